@@ -1,0 +1,89 @@
+"""Which steps rest on something that has fallen.
+
+A step falls when it is refuted, superseded or abandoned. A step's doubts are the fallen steps
+that it rests on, directly or through others, less those that it corrected itself and those
+that had already fallen when it was last confirmed. Evidence and observations have no doubts,
+so the spread stops at them.
+
+Doubts are bit masks over `fallen`. Sets would take quadratic memory when a long chain falls.
+"""
+
+import heapq
+from collections.abc import Iterable, Iterator
+
+from seqthink.domain.steps import SELF_STANDING_KINDS, Step
+
+
+class Doubts:
+    def __init__(self) -> None:
+        self._fallen: list[str] = []
+        self._bit: dict[str, int] = {}
+        self._masks: dict[str, int] = {}
+        self._supports: dict[str, list[str]] = {}
+        self._dependents: dict[str, list[Step]] = {}
+        self._corrected: dict[str, list[str]] = {}
+        self._confirmed_after: dict[str, int] = {}
+
+    def __contains__(self, step_id: str) -> bool:
+        return step_id in self._masks
+
+    def causes(self, step_id: str) -> Iterator[str]:
+        """The fallen steps that cast doubt on this one, the latest to fall first."""
+        mask = self._masks.get(step_id, 0)
+        while mask:
+            bit = mask.bit_length() - 1
+            mask ^= 1 << bit
+            yield self._fallen[bit]
+
+    def dependents(self, step_id: str) -> list[Step]:
+        return self._dependents.get(step_id, [])
+
+    def add(self, step: Step, corrected: list[str], confirmed: list[Step]) -> list[tuple[str, int]]:
+        """Take in a step and its consequences. Returns (id, doubts gained) for each change."""
+        stale = list(confirmed)
+        for target in confirmed:
+            self._confirmed_after[target.id] = len(self._fallen)
+        for fallen in corrected:
+            if fallen not in self._bit:
+                self._bit[fallen] = len(self._fallen)
+                self._fallen.append(fallen)
+                stale.extend(self.dependents(fallen))
+        if step.based_on and step.kind not in SELF_STANDING_KINDS:
+            self._supports[step.id] = [s for s in step.based_on if s not in corrected]
+            if corrected:
+                self._corrected[step.id] = corrected
+            for support in self._supports[step.id]:
+                self._dependents.setdefault(support, []).append(step)
+            stale.append(step)
+        return list(self._reassess(stale)) if self._fallen else []
+
+    def _reassess(self, stale: Iterable[Step]) -> Iterator[tuple[str, int]]:
+        # Links point backwards, so in order of id every support is settled before its dependent.
+        queue = sorted((step.ordinal, step.id) for step in stale)
+        previous = ""
+        while queue:
+            _, current = heapq.heappop(queue)
+            if current == previous:
+                continue
+            previous = current
+            before, after = self._masks.get(current, 0), self._mask_of(current)
+            if after == before:
+                continue
+            if after:
+                self._masks[current] = after
+            else:
+                del self._masks[current]
+            yield current, (after & ~before).bit_count()
+            for dependent in self.dependents(current):
+                heapq.heappush(queue, (dependent.ordinal, dependent.id))
+
+    def _mask_of(self, step_id: str) -> int:
+        mask = 0
+        for support in self._supports.get(step_id, ()):
+            mask |= self._masks.get(support, 0)
+            if support in self._bit:
+                mask |= 1 << self._bit[support]
+        for corrected in self._corrected.get(step_id, ()):
+            mask &= ~(1 << self._bit[corrected])
+        settled = self._confirmed_after.get(step_id, 0)
+        return mask >> settled << settled

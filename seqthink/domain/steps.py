@@ -1,0 +1,113 @@
+"""The one step model, shared by every toolset."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, get_args
+
+from typing_extensions import NotRequired, TypedDict
+
+Kind = Literal[
+    "note",
+    "observation",
+    "evidence",
+    "assumption",
+    "option",
+    "risk",
+    "decision",
+    "next_action",
+    "hypothesis",
+    "question",
+    "constraint",
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+# What was seen stays true whatever prompted the look.
+SELF_STANDING_KINDS: frozenset[Kind] = frozenset({"evidence", "observation"})
+
+MAIN = "main"
+
+
+class Fingerprint(TypedDict):
+    """What cited lines looked like, without their text."""
+
+    path: str  # relative to the work tree, with forward slashes
+    sha256: str
+    lines: NotRequired[list[int]]  # first and last; absent when the whole file is cited
+    anchor: NotRequired[int]  # CRC-32 of the first line, to find the lines after a move
+    commit: NotRequired[str]
+
+
+class Source(TypedDict):
+    uri: str
+    locator: NotRequired[str]
+    excerpt: NotRequired[str]
+    fingerprint: NotRequired[Fingerprint]
+
+
+class Step(NamedTuple):
+    """One note. A caller drafts it; the journal gives it an id and resolves its links."""
+
+    text: str
+    kind: Kind = "note"
+    branch: str = MAIN
+    stage: str | None = None
+    tags: Sequence[str] = ()
+    axioms: Sequence[str] = ()
+    challenged: Sequence[str] = ()
+    sources: Sequence[Source] = ()
+    confidence: float | None = None
+
+    # Links to earlier steps.
+    based_on: Sequence[str] = ()
+    supersedes: str | None = None
+    rewinds: bool = False  # also retire what followed the superseded step on its branch
+    forks_from: str | None = None
+    resolves: Sequence[str] = ()
+    refutes: Sequence[str] = ()
+    confirms: Sequence[str] = ()
+    # Links to branches.
+    merges: str | None = None
+    abandons: str | None = None
+
+    # The caller's own labels and counters. None of them is an identity.
+    number: int | None = None
+    total: int | None = None
+    more: bool | None = None
+    label: str | None = None
+    details: Mapping[str, Any] | None = None
+
+    # Given by the journal, or kept from an import.
+    id: str = ""
+    original_id: str | None = None
+    position: int = 0
+    at: str = ""
+    version: int = 0
+
+    @property
+    def ordinal(self) -> int:
+        return int(self.id[1:])
+
+    def record(self) -> dict[str, Any]:
+        """The stored form: the id first, then every field that differs from its default."""
+        record: dict[str, Any] = {"id": self.id} if self.id else {}
+        record["text"] = self.text
+        for (name, default), value in zip(_DEFAULTS, self[1:], strict=True):
+            if value is not default and value != default and value != []:
+                record[name] = value
+        return record
+
+    def links(self) -> list[tuple[str, str]]:
+        """Each link to a step, as (field name, target id)."""
+        links = [("based_on", target) for target in self.based_on]
+        if self.supersedes:
+            links.append(("supersedes", self.supersedes))
+        if self.forks_from:
+            links.append(("forks_from", self.forks_from))
+        for name in ("resolves", "refutes", "confirms"):
+            links.extend((name, target) for target in getattr(self, name))
+        return links
+
+
+_DEFAULTS = tuple(Step._field_defaults.items())
+
+
+def step_id(ordinal: int) -> str:
+    return f"s{ordinal}"

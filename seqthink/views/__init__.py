@@ -1,0 +1,1 @@
+"""What a session looks like: projections over its steps. Pure, like the domain."""

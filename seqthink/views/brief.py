@@ -1,0 +1,177 @@
+"""The brief: the resume view as text that never exceeds its budget.
+
+Room is handed out in rounds, the most important first: a short line for each live commitment
+and dead end, then longer lines for those, then evidence, then notes, then more of every text.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+
+from seqthink.domain.session import Session
+from seqthink.domain.steps import Step
+from seqthink.views import resume
+from seqthink.views.brief_lines import LONG, Line, outcome_lines, step_line
+from seqthink.views.resume import Drift
+from seqthink.views.text import ago, clip, counted, one_line
+
+DEFAULT_CHARS = 6000
+MIN_CHARS = 100
+
+_SHORT, _MEDIUM = 90, 200
+_OTHERS = "Other open sessions"
+_NOUNS = {
+    "Constraints": "constraint",
+    resume.RECHECK: "recheck",
+    "Decisions": "decision",
+    "Next actions": "next action",
+    "Open": "open item",
+    resume.RULED_OUT: "dead end",
+    resume.EVIDENCE: "older finding",
+    resume.NOTES: "older note",
+}
+
+
+class _Block:
+    """A heading, the lines shown under it, and those that wait for room."""
+
+    def __init__(self, title: str, size: int, waiting: Iterator[Line]) -> None:
+        self.title, self.size = title, size
+        self.shown: list[Line] = []
+        self._waiting = waiting
+        self._next = next(waiting, None)
+
+    def show_next(self, width: int, room: int) -> int:
+        """Show one more line if it fits. Returns the characters that it took."""
+        if self._next is None:
+            return 0
+        self._next.width = width
+        cost = len(self._next) + 1 + (0 if self.shown else len(f"## {self.title}\n"))
+        if cost > room:
+            return 0
+        self.shown.append(self._next)
+        self._next = next(self._waiting, None)
+        return cost
+
+
+def brief(
+    session: Session,
+    now: str,
+    max_chars: int = DEFAULT_CHARS,
+    drift: Mapping[str, list[Drift]] | None = None,
+    others: Sequence[tuple[str, str]] = (),
+) -> str:
+    """`drift` holds changed sources by step id; `others` the ids and titles of other sessions."""
+    head = _head(session, now, max_chars)
+    blocks = _blocks(session, drift or {}, others)
+    room = max_chars - len(head) - len(_left_out(session, blocks)) - 1
+    if room < max_chars // 4:
+        room = max_chars - len(head) - len(_left_out(session, blocks, terse=True)) - 1
+
+    minor = [b for b in blocks if b.title in (resume.EVIDENCE, resume.NOTES, _OTHERS)]
+    major = [b for b in blocks if b not in minor]
+    ends = 2 if session.history.steps and session.history.steps[-1].number else 0
+    for block in minor:
+        for _ in range(ends if block.title == resume.NOTES else 0):  # a chain's latest and first
+            room -= block.show_next(_SHORT, room)
+    room = _show(major, _SHORT, room)
+    room = _widen(blocks, _MEDIUM, room)
+    room = _widen([b for b in minor if b.shown], LONG, room)
+    for block in sorted(minor, key=lambda block: block.title != _OTHERS):
+        room = _show([block], _MEDIUM, room)
+    _widen(blocks, LONG, room)
+
+    parts = [head]
+    for block in blocks:
+        if block.shown:
+            parts.append(f"## {block.title}")
+            parts.extend(map(str, sorted(block.shown, key=lambda line: line.order)))
+    body = "\n".join(parts)
+    for footer in (_left_out(session, blocks), _left_out(session, blocks, terse=True)):
+        text = f"{body}\n{footer}".rstrip()
+        if len(text) <= max_chars:
+            break
+    return clip(text, max_chars)
+
+
+def _head(session: Session, now: str, max_chars: int) -> str:
+    steps = session.history.steps
+    written = f"last written {ago(session.written_at or now, now)}"
+    if session.project and "branch" in session.project:
+        written += f" on {one_line(session.project['branch'], 60)}"
+    state = "open" if session.status == "active" else "finalized"
+    lines = [
+        f"# {one_line(session.title, max(20, max_chars // 5))}",
+        " · ".join([session.id, state, counted(len(steps), "step"), written]),
+    ]
+    if session.damage:
+        lines.append(f"The log cannot be read from line {session.damage.line} on.")
+    if steps and steps[-1].number:
+        last = steps[-1]
+        place = f"thought {last.number}" + (f" of {last.total}" if last.total else "")
+        stage = f" ({one_line(last.stage, 40)})" if last.stage else ""
+        ending = "and was complete" if last.more is False else "with more to come"
+        lines.append(f"The chain stood at {place}{stage}, {ending}.")
+    return "\n".join(lines)
+
+
+def _blocks(
+    session: Session, drift: Mapping[str, list[Drift]], others: Sequence[tuple[str, str]]
+) -> list[_Block]:
+    history = session.history
+    blocks = []
+    if session.completion:
+        lines = outcome_lines(session.completion)
+        blocks.append(_Block("Outcome", len(lines), iter(lines)))
+    for title, size, steps in resume.sections(history, drift):
+        if title == resume.NOTES:
+            first = next(iter(history.live["note"].values()))
+            if first.number and size > 2 and first.id not in history.needs_recheck:
+                steps = iter([next(steps), first, *islice((s for s in steps if s != first), 500)])
+        blocks.append(_Block(title, size, _lines(session, title, steps, drift)))
+    named = [Line(place, f"{id_} ", [title]) for place, (id_, title) in enumerate(others)]
+    return [*blocks, _Block(_OTHERS, len(named), iter(named))]
+
+
+def _lines(
+    session: Session, title: str, steps: Iterator[Step], drift: Mapping[str, list[Drift]]
+) -> Iterator[Line]:
+    return (step_line(session.history, step, title, drift.get(step.id, [])) for step in steps)
+
+
+def _show(blocks: list[_Block], width: int, room: int) -> int:
+    """Show a line of each block in turn, so that no section crowds out the rest."""
+    while blocks:
+        taking = []
+        for block in blocks:
+            if cost := block.show_next(width, room):
+                room -= cost
+                taking.append(block)
+        blocks = taking
+    return room
+
+
+def _widen(blocks: list[_Block], width: int, room: int) -> int:
+    """Let the shown texts grow toward `width`, sharing the room evenly."""
+    lines = sorted(
+        (line for block in blocks for line in block.shown), key=lambda line: line.growth(width)
+    )
+    for place, line in enumerate(lines):
+        room -= line.grow(width, max(room, 0) // (len(lines) - place))
+    return room
+
+
+def _left_out(session: Session, blocks: list[_Block], *, terse: bool = False) -> str:
+    retired = session.history.retired
+    resolved = sum(count for (status, _), count in retired.items() if status == "resolved")
+    counts = {
+        "finished action": retired["resolved", "next_action"],
+        "settled item": resolved - retired["resolved", "next_action"],
+        "superseded step": sum(n for (status, _), n in retired.items() if status == "superseded"),
+        **{_NOUNS[b.title]: b.size - len(b.shown) for b in blocks if b.title in _NOUNS},
+    }
+    if not any(counts.values()):
+        return ""
+    if terse:
+        return f"Left out: {counted(sum(counts.values()), 'step')}."
+    listed = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+    return f"Left out: {listed}. read_session lists everything."

@@ -1,0 +1,101 @@
+"""One line of the brief: a step, and the little about it that a reader must not miss."""
+
+from collections.abc import Sequence
+
+from seqthink.domain.events import Completion
+from seqthink.domain.history import History
+from seqthink.domain.steps import MAIN, Step
+from seqthink.views import resume
+from seqthink.views.resume import Drift, source_label
+from seqthink.views.standing import recheck_reasons
+from seqthink.views.text import clip, one_line
+
+LONG = 1200
+_NAMED = 3
+
+
+class Line:
+    """Fixed words, and one or two texts that are cut to `width`."""
+
+    def __init__(
+        self, order: int, start: str, texts: Sequence[str], between: str = "", end: str = ""
+    ) -> None:
+        self.order = order
+        self.width = 0
+        self._start, self._between, self._end = start, between, end
+        self._texts = [one_line(text, LONG) for text in texts]
+
+    def __str__(self) -> str:
+        texts = (clip(text, self.width) for text in self._texts)
+        return self._start + self._between.join(texts) + self._end
+
+    def __len__(self) -> int:
+        return len(str(self))
+
+    def growth(self, width: int) -> int:
+        return sum(max(0, min(len(text), width) - self.width) for text in self._texts)
+
+    def grow(self, width: int, room: int) -> int:
+        """Widen toward `width` by at most `room` characters. Returns how many it took."""
+        if self.growth(width) > room:
+            width = self.width + room // len(self._texts)
+        taken = self.growth(width)
+        self.width = max(self.width, width)
+        return taken
+
+
+def step_line(history: History, step: Step, section: str, drift: list[Drift]) -> Line:
+    if section == resume.RULED_OUT:
+        return _dead_end(history, step)
+    start = f"{step.id} {step.kind}: " if section == "Open" else f"{step.id} "
+    remarks = _remarks(history, step, section, drift)
+    end = f" ({'; '.join(remarks)})" if remarks else ""
+    drifted = [change.source for change in drift]
+    steady = [source_label(source) for source in step.sources if source not in drifted]
+    if steady:
+        end += f" [{_few([one_line(label, 80) for label in steady])}]"
+    return Line(step.ordinal, start, [step.text], end=end)
+
+
+def outcome_lines(completion: Completion) -> list[Line]:
+    labelled = [("", completion.get("outcome", "")), ("Why: ", completion.get("rationale", ""))]
+    labelled += [("Next: ", text) for text in completion.get("next_actions", ())]
+    labelled += [("Open: ", text) for text in completion.get("open_questions", ())]
+    labelled += [("Risk: ", text) for text in completion.get("risks", ())]
+    return [
+        Line(place, label or "Outcome: ", [text])
+        for place, (label, text) in enumerate(labelled)
+        if text
+    ]
+
+
+def _dead_end(history: History, step: Step) -> Line:
+    status, by = history.fate(step.id)
+    reason = history.by_id[by or step.id]
+    later, later_by = history.fate(reason.id)
+    end = "" if later in ("live", "resolved") else f" ({reason.id} was {later} by {later_by})"
+    between = f" {status.capitalize()} by {by}: "
+    return Line(step.ordinal, f"{step.id} ", [step.text, reason.text], between, end)
+
+
+def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> list[str]:
+    remarks = []
+    if step.id in history.needs_recheck:
+        remarks += recheck_reasons(history, step.id)
+    elif step.id in history.confirmed_by:
+        remarks.append(f"confirmed by {history.confirmed_by[step.id]}")
+    for source, state, lines in drift[:_NAMED]:
+        label = one_line(source_label(source), 80)
+        remarks.append(f"{label} {state}" + (f" to {lines}" if lines else ""))
+    if step.based_on and section == "Decisions":
+        remarks.append(f"based on {_few(step.based_on, 6)}")
+    if step.confidence is not None:
+        remarks.append(f"confidence {step.confidence:g}")
+    if step.branch != MAIN and history.branches[step.branch].status != "merged":
+        remarks.append(f"branch {one_line(step.branch, 40)}")
+    return remarks
+
+
+def _few(names: Sequence[str], limit: int = _NAMED) -> str:
+    more = f", +{len(names) - limit}" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more

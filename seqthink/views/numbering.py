@@ -1,0 +1,36 @@
+"""Finding steps by the caller's own thought numbers."""
+
+from seqthink.domain.steps import MAIN, Step
+
+
+def number_of(step: Step) -> int:
+    return step.number or step.position
+
+
+class Numbering:
+    """A projection. A number is a label: where it repeats, its latest step has it."""
+
+    def __init__(self) -> None:
+        self.highest = 0
+        self.highest_on: dict[str, int] = {}
+        self._on_branch: dict[str, dict[int, Step]] = {}
+        self._anywhere: dict[int, Step] = {}
+
+    def add(self, step: Step) -> None:
+        number = number_of(step)
+        self.highest = max(self.highest, number)
+        self.highest_on[step.branch] = max(self.highest_on.get(step.branch, 0), number)
+        self._on_branch.setdefault(step.branch, {})[number] = step
+        if step.branch != MAIN:
+            self._anywhere[number] = step
+
+    def on_branch(self, branch: str, number: int) -> Step | None:
+        return self._on_branch.get(branch, {}).get(number)
+
+    def nearest(self, branch: str, number: int) -> Step | None:
+        """On this branch, else on the mainline, else on any."""
+        return (
+            self.on_branch(branch, number)
+            or self.on_branch(MAIN, number)
+            or self._anywhere.get(number)
+        )

@@ -1,0 +1,88 @@
+"""Lexical similarity between steps, from an index whose cost per step is bounded."""
+
+import sys
+from collections import Counter, deque
+from collections.abc import Sequence
+from itertools import chain
+
+from seqthink.domain.history import History
+from seqthink.domain.steps import Step
+from seqthink.views.words import content_words
+
+_COMPARED_CHARS = 4000
+# A word remembers only its latest steps. A rare word, which is what relates two texts,
+# therefore reaches back any distance, and a common one costs nothing.
+_STEPS_PER_WORD = 6
+_CANDIDATES = 8
+_RELATED = 0.2
+_RESEMBLES = 0.6
+
+
+class SimilarSteps:
+    """A projection that finds earlier steps by the words they share (Jaccard similarity)."""
+
+    def __init__(self) -> None:
+        self._steps: list[Step] = []
+        self._words: list[tuple[str, ...]] = []
+        self._places: dict[str, deque[int] | tuple[int]] = {}
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def add(self, step: Step) -> None:
+        place = len(self._steps)
+        found = tuple(map(sys.intern, content_words(step.text[:_COMPARED_CHARS])))
+        self._steps.append(step)
+        self._words.append(found)
+        once = (place,)  # most words occur once, and a deque is twelve times the size
+        for word in found:
+            places = self._places.setdefault(word, once)
+            if isinstance(places, deque):
+                places.append(place)
+            elif places is not once:
+                self._places[word] = deque((*places, place), _STEPS_PER_WORD)
+
+    def like(self, text: str, at_least: float = _RELATED) -> list[tuple[Step, float]]:
+        """Steps similar to this text, with their scores, the closest first."""
+        return self._like(content_words(text[:_COMPARED_CHARS]), at_least)
+
+    def like_latest(self) -> list[tuple[Step, float]]:
+        return self._like(set(self._words[-1]), _RELATED, but=len(self._steps) - 1)
+
+    def _like(self, own: set[str], at_least: float, but: int = -1) -> list[tuple[Step, float]]:
+        hits = Counter(chain.from_iterable(filter(None, map(self._places.get, own))))
+        del hits[but]
+        scored = []
+        for place, _ in hits.most_common(_CANDIDATES):
+            shared = len(own.intersection(self._words[place]))
+            score = shared / (len(own) + len(self._words[place]) - shared)
+            if score >= at_least:
+                scored.append((score, place))
+        return [(self._steps[place], score) for score, place in sorted(scored, reverse=True)]
+
+
+class _RuledOutSteps:
+    """Holds the index of ruled-out steps, which grows as steps fall and not as they arrive."""
+
+    def __init__(self) -> None:
+        self.index = SimilarSteps()
+
+    def add(self, step: Step) -> None:
+        """An arriving step has not fallen yet."""
+
+
+def resemblance_warnings(history: History, steps: Sequence[Step]) -> list[str]:
+    """A warning for each new step that says again what was already ruled out."""
+    if not history.ruled_out:
+        return []
+    index = history.project(_RuledOutSteps).index
+    for fallen in history.ruled_out[len(index) :]:
+        index.add(fallen)
+    warnings = []
+    for step in steps:
+        for fallen, _ in index.like(step.text, _RESEMBLES):
+            if fallen.id not in step.refutes:
+                status, by = history.fate(fallen.id)
+                warnings.append(f"{step.id} resembles {fallen.id}, which was {status} by {by}.")
+                break
+    return warnings

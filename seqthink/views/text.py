@@ -1,0 +1,43 @@
+"""Shortening a note's text, and putting times into words."""
+
+import re
+from datetime import datetime
+
+# C0 and C1 controls, and the marks that reorder text on a screen.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def one_line(text: str, limit: int) -> str:
+    """The start of a text, unable to begin a line of its own or to steer a terminal."""
+    start = text.lstrip()[: 2 * limit]
+    line = " ".join(start.split())
+    if not line.isprintable():
+        line = _UNPRINTABLE.sub("\ufffd", line)
+    cut_short = len(start) == 2 * limit and len(line) < limit
+    return line + "…" if cut_short else clip(line, limit)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def seconds_between(start: str, end: str) -> float:
+    """From one stored time to another. Never negative: clocks do get set back."""
+    return max(0.0, (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds())
+
+
+def ago(then: str, now: str) -> str:
+    seconds = seconds_between(then, now)
+    for unit, size in _UNITS:
+        if seconds >= size:
+            return f"{counted(int(seconds // size), unit)} ago"
+    return "just now"
+
+
+def title_from(first_note: str) -> str:
+    return one_line(first_note, 100) or "Untitled"
