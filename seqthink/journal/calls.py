@@ -1,0 +1,58 @@
+"""Who is calling, and how a call appears in a log."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from hashlib import sha256
+from typing import Any
+
+import orjson
+
+from seqthink.domain import limits
+from seqthink.domain.errors import unstorable
+from seqthink.domain.events import Event, Request
+
+
+@dataclass(slots=True)
+class Call:
+    """One call of a tool, a command or the Python API."""
+
+    tool: str
+    client: str | None = None
+    arguments: Mapping[str, Any] | None = None  # a tool's; only its reads are audited
+    wait: float = limits.LOCK_WAIT_SECONDS  # for a lock that another holds
+    session_id: str | None = None  # set once the call reaches a session
+    warnings: list[str] = field(default_factory=list)
+
+    def stamp(self, event: Event) -> Event:
+        stamped: Event = {"at": now(), "type": event["type"], "tool": self.tool}
+        if self.client:
+            stamped["client"] = self.client
+        stamped.update(event)
+        return stamped
+
+    def audited_arguments(self) -> Any:
+        """The arguments as sent, or the start of their JSON if they are long."""
+        try:
+            encoded = orjson.dumps(self.arguments)
+            if len(encoded) <= limits.AUDITED_ARGUMENT_BYTES:
+                return self.arguments
+        except orjson.JSONEncodeError:  # a lone surrogate, or an integer past 64 bits
+            encoded = json.dumps(self.arguments, default=repr).encode()
+        return encoded[: limits.AUDITED_ARGUMENT_BYTES].decode(errors="ignore")
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="microseconds")
+
+
+def request_for(request_id: str | None, *given: object) -> Request | None:
+    """A retry key with a digest of the input that it stands for."""
+    if request_id is None:
+        return None
+    try:
+        encoded = orjson.dumps([request_id, *given], option=orjson.OPT_SORT_KEYS)
+    except orjson.JSONEncodeError as error:
+        raise unstorable(error) from None
+    return {"id": request_id, "digest": sha256(encoded).hexdigest()[:32]}

@@ -1,0 +1,160 @@
+"""The few file operations that durability rests on.
+
+The log is written against `Disk`, so the same code runs on the real file system, in memory for
+`--ephemeral`, and on a disk that fails on purpose in the tests.
+"""
+
+import errno
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple, Protocol
+
+Release = Callable[[], None]
+
+
+class Stat(NamedTuple):
+    size: int
+    modified: int
+
+
+class File(Protocol):
+    def read(self, offset: int, size: int) -> bytes: ...
+
+    def append(self, data: bytes) -> int:
+        """Write some of `data` at the end, unbuffered. Returns how much."""
+
+    def truncate(self, size: int) -> None: ...
+
+    def sync(self) -> None: ...
+
+    def stat(self) -> Stat: ...
+
+    def close(self) -> None: ...
+
+
+class Disk(Protocol):
+    """Each operation raises `OSError` as the operating system would."""
+
+    def open(self, path: str, *, write: bool = False) -> File:
+        """Opening for writing creates the file."""
+
+    def stat(self, path: str) -> Stat | None: ...
+
+    def names(self, folder: str) -> list[str]:
+        """Empty for a folder that does not exist."""
+
+    def make_folder(self, path: str) -> None:
+        """Make one folder, unless it exists."""
+
+    def sync_folder(self, path: str) -> None: ...
+
+    def rename(self, source: str, target: str) -> None: ...
+
+    def remove(self, path: str) -> None:
+        """Remove a file, if it exists."""
+
+    def try_lock(self, path: str) -> Release | None:
+        """Lock exclusively, against other processes and other threads. None if it is held."""
+
+
+_FLAGS = getattr(os, "O_BINARY", 0)
+
+
+def _sync(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        # Plain fsync leaves the data in the drive's cache there.
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.EINVAL):
+                raise
+        else:
+            return
+    os.fsync(descriptor)
+
+
+class _OsFile:
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+
+    def read(self, offset: int, size: int) -> bytes:
+        os.lseek(self._descriptor, offset, os.SEEK_SET)
+        return os.read(self._descriptor, size)
+
+    def append(self, data: bytes) -> int:
+        return os.write(self._descriptor, data)
+
+    def truncate(self, size: int) -> None:
+        os.ftruncate(self._descriptor, size)
+
+    def sync(self) -> None:
+        _sync(self._descriptor)
+
+    def stat(self) -> Stat:
+        found = os.fstat(self._descriptor)
+        return Stat(found.st_size, found.st_mtime_ns)
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+
+class OsDisk:
+    def open(self, path: str, *, write: bool = False) -> File:
+        flags = os.O_RDWR | os.O_APPEND | os.O_CREAT if write else os.O_RDONLY
+        return _OsFile(os.open(path, flags | _FLAGS, 0o600))
+
+    def stat(self, path: str) -> Stat | None:
+        try:
+            found = os.stat(path)
+        except FileNotFoundError:
+            return None
+        return Stat(found.st_size, found.st_mtime_ns)
+
+    def names(self, folder: str) -> list[str]:
+        try:
+            return os.listdir(folder)
+        except FileNotFoundError:
+            return []
+
+    def make_folder(self, path: str) -> None:
+        os.makedirs(path, 0o700, exist_ok=True)
+
+    def sync_folder(self, path: str) -> None:
+        if sys.platform == "win32":
+            return  # Windows cannot open a folder; NTFS journals its entries
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            _sync(descriptor)
+        finally:
+            os.close(descriptor)
+
+    def rename(self, source: str, target: str) -> None:
+        os.replace(source, target)
+
+    def remove(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+
+    def try_lock(self, path: str) -> Release | None:
+        import portalocker
+
+        # A descriptor of its own for each holder, so that threads exclude one another too.
+        # Exclusive even for readers: shared locks on Windows need pywin32.
+        holder = open(os.open(path, os.O_RDWR | os.O_CREAT | _FLAGS, 0o600), "r+b", 0)  # noqa: SIM115
+        try:
+            portalocker.lock(holder, portalocker.LOCK_EX | portalocker.LOCK_NB)
+        except portalocker.LockException as error:
+            holder.close()
+            if isinstance(error, portalocker.AlreadyLocked):
+                return None
+            raise OSError(errno.ENOLCK, "the file system does not support locks") from error
+
+        def release() -> None:
+            with holder:
+                portalocker.unlock(holder)
+
+        return release

@@ -1,0 +1,56 @@
+"""Whole-file work on a `Disk`: reading in pieces, and writing all or nothing."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+
+from seqthink.domain.errors import JournalError
+from seqthink.storage.disk import Disk, File
+
+_PIECE = 256 * 1024
+
+
+def pieces(file: File, start: int, stop: int) -> Iterator[bytes]:
+    while start < stop and (piece := file.read(start, min(_PIECE, stop - start))):
+        start += len(piece)
+        yield piece
+
+
+def read_file(disk: Disk, path: str) -> bytes:
+    with closing(disk.open(path)) as file:
+        return b"".join(pieces(file, 0, file.stat().size))
+
+
+def append_all(file: File, data: bytes) -> None:
+    while data:
+        data = data[file.append(data) :]
+
+
+def write_atomically(disk: Disk, path: str, content: Iterable[bytes], scratch: str = "") -> None:
+    """After a crash the path holds the old file or the whole new one.
+
+    A writer that holds a lock names its `scratch` file, so that a crash leaves no litter.
+    """
+    scratch = scratch or f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        with closing(disk.open(scratch, write=True)) as file:
+            file.truncate(0)
+            for piece in content:
+                append_all(file, piece)
+            file.sync()
+        disk.rename(scratch, path)
+    except Exception:
+        with suppress(OSError):
+            disk.remove(scratch)
+        raise
+    disk.sync_folder(os.path.dirname(path) or ".")
+
+
+def storage_error(error: OSError) -> JournalError:
+    """The cause in the system's words, without the path."""
+    cause = error.strerror or type(error).__name__
+    return JournalError(
+        "STORAGE_ERROR",
+        f"the store cannot be used ({cause}). Run `seqthink doctor`, then retry with the same "
+        "request_id.",
+    )

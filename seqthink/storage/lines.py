@@ -1,0 +1,114 @@
+"""The line format: one JSON object, sealed with the SHA-256 of its own stored bytes.
+
+    {"seq":2,"at":"…","type":"…",…,"prev":"<hash of line 1>","hash":"<64 hex digits>"}
+
+The hash covers every byte before `,"hash":`. Because `prev` is among them, the lines form a
+chain, and yet each can be checked alone, which is what lets a repair keep those after a gap.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from typing import cast
+
+import orjson
+
+from seqthink.domain.errors import damaged_line, newer_format, unstorable
+from seqthink.domain.events import FORMAT, Event
+
+GENESIS = "0" * 64
+SEAL_BYTES = len(',"hash":""}') + 64
+SEAL = re.compile(rb',"hash":"[0-9a-f]{64}"\}')
+_FORMAT_FIELD = re.compile(rb'"format": ?(\d{1,9})')
+
+
+def seal_of(digest: str) -> bytes:
+    return b',"hash":"%s"}' % digest.encode()
+
+
+def is_sealed(line: bytes) -> bool:
+    return line[-SEAL_BYTES:] == seal_of(sha256(line[:-SEAL_BYTES]).hexdigest())
+
+
+def intact_event(line: bytes) -> Event | None:
+    """The event on a line that matches its own hash, wherever in a chain it belongs."""
+    try:
+        event = orjson.loads(line) if is_sealed(line) else None
+    except orjson.JSONDecodeError:
+        return None
+    return cast(Event, event) if event and type(event.get("seq")) is int else None
+
+
+def split_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Lines with their newline, split on that byte alone. The last may lack it."""
+    unfinished: list[bytes] = []
+    for piece in pieces:
+        *whole, rest = piece.split(b"\n")
+        if whole:
+            whole[0] = b"".join([*unfinished, whole[0]])
+            unfinished.clear()
+            for line in whole:
+                yield line + b"\n"
+        if rest:
+            unfinished.append(rest)
+    if unfinished:
+        yield b"".join(unfinished)
+
+
+class Chain:
+    """The end of a chain of lines: it checks the next one, or makes it."""
+
+    def __init__(self, seq: int = 0, head: str = GENESIS) -> None:
+        self.seq = seq
+        self.head = head
+
+    def check(self, line: bytes) -> Event:
+        """The event on the next line, given without its newline. The chain does not move."""
+        number = self.seq + 1
+        if number == 1:
+            _check_format(line)
+        event = intact_event(line)
+        if event is None:
+            sealed = SEAL.fullmatch(line[-SEAL_BYTES:])
+            raise damaged_line(number, "does not match its hash" if sealed else "is not an event")
+        if event["seq"] != number:
+            raise damaged_line(number, f"holds event {event['seq']}: a line is missing or moved")
+        if event.get("prev") != self.head:
+            raise damaged_line(number, "does not follow the line before it")
+        if "format" in event and event["format"] != FORMAT:
+            raise newer_format(number, f"format {event['format']!r:.20}")
+        return event
+
+    def advance(self, event: Event) -> None:
+        self.seq, self.head = event["seq"], event["hash"]
+
+    def seal(self, event: Event) -> tuple[bytes, Event]:
+        """The next line, and its event as replay will read it. The chain does not move."""
+        fields: dict[str, object] = {"seq": 0, "at": "", "type": "", "tool": ""}
+        if self.seq == 0:
+            fields["format"] = FORMAT
+        fields |= event
+        fields.pop("hash", None)
+        fields.pop("prev", None)
+        fields["seq"], fields["prev"] = self.seq + 1, self.head
+        try:
+            body = orjson.dumps(fields)[:-1]
+        except orjson.JSONEncodeError as error:
+            raise unstorable(error) from None
+        line = body + seal_of(sha256(body).hexdigest())
+        return line + b"\n", orjson.loads(line)
+
+    def seal_all(self, events: Iterable[Event]) -> Iterator[bytes]:
+        for event in events:
+            line, stored = self.seal(event)
+            self.advance(stored)
+            yield line
+
+
+def _check_format(first_line: bytes) -> None:
+    """A newer format is told before the hash, which it may compute differently."""
+    found = _FORMAT_FIELD.search(first_line)
+    if found and int(found[1]) > FORMAT:
+        as_ours = first_line[: found.start(1)] + b"%d" % FORMAT + first_line[found.end(1) :]
+        if not is_sealed(as_ours):  # else the digit is a changed byte
+            raise newer_format(1, f"format {int(found[1])}")

@@ -1,0 +1,174 @@
+"""A store's folder: where each thing lives, and the locks that guard it.
+
+sessions/<id>.jsonl   one log for each session
+calls/<month>.jsonl   calls that had no session, and deletions
+salt                  makes the ids that derive from a retry key differ between stores
+quarantine/           torn tails and the originals of repaired logs
+exports/              the only folder that tools read from and write to
+locks/                empty files, never removed: a waiter may have one open
+cache/                derived from the logs, and safe to delete
+"""
+
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+
+from seqthink.domain import limits
+from seqthink.domain.errors import JournalError
+from seqthink.storage.disk import Disk, OsDisk, Release
+from seqthink.storage.files import pieces, read_file, storage_error, write_atomically
+from seqthink.storage.log import Log
+from seqthink.storage.memory import MemoryDisk
+
+SESSIONS, CALLS = "sessions", "calls"
+_FOLDERS = (SESSIONS, CALLS, "quarantine", "exports", "locks", "cache", "cache/changed")
+# Lower case only, because two ids must not share a file where names ignore case.
+_SESSION_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+# Slower polling starves some writers for seconds.
+_POLL_SECONDS = 0.001
+
+
+def is_session_id(text: str) -> bool:
+    return _SESSION_ID.fullmatch(text) is not None
+
+
+def default_root() -> str:
+    return os.path.join(os.path.expanduser("~"), ".seqthink")
+
+
+def configured_root() -> str:
+    return os.environ.get("SEQTHINK_STORE") or os.environ.get("MCP_STORAGE_DIR") or default_root()
+
+
+class Store:
+    def __init__(self, root: str, disk: Disk | None = None) -> None:
+        self.root = os.path.abspath(os.path.expanduser(root))
+        self.disk = disk or OsDisk()
+        self.on_file_system = isinstance(self.disk, OsDisk)
+        self._created = False
+        self._salt = b""
+
+    @classmethod
+    def in_memory(cls) -> "Store":
+        return cls(os.sep + "memory", MemoryDisk())
+
+    def path(self, *parts: str) -> str:
+        return os.sep.join((self.root, *parts))
+
+    def create(self) -> None:
+        """Make the folders. Only a write does: reading a store that is not there leaves none."""
+        if self._created:
+            return
+        self.disk.make_folder(self.root)
+        for folder in _FOLDERS:
+            self.disk.make_folder(self.path(*folder.split("/")))
+        self.disk.sync_folder(self.root)
+        with suppress(PermissionError):  # a parent that cannot be read was not just made
+            self.disk.sync_folder(os.path.dirname(self.root))
+        self._created = True
+
+    def log(self, folder: str, name: str) -> Log:
+        return Log(self.disk, self.log_path(folder, name), self.path("quarantine"))
+
+    def log_path(self, folder: str, name: str) -> str:
+        return self.path(folder, f"{name}.jsonl")
+
+    def log_names(self, folder: str) -> list[str]:
+        names = (n[:-6] for n in self.disk.names(self.path(folder)) if n.endswith(".jsonl"))
+        return sorted(filter(is_session_id, names))
+
+    def has_log(self, session_id: str) -> bool:
+        return is_session_id(session_id) and bool(
+            self.disk.stat(self.log_path(SESSIONS, session_id))
+        )
+
+    def replace_log(self, folder: str, name: str, lines: Iterable[bytes]) -> None:
+        """The caller holds the log's lock."""
+        path = self.log_path(folder, name)
+        write_atomically(self.disk, path, lines, scratch=f"{path}.tmp")
+
+    def remove_session(self, session_id: str) -> None:
+        """The caller holds the session's lock. The log goes last, as it marks unfinished work."""
+        quarantine = self.path("quarantine")
+        for name in self.disk.names(quarantine):
+            if name.startswith(f"{session_id}."):
+                self.disk.remove(os.path.join(quarantine, name))
+        self.disk.sync_folder(quarantine)
+        self.disk.remove(self.log_path(SESSIONS, session_id))
+        self.disk.sync_folder(self.path(SESSIONS))
+
+    def read_log(self, folder: str, name: str, start: int = 0) -> Iterator[bytes]:
+        """A log's bytes as they stood at one moment. Writers wait only while it is measured."""
+        try:
+            with self.lock(folder, name, reading=True):
+                file = self.disk.open(self.log_path(folder, name))
+                size = file.stat().size
+            with closing(file):
+                yield from pieces(file, start, size)
+        except OSError as error:
+            raise storage_error(error) from error
+
+    @contextmanager
+    def lock(
+        self,
+        folder: str,
+        name: str,
+        wait: float = limits.LOCK_WAIT_SECONDS,
+        *,
+        reading: bool = False,
+    ) -> Iterator[None]:
+        """Hold a lock. Inside it, an `OSError` becomes a `STORAGE_ERROR`."""
+        try:
+            release = self._acquire(self.path("locks", f"{folder}.{name}.lock"), wait, reading)
+            try:
+                yield
+            finally:
+                release()
+        except OSError as error:
+            self._created = False
+            raise storage_error(error) from error
+
+    def salt(self) -> bytes:
+        if not self._salt:
+            path = self.path("salt")
+            with self.lock("store", "salt"):
+                if not self.disk.stat(path):
+                    write_atomically(self.disk, path, [os.urandom(16).hex().encode()])
+                self.disk.sync_folder(self.root)
+                self._salt = read_file(self.disk, path)
+        return self._salt
+
+    def mark_changed(self, session_id: str) -> None:
+        """Leave the index a hint, under the session's lock. A sweep finds what a hint misses."""
+        path = self.path("cache", "changed", session_id)
+        with suppress(OSError):
+            if not self.disk.stat(path):
+                self.disk.open(path, write=True).close()
+
+    def _acquire(self, path: str, wait: float, reading: bool) -> Release:
+        deadline = time.monotonic() + wait
+        while (release := self._try_lock(path, reading)) is None:
+            if time.monotonic() >= deadline:
+                raise JournalError(
+                    "STORAGE_BUSY",
+                    f"another process has held the log for {wait:g} s. "
+                    "Retry with the same request_id.",
+                )
+            time.sleep(_POLL_SECONDS)
+        return release
+
+    def _try_lock(self, path: str, reading: bool) -> Release | None:
+        try:
+            if not reading:
+                self.create()
+            return self.disk.try_lock(path)
+        except OSError as error:
+            if reading:  # a read-only or copied store has no writer to wait for
+                return lambda: None
+            if not isinstance(error, FileNotFoundError):
+                raise
+        self._created = False  # the folders were removed under this process
+        self.create()
+        return self.disk.try_lock(path)
