@@ -1,0 +1,3 @@
+from seqthink.cli import main
+
+main()

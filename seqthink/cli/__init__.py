@@ -1,0 +1,92 @@
+"""The `seqthink` command. A command's module is imported only when that command runs."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from seqthink._version import __version__
+from seqthink.domain.errors import JournalError
+
+_MODULE_OF = {
+    "serve": "serve",
+    "demo": "demo",
+    "setup": "setup",
+    "doctor": "doctor",
+    "list": "find",
+    "search": "find",
+    "resume": "resume",
+    "replay": "replay",
+    "why": "why",
+    "verify": "verify",
+    "export": "export",
+    "import": "importing",
+    "migrate": "importing",
+    "repair": "upkeep",
+    "delete": "upkeep",
+    "backup": "backup",
+    "restore": "backup",
+}
+_OWN_FLAGS = ("--help", "-h", "--version")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULE_OF)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULE_OF:
+            return None
+        module = import_module(f"seqthink.cli.{_MODULE_OF[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, _with_command_first(args))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except JournalError as error:
+            click.echo(str(error), err=True)
+            ctx.exit(1)
+        except BrokenPipeError:  # `| head` has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except OSError as error:
+            code = "NOT_FOUND" if isinstance(error, FileNotFoundError) else "STORAGE_ERROR"
+            place = f" ({error.filename!r})" if error.filename else ""
+            click.echo(f"{code}: {error.strerror}{place}. Check the path and its rights.", err=True)
+            ctx.exit(1)
+
+
+def _with_command_first(args: list[str]) -> list[str]:
+    """No command means `serve`, and `--store DIR` may come before a command."""
+    if not args:
+        return ["--help"] if sys.stdin and sys.stdin.isatty() else ["serve"]
+    if not args[0].startswith("-") or args[0] in _OWN_FLAGS:
+        return args
+    for place, word in enumerate(args[1:], 1):
+        takes_it_as_value = args[place - 1].startswith("--") and "=" not in args[place - 1]
+        if word in _MODULE_OF and not takes_it_as_value:
+            return [word, *args[:place], *args[place + 1 :]]
+    return ["serve", *args]
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["--help", "-h"]})
+@click.version_option(__version__, message="seqthink %(version)s")
+def cli() -> None:
+    """A thinking journal for coding agents.
+
+    With no command, and not at a terminal, it serves MCP on stdio: see `seqthink serve --help`
+    for the server's options. New here? Run `seqthink demo`, then `seqthink setup CLIENT`.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):  # notes are UTF-8 under any locale
+            reconfigure(encoding="utf-8", errors="backslashreplace")
+    cli(prog_name="seqthink")

@@ -1,0 +1,38 @@
+"""Options and output that the commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+import orjson
+
+from seqthink.journal import Journal
+
+store_option = click.option(
+    "--store",
+    metavar="DIR",
+    help="The store. Default: $SEQTHINK_STORE, $MCP_STORAGE_DIR, or ~/.seqthink.",
+)
+project_option = click.option(
+    "--project", metavar="DIR", help="The project. Default: $CLAUDE_PROJECT_DIR, or this folder."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+session_argument = click.argument("session", required=False)
+
+
+def with_journal(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `--store` and `--project`, and their journal as its first argument."""
+
+    @store_option
+    @project_option
+    @wraps(command)
+    def run(store: str | None, project: str | None, **arguments: Any) -> None:
+        with Journal(store, project=project) as journal:
+            command(journal, **arguments)
+
+    return run
+
+
+def print_json(value: object) -> None:
+    click.echo(orjson.dumps(value, option=orjson.OPT_INDENT_2).decode())

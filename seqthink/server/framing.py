@@ -1,0 +1,107 @@
+"""Cutting a byte stream into JSON-RPC messages, in bounded memory."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import orjson
+
+from seqthink.domain import limits
+
+PARSE_ERROR, INVALID_REQUEST = -32700, -32600
+
+_EDGE_BYTES = 256
+_ID = rb'"id"\s*:\s*(-?\d{1,15}|"[\w.:-]{0,100}")'
+_ID_FIRST = re.compile(rb'\s*\{(?:\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*,)*\s*' + _ID)
+_ID_LAST = re.compile(_ID + rb'(?:\s*,\s*"jsonrpc"\s*:\s*"2.0")?\s*\}\s*$')
+
+
+class Rejected(NamedTuple):
+    """A line that is no message. With its id, the client fails that call and need not hang."""
+
+    code: int
+    message: str
+    id: int | str | None = None
+
+
+class LineSplitter:
+    def __init__(self) -> None:
+        self._line = bytearray()
+        self._start_of_overlong: bytes | None = None
+
+    def feed(self, data: bytes) -> Iterator[bytes | Rejected]:
+        *endings, rest = data.split(b"\n")
+        for ending in endings:
+            self._extend(ending)
+            yield from self.finish()
+        self._extend(rest)
+
+    def finish(self) -> Iterator[bytes | Rejected]:
+        """The line so far, at a newline or at the end of input."""
+        line, start = bytes(self._line), self._start_of_overlong
+        self._line.clear()
+        self._start_of_overlong = None
+        if start is not None:
+            message = f"A request line holds at most {limits.REQUEST_BYTES >> 20} MiB. Send less."
+            yield Rejected(INVALID_REQUEST, message, _guess_id(start, line))
+        elif line and not line.isspace():
+            yield line
+
+    def _extend(self, data: bytes) -> None:
+        self._line += data
+        if self._start_of_overlong is None and len(self._line) > limits.REQUEST_BYTES:
+            self._start_of_overlong = bytes(self._line[:_EDGE_BYTES])
+        if self._start_of_overlong is not None:
+            del self._line[:-_EDGE_BYTES]
+
+
+def parse(line: bytes) -> dict[str, Any] | Rejected:
+    too_deep = f"A request nests at most {limits.NESTING} levels deep. Flatten it."
+    try:
+        try:
+            message = orjson.loads(line)
+        except orjson.JSONDecodeError:
+            # Half a surrogate pair, NaN or a byte order mark: each has one reading.
+            message = json.loads(line.decode("utf-8-sig"))
+    except RecursionError:
+        return Rejected(INVALID_REQUEST, too_deep, _guess_id(line, line))
+    except ValueError:
+        return Rejected(PARSE_ERROR, "The line is not JSON in UTF-8. Send one message a line.")
+    if line.count(b"[") + line.count(b"{") > limits.NESTING and _is_too_deep(message):
+        return Rejected(INVALID_REQUEST, too_deep, id_of(message))
+    if not isinstance(message, dict):
+        return Rejected(INVALID_REQUEST, "A message is one JSON object. Send one a line.")
+    return message
+
+
+def id_of(message: object) -> int | str | None:
+    found = message.get("id") if isinstance(message, dict) else None
+    return found if type(found) in (int, str) else None
+
+
+def encode(message: dict[str, Any]) -> bytes:
+    try:
+        return orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE)
+    except orjson.JSONEncodeError:  # a client's own odd id or name, sent back to it
+        return json.dumps(message, default=str).encode() + b"\n"
+
+
+def _is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(limits.NESTING):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+    return bool(level)
+
+
+def _guess_id(start: bytes, end: bytes) -> int | str | None:
+    found = _ID_FIRST.match(start[:_EDGE_BYTES]) or _ID_LAST.search(end[-_EDGE_BYTES:])
+    if found is None:
+        return None
+    return found[1].strip(b'"').decode() if found[1].startswith(b'"') else int(found[1])

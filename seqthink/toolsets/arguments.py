@@ -1,0 +1,99 @@
+"""Argument models. Their fields drive the repair layer and the input schemas alike."""
+
+from enum import Enum
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Union, get_args, get_origin
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from seqthink.domain import limits
+
+
+class Mark(Enum):
+    VERBATIM = "a note's text: never trimmed, parsed or taken for a placeholder"
+    FREE_TEXT = "words such as `null` are meant as they are"
+    COUNTER = "if it cannot be read, the call goes on without it"
+    STEP_IDS = "one string may hold several, between commas"
+    ASKED = "the schema calls it required, but a call without it is still recorded"
+    HIDDEN = "accepted, but not worth a model's attention on every turn"
+
+
+class Arguments(BaseModel):
+    """The base of a tool's arguments, and of the objects inside them."""
+
+    model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
+
+    # Whether an optional argument that cannot be read is dropped, with a warning, or refused.
+    forgiving: ClassVar[bool] = False
+
+    @classmethod
+    def from_text(cls, text: str) -> dict[str, Any] | None:
+        """The fields that a plain string stands for, where one may stand for this object."""
+        return None
+
+
+def _not_blank(text: str) -> str:
+    if not text or text.isspace():
+        raise ValueError("must not be blank")
+    return text
+
+
+LARGEST_NUMBER = 2**53 - 1
+NoteText = Annotated[str, Mark.VERBATIM, Field(max_length=limits.NOTE_CHARS)]
+FilledText = Annotated[NoteText, AfterValidator(_not_blank)]
+Counter = Annotated[int | None, Mark.COUNTER, Field(ge=1, le=LARGEST_NUMBER)]
+Id = Annotated[str, Field(max_length=200)]
+StepIds = Annotated[list[Id], Mark.STEP_IDS, Field(max_length=100)]
+Tags = Annotated[list[Annotated[str, Field(max_length=100)]], Field(max_length=20)]
+Confidence = Annotated[float | None, Field(ge=0, le=100)]
+
+
+class Slot(NamedTuple):
+    """One argument, reduced to what repair and schemas need."""
+
+    name: str
+    type: Any  # str, int, float, bool or an Arguments class
+    many: bool
+    choices: tuple[str, ...]
+    required: bool
+    marks: frozenset[Mark]
+    minimum: float | None
+    maximum: float | None
+    description: str | None
+
+
+def bare(annotation: Any) -> Any:
+    """A type without its metadata and its `| None`."""
+    if get_origin(annotation) is Annotated:
+        return bare(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        return bare(next(arg for arg in get_args(annotation) if arg is not NoneType))
+    return annotation
+
+
+def folded(name: str) -> str:
+    """The same for `thoughtNumber`, `thought_number` and ` Thought Number `."""
+    return "".join(char for char in name.casefold() if char.isalnum())
+
+
+@cache
+def slots_of(model: type[Arguments]) -> dict[str, Slot]:
+    slots = {}
+    for name, field in model.model_fields.items():
+        kind = bare(field.annotation)
+        many = get_origin(kind) is list
+        kind = bare(get_args(kind)[0]) if many else kind
+        choices = get_args(kind) if get_origin(kind) is Literal else ()
+        slots[name] = Slot(
+            name=name,
+            type=str if choices else kind,
+            many=many,
+            choices=choices,
+            required=field.is_required(),
+            marks=frozenset(mark for mark in field.metadata if isinstance(mark, Mark)),
+            minimum=next((m.ge for m in field.metadata if hasattr(m, "ge")), None),
+            maximum=next((m.le for m in field.metadata if hasattr(m, "le")), None),
+            description=field.description,
+        )
+    return slots

@@ -1,0 +1,15 @@
+"""The `extended` toolset: `sequentialthinking`, offering every field that it accepts."""
+
+from dataclasses import replace
+
+from seqthink.toolsets.sequential import SEQUENTIAL_THINKING
+from seqthink.toolsets.tool import Settings, Tool
+
+_MORE = (
+    "\nMark a guess with isHypothesis, a hypothesisId and a confidenceLevel. Test it in a later "
+    "thought with isVerification, the same hypothesisId and a validationStatus."
+)
+
+
+def tools(settings: Settings) -> list[Tool]:
+    return [replace(SEQUENTIAL_THINKING, description=SEQUENTIAL_THINKING.description + _MORE)]

@@ -1,0 +1,20 @@
+"""The `notes` toolset: sessions of linked notes."""
+
+from seqthink.toolsets.notes import finding, reading, sessions, steps
+from seqthink.toolsets.tool import Settings, Tool
+from seqthink.toolsets.transfer import EXPORT_SESSION, IMPORT_SESSION
+
+
+def tools(settings: Settings) -> list[Tool]:
+    return [
+        sessions.CREATE_SESSION,
+        steps.ADD_STEP,
+        steps.ADD_STEPS,
+        finding.LIST_SESSIONS,
+        reading.READ_SESSION,
+        finding.SEARCH_STEPS,
+        sessions.FINALIZE_SESSION,
+        sessions.DELETE_SESSION,
+        EXPORT_SESSION,
+        IMPORT_SESSION,
+    ]

@@ -1,0 +1,137 @@
+"""`list_sessions` and `search_steps`."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+from typing_extensions import NotRequired, TypedDict
+
+from seqthink.domain.steps import Kind
+from seqthink.journal.catalog import SessionSummary
+from seqthink.journal.finder import Hit
+from seqthink.toolsets.arguments import Arguments, Id, Mark
+from seqthink.toolsets.paging import Limit, fill
+from seqthink.toolsets.tool import Context, Result, Tool
+
+_LIST_CHARS = 12_000
+
+
+class ListSessions(Arguments):
+    search: Annotated[str, Mark.FREE_TEXT, Field(max_length=500)] = ""
+    status: Literal["active", "finalized"] | None = None
+    cursor: Id | None = None
+    limit: Limit = 20
+
+
+class SearchSteps(Arguments):
+    query: Annotated[str, Mark.FREE_TEXT, Field(max_length=10_000)]
+    kind: Kind | None = None
+    all_projects: bool = False
+    limit: Limit = 10
+
+
+class Listed(TypedDict):
+    id: str
+    title: str
+    status: str
+    version: int
+    created_at: str
+    project: str | None
+    branch: str | None
+    last_activity: str
+    step_count: int
+    damaged: NotRequired[bool]
+
+
+class SessionList(Result):
+    sessions: list[Listed]
+    cursor: str | None
+    limit: int
+    max_chars: int
+    truncated: bool
+
+
+class Found(TypedDict):
+    session_id: str
+    step_id: str
+    status: str
+    excerpt: str
+    kind: str
+    title: str
+    recheck: NotRequired[list[str]]
+
+
+class SearchResults(Result):
+    results: list[Found]
+
+
+def listed(summary: SessionSummary) -> Listed:
+    row: Listed = {
+        "id": summary.id,
+        "title": summary.title,
+        "status": summary.status,
+        "version": summary.version,
+        "created_at": summary.created_at,
+        "project": summary.project,
+        "branch": summary.branch,
+        "last_activity": summary.written_at,
+        "step_count": summary.step_count,
+    }
+    if summary.damaged:
+        row["damaged"] = True
+    return row
+
+
+def found(hit: Hit) -> Found:
+    row: Found = {
+        "session_id": hit.session_id,
+        "step_id": hit.step_id,
+        "status": hit.status,
+        "excerpt": hit.excerpt,
+        "kind": hit.kind,
+        "title": hit.title,
+    }
+    if hit.recheck:
+        row["recheck"] = list(hit.recheck)
+    return row
+
+
+def list_sessions(context: Context, given: ListSessions) -> SessionList:
+    summaries = context.journal.finder.sessions(
+        given.search, given.status, after=given.cursor, limit=given.limit + 1
+    )
+    rows, more = fill(map(listed, summaries), given.limit, _LIST_CHARS - 400)
+    context.audit_read()
+    return {
+        "sessions": rows,
+        "cursor": summaries[len(rows) - 1].cursor if more else None,
+        "limit": given.limit,
+        "max_chars": _LIST_CHARS,
+        "truncated": more,
+    }
+
+
+def search_steps(context: Context, given: SearchSteps) -> SearchResults:
+    hits = context.journal.search(
+        given.query, kind=given.kind, all_projects=given.all_projects, limit=given.limit
+    )
+    context.audit_read()
+    return {"results": [found(hit) for hit in hits]}
+
+
+LIST_SESSIONS = Tool(
+    "list_sessions",
+    "Sessions of all projects, latest first. search matches titles.",
+    ListSessions,
+    SessionList,
+    list_sessions,
+    effect="reads",
+)
+SEARCH_STEPS = Tool(
+    "search_steps",
+    "Search this project's notes, to learn what was already found or ruled out.",
+    SearchSteps,
+    SearchResults,
+    search_steps,
+    effect="reads",
+    example='{"query": "upload offset"}',
+)

@@ -1,0 +1,117 @@
+"""Starting, finishing and deleting a session."""
+
+from typing import Annotated, Any, Literal, cast
+
+from pydantic import Field
+
+from seqthink.domain import limits
+from seqthink.domain.events import Completion
+from seqthink.toolsets.arguments import Arguments, Id, Mark, StepIds
+from seqthink.toolsets.tool import Context, Result, Tool
+
+Version = Annotated[int, Field(ge=0, le=2**53)]
+Paragraph = Annotated[str, Mark.FREE_TEXT, Field(max_length=10_000)]
+Items = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length=50)]
+
+
+class CreateSession(Arguments):
+    title: Annotated[str, Mark.VERBATIM, Field(max_length=limits.TITLE_CHARS)]
+    mode: Literal["freeform"] = "freeform"
+    request_id: Id | None = None
+
+
+class Outcome(Arguments):
+    outcome: Paragraph = ""
+    rationale: Paragraph = ""
+    evidence_step_ids: StepIds = Field(default_factory=list)
+    assumptions: Items = Field(default_factory=list)
+    rejected_options: Items = Field(default_factory=list)
+    risks: Items = Field(default_factory=list)
+    open_questions: Items = Field(default_factory=list)
+    next_actions: Items = Field(default_factory=list)
+
+    @classmethod
+    def from_text(cls, text: str) -> dict[str, Any]:
+        return {"outcome": text}
+
+
+class FinalizeSession(Arguments):
+    session_id: Id
+    completion: Outcome
+    expected_version: Version
+    request_id: Id | None = None
+
+
+class DeleteSession(Arguments):
+    session_id: Id
+    expected_version: Version
+    request_id: Id | None = None
+
+
+class SessionState(Result):
+    session_id: str
+    status: str
+    version: int
+
+
+class Deleted(Result):
+    session_id: str
+    deleted_steps: int
+
+
+def create_session(context: Context, given: CreateSession) -> SessionState:
+    session_id = context.journal.create_session(
+        given.title, request_id=given.request_id, call=context.call
+    )
+    context.connection.current = session_id
+    return {"session_id": session_id, "status": "active", "version": 0}
+
+
+def finalize_session(context: Context, given: FinalizeSession) -> SessionState:
+    receipt = context.journal.finalize_session(
+        given.session_id,
+        cast(Completion, given.completion.model_dump(exclude_defaults=True)),
+        expected_version=given.expected_version,
+        request_id=given.request_id,
+        call=context.call,
+    )
+    context.connection.leave(given.session_id)
+    return {"session_id": given.session_id, "status": "finalized", "version": receipt.version}
+
+
+def delete_session(context: Context, given: DeleteSession) -> Deleted:
+    count = context.journal.delete_session(
+        given.session_id,
+        expected_version=given.expected_version,
+        request_id=given.request_id,
+        call=context.call,
+    )
+    context.connection.leave(given.session_id)
+    return {"session_id": given.session_id, "deleted_steps": count}
+
+
+CREATE_SESSION = Tool(
+    "create_session",
+    "Start a session for a new task. The title is its goal.",
+    CreateSession,
+    SessionState,
+    create_session,
+    example='{"title": "Why do large uploads fail?"}',
+)
+FINALIZE_SESSION = Tool(
+    "finalize_session",
+    "Record the outcome and close the session. expected_version is the latest result's version.",
+    FinalizeSession,
+    SessionState,
+    finalize_session,
+    example='{"session_id": "…", "completion": {"outcome": "Fixed."}, "expected_version": 3}',
+)
+DELETE_SESSION = Tool(
+    "delete_session",
+    "Delete a session for good. Exports and backups remain.",
+    DeleteSession,
+    Deleted,
+    delete_session,
+    effect="destroys",
+    example='{"session_id": "…", "expected_version": 3}',
+)

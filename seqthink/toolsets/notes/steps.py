@@ -1,0 +1,182 @@
+"""`add_step` and `add_steps`."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, cast
+
+from pydantic import Field
+
+from seqthink.domain import limits
+from seqthink.domain.errors import JournalError
+from seqthink.domain.session import Receipt
+from seqthink.domain.steps import MAIN, Kind, Source, Step
+from seqthink.toolsets.arguments import Arguments, Confidence, FilledText, Id, Mark, StepIds, Tags
+from seqthink.toolsets.coercion import choose
+from seqthink.toolsets.thoughts import branch_named
+from seqthink.toolsets.tool import Context, Result, Tool
+from seqthink.workspace.sources import parse_source
+
+_RECHECKS_LISTED = 1000
+
+
+class Cited(Arguments):
+    uri: Annotated[str, Field(min_length=1, max_length=2000)]
+    locator: Annotated[str, Mark.FREE_TEXT, Field(max_length=500)] = ""
+    excerpt: Annotated[str, Mark.FREE_TEXT, Field(max_length=2000)] = ""
+
+    @classmethod
+    def from_text(cls, text: str) -> dict[str, Any]:
+        return dict(parse_source(text))
+
+
+def _links(description: str) -> Any:
+    return Field(default_factory=list, description=description)
+
+
+class Note(Arguments):
+    content: FilledText
+    kind: Kind = "note"
+    based_on: StepIds = _links("Step ids (s1) this rests on")
+    resolves: StepIds = _links("Actions now done, questions answered, risks handled")
+    refutes: StepIds = _links("Steps this shows to be wrong")
+    confirms: StepIds = _links("Steps checked that hold; clears recheck")
+    supersedes_step_id: Id | None = Field(None, description="Step this corrects")
+    sources: list[Cited] = Field(
+        default_factory=list, max_length=20, description="File path or URL; locator is lines: 10-20"
+    )
+    branch_id: Id | None = Field(None, description="An alternative to try; default main")
+    branch_from_step_id: Id | None = Field(None, description="Starts a new branch_id")
+    abandons_branch: Id | None = None
+    merges_branch: Id | None = None
+    stage: Id | None = None
+    tags: Tags = Field(default_factory=list)
+    confidence: Confidence = None
+    parent_step_id: Id | None = None
+
+
+class Target(Arguments):
+    session_id: Id | None = Field(None, description="Default: the one in use")
+    request_id: Id | None = Field(None, description="Makes a retry safe")
+    expected_version: Annotated[int | None, Mark.HIDDEN, Field(ge=0)] = None
+
+
+class AddStep(Target, Note):
+    pass
+
+
+class AddSteps(Target):
+    steps: list[Note] = Field(min_length=1, max_length=limits.BATCH_STEPS)
+
+
+class Written(Result):
+    session_id: str
+    version: int
+    recheck: list[str]
+
+
+class StepAdded(Written):
+    step_id: str
+    branch_id: str
+    position: int
+    created_at: str
+
+
+class StepsAdded(Written):
+    step_ids: list[str]
+
+
+def add_step(context: Context, given: AddStep) -> StepAdded:
+    receipt = _write(context, given, [given])
+    step = receipt.steps[0]
+    return {
+        "step_id": step.id,
+        "branch_id": step.branch,
+        "position": step.position,
+        "created_at": step.at,
+        **_written(context, receipt),
+    }
+
+
+def add_steps(context: Context, given: AddSteps) -> StepsAdded:
+    receipt = _write(context, given, given.steps)
+    return {"step_ids": [step.id for step in receipt.steps], **_written(context, receipt)}
+
+
+def _write(context: Context, target: Target, notes: Sequence[Note]) -> Receipt:
+    connection = context.connection
+    session_id = target.session_id or connection.current
+    if session_id is None and not connection.remembers:
+        raise JournalError(
+            "INVALID_INPUT",
+            "stateless HTTP has no current session. Send the session_id from create_session.",
+        )
+    try:
+        receipt = context.journal.add_steps(
+            session_id,
+            [_draft(context, note) for note in notes],
+            request_id=target.request_id,
+            expected_version=target.expected_version,
+            call=context.call,
+        )
+    except JournalError as error:
+        if session_id and error.code in ("UNKNOWN_SESSION", "SESSION_FINALIZED"):
+            connection.leave(session_id)
+        raise
+    connection.current = receipt.session_id
+    return receipt
+
+
+def _written(context: Context, receipt: Receipt) -> Written:
+    if len(receipt.recheck) > _RECHECKS_LISTED:
+        context.warn(f"{len(receipt.recheck):,} steps need a recheck; the first are listed.")
+    return {
+        "session_id": receipt.session_id,
+        "version": receipt.version,
+        "recheck": list(receipt.recheck[:_RECHECKS_LISTED]),
+    }
+
+
+def _draft(context: Context, note: Note) -> Step:
+    branch = branch_named(note.branch_id)
+    if branch == MAIN and note.branch_from_step_id:
+        context.warn("branch_from_step_id was ignored: starting a branch needs a new branch_id.")
+    return Step(
+        text=note.content,
+        kind=note.kind,
+        branch=branch,
+        stage=note.stage and (choose(note.stage, tuple(context.settings.stages)) or note.stage),
+        tags=note.tags,
+        sources=[cast(Source, cited.model_dump(exclude_defaults=True)) for cited in note.sources],
+        confidence=note.confidence,
+        based_on=[note.parent_step_id, *note.based_on] if note.parent_step_id else note.based_on,
+        supersedes=note.supersedes_step_id,
+        forks_from=None if branch == MAIN else note.branch_from_step_id,
+        resolves=note.resolves,
+        refutes=note.refutes,
+        confirms=note.confirms,
+        merges=note.merges_branch,
+        abandons=note.abandons_branch,
+    )
+
+
+ADD_STEP = Tool(
+    "add_step",
+    "Record one finding, decision or to-do so it survives losing your context. Always link: "
+    "based_on for its grounds, resolves when you finish an action, refutes when something proves "
+    "wrong. Unlinked, done and disproved steps stay live. Recheck the steps a result lists.",
+    AddStep,
+    StepAdded,
+    add_step,
+    quick=True,
+    example='{"content": "The key omits the locale.", "kind": "evidence"}',
+    implied_session=lambda connection: connection.current,
+)
+ADD_STEPS = Tool(
+    "add_steps",
+    'Up to 50 add_step notes, all or none. In links, "@2" is this batch\'s second step.',
+    AddSteps,
+    StepsAdded,
+    add_steps,
+    quick=True,
+    example='{"steps": [{"content": "It fails."}, {"content": "Fix it.", "based_on": ["@1"]}]}',
+    implied_session=lambda connection: connection.current,
+)

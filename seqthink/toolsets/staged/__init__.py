@@ -1,0 +1,49 @@
+"""The `staged` toolset: numbered thoughts in stages, in one shared session by default."""
+
+from seqthink.domain import decide
+from seqthink.toolsets.arguments import Arguments, Id
+from seqthink.toolsets.staged.summary import GENERATE_SUMMARY
+from seqthink.toolsets.staged.thought import process_thought_tool
+from seqthink.toolsets.tool import SHARED_SESSION, Context, Result, Settings, Tool
+from seqthink.toolsets.transfer import EXPORT_SESSION, IMPORT_SESSION
+
+
+class ClearHistory(Arguments):
+    session_id: Id = SHARED_SESSION
+
+
+class Cleared(Result):
+    status: str
+    message: str
+    cleared_count: int
+
+
+def clear_history(context: Context, given: ClearHistory) -> Cleared:
+    with context.writing(given.session_id) as transaction:
+        event = decide.replace_history(transaction.session)
+        count = len(transaction.session.history.steps)
+        if count:
+            transaction.commit(event)
+    if not count:
+        context.audit_read()
+    return {"status": "success", "message": f"Cleared {count} thoughts.", "cleared_count": count}
+
+
+CLEAR_HISTORY = Tool(
+    "clear_history",
+    "Start process_thought's history over. Earlier thoughts stay in the audit log.",
+    ClearHistory,
+    Cleared,
+    clear_history,
+    effect="destroys",
+)
+
+
+def tools(settings: Settings) -> list[Tool]:
+    return [
+        process_thought_tool(settings),
+        GENERATE_SUMMARY,
+        CLEAR_HISTORY,
+        EXPORT_SESSION,
+        IMPORT_SESSION,
+    ]

@@ -1,0 +1,181 @@
+"""The `thinkseq` toolset: automatic numbers, and revisions that rewind."""
+
+from itertools import islice
+from typing import Annotated, Any
+
+from pydantic import Field
+from typing_extensions import NotRequired, TypedDict
+
+from seqthink.domain.errors import JournalError
+from seqthink.domain.history import History
+from seqthink.domain.session import Session
+from seqthink.domain.steps import MAIN, Step
+from seqthink.toolsets.arguments import Arguments, Counter, FilledText, Mark
+from seqthink.toolsets.tool import Context, Result, Settings, Tool
+from seqthink.views.numbering import Numbering, number_of
+from seqthink.views.text import title_from
+
+_NAME = "thinkseq"
+_DEFAULT_TOTAL = 3
+_RECENT = 5
+_PREVIEW_CHARS = 100
+
+
+class ThinkSeq(Arguments):
+    thought: FilledText
+    sessionId: Annotated[str | None, Mark.FREE_TEXT] = Field(
+        None, max_length=200, description="Any name; keeps this history apart from others"
+    )
+    totalThoughts: Counter = Field(None, description="An estimate; 3 until you give one")
+    revisesThought: Counter = Field(None, description="A number from revisableThoughts")
+
+
+class RecentThought(TypedDict):
+    stepIndex: int
+    number: int
+    preview: str
+
+
+class RevisionInfo(TypedDict):
+    revises: int
+    supersedes: list[int]
+    supersedesTotal: int
+
+
+class Surroundings(TypedDict):
+    recentThoughts: list[RecentThought]
+    revisionInfo: NotRequired[RevisionInfo]
+
+
+class Progress(TypedDict):
+    thoughtNumber: int
+    totalThoughts: int
+    progress: float
+    isComplete: bool
+    thoughtHistoryLength: int
+    hasRevisions: bool
+    activePathLength: int
+    revisableThoughts: list[int]
+    revisableThoughtsTotal: int
+    context: Surroundings
+
+
+class Failure(TypedDict):
+    code: str
+    message: str
+
+
+class Outcome(Result):
+    ok: bool
+    result: NotRequired[Progress]
+    error: NotRequired[Failure]
+
+
+class RevisionError(JournalError):
+    """Carries the replaced tool's own code."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__("INVALID_REFERENCE", message)
+        self.code = code
+        self.args = (f"{code}: {message}",)
+
+
+def thinkseq(context: Context, given: ThinkSeq) -> Outcome:
+    session_id = _session_id(context, given.sessionId)
+    title = title_from(given.thought)
+    with context.journal.logbook.writing(session_id, context.call, title) as transaction:
+        history = transaction.session.history
+        revised = _revised(history, given.revisesThought) if given.revisesThought else None
+        retired = [number_of(s) for s in (revised, *history.live_after(revised))] if revised else []
+        previous_total = history.steps[-1].total if history.steps else None
+        total = given.totalThoughts or previous_total or _DEFAULT_TOTAL
+        draft = Step(
+            text=given.thought,
+            supersedes=revised.id if revised else None,
+            rewinds=revised is not None,
+            number=history.project(Numbering).highest + 1,
+            total=total,
+            more=len(history.branches[MAIN].live) - len(retired) + 1 < total,
+        )
+        step = transaction.add_steps([draft], strict=False).steps[0]
+        context.connection.current = session_id
+        result = _progress(transaction.session, step, context.settings.max_thoughts)
+    if retired:
+        result["context"]["revisionInfo"] = {
+            "revises": retired[0],
+            "supersedes": retired[-context.settings.max_thoughts :],
+            "supersedesTotal": len(retired),
+        }
+    return {"ok": True, "result": result}
+
+
+def _session_id(context: Context, name: str | None) -> str:
+    logbook, project = context.journal.logbook, context.journal.project
+    if name is not None:
+        return logbook.new_id(f"{_NAME} {project.key if project else ''}\n{name}")
+    if not context.connection.remembers:
+        context.warn("Stateless HTTP has no current session. Send a sessionId to keep a history.")
+    own = context.connection.own_sessions
+    return own.get(_NAME) or own.setdefault(_NAME, logbook.new_id())
+
+
+def _revised(history: History, number: int) -> Step:
+    step = history.project(Numbering).on_branch(MAIN, number)
+    advice = "Revise one of revisableThoughts, or leave revisesThought out."
+    if step is None:
+        raise RevisionError(
+            "E_REVISION_TARGET_NOT_FOUND", f"there is no thought {number}. {advice}"
+        )
+    if not history.is_live(step.id):
+        raise RevisionError(
+            "E_REVISION_TARGET_SUPERSEDED", f"thought {number} is no longer active. {advice}"
+        )
+    return step
+
+
+def _progress(session: Session, step: Step, listed: int) -> Progress:
+    history = session.history
+    active = history.branches[MAIN].live
+    latest = list(islice(reversed(active.values()), max(listed, _RECENT)))[::-1]
+    recent = list(enumerate(latest[-_RECENT:], max(len(active) - _RECENT, 0) + 1))
+    recent[0] = (1, next(iter(active.values())))
+    total = step.total or _DEFAULT_TOTAL
+    return {
+        "thoughtNumber": number_of(step),
+        "totalThoughts": total,
+        "progress": min(1.0, len(active) / total),
+        "isComplete": len(active) >= total,
+        "thoughtHistoryLength": len(history.steps),
+        "hasRevisions": bool(history.superseded_by),
+        "activePathLength": len(active),
+        "revisableThoughts": [number_of(earlier) for earlier in latest[-listed:]],
+        "revisableThoughtsTotal": len(active),
+        "context": {
+            "recentThoughts": [
+                {"stepIndex": index, "number": number_of(s), "preview": s.text[:_PREVIEW_CHARS]}
+                for index, s in recent
+            ]
+        },
+    }
+
+
+def _failure(error: JournalError) -> dict[str, Any]:
+    return {"ok": False, "error": {"code": error.code, "message": error.message}}
+
+
+def tools(settings: Settings) -> list[Tool]:
+    return [
+        Tool(
+            _NAME,
+            "Record one brief step of your reasoning; it is numbered for you and saved. To take "
+            "back a wrong turn, send revisesThought: that thought and all after it are retired, "
+            "and this one takes their place.",
+            ThinkSeq,
+            Outcome,
+            thinkseq,
+            quick=True,
+            example='{"thought": "Check the cache key."}',
+            implied_session=lambda connection: connection.own_sessions.get(_NAME),
+            failure=_failure,
+        )
+    ]

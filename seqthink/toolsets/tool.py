@@ -1,0 +1,111 @@
+"""What a tool is, and what it is handed when it runs."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from typing_extensions import NotRequired, TypedDict
+
+from seqthink.domain.errors import JournalError
+from seqthink.domain.session import Session
+from seqthink.journal import Journal
+from seqthink.journal.calls import Call
+from seqthink.journal.transaction import Transaction
+from seqthink.toolsets.arguments import Arguments
+from seqthink.views.stages import DEFAULT_STAGES
+
+Effect = Literal["reads", "adds", "destroys"]
+DEFAULT_MAX_THOUGHTS = 500
+# The staged tools' session when a call names none. It reads as empty until it is written.
+SHARED_SESSION = "legacy"
+SHARED_TITLE = "Legacy working notes"
+
+
+class Result(TypedDict):
+    """The base of every result. Warnings are added after the tool has run."""
+
+    warnings: NotRequired[list[str]]
+
+
+@dataclass(frozen=True)
+class Settings:
+    stages: Sequence[str] = DEFAULT_STAGES
+    strict_stages: bool = False
+    max_thoughts: int = DEFAULT_MAX_THOUGHTS
+
+
+@dataclass
+class Connection:
+    """What one client's calls leave implicit. Never shared between clients."""
+
+    remembers: bool = True  # stateless HTTP makes a new one for every call
+    alone: bool = True  # the server's only client, so it may pick up the project's work
+    current: str | None = None  # the session last created, written or resumed
+    resumed: str | None = None  # until a chain tool has looked at it
+    chains: dict[str, int] = field(default_factory=dict)  # latest last, with where each stands
+    own_sessions: dict[str, str] = field(default_factory=dict)  # by tool
+
+    def leave(self, session_id: str) -> None:
+        """The session is closed or gone, so the next implicit write starts another."""
+        if self.current == session_id:
+            self.current = None
+        self.chains.pop(session_id, None)
+        self.own_sessions = {t: s for t, s in self.own_sessions.items() if s != session_id}
+
+
+class Context(NamedTuple):
+    journal: Journal
+    call: Call
+    connection: Connection
+    settings: Settings
+
+    def warn(self, message: str) -> None:
+        self.call.warnings.append(message)
+
+    def writing(self, session_id: str) -> AbstractContextManager[Transaction]:
+        title = SHARED_TITLE if session_id == SHARED_SESSION else None
+        return self.journal.logbook.writing(session_id, self.call, title)
+
+    @contextmanager
+    def reading(self, session_id: str, at: int | None = None) -> Iterator[Session]:
+        """The session now, or as of a version. The call is audited if the block succeeds."""
+        if session_id == SHARED_SESSION and not self.journal.store.has_log(session_id):
+            yield Session({"id": SHARED_SESSION, "title": SHARED_TITLE})
+            self.audit_read()
+            return
+        past = None if at is None else self.journal.load(session_id, at=at)
+        with self.journal.reading(session_id, self.call) as session:
+            if session.damage:
+                self.warn(f"Only what precedes the damage is shown. {session.damage}")
+            if at is not None and at > session.version:
+                raise JournalError(
+                    "INVALID_INPUT",
+                    f"at must be a version from 0 to {session.version}, or left out.",
+                )
+            yield past or session
+
+    def audit_read(self) -> None:
+        """For a tool that read no single session."""
+        self.journal.logbook.audit_read(self.call, {"type": "read"})
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`run` takes a context and an instance of `arguments`, and returns a `result` dict.
+
+    A `quick` tool runs on the server's own thread. If a lock is held it is run again from the
+    start, so it must change nothing before its one transaction.
+    """
+
+    name: str
+    description: str
+    arguments: type[Arguments]
+    result: type
+    run: Callable[[Context, Any], Mapping[str, Any]]
+    effect: Effect = "adds"
+    quick: bool = False
+    example: str = ""  # a valid call, shown when a required argument is missing
+    advertised: type[Arguments] | None = None  # a shorter schema than what it accepts
+    implied_session: Callable[[Connection], str | None] | None = None  # where refusals are audited
+    failure: Callable[[JournalError], dict[str, Any]] | None = None  # its structured form

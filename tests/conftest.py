@@ -1,0 +1,60 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from seqthink import Journal
+from tests.support import Tools
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path, monkeypatch):
+    """No test may reach the real home folder, store or keys."""
+    home = tmp_path / "home"
+    home.mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    prefixes = ("SEQTHINK_", "MCP_", "CLAUDE_", "CODEX_", "OPENAI_", "OPENROUTER_", "XDG_CONFIG")
+    for name in list(os.environ):
+        if name.startswith(prefixes):
+            monkeypatch.delenv(name)
+    return home
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store"
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """The working folder of every test."""
+    folder = tmp_path / "project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def journal(store, project):
+    with Journal(store, project=project) as opened:
+        yield opened
+
+
+@pytest.fixture
+def tools(journal):
+    return Tools(journal)
