@@ -1,0 +1,76 @@
+"""The programs that marked tests and benchmarks run. `python -m tests.peers` installs them.
+
+They go under .peers/ in the checkout, each Python peer in an environment of its own.
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent / ".peers"
+NODE_MODULES = ROOT / "npm" / "node_modules"
+
+PYTHON_PEERS = ("0.7.0", "0.6.1")
+NPM_PACKAGES = (
+    "@modelcontextprotocol/server-sequential-thinking@2026.8.31",
+    "@modelcontextprotocol/sdk@1",
+    "@modelcontextprotocol/conformance",
+    "mermaid@11",
+    "jsdom",
+)
+_NODE_MAJOR = 22  # the conformance suite needs it
+
+
+def installed(path):
+    if not path.exists():
+        raise FileNotFoundError(f"{path} is missing. Run `python -m tests.peers`.")
+    return str(path)
+
+
+def python_of(version):
+    return installed(ROOT / version / "bin" / "python")
+
+
+def python_server(version):
+    """The command line of mcp-sequential-thinking. Its store is $MCP_STORAGE_DIR."""
+    return [installed(ROOT / version / "bin" / "mcp-sequential-thinking")]
+
+
+def node():
+    return _system_node() or installed(ROOT / "node" / "bin" / "node")
+
+
+def official_server():
+    package = NODE_MODULES / "@modelcontextprotocol" / "server-sequential-thinking"
+    return [node(), installed(package / "dist" / "index.js")]
+
+
+def install():
+    for version in PYTHON_PEERS:
+        if not (ROOT / version / "bin" / "mcp-sequential-thinking").exists():
+            _run(sys.executable, "-m", "venv", "--clear", ROOT / version)
+            # pip compiles bytecode, which the benchmarks need on both sides.
+            _run(python_of(version), "-m", "pip", "install", f"mcp-sequential-thinking=={version}")
+    if not _system_node() and not (ROOT / "node").exists():
+        if not shutil.which("micromamba"):
+            sys.exit(f"Install Node {_NODE_MAJOR} or later, or micromamba to fetch it.")
+        _run("micromamba", "create", "-y", "-p", ROOT / "node", "-c", "conda-forge", "nodejs=22")
+    if not all((NODE_MODULES / re.sub(r"(?<=.)@.*", "", name)).exists() for name in NPM_PACKAGES):
+        npm = [node(), Path(node()).with_name("npm").resolve()]
+        _run(*npm, "install", "--no-audit", "--no-fund", "--prefix", ROOT / "npm", *NPM_PACKAGES)
+
+
+def _system_node():
+    found = shutil.which("node")
+    version = found and subprocess.check_output([found, "--version"], text=True)
+    return found if version and int(version[1:].split(".")[0]) >= _NODE_MAJOR else None
+
+
+def _run(*argv):
+    subprocess.run([str(word) for word in argv], check=True, stdout=subprocess.DEVNULL)
+
+
+if __name__ == "__main__":
+    install()
