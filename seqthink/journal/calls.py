@@ -12,6 +12,7 @@ import orjson
 from seqthink.domain import limits
 from seqthink.domain.errors import unstorable
 from seqthink.domain.events import Event, Request
+from seqthink.domain.session import Receipt
 
 
 @dataclass(slots=True)
@@ -23,6 +24,7 @@ class Call:
     arguments: Mapping[str, Any] | None = None  # a tool's; only its reads are audited
     wait: float = limits.LOCK_WAIT_SECONDS  # for a lock that another holds
     session_id: str | None = None  # set once the call reaches a session
+    receipt: Receipt | None = None  # of its write, or of the first try if it is a retry
     warnings: list[str] = field(default_factory=list)
 
     def stamp(self, event: Event) -> Event:

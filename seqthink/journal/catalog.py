@@ -111,6 +111,11 @@ class Catalog:
             self._database.run(lambda db: self._update(db, {session_id}))
         except JournalError:
             self._database.discard()
+        # Here, because the process that deletes need not be one that makes embeddings.
+        vectors = self._store.path("cache", "vectors")
+        for name in self._store.disk.names(vectors):
+            if name.startswith(f"{session_id}."):
+                self._store.disk.remove(self._store.path("cache", "vectors", name))
 
     def _refresh(self, db: sqlite3.Connection) -> None:
         disk = self._store.disk

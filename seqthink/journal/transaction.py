@@ -37,7 +37,7 @@ class Transaction:
         """The first result, if this request was made before."""
         receipt = decide.earlier_receipt(self.session, kind, request)
         if receipt and request:
-            self._call.warnings[:] = receipt.warnings
+            self._call.receipt, self._call.warnings[:] = receipt, receipt.warnings
             # This line's fsync also covers the first try, which may have died before its own.
             self.append({"type": "retried", "arguments": {"request_id": request["id"]}})
         return receipt
@@ -68,7 +68,8 @@ class Transaction:
         if mark and mark != self.session.project:
             event["project"] = mark
         self._store.mark_changed(self.session.id)
-        return self.append(event) or Receipt(self.session.id, self.session.version)
+        self._call.receipt = self.append(event) or Receipt(self.session.id, self.session.version)
+        return self._call.receipt
 
     def append(self, event: Event) -> Receipt | None:
         """Append, sync, and only then evolve. Every event of a live session passes here."""
