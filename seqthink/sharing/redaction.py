@@ -1,0 +1,125 @@
+"""Finding common secrets in a text, by their shape or by the name that they are given.
+
+Every pattern runs in linear time: a run of characters is either consumed by the match that
+scans it, or can be entered at its start only.
+"""
+
+import re
+from collections.abc import Iterator
+
+MARK = "[REDACTED]"
+
+# A word's start, which may also follow an escape such as \n or %3D.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+_PREFIXED = (
+    r"sk-(?=[a-z_-]{0,24}[A-Z0-9])[\w-]{20,}",  # OpenAI, Anthropic, OpenRouter
+    r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",  # Stripe
+    r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}",
+    r"gl(?:pat|rt|dt|ptt)-[\w-]{20,}(?:\.\w\w\.\w+)?",
+    r"(?:xox[abeoprs]|xapp)-\d[\w-]{10,}",  # Slack
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])",  # AWS
+    r"AIza[\w-]{30,}|ya29\.[\w-]{20,}|GOCSPX-[\w-]{20,}",  # Google
+    r"(?:hf|npm|gsk|r8|do[por]_v1|shpat|lin_api)_[A-Za-z0-9]{30,}",
+    r"(?:xai|pplx)-[A-Za-z0-9]{30,}|pypi-Ag[\w-]{30,}|dckr_pat_[\w-]{20,}|hvs\.[\w-]{24,}",
+    r"SG\.[\w-]{16,32}\.[\w-]{16,}|AGE-SECRET-KEY-1[A-Z0-9]{40,}",
+)
+_KEY_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+_LINE_BREAK = r"(?:\s|\\[nr])+"
+# Each names what to hide as its first group.
+_SHAPES = [
+    re.compile(pattern, re.ASCII | re.DOTALL)
+    for pattern in (
+        f"{_START}({'|'.join(_PREFIXED)})",
+        r"(?:(?<![\w-])|(?<=\\[nrt]))(eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*[^\W_][\w-]*)+)",  # JWT
+        rf"(-----BEGIN {_KEY_LABEL}(?:(?!-----).){{16,}}-----END {_KEY_LABEL})",
+        # A key that was pasted without its end.
+        rf"(-----BEGIN {_KEY_LABEL}(?:{_LINE_BREAK}(?:Proc-Type|DEK-Info): [\w,-]+)*"
+        rf"(?:{_LINE_BREAK}[A-Za-z0-9+/=]{{16,}})+)",
+        r"://[^\s:/@]*:(?!\d+[?#])([^\s/\"]+)@",
+        r"://((?=[A-Za-z_-]*\d)[\w-]{20,})(?::[\w-]*)?@",  # a token in place of the user
+        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
+        r"(?i:authorization)[\\\"']{0,2} ?[:=] ?[\\\"']{0,2}(?i:bearer|basic|token) +"
+        r"((?![a-z]{1,15}\b(?![.~+/=-]\w))[\w.~+/=-]{6,})",
+        r"\b(?i:bearer) +((?=[A-Za-z_.~+/-]*\d)[\w.~+/=-]{16,})",
+        r"\bcurl [^\n]{0,200}?(?:-u|--user) [\"']?[\w.@-]{1,64}:([^\s\"']{4,})",
+        r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=([\w%+/=-]{20,})",
+    )
+]
+
+_NAME = (
+    r"(?P<name>(?P<password>pass(?:word|wd|phrase)|(?<=_)(?:pass|pwd))|secret(?:_key_base)?|token"
+    r"|(?:api|access|account|auth|encryption|master|private|secret|signing)[_-]?key)"
+)
+_ASSIGNMENT = re.compile(
+    _NAME + r"(?:\\?[\"'])?(?P<sign>[ \t]{0,20}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,20})"
+    r"(?:\\?(?P<quote>[\"'])(?P<quoted>(?:(?!\\?(?P=quote))[^\n]){1,4096})\\?(?P=quote)"
+    r"|[\"']?(?P<bare>[^\s\"'`,;()\[\]{}<>\\]+)(?P<call>[(\[{<])?)",
+    re.IGNORECASE,
+)
+_FLAG = re.compile(rf"--(?:[a-z]+-)?{_NAME} +[\"']?(?P<bare>[^\s\"'`]+)")
+_NEXT_PARAMETER = re.compile(r"&(?=\w+=)")
+_STAND_IN = re.compile(
+    r"\$[{(]?[A-Za-z_]\w*[})]?|\$[{(].*|[{<\[].*[}>\]]|%\(?\w+[%)]?s?|[x*.…_$-]+|(?:your|my)[_-].*"
+    r"|none|null|nil|true|false|undefined|required|optional|string|redacted|password|pass",
+    re.IGNORECASE,
+)
+# Such as self.token, new_password, accessToken or ./keys/id.pem.
+_REFERENCE = re.compile(
+    r"[a-z_]\w{0,24}(?:\.[a-z_]\w{0,24})+|[a-z_]*(?:pass|pwd?|secret|token|key)[a-z_]*\d?"
+    r"|[.~]{0,2}/[a-z_.-]+/.*|https?://.*",
+    re.IGNORECASE,
+)
+
+
+def redact(text: str) -> tuple[str, int]:
+    """The text with each secret replaced by `MARK`, and how many there were."""
+    kept: list[str] = []
+    position = 0
+    for start, end in sorted(_secrets(text)):
+        if start >= position:  # else two patterns found the same secret
+            kept.append(text[position:start])
+        position = max(position, end)
+    return MARK.join([*kept, text[position:]]), len(kept)
+
+
+def _secrets(text: str) -> Iterator[tuple[int, int]]:
+    for shape in _SHAPES:
+        for found in shape.finditer(text):
+            if not _STAND_IN.fullmatch(found[1]):
+                yield found.span(1)
+    for found in _ASSIGNMENT.finditer(text):
+        yield from _assigned_secret(found)
+    for found in _FLAG.finditer(text):
+        if _looks_random(found["bare"], 6) and not _is_code(found["bare"]):
+            yield found.span("bare")
+
+
+def _assigned_secret(found: re.Match[str]) -> Iterator[tuple[int, int]]:
+    """Code and prose assign to these names too, so the value has to look the part."""
+    shortest = 4 if found["password"] else 8
+    if value := found["quoted"]:
+        telling = found["password"] or _looks_random(value, shortest) or len(value) >= 20
+        wordy = " " in value and not (found["password"] and value == value.strip())
+        if len(value) >= shortest and telling and not wordy and not _STAND_IN.fullmatch(value):
+            yield found.span("quoted")
+        return
+    whole = found["bare"].rstrip(".")
+    value = _NEXT_PARAMETER.split(whole, maxsplit=1)[0]
+    as_in_a_shell = found["sign"] == "=" and (found["password"] or found["name"].isupper())
+    telling = (as_in_a_shell and len(value) >= shortest) or _looks_random(value, max(shortest, 6))
+    if telling and not found["call"] and not _is_code(value):
+        # The rest of a query string goes too if it holds a secret: this match has consumed it.
+        more = _ASSIGNMENT.search(whole, len(value))
+        yield found.start("bare"), found.start("bare") + len(whole if more else value)
+
+
+def _looks_random(value: str, shortest: int) -> bool:
+    return (
+        len(value) >= shortest
+        and any(c.isalpha() for c in value)
+        and (any(c.isdigit() for c in value) or sum(c.isupper() for c in value[1:]) > 5)
+    )
+
+
+def _is_code(value: str) -> bool:
+    return bool(_STAND_IN.fullmatch(value) or (len(value) < 80 and _REFERENCE.fullmatch(value)))
