@@ -1,0 +1,71 @@
+"""Running the calls of many clients, each with implicit state of its own."""
+
+import asyncio
+import weakref
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+
+import anyio.to_thread
+from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
+
+from seqthink.server.app import RequestContext, client_name
+from seqthink.server.http_gate import arguments_as_sent
+from seqthink.toolsets.tool import Connection
+from seqthink.toolsets.toolbox import Reply, Toolbox
+
+# A call keeps its thread while it waits for a lock, so there must be threads to spare.
+_THREADS = 512
+
+
+@dataclass
+class _Client:
+    connection: Connection
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Clients:
+    def __init__(self, toolbox: Toolbox) -> None:
+        self._toolbox = toolbox
+        self._by_handshake: dict[int, _Client] = {}
+        self._threads = anyio.CapacityLimiter(_THREADS)
+
+    async def run(self, request: RequestContext, name: str, arguments: dict[str, Any]) -> Reply:
+        client, arguments = self._client_of(request), arguments_as_sent(request, arguments)
+        async with client.turn if self._needs_a_turn(name, arguments) else nullcontext():
+            return await anyio.to_thread.run_sync(
+                self._toolbox.call,
+                name,
+                arguments,
+                client.connection,
+                client_name(request),
+                limiter=self._threads,
+            )
+
+    def _client_of(self, request: RequestContext) -> _Client:
+        """A client is known by the handshake that the SDK keeps for its MCP session.
+
+        So no header can name another's state, and the state goes when the SDK ends the session.
+        """
+        handshake = request.session.client_params
+        if handshake is None or request.protocol_version not in HANDSHAKE_PROTOCOL_VERSIONS:
+            return _Client(Connection(remembers=False, alone=False))
+        key = id(handshake)
+        if key not in self._by_handshake:
+            self._by_handshake[key] = _Client(Connection(alone=False))
+            weakref.finalize(handshake, self._by_handshake.pop, key)
+        return self._by_handshake[key]
+
+    def _needs_a_turn(self, name: str, arguments: dict[str, Any]) -> bool:
+        """Two writes that each leave their session implicit must not each start one.
+
+        A read, or a step for a named session, at most notes which session is current. Those run
+        at once, so that one locked session does not stall the same client's work on another.
+        """
+        tool = self._toolbox.tools.get(name)
+        if tool is None or tool.effect == "reads":
+            return False
+        named = "session_id" in tool.arguments.model_fields and arguments.get("session_id")
+        return not (
+            tool.quick and isinstance(named, str) and self._toolbox.journal.store.has_log(named)
+        )

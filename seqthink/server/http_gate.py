@@ -1,0 +1,117 @@
+"""What every HTTP request passes before the SDK sees it, whatever its route and method."""
+
+import hmac
+import json
+from hashlib import sha256
+from typing import Any
+
+import orjson
+from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from seqthink.domain import limits
+from seqthink.server import framing
+from seqthink.server.app import RequestContext
+from seqthink.server.framing import INVALID_REQUEST, Rejected
+
+_AS_SENT = "seqthink.message"
+
+
+class Gate:
+    def __init__(
+        self, app: ASGIApp, token: str | None, security: TransportSecuritySettings
+    ) -> None:
+        self.closed = False  # the server is draining
+        self._app = app
+        self._token_digest = None if token is None else _digest(token)
+        self._security = TransportSecurityMiddleware(security)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+            return
+        try:
+            admitted = await self._admit(Request(scope, receive))
+        except ClientDisconnect:
+            return
+        if isinstance(admitted, Response):
+            await admitted(scope, receive, send)
+        else:
+            await self._app(scope, _replaying(admitted, receive), send)
+
+    async def _admit(self, request: Request) -> bytes | Response:
+        """The body to pass on, or the refusal. Nothing is read from a client without the token."""
+        if not self._has_token(request):
+            return Response(status_code=401, headers={"WWW-Authenticate": "Bearer"})
+        if refusal := await self._security.validate_request(request):
+            return refusal
+        body = await _bounded_body(request)
+        if body is None:
+            too_long = f"A request holds at most {limits.REQUEST_BYTES >> 20} MiB. Send less."
+            return _refusal(413, Rejected(INVALID_REQUEST, too_long))
+        if self.closed:
+            return _refusal(503, Rejected(INVALID_REQUEST, "The server is stopping. Retry later."))
+        if request.method != "POST":
+            return body
+        message = framing.parse(body)
+        if isinstance(message, Rejected):
+            return _refusal(400, message)
+        if _is_strict_json(body):
+            return body
+        # The SDK refuses what the repair layer can mend, such as half a surrogate pair. It gets
+        # a stand-in, and the tool gets the original.
+        request.scope[_AS_SENT] = message
+        return json.dumps(message, ensure_ascii=False).encode(errors="replace")
+
+    def _has_token(self, request: Request) -> bool:
+        if self._token_digest is None:
+            return True
+        scheme, _, sent = request.headers.get("authorization", "").partition(" ")
+        # Digests have one length, so the time taken does not tell the token's either.
+        matches = hmac.compare_digest(_digest(sent.strip()), self._token_digest)
+        return matches and scheme.lower() == "bearer"
+
+
+def arguments_as_sent(request: RequestContext, parsed: dict[str, Any]) -> dict[str, Any]:
+    message = request.request.scope.get(_AS_SENT) if request.request else None
+    return (message["params"].get("arguments") or {}) if message else parsed
+
+
+def _digest(token: str) -> bytes:
+    return sha256(token.encode()).digest()
+
+
+async def _bounded_body(request: Request) -> bytes | None:
+    if int(request.headers.get("content-length", 0)) > limits.REQUEST_BYTES:
+        return None
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece
+        if len(body) > limits.REQUEST_BYTES:
+            return None
+    return bytes(body)
+
+
+def _is_strict_json(body: bytes) -> bool:
+    try:
+        orjson.loads(body)
+    except orjson.JSONDecodeError:
+        return False
+    return True
+
+
+def _refusal(status: int, why: Rejected) -> Response:
+    error = {"code": why.code, "message": why.message}
+    body = framing.encode({"jsonrpc": "2.0", "id": why.id, "error": error})
+    return Response(body, status, media_type="application/json")
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
