@@ -1,84 +1,182 @@
 """`seqthink serve`."""
 
-from typing import Any
+import logging
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from seqthink._version import __version__
 from seqthink.cli.options import project_option, store_option
-from seqthink.journal.api import DEFAULT_MEMORY_MB
+from seqthink.domain import limits
+from seqthink.domain.errors import JournalError
+from seqthink.journal import Journal
+from seqthink.server.pipes import Pipes, bound_stderr
+from seqthink.server.sdk import load_quickly
+from seqthink.toolsets import registry
+from seqthink.views.stages import DEFAULT_STAGES
+
+if TYPE_CHECKING:
+    from seqthink.server.app import Wrapper
+    from seqthink.toolsets.toolbox import Toolbox
+
+_MODEL_FLAGS = ("analyze_with", "refine_with", "embed_with")
+
+option = partial(click.option, show_default=True)
+
+
+def toolsets_named(listed: str) -> list[str]:
+    try:
+        return registry.toolset_names(listed)
+    except JournalError as error:
+        raise click.BadParameter(error.message, param_hint="--tools") from None
+
+
+def _stage_names(ctx: click.Context, param: click.Parameter, listed: str | None) -> tuple[str, ...]:
+    if listed is None:
+        return DEFAULT_STAGES
+    names = tuple(name.strip() for name in listed.split(","))
+    if not all(names) or len({name.casefold() for name in names}) < len(names):
+        raise click.BadParameter("give different names between commas, such as Plan,Build,Check")
+    return names
 
 
 @click.command("serve")
 @store_option
 @project_option
-@click.option(
+@option(
     "--tools",
     default="notes,staged",
+    callback=lambda ctx, param, listed: toolsets_named(listed),
     envvar="SEQTHINK_TOOLS",
     metavar="LIST",
-    show_default=True,
     help="notes, staged, sequential, extended, thinkseq; or all. Also $SEQTHINK_TOOLS.",
 )
-@click.option("--stages", metavar="LIST", help="Stages in place of the usual five.")
-@click.option("--strict-stages", is_flag=True, help="Refuse a skipped or reversed stage.")
-@click.option("--ephemeral", is_flag=True, help="Keep everything in memory; write nothing.")
-@click.option("--no-source-checks", is_flag=True, help="Never open a file that a note cites.")
-@click.option("--health", is_flag=True, help="The same as `seqthink doctor`.")
-@click.option(
+@option("--stages", metavar="LIST", callback=_stage_names, help="Replace the five stages.")
+@option("--strict-stages", is_flag=True, help="Refuse a skipped or reversed stage.")
+@option("--ephemeral", is_flag=True, help="Keep everything in memory, and write nothing.")
+@option("--no-source-checks", is_flag=True, help="Never open a file that a note cites.")
+@option("--health", is_flag=True, help="The same as `seqthink doctor`.")
+@option(
     "--max-memory-mb",
     type=click.IntRange(1),
-    default=DEFAULT_MEMORY_MB,
-    show_default=True,
+    default=limits.CACHE_MB,
     help="Budget for cached sessions.",
 )
-@click.option(
+@option(
     "--max-thoughts",
     type=click.IntRange(1),
-    default=500,
-    show_default=True,
+    default=limits.LISTED_THOUGHTS,
     help="Thought numbers listed in a thinkseq reply.",
 )
-@click.option(
+@option(
     "--shutdown-timeout-ms",
     type=click.IntRange(0),
-    default=10_000,
-    show_default=True,
-    help="At exit, how long to wait for the next reply.",
+    default=limits.DRAIN_MS,
+    help="At exit, how long to wait for each remaining reply.",
 )
-@click.option("--package-read-timeout-ms", hidden=True, expose_value=False)
-def serve_command(**options: Any) -> None:
+@option("--package-read-timeout-ms", hidden=True, expose_value=False)  # ThinkSeq's; ignored
+@option("--transport", type=click.Choice(["stdio", "streamable-http", "sse"]), default="stdio")
+@option("--host", default="127.0.0.1", help="HTTP: the address to listen on.")
+@option("--port", type=click.IntRange(0, 65535), default=8000, help="HTTP: 0 picks a free one.")
+@option("--no-auth", is_flag=True, help="HTTP: ask for no token. Loopback only.")
+@option("--allow-nonlocal-http", is_flag=True, help="HTTP: allow a --host that is not loopback.")
+@option("--allowed-host", multiple=True, metavar="NAME", help="HTTP: a further Host to accept.")
+@option("--analyze-with", metavar="MODEL", help="Send each sequentialthinking thought to a model.")
+@option("--refine-with", metavar="MODEL", help="Have a second model refine that analysis.")
+@option("--embed-with", metavar="MODEL", help="Relate and search steps by meaning too.")
+@option("--model-url", metavar="URL", help="An OpenAI-compatible endpoint. Default: OpenRouter.")
+@option("--env-file", metavar="FILE", help="A file of keys for that endpoint.")
+@option(
+    "--model-timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=45.0,
+    metavar="SECONDS",
+    help="The deadline for one call's model requests.",
+)
+@click.version_option(__version__, message="seqthink %(version)s")
+@click.pass_context
+def serve_command(ctx: click.Context, /, **options: Any) -> None:
     """Serve MCP. This is what `seqthink` does when a client starts it.
 
     \b
-    Example:
+    Examples:
       seqthink serve --tools notes,sequential
+      seqthink serve --transport streamable-http --port 8000
     """
-    from seqthink.server.pipes import Pipes, bound_stderr
-    from seqthink.server.sdk import load_quickly
+    if options["health"]:
+        from seqthink.cli.doctor import doctor_command
 
-    bound_stderr()
-    pipes = Pipes(options["shutdown_timeout_ms"] / 1000)
-    pipes.start()
+        ctx.invoke(doctor_command, store=options["store"], project=options["project"])
+        return
+    pipes = None
+    if options["transport"] == "stdio":
+        bound_stderr()
+        pipes = Pipes(options["shutdown_timeout_ms"] / 1000)
+        pipes.start()  # before the slow imports, so that an early signal loses no call
     load_quickly()
 
-    from seqthink.journal import Journal
-    from seqthink.server.app import build_server, in_arrival_order
-    from seqthink.server.stdio import serve_stdio
-    from seqthink.toolsets import registry
     from seqthink.toolsets.tool import Settings
     from seqthink.toolsets.toolbox import Toolbox
-    from seqthink.views.stages import DEFAULT_STAGES
 
-    names = registry.toolset_names(options["tools"])
-    stages = tuple(filter(None, map(str.strip, (options["stages"] or "").split(","))))
-    settings = Settings(stages or DEFAULT_STAGES, options["strict_stages"], options["max_thoughts"])
+    names = options["tools"]
+    settings = Settings(options["stages"], options["strict_stages"], options["max_thoughts"])
+    with _journal(options, watches_files=pipes is not None) as journal:
+        toolbox = Toolbox(journal, registry.tools_of(names, settings), settings)
+        instructions, wrap = registry.instructions_for(names), _models(toolbox, options)
+        if pipes:
+            from seqthink.server.stdio import serve_stdio
+
+            serve_stdio(toolbox, instructions, pipes, wrap)
+        else:
+            _serve_http(toolbox, instructions, wrap, options)
+
+
+def _journal(options: dict[str, Any], *, watches_files: bool) -> Journal:
     journal = Journal(
         options["store"],
         project=options["project"],
         ephemeral=options["ephemeral"],
-        check_sources=not options["no_source_checks"],
+        check_sources=watches_files and not options["no_source_checks"],
         max_memory_mb=options["max_memory_mb"],
     )
-    toolbox = Toolbox(journal, registry.tools_of(names, settings), settings)
-    server = build_server(toolbox, in_arrival_order(toolbox), registry.instructions_for(names))
-    serve_stdio(server, pipes)
+    if not options["ephemeral"]:
+        from seqthink.migrations.automatic import migrate_on_start
+
+        for line in migrate_on_start(journal):
+            logging.getLogger("seqthink").warning("%s", line)
+    return journal
+
+
+def _models(toolbox: "Toolbox", options: dict[str, Any]) -> "Wrapper | None":
+    if not any(options[flag] for flag in _MODEL_FLAGS):
+        return None
+    from seqthink.models import ModelOptions, with_models
+
+    chosen = ModelOptions(
+        analyze_with=options["analyze_with"],
+        refine_with=options["refine_with"],
+        embed_with=options["embed_with"],
+        url=options["model_url"],
+        env_file=options["env_file"],
+        timeout_seconds=options["model_timeout"],
+    )
+    return with_models(toolbox, chosen)
+
+
+def _serve_http(
+    toolbox: "Toolbox", instructions: str, wrap: "Wrapper | None", options: dict[str, Any]
+) -> None:
+    from seqthink.server.app import build_server
+    from seqthink.server.http import HttpOptions, serve_http
+
+    chosen = HttpOptions(
+        transport=options["transport"],
+        host=options["host"],
+        port=options["port"],
+        no_auth=options["no_auth"],
+        allow_nonlocal=options["allow_nonlocal_http"],
+        allowed_hosts=options["allowed_host"],
+        drain_seconds=options["shutdown_timeout_ms"] / 1000,
+    )
+    serve_http(toolbox, partial(build_server, toolbox, instructions, wrap), chosen)

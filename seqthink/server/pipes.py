@@ -5,6 +5,7 @@ A thread reads stdin, because that works the same on a pipe, on a file and on Wi
 
 import logging
 import os
+import select
 import signal
 import sys
 import threading
@@ -12,6 +13,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from seqthink.server.framing import LineSplitter, Rejected
 
@@ -20,14 +22,28 @@ _QUIET_SECONDS = 0.05
 _STDERR_BYTES = 4000  # less than the smallest pipe buffer
 
 
+class Answer(NamedTuple):
+    """A reply that is ready, but that the reading thread could not write without waiting."""
+
+    data: bytes
+
+
+Item = bytes | Rejected | Answer
+
+
 class Pipes:
     def __init__(self, drain_seconds: float) -> None:
-        self.lines: deque[bytes | Rejected] = deque()
+        self.lines: deque[Item] = deque()
+        # Tried on the reading thread, while nothing else is under way. None passes the line on.
+        self.shortcut: Callable[[bytes], bytes | None] = lambda line: None
         self.ended = False  # no more lines will come
         self.out_of_time = False
         self.wake: Callable[[], object] = lambda: None
         self._drain_seconds = drain_seconds
-        self._read_bytes = self._taken_bytes = 0
+        self._received = self._read_bytes = self._taken_bytes = 0
+        self._queued = self._settled = 0  # each pair of counts has one writing thread a side
+        self._on_shortcut = False
+        self._writing = threading.Lock()
         self._last_reply = 0.0
         self.serving = threading.Event()  # start-up does not count against the drain
         self._stop = threading.Event()
@@ -47,43 +63,89 @@ class Pipes:
         for work in (self._read, self._supervise_exit):
             threading.Thread(target=work, daemon=True).start()
 
-    def take(self) -> bytes | Rejected:
-        line = self.lines.popleft()
-        self._taken_bytes += len(line)
-        return line
+    @property
+    def idle(self) -> bool:
+        return not self._on_shortcut and self._queued == self._settled
 
-    def write(self, data: bytes) -> None:
-        try:
-            while data:
+    def take(self) -> Item:
+        """The next item. Whoever takes one calls `settle` for it."""
+        item = self.lines.popleft()
+        self._taken_bytes += len(item)
+        return item
+
+    def settle(self, reply: bytes = b"") -> None:
+        with self._writing:
+            # Counted first: the client's next call may arrive before the write returns.
+            self._settled += 1
+            self._write(reply)
+
+    def notify(self, message: bytes) -> None:
+        with self._writing:
+            self._write(message)
+
+    def _write(self, data: bytes) -> None:
+        while data:
+            try:
                 data = data[os.write(self._stdout, data) :]
-        except OSError:  # the client is gone; what it already sent is still recorded
-            self._stop.set()
+            except BlockingIOError:
+                time.sleep(0.001)
+            except OSError:  # the client is gone; what it already sent is still recorded
+                self._stop.set()
+                break
         self._last_reply = time.monotonic()
 
     def _read(self) -> None:
         splitter = LineSplitter()
         while not self.ended and (data := _read_stdin()):
-            self._deliver(list(splitter.feed(data)))
+            self._received += 1
+            for line in splitter.feed(data):
+                self._deliver(line)
             while self._read_bytes - self._taken_bytes > _BACKLOG_BYTES:
                 time.sleep(0.01)
-        self._deliver(list(splitter.finish()))
+        for line in splitter.finish():
+            self._deliver(line)
         self.ended = True
         self.wake()
         self._stop.set()
 
-    def _deliver(self, lines: list[bytes | Rejected]) -> None:
-        if lines:
-            self._read_bytes += sum(map(len, lines))
-            self.lines.extend(lines)
+    def _deliver(self, line: bytes | Rejected) -> None:
+        item: Item | None = line
+        if isinstance(line, bytes) and self.idle:
+            self._on_shortcut = True
+            if reply := self.shortcut(line):
+                item = None if self._write_at_once(reply) else Answer(reply)
+        if item is not None:
+            self._queued += 1
+            self._read_bytes += len(item)
+            self.lines.append(item)
+        self._on_shortcut = False
+        if item is not None or self.ended:
             self.wake()
+
+    def _write_at_once(self, reply: bytes) -> bool:
+        """The reading thread must never wait: a client may send everything before it reads."""
+        if sys.platform == "win32" or len(reply) > select.PIPE_BUF:
+            return False
+        if not self._writing.acquire(blocking=False):
+            return False
+        try:
+            if has_room := bool(select.select((), (self._stdout,), (), 0)[1]):
+                self._write(reply)
+            return has_room
+        finally:
+            self._writing.release()
 
     def _supervise_exit(self) -> None:
         self._stop.wait()
-        deadline = time.monotonic() + min(1.0, self._drain_seconds)
+        deadline = time.monotonic() + self._drain_seconds
         seen = -1
         # After a signal, what is already in the pipe still counts as received.
-        while not self.ended and seen != self._read_bytes and time.monotonic() < deadline:
-            seen = self._read_bytes
+        while (
+            not self.ended
+            and (seen != self._received or self._on_shortcut)
+            and time.monotonic() < deadline
+        ):
+            seen = self._received
             time.sleep(_QUIET_SECONDS)
         self.ended = True
         self.wake()

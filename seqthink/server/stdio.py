@@ -5,20 +5,20 @@ line unanswered. It keeps the protocol; these streams keep the edges.
 """
 
 import asyncio
-from collections import Counter
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 import anyio
-from mcp.server import Server
 from mcp.shared.message import ServerMessageMetadata, SessionMessage
 from mcp.types import JSONRPCError, JSONRPCNotification, JSONRPCRequest, JSONRPCResponse
-from pydantic import ValidationError
 
 from seqthink.server import framing
+from seqthink.server.app import Wrapper, build_server
 from seqthink.server.framing import Rejected
-from seqthink.server.pipes import Pipes
+from seqthink.server.pipes import Answer, Item, Pipes
+from seqthink.server.sole_client import Shortcut, SoleClient
+from seqthink.toolsets.toolbox import Toolbox
 
 S = TypeVar("S", bound="_Streams")
 
@@ -28,12 +28,15 @@ _CALLS_IN_FLIGHT = 256
 class _Streams:
     """Both the read stream and the write stream: the end of one waits for the other."""
 
-    def __init__(self, pipes: Pipes) -> None:
+    def __init__(self, pipes: Pipes, shortcut: Shortcut | None) -> None:
         self._pipes = pipes
+        self._shortcut = shortcut
         self._changed = asyncio.Event()
-        self._unanswered: Counter[int | str] = Counter()
+        self._unanswered: dict[int | str, JSONRPCRequest] = {}
         self._loop = asyncio.get_running_loop()
         pipes.wake = self._wake
+        if shortcut:
+            pipes.shortcut = shortcut.answer
 
     async def receive(self) -> SessionMessage | Exception:
         pipes = self._pipes
@@ -42,7 +45,7 @@ class _Streams:
             if pipes.lines and len(self._unanswered) < _CALLS_IN_FLIGHT:
                 if message := self._accept(pipes.take()):
                     return message
-            elif ended and not self._unanswered:
+            elif ended and pipes.idle:
                 break
             else:
                 await self._changed.wait()
@@ -51,42 +54,49 @@ class _Streams:
 
     async def send(self, item: SessionMessage, /) -> None:
         message = item.message
-        if isinstance(message, JSONRPCResponse):
-            fields = {"jsonrpc": "2.0", "id": message.id, "result": message.result}
+        data = framing.encode(message.model_dump(by_alias=True, exclude_unset=True))
+        if isinstance(message, JSONRPCResponse | JSONRPCError) and message.id in self._unanswered:
+            if self._shortcut and isinstance(message, JSONRPCResponse):
+                request = self._unanswered[message.id]
+                self._shortcut.learn(request.method, request.params, message.result)
+            await self._settle(message.id, data)
         else:
-            fields = message.model_dump(by_alias=True, exclude_unset=True)
-        self._pipes.write(framing.encode(fields))
-        if isinstance(message, JSONRPCResponse | JSONRPCError) and message.id is not None:
-            await self._settle(message.id)
+            self._pipes.notify(data)
 
-    def _accept(self, line: bytes | Rejected) -> SessionMessage | None:
-        fields = line if isinstance(line, Rejected) else framing.parse(line)
+    def _accept(self, item: Item) -> SessionMessage | None:
+        if isinstance(item, Answer):
+            self._pipes.settle(item.data)
+            return None
+        fields = item if isinstance(item, Rejected) else framing.parse(item)
         if not isinstance(fields, Rejected):
             try:
                 return self._message(fields)
-            except ValidationError:
-                problem = "The message is not a JSON-RPC 2.0 request or notification."
+            except ValueError:
+                problem = "The message is not a JSON-RPC 2.0 request with an id of its own."
                 fields = Rejected(framing.INVALID_REQUEST, problem, framing.id_of(fields))
         error = {"code": fields.code, "message": fields.message}
-        self._pipes.write(framing.encode({"jsonrpc": "2.0", "id": fields.id, "error": error}))
+        self._pipes.settle(framing.encode({"jsonrpc": "2.0", "id": fields.id, "error": error}))
         return None
 
     def _message(self, fields: dict[str, Any]) -> SessionMessage | None:
         if "method" not in fields and ("result" in fields or "error" in fields):
-            return None  # a response, and this server asks nothing
+            self._pipes.settle()  # a response, and this server asks nothing
+            return None
         if "id" not in fields:
-            return SessionMessage(JSONRPCNotification.model_validate(fields))
+            notification = JSONRPCNotification.model_validate(fields)
+            self._pipes.settle()
+            return SessionMessage(notification)
         request = JSONRPCRequest.model_validate(fields)
-        self._unanswered[request.id] += 1
+        if request.id in self._unanswered:
+            raise ValueError("the id is in use")
+        self._unanswered[request.id] = request
         cancelled = partial(self._settle, request.id)
         return SessionMessage(request, ServerMessageMetadata(on_request_unanswered=cancelled))
 
-    async def _settle(self, request_id: int | str) -> None:
-        self._unanswered[request_id] -= 1
-        if self._unanswered[request_id] <= 0:
-            del self._unanswered[request_id]
-        if self._pipes.ended or self._pipes.lines:
-            self._changed.set()
+    async def _settle(self, request_id: int | str, reply: bytes = b"") -> None:
+        del self._unanswered[request_id]
+        self._pipes.settle(reply)
+        self._changed.set()
 
     def _wake(self) -> None:
         with suppress(RuntimeError):  # the loop has closed
@@ -111,9 +121,13 @@ class _Streams:
         await self.aclose()
 
 
-def serve_stdio(server: Server[Any], pipes: Pipes) -> None:
+def serve_stdio(toolbox: Toolbox, instructions: str, pipes: Pipes, wrap: Wrapper | None) -> None:
+    client = SoleClient(toolbox)
+    server = build_server(toolbox, instructions, wrap, client.run)
+
     async def serve() -> None:
-        streams = _Streams(pipes)
+        # A wrapper must see every call, and may wait for the network.
+        streams = _Streams(pipes, None if wrap else Shortcut(client))
         pipes.serving.set()
         await server.run(streams, streams, server.create_initialization_options())
 
