@@ -123,7 +123,8 @@ class History:
         for target in self._known(step.resolves):
             self._retire(target, "resolved", step)
         confirmed = self._known(step.confirms)
-        self.confirmed_by.update((target.id, step.id) for target in confirmed)
+        for target in confirmed:
+            self._confirm(target, step)
         self._close(step.merges, "merged", step)
 
         corrected: list[str] = []
@@ -145,6 +146,14 @@ class History:
                 self.needs_recheck[changed] = self.by_id.get(changed, step)
                 doubted.append(changed)
         return doubted
+
+    def _confirm(self, target: Step, by: Step) -> None:
+        self.confirmed_by[target.id] = by.id
+        if watched := self.watched.get(target.id):
+            # What the confirming step cites again is watched from how it stood then.
+            seen = {(source["uri"], source.get("locator")): source for source in by.sources}
+            sources = [seen.get((old["uri"], old.get("locator")), old) for old in watched.sources]
+            self.watched[target.id] = watched._replace(sources=sources)
 
     def _replaced_by(self, step: Step) -> list[Step]:
         replaced = self._known([step.supersedes])

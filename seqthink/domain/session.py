@@ -16,6 +16,10 @@ from seqthink.domain.steps import KINDS, Step
 
 SessionStatus = Literal["active", "finalized"]
 
+# The one session with a fixed id, which other tools' single history also becomes.
+SHARED_SESSION = "legacy"
+SHARED_TITLE = "Legacy working notes"
+
 
 class Receipt(NamedTuple):
     """What a write did. A retry gets the same one."""
@@ -103,7 +107,7 @@ def _apply(session: Session, event: Event) -> Receipt | None:
     if "version" not in event:
         if kind == "analysis_added":
             session.analyses.setdefault(event["analysis"]["step"], []).append(event["analysis"])
-        elif kind == "log_repaired":
+        elif "recovery" in event:
             session.last_ordinal = max(session.last_ordinal, event["recovery"].get("last_step", 0))
         elif kind == "session_deleted":
             session.deletion = event

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from itertools import takewhile
 from typing import Any
 
-from seqthink.domain import decide
+from seqthink.domain import decide, limits
 from seqthink.domain.errors import JournalError, unknown_session
 from seqthink.domain.events import Completion, Event, Recovery, Request
 from seqthink.domain.session import Receipt, Session, replay
@@ -24,8 +24,6 @@ from seqthink.views.text import title_from
 from seqthink.workspace.project import find_project
 from seqthink.workspace.sources import fingerprint
 
-DEFAULT_MEMORY_MB = 100
-
 
 class Journal:
     """A store of sessions. Any number of threads and processes may share one.
@@ -41,7 +39,7 @@ class Journal:
         project: str | os.PathLike[str] | None = None,
         ephemeral: bool = False,
         check_sources: bool = True,
-        max_memory_mb: int = DEFAULT_MEMORY_MB,
+        max_memory_mb: int = limits.CACHE_MB,
     ) -> None:
         if not isinstance(store, Store):
             store = Store.in_memory() if ephemeral else Store(os.fspath(store or configured_root()))
@@ -112,11 +110,11 @@ class Journal:
             title = title_from(steps[0].text if steps else "")
             session_id = self.id_for_retry(request)
         call = call or _python()
-        drafts = [self._fingerprinted(step, call) for step in steps]
         with self.logbook.writing(session_id, call, title) as transaction:
             if receipt := transaction.retry("steps_added", request):
                 return receipt
             decide.check_version(transaction.session, expected_version)
+            drafts = [self._fingerprinted(step, transaction.session, call) for step in steps]
             return transaction.add_steps(drafts, request)
 
     def finalize_session(
@@ -222,9 +220,9 @@ class Journal:
             f"write {request['digest']} {project}"
         )
 
-    def _fingerprinted(self, step: Step, call: Call) -> Step:
-        if step.sources and self.watched_project:
-            step, problems = fingerprint(self.watched_project, step)
+    def _fingerprinted(self, step: Step, session: Session, call: Call) -> Step:
+        if self.watched_project and (step.sources or step.confirms):
+            step, problems = fingerprint(self.watched_project, step, session.history)
             call.warnings += problems
         return step
 

@@ -31,7 +31,7 @@ class ExtendedFields(Arguments):
     dynamicContextWindowSize: Counter = Field(
         None, description="How many earlier thoughts analysis sees"
     )
-    fileStructure: Annotated[str | None, Mark.VERBATIM, Field(max_length=limits.NOTE_CHARS)] = None
+    fileStructure: Annotated[str | None, Mark.FREE_TEXT, Field(max_length=limits.NOTE_CHARS)] = None
     openFiles: Annotated[list[Line] | None, Field(max_length=500)] = None
 
 
@@ -59,7 +59,7 @@ def with_extended_fields(
     sent = {
         name: value
         for name in sorted(_FIELDS & given.model_fields_set)
-        if (value := getattr(given, name)) is not False and value != ""
+        if (value := getattr(given, name)) is not False
     }
     if not sent:
         return draft

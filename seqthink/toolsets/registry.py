@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.toolsets.resume import RESUME
-from seqthink.toolsets.tool import Settings, Tool
+
+if TYPE_CHECKING:
+    from seqthink.toolsets.tool import Settings, Tool
 
 # `extended` comes after `sequential`, so that with both its fuller schema is the one offered.
 TOOLSETS = ("notes", "staged", "sequential", "extended", "thinkseq")
@@ -42,7 +44,9 @@ def toolset_names(listed: str) -> list[str]:
     return [name for name in TOOLSETS if name in names or "all" in names]
 
 
-def tools_of(names: Sequence[str], settings: Settings) -> list[Tool]:
+def tools_of(names: Sequence[str], settings: "Settings") -> list["Tool"]:
+    from seqthink.toolsets.resume import RESUME
+
     modules = (import_module(f"seqthink.toolsets.{name}") for name in names)
     by_name = {tool.name: tool for module in modules for tool in module.tools(settings)}
     return [*by_name.values(), RESUME]

@@ -7,8 +7,8 @@ from typing_extensions import NotRequired, TypedDict
 
 from seqthink.toolsets.arguments import Arguments, Id, Mark
 from seqthink.toolsets.tool import Context, Result, Tool
-from seqthink.views.brief import DEFAULT_CHARS, MIN_CHARS
-from seqthink.views.text import clip, one_line
+from seqthink.views.brief import DEFAULT_CHARS, MIN_CHARS, nothing_to_resume
+from seqthink.views.text import one_line
 
 
 class Resume(Arguments):
@@ -35,9 +35,7 @@ def resume(context: Context, given: Resume) -> Resumed:
     )
     if brief is None:
         context.audit_read()
-        missing = "session matches the query" if given.query else "session is open"
-        nothing = f"Nothing to resume: no {missing} in this project."
-        return {"session_id": None, "version": None, "brief": clip(nothing, given.max_chars)}
+        return {"session_id": None, "version": None, "brief": nothing_to_resume(given.query)}
     context.connection.current = context.connection.resumed = brief.session_id
     result: Resumed = {
         "session_id": brief.session_id,

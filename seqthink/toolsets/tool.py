@@ -7,8 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 from typing_extensions import NotRequired, TypedDict
 
+from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
-from seqthink.domain.session import Session
+from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Session
 from seqthink.journal import Journal
 from seqthink.journal.calls import Call
 from seqthink.journal.transaction import Transaction
@@ -16,10 +17,6 @@ from seqthink.toolsets.arguments import Arguments
 from seqthink.views.stages import DEFAULT_STAGES
 
 Effect = Literal["reads", "adds", "destroys"]
-DEFAULT_MAX_THOUGHTS = 500
-# The staged tools' session when a call names none. It reads as empty until it is written.
-SHARED_SESSION = "legacy"
-SHARED_TITLE = "Legacy working notes"
 
 
 class Result(TypedDict):
@@ -32,7 +29,7 @@ class Result(TypedDict):
 class Settings:
     stages: Sequence[str] = DEFAULT_STAGES
     strict_stages: bool = False
-    max_thoughts: int = DEFAULT_MAX_THOUGHTS
+    max_thoughts: int = limits.LISTED_THOUGHTS
 
 
 @dataclass
@@ -71,7 +68,7 @@ class Context(NamedTuple):
     def reading(self, session_id: str, at: int | None = None) -> Iterator[Session]:
         """The session now, or as of a version. The call is audited if the block succeeds."""
         if session_id == SHARED_SESSION and not self.journal.store.has_log(session_id):
-            yield Session({"id": SHARED_SESSION, "title": SHARED_TITLE})
+            yield Session({"id": SHARED_SESSION, "title": SHARED_TITLE})  # empty until written
             self.audit_read()
             return
         past = None if at is None else self.journal.load(session_id, at=at)
@@ -94,7 +91,7 @@ class Context(NamedTuple):
 class Tool:
     """`run` takes a context and an instance of `arguments`, and returns a `result` dict.
 
-    A `quick` tool runs on the server's own thread. If a lock is held it is run again from the
+    A `quick` tool is first tried without waiting. If a lock is held it is run again from the
     start, so it must change nothing before its one transaction.
     """
 

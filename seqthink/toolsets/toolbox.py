@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.events import Event
+from seqthink.domain.session import SHARED_SESSION
 from seqthink.journal import Journal
 from seqthink.journal.calls import Call
 from seqthink.journal.logbook import is_short_id
 from seqthink.storage.files import storage_error
 from seqthink.toolsets.arguments import Arguments
 from seqthink.toolsets.repair import repaired
-from seqthink.toolsets.tool import SHARED_SESSION, Connection, Context, Settings, Tool
+from seqthink.toolsets.tool import Connection, Context, Settings, Tool
 
 _log = logging.getLogger(__name__)
 _WARNINGS_SHOWN = 20

@@ -93,6 +93,11 @@ def brief(
     return clip(text, max_chars)
 
 
+def nothing_to_resume(query: str | None) -> str:
+    missing = "matches the query" if query else "is open"
+    return f"Nothing to resume: no session {missing} in this project."
+
+
 def _head(session: Session, now: str, max_chars: int) -> str:
     steps = session.history.steps
     written = f"last written {ago(session.written_at or now, now)}"

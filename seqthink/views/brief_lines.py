@@ -50,8 +50,8 @@ def step_line(history: History, step: Step, section: str, drift: list[Drift]) ->
     start = f"{step.id} {step.kind}: " if section == "Open" else f"{step.id} "
     remarks = _remarks(history, step, section, drift)
     end = f" ({'; '.join(remarks)})" if remarks else ""
-    drifted = [change.source for change in drift]
-    steady = [source_label(source) for source in step.sources if source not in drifted]
+    drifted = {source_label(change.source) for change in drift}
+    steady = [label for label in map(source_label, step.sources) if label not in drifted]
     if steady:
         end += f" [{_few([one_line(label, 80) for label in steady])}]"
     return Line(step.ordinal, start, [step.text], end=end)
@@ -62,11 +62,7 @@ def outcome_lines(completion: Completion) -> list[Line]:
     labelled += [("Next: ", text) for text in completion.get("next_actions", ())]
     labelled += [("Open: ", text) for text in completion.get("open_questions", ())]
     labelled += [("Risk: ", text) for text in completion.get("risks", ())]
-    return [
-        Line(place, label or "Outcome: ", [text])
-        for place, (label, text) in enumerate(labelled)
-        if text
-    ]
+    return [Line(place, label, [text]) for place, (label, text) in enumerate(labelled) if text]
 
 
 def _dead_end(history: History, step: Step) -> Line:

@@ -1,5 +1,6 @@
 """Lexical similarity between steps, from an index whose cost per step is bounded."""
 
+import math
 import sys
 from collections import Counter, deque
 from collections.abc import Sequence
@@ -14,12 +15,13 @@ _COMPARED_CHARS = 4000
 # therefore reaches back any distance, and a common one costs nothing.
 _STEPS_PER_WORD = 6
 _CANDIDATES = 8
-_RELATED = 0.2
+_RELATED = 0.3
 _RESEMBLES = 0.6
+_STEM_CHARS = 5
 
 
 class SimilarSteps:
-    """A projection that finds earlier steps by the words they share (Jaccard similarity)."""
+    """A projection that finds earlier steps by the words they share (cosine similarity)."""
 
     def __init__(self) -> None:
         self._steps: list[Step] = []
@@ -31,7 +33,7 @@ class SimilarSteps:
 
     def add(self, step: Step) -> None:
         place = len(self._steps)
-        found = tuple(map(sys.intern, content_words(step.text[:_COMPARED_CHARS])))
+        found = tuple(map(sys.intern, self._compared(step.text)))
         self._steps.append(step)
         self._words.append(found)
         once = (place,)  # most words occur once, and a deque is twelve times the size
@@ -44,10 +46,13 @@ class SimilarSteps:
 
     def like(self, text: str, at_least: float = _RELATED) -> list[tuple[Step, float]]:
         """Steps similar to this text, with their scores, the closest first."""
-        return self._like(content_words(text[:_COMPARED_CHARS]), at_least)
+        return self._like(self._compared(text), at_least)
 
     def like_latest(self) -> list[tuple[Step, float]]:
         return self._like(set(self._words[-1]), _RELATED, but=len(self._steps) - 1)
+
+    def _compared(self, text: str) -> set[str]:
+        return content_words(text[:_COMPARED_CHARS])
 
     def _like(self, own: set[str], at_least: float, but: int = -1) -> list[tuple[Step, float]]:
         hits = Counter(chain.from_iterable(filter(None, map(self._places.get, own))))
@@ -55,17 +60,24 @@ class SimilarSteps:
         scored = []
         for place, _ in hits.most_common(_CANDIDATES):
             shared = len(own.intersection(self._words[place]))
-            score = shared / (len(own) + len(self._words[place]) - shared)
+            score = shared / math.sqrt(len(own) * len(self._words[place]))
             if score >= at_least:
                 scored.append((score, place))
         return [(self._steps[place], score) for score, place in sorted(scored, reverse=True)]
+
+
+class _SimilarClaims(SimilarSteps):
+    """Compares only how words begin, because a claim comes back in another tense or number."""
+
+    def _compared(self, text: str) -> set[str]:
+        return {word[:_STEM_CHARS] if word.isalpha() else word for word in super()._compared(text)}
 
 
 class _RuledOutSteps:
     """Holds the index of ruled-out steps, which grows as steps fall and not as they arrive."""
 
     def __init__(self) -> None:
-        self.index = SimilarSteps()
+        self.index = _SimilarClaims()
 
     def add(self, step: Step) -> None:
         """An arriving step has not fallen yet."""

@@ -7,12 +7,14 @@ import zlib
 from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import sha256
+from itertools import chain
 from urllib.parse import unquote
 
 from seqthink.domain import limits
 from seqthink.domain.errors import quoted
+from seqthink.domain.history import History
 from seqthink.domain.steps import Fingerprint, Source, Step
-from seqthink.views.resume import Drift
+from seqthink.views.resume import Drift, source_label
 from seqthink.workspace.project import Project
 
 _LINES = r"(?:lines? ?|L)?(\d{1,9})(?: ?[-\u2013] ?L?(\d{1,9})|:\d{1,9})?"
@@ -31,13 +33,16 @@ def parse_source(text: str) -> Source:
     return {"uri": found[1], "locator": found[2]}
 
 
-def fingerprint(project: Project, step: Step) -> tuple[Step, list[str]]:
-    """The step with its project files fingerprinted, and a warning for each that could not be."""
+def fingerprint(project: Project, step: Step, history: History) -> tuple[Step, list[str]]:
+    """The step with its project files fingerprinted, and a warning for each that could not be.
+
+    A step that confirms another also cites that one's changed sources, as they are now.
+    """
     sources: list[Source] = []
     warnings = []
-    for source in step.sources:
+    for source in (*step.sources, *_confirmed_changes(project, step, history)):
         found = _fingerprint(project, source)
-        if isinstance(found, str):
+        if isinstance(found, str) and source in step.sources:
             warnings.append(f"Source {quoted(source['uri'], 120)} {found}.")
         sources.append({**source, "fingerprint": found} if isinstance(found, dict) else source)
     return step._replace(sources=sources), warnings
@@ -60,6 +65,18 @@ def find_drift(project: Project, steps: Iterable[Step]) -> dict[str, list[Drift]
             if state:
                 drift.setdefault(step.id, []).append(Drift(source, state, lines))
     return drift
+
+
+def _confirmed_changes(project: Project, step: Step, history: History) -> list[Source]:
+    targets = filter(None, map(history.find, step.confirms))
+    watched = (history.watched[target.id] for target in targets if target.id in history.watched)
+    cited = set(map(source_label, step.sources))
+    changes: dict[str, Source] = {}
+    for source, state, _ in chain.from_iterable(find_drift(project, watched).values()):
+        if state != "moved" and source_label(source) not in cited:
+            changes[source_label(source)] = bare = source.copy()
+            del bare["fingerprint"]
+    return list(changes.values())
 
 
 def _fingerprint(project: Project, source: Source) -> Fingerprint | str | None:

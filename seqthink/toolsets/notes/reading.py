@@ -44,6 +44,7 @@ _FIRST: tuple[tuple[Kind, ...], ...] = (
 _RESUME_GROUPS = (*_FIRST, tuple(k for k in KINDS if all(k not in group for group in _FIRST)))
 _GROUP_SPAN = 10**10  # a resume cursor is its group times this, plus a step's ordinal
 _CURSOR_CHARS = 20
+_ONE_STEP_CHARS = 800  # a page with the start of one step
 
 
 class ReadSession(Arguments):
@@ -111,7 +112,7 @@ def page_of(session: Session, given: ReadSession, reserved: int = 0) -> Page:
     else:
         page["title"] = session.title
     if view == "steps":
-        _add_origins(page, session, given.max_chars // 3)
+        _add_origins(page, session, (given.max_chars - _ONE_STEP_CHARS) // 2)
     wanted = given.cursor == 0 if given.include_completion is None else given.include_completion
     if session.completion is not None and wanted:
         _add_completion(page, session.completion)

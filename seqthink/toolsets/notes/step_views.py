@@ -5,9 +5,8 @@ from typing import Any, cast
 from typing_extensions import NotRequired, TypedDict
 
 from seqthink.domain.history import History
-from seqthink.domain.session import Session
+from seqthink.domain.session import SHARED_SESSION, Session
 from seqthink.domain.steps import MAIN, Source, Step
-from seqthink.toolsets.tool import SHARED_SESSION
 from seqthink.views.numbering import number_of
 from seqthink.views.standing import Standing, standing
 

@@ -1,10 +1,11 @@
 """The `staged` toolset: numbered thoughts in stages, in one shared session by default."""
 
 from seqthink.domain import decide
+from seqthink.domain.session import SHARED_SESSION
 from seqthink.toolsets.arguments import Arguments, Id
 from seqthink.toolsets.staged.summary import GENERATE_SUMMARY
 from seqthink.toolsets.staged.thought import process_thought_tool
-from seqthink.toolsets.tool import SHARED_SESSION, Context, Result, Settings, Tool
+from seqthink.toolsets.tool import Context, Result, Settings, Tool
 from seqthink.toolsets.transfer import EXPORT_SESSION, IMPORT_SESSION
 
 

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 from typing_extensions import TypedDict
 
 from seqthink.domain.history import History
+from seqthink.domain.session import SHARED_SESSION
 from seqthink.domain.steps import Step
 from seqthink.toolsets.arguments import Arguments, Id
 from seqthink.toolsets.paging import DEFAULT_CHARS, SEPARATOR, MaxChars, size
 from seqthink.toolsets.staged.analysis import side_branch
-from seqthink.toolsets.tool import SHARED_SESSION, Context, Result, Tool
+from seqthink.toolsets.tool import Context, Result, Tool
 from seqthink.views.excerpts import first_sentence
 from seqthink.views.numbering import number_of
 from seqthink.views.stages import StageTally, stage_problem

@@ -8,12 +8,13 @@ from pydantic import Field
 from seqthink.domain import decide
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.history import History
+from seqthink.domain.session import SHARED_SESSION
 from seqthink.domain.steps import MAIN, Step
 from seqthink.toolsets import thoughts
 from seqthink.toolsets.arguments import Arguments, Counter, FilledText, Id, Mark, Tags
 from seqthink.toolsets.coercion import choose
 from seqthink.toolsets.staged.analysis import Processed, processed
-from seqthink.toolsets.tool import SHARED_SESSION, Context, Settings, Tool
+from seqthink.toolsets.tool import Context, Settings, Tool
 from seqthink.views.numbering import Numbering, number_of
 from seqthink.views.stages import StageChange, StageTally, advances_mainline, stage_problem
 from seqthink.views.text import clip
@@ -73,6 +74,9 @@ def _draft(context: Context, given: ProcessThought, history: History) -> Step:
     if revises:
         target = numbering.nearest(branch, revises)
         supersedes = thoughts.linked(context, target, "revises_thought_number", revises)
+    # In a migrated history whose numbers restart, positions have run ahead of them.
+    line = history.branches.get(branch)
+    renumbered = line is not None and line.last_position > numbering.highest_on.get(branch, 0)
     return Step(
         text=given.thought,
         branch=branch,
@@ -85,7 +89,7 @@ def _draft(context: Context, given: ProcessThought, history: History) -> Step:
         number=number,
         total=total,
         more=more,
-        position=number,
+        position=0 if renumbered else number,
         details={"revises_thought_number": revises} if revises and not supersedes else None,
     )
 

@@ -1,0 +1,140 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from seqthink import Journal
+from tests.support import refused
+
+NOTES = [
+    "parseChunkHeader reads a signed offset",
+    "The limit is MAX_BODY_SIZE in src/proxy/config.py",
+    "Prüfe die Größe des Caches",
+    "缓存键缺少区域设置",
+    "Uploads are failing",
+    "The offset of the body is unrelated to the signed URL",
+]
+
+
+@pytest.fixture
+def session_id(journal):
+    session_id = journal.create_session("Large uploads")
+    for text in NOTES:
+        journal.add_step(session_id, text)
+    return session_id
+
+
+def found(journal, query, **options):
+    return [hit.step_id for hit in journal.search(query, **options)]
+
+
+@pytest.mark.parametrize(
+    ("query", "best"),
+    [
+        ("parseChunkHeader", "s1"),
+        ("chunk header", "s1"),
+        ("signed offset", "s1"),
+        ("MAX_BODY_SIZE", "s2"),
+        ("proxy/config.py", "s2"),
+        ("prufe", "s3"),
+        ("GRÖSSE", "s3"),
+        ("区域", "s4"),
+        ("置", "s4"),
+        ("upload fails", "s5"),
+        ('why is "the URL NEAR( unrelated*', "s6"),
+    ],
+)
+def test_the_best_match_comes_first(journal, session_id, query, best):
+    assert found(journal, query)[0] == best
+
+
+def test_no_query_is_a_syntax_error(journal, session_id, store):
+    journal.search("warm")
+    index = next((store / "cache").glob("*.sqlite3"))
+
+    @settings(max_examples=150)
+    @given(st.text() | st.text("\"'*^:(){}+-, ANDOT\0缓"))
+    def check(query):
+        assert set(found(journal, query)) <= {f"s{n}" for n in range(1, 7)}
+
+    with index.open("rb") as held:
+        check()
+        assert os.path.samestat(os.fstat(held.fileno()), index.stat()), "the index started over"
+
+
+def test_a_hit_has_todays_status_and_another_writers_steps(journal, session_id, store, project):
+    assert journal.search("failing")[0].status == "live"
+    Journal(store, project=project).add_step(session_id, "Not so", kind="evidence", refutes="s5")
+    assert journal.search("failing")[0].status == "refuted"
+    assert found(journal, "so not", kind="evidence") == ["s7"]
+
+
+@pytest.mark.parametrize("harm", ["deleted", "folder deleted", "stale", "garbage", "cut short"])
+@pytest.mark.parametrize("restart", [False, True])
+def test_the_index_is_rebuilt_from_the_logs(journal, session_id, store, project, harm, restart):
+    journal.search("offset")
+    index = next((store / "cache").glob("*.sqlite3"))
+    old = index.read_bytes()
+    journal.add_step(session_id, "A zebra")
+    assert found(journal, "zebra") == ["s7"]
+
+    if harm == "deleted":
+        index.unlink()
+    elif harm == "folder deleted":
+        shutil.rmtree(store / "cache")
+    else:
+        index.write_bytes({"stale": old, "garbage": b"x" * 9000, "cut short": old[:5000]}[harm])
+    journal = Journal(store, project=project) if restart else journal
+    assert found(journal, "zebra") == ["s7"]
+    journal.add_step(session_id, "A yak")
+    assert found(journal, "yak") == ["s8"]
+
+
+def test_a_write_does_not_touch_the_index(journal, session_id, store):
+    assert not list((store / "cache").glob("*.sqlite3"))
+
+
+def test_a_deleted_sessions_words_leave_every_file(journal, session_id, store):
+    doomed = journal.add_step(None, "xylophonequark title", request_id="r").session_id
+    assert found(journal, "xylophonequark") == ["s1"]
+    journal.delete_session(doomed)
+    for path in filter(Path.is_file, store.rglob("*")):
+        assert b"ophonequark" not in path.read_bytes(), path
+    assert found(journal, "failing") == ["s5"]
+
+
+def test_a_log_copied_in_or_removed_by_hand_is_noticed(journal, session_id, store, tmp_path):
+    log = store / "sessions" / f"{session_id}.jsonl"
+    assert found(journal, "failing")
+    log.rename(tmp_path / "aside")
+    assert journal.list_sessions() == []
+    (tmp_path / "aside").rename(log)
+    assert found(journal, "failing") == ["s5"]
+
+
+def test_cleared_thoughts_are_not_found(tools):
+    tools.process_thought(thought="A walrus")
+    assert tools.search_steps(query="walrus")["results"]
+    tools.clear_history()
+    tools.process_thought(thought="A heron")
+    assert tools.search_steps(query="walrus")["results"] == []
+    assert tools.search_steps(query="heron")["results"][0]["step_id"] == "s2"
+
+
+def test_a_session_is_named_by_id_prefix_or_title(journal, session_id):
+    other = journal.create_session("Large downloads")
+    assert journal.finder.resolve(None) == other
+    for name in (session_id, session_id[:8], "UPLOAD"):
+        assert journal.finder.resolve(name) == session_id
+    with refused("INVALID_INPUT", "fits several sessions"):
+        journal.finder.resolve("large")
+    with refused("UNKNOWN_SESSION", "seqthink list"):
+        journal.finder.resolve("../salt")
+
+
+def test_reading_a_store_that_is_not_there_leaves_none(journal, store):
+    assert (journal.list_sessions(), journal.search("x"), journal.resume()) == ([], [], None)
+    assert not store.exists()

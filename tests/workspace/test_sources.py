@@ -1,0 +1,95 @@
+import os
+
+import pytest
+
+from seqthink import Journal
+from seqthink.domain import limits
+from seqthink.workspace.sources import parse_source
+
+CODE = "import os\n\ndef secret_name():\n    return 1\n"
+
+
+@pytest.fixture
+def cited(journal, project):
+    (project / "a.py").write_text(CODE)
+    journal.add_step(None, "It returns one.", kind="decision", sources="a.py:3-4")
+    return project / "a.py"
+
+
+@pytest.mark.parametrize(
+    ("text", "uri", "locator"),
+    [
+        ("src/a.py:10-20", "src/a.py", "10-20"),
+        ("src/a.py:7", "src/a.py", "7"),
+        ("src/a.py:7:12", "src/a.py", "7:12"),
+        ("src/a.py#L10-L20", "src/a.py", "L10-L20"),
+        ("C:\\src\\a.py:3", "C:\\src\\a.py", "3"),
+        ("http://localhost:8080", "http://localhost:8080", None),
+        ("the user said so", "the user said so", None),
+    ],
+)
+def test_a_plain_source(text, uri, locator):
+    source = parse_source(text)
+    assert (source["uri"], source.get("locator")) == (uri, locator)
+
+
+@pytest.mark.parametrize(
+    ("now", "expected"),
+    [
+        (CODE + "more = 2\n", "## Decisions\ns1 It returns one. [a.py:3-4]"),
+        (CODE.replace("\n", "\r\n"), "## Decisions\ns1 It returns one. [a.py:3-4]"),
+        ("# top\n\n" + CODE, "## Decisions\ns1 It returns one. (a.py:3-4 moved to 5-6)"),
+        (CODE.replace("1", "2"), "## Recheck\ns1 It returns one. (a.py:3-4 changed)"),
+        ("", "## Recheck\ns1 It returns one. (a.py:3-4 changed)"),
+        (None, "## Recheck\ns1 It returns one. (a.py:3-4 missing)"),
+    ],
+)
+def test_cited_lines_are_watched(journal, cited, now, expected):
+    assert journal.resume().text.endswith("[a.py:3-4]")
+    cited.unlink()
+    if now is not None:
+        cited.write_bytes(now.encode())
+    assert journal.resume().text.endswith(expected)
+
+
+def test_confirming_a_step_accepts_its_source_as_it_is_then(journal, cited):
+    cited.write_text(CODE.replace("1", "1  # one"))
+    session_id = journal.resume().session_id
+    journal.add_step(session_id, "Only a comment.", kind="observation", confirms="s1")
+    assert "Recheck" not in journal.resume().text
+    cited.write_text(CODE.replace("1", "2"))
+    assert "## Recheck\ns1 It returns one." in journal.resume().text
+
+
+def test_a_files_text_is_never_stored(cited, store):
+    assert b"secret_name" not in next((store / "sessions").iterdir()).read_bytes()
+
+
+def test_only_regular_files_inside_the_project_are_fingerprinted(journal, project, tmp_path):
+    (tmp_path / "outside.txt").write_text("private")
+    (project / "link.txt").symlink_to(tmp_path / "outside.txt")
+    os.mkfifo(project / "pipe.txt")
+    names = ["link.txt", "../outside.txt", str(tmp_path / "outside.txt"), "pipe.txt", ".", "a\0b"]
+    receipt = journal.add_step(None, "x", sources=[*names, "https://example.com/a.py", "a talk"])
+    assert not any("fingerprint" in source for source in receipt.steps[0].sources)
+    assert not receipt.warnings
+
+
+def test_a_file_that_becomes_a_link_out_of_the_project_is_missing(journal, cited, tmp_path):
+    cited.rename(tmp_path / "a.py")
+    cited.symlink_to(tmp_path / "a.py")
+    assert "a.py:3-4 missing" in journal.resume().text
+
+
+def test_a_citation_that_cannot_be_watched_gets_a_warning(journal, cited, project):
+    (project / "big.log").write_bytes(b"x" * (limits.SOURCE_FILE_BYTES + 1))
+    warnings = journal.add_step(None, "x", sources=["src/no.py", "a.py:90", "big.log"]).warnings
+    for warning, cause in zip(warnings, ["not exist", "only 4 lines", "2 MiB"], strict=True):
+        assert cause in warning
+
+
+def test_without_source_checks_no_file_is_looked_at(cited, store, project):
+    cited.unlink()
+    blind = Journal(store, project=project, check_sources=False)
+    assert "missing" not in blind.resume().text
+    assert not blind.add_step(None, "x", sources="a.py").warnings
