@@ -1,0 +1,92 @@
+"""Where each MCP client keeps its servers, and how to add one without disturbing the rest."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomlkit
+
+SERVER_NAME = "seqthink"
+
+
+class Client(NamedTuple):
+    file: str  # in the project, or starting with ~
+    key: str = "mcpServers"
+    project: str | None = None  # for a client that may start its servers somewhere else
+    knows_no_project: bool = False
+
+
+def _claude_desktop_folder() -> str:
+    if sys.platform == "darwin":
+        return "~/Library/Application Support/Claude"
+    if sys.platform == "win32":
+        return os.path.join(os.environ.get("APPDATA", "~/AppData/Roaming"), "Claude")
+    return os.path.join(os.environ.get("XDG_CONFIG_HOME", "~/.config"), "Claude")
+
+
+THIS_PROJECT = "<this project>"
+
+
+def clients() -> dict[str, Client]:
+    desktop = os.path.join(_claude_desktop_folder(), "claude_desktop_config.json")
+    codex = os.path.join(os.environ.get("CODEX_HOME", "~/.codex"), "config.toml")
+    return {
+        "claude-code": Client(".mcp.json"),
+        "claude-desktop": Client(desktop, knows_no_project=True),
+        "cursor": Client(".cursor/mcp.json", project="${workspaceFolder}"),
+        "vscode": Client(".vscode/mcp.json", "servers"),
+        "zed": Client(".zed/settings.json", "context_servers", project=THIS_PROJECT),
+        "windsurf": Client("~/.codeium/windsurf/mcp_config.json", knows_no_project=True),
+        "gemini": Client(".gemini/settings.json"),
+        "codex": Client(codex, "mcp_servers"),
+    }
+
+
+class UnmergeableError(Exception):
+    """Rewriting the file would lose something. The text says what."""
+
+
+def merged(path: Path, text: str, key: str, entry: dict[str, Any]) -> str:
+    """The file's text with our entry in it. Other keys of that entry, such as `env`, stay."""
+    is_toml = path.suffix == ".toml"
+    document = _parsed_toml(text) if is_toml else _parsed_json(text)
+    table = document
+    for name in (key, SERVER_NAME):
+        if not isinstance(table, dict):
+            break
+        if name not in table:
+            table[name] = tomlkit.table(is_super_table=name == key) if is_toml else {}
+        table = table[name]
+    if not isinstance(table, dict):
+        raise UnmergeableError(f"its {key} is not a table of servers")
+    table.update(entry)
+    if is_toml:
+        return tomlkit.dumps(document)
+    indent = re.search(r"^[ \t]+(?=\")", text, re.MULTILINE)
+    written = json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
+    return written.replace("\n", "\r\n") if "\r\n" in text else written
+
+
+def _parsed_toml(text: str) -> Any:
+    try:
+        return tomlkit.parse(text)
+    except tomlkit.exceptions.TOMLKitError as error:
+        raise UnmergeableError(f"it is not valid TOML ({error})") from None
+
+
+def _parsed_json(text: str) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
+    except json.JSONDecodeError as error:
+        if text[error.pos : error.pos + 2] in ("//", "/*"):
+            raise UnmergeableError("it has comments, which a rewrite would drop") from None
+        raise UnmergeableError(f"it is not valid JSON (line {error.lineno}: {error.msg})") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        raise UnmergeableError("it repeats a key, and a rewrite would keep only one")
+    return fields

@@ -1,0 +1,56 @@
+import json
+import re
+import subprocess
+from pathlib import Path
+
+from seqthink import __version__
+from seqthink.domain.steps import KINDS
+from seqthink.toolsets import registry
+from seqthink.toolsets.tool import Settings
+
+ROOT = Path(__file__).parent.parent
+
+
+def read(path):
+    return json.loads((ROOT / path).read_text())
+
+
+MANIFEST = read(".claude-plugin/plugin.json")
+NOTES_TOOLS = registry.tools_of(["notes"], Settings())
+
+
+def test_the_manifest_leads_to_every_part():
+    (entry,) = read(".claude-plugin/marketplace.json")["plugins"]
+    assert (ROOT / entry["source"]).resolve() == ROOT.resolve()
+    assert (entry["name"], __version__) == (MANIFEST["name"], MANIFEST["version"])
+    assert read(MANIFEST["mcpServers"])["mcpServers"]["seqthink"]["args"][-2:] == [
+        "--tools",
+        "notes",
+    ]
+
+
+def test_only_tools_that_delete_or_import_ask_for_permission():
+    (rule,) = read(MANIFEST["hooks"])["hooks"]["PreToolUse"]
+    asking = [
+        tool.name
+        for tool in NOTES_TOOLS
+        if not re.search(rule["matcher"], f"mcp__plugin_seqthink_seqthink__{tool.name}")
+    ]
+    assert asking == ["delete_session", "import_session"]
+    assert not re.search(rule["matcher"], "mcp__other__add_step")
+    answer = json.loads(subprocess.check_output(rule["hooks"][0]["command"], shell=True))
+    assert answer["hookSpecificOutput"]["permissionDecision"] == "allow"
+
+
+def test_the_start_hook_succeeds_in_silence_even_without_uv(tmp_path):
+    hook = read(MANIFEST["hooks"])["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    done = subprocess.run(hook, shell=True, env={"PATH": str(tmp_path)}, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+def test_the_skill_names_only_what_exists():
+    skill = (ROOT / MANIFEST["skills"] / "seqthink" / "SKILL.md").read_text()
+    known = {"recheck", *KINDS}
+    for tool in NOTES_TOOLS:
+        known |= {tool.name, *tool.arguments.model_fields}
+    assert set(re.findall(r"`(\w+)`", skill)) <= known
