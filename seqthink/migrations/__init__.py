@@ -1,7 +1,8 @@
 """Readers of other tools' stores and exports.
 
 The modules live in the top-level `migrations/` folder. A wheel carries them here; in a checkout
-that folder joins this package's path.
+that folder joins this package's path. mypy does not run this code, so it finds them through the
+link in tests/as_shipped/.
 """
 
 import os

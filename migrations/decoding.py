@@ -1,0 +1,109 @@
+"""Reading a file as whatever editor or shell last saved it, and naming what is wrong with it."""
+
+import codecs
+import json
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any, BinaryIO
+
+import orjson
+
+from seqthink.domain import limits
+from seqthink.domain.errors import JournalError
+from seqthink.storage.lines import split_lines
+
+_PIECE = 256 * 1024
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def bad_file(problem: str) -> JournalError:
+    return JournalError("INVALID_INPUT", problem)
+
+
+def text_pieces(path: str, *, bounded: bool = True) -> Iterator[bytes]:
+    """The file as UTF-8 without a byte order mark. `bounded` applies the limit on imports."""
+    with _opened(path) as file:
+        if bounded and os.fstat(file.fileno()).st_size > limits.IMPORT_BYTES:
+            raise bad_file(
+                f"an imported file holds at most {limits.IMPORT_BYTES >> 20} MiB. "
+                "Move a larger session with `seqthink backup`."
+            )
+        first = file.read(_PIECE)
+        encoding = json.detect_encoding(first)
+        pieces = chain([first], iter(lambda: file.read(_PIECE), b""))
+        if encoding.startswith("utf-8"):
+            yield next(pieces).removeprefix(codecs.BOM_UTF8)
+            yield from pieces
+            return
+        try:
+            yield from (text.encode() for text in codecs.iterdecode(pieces, encoding))
+        except UnicodeError:
+            raise bad_file(
+                f"the file begins as {encoding.upper()} text and does not stay so. "
+                "Use a whole copy, saved as UTF-8."
+            ) from None
+
+
+def text_lines(path: str, *, bounded: bool = True) -> Iterator[bytes]:
+    """Lines without their endings, and without the blank ones that end the file."""
+    blank = 0
+    for line in split_lines(text_pieces(path, bounded=bounded)):
+        if line := line.rstrip():
+            yield from (b"" for _ in range(blank))
+            yield line
+        blank = 0 if line else blank + 1
+
+
+def opening(path: str) -> bytes:
+    """Enough of a file's start to tell its format."""
+    return next(text_pieces(path, bounded=False), b"")
+
+
+def parse_json(data: bytes) -> Any:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        pass  # Python wrote most of these files, and its own parser takes more
+    try:
+        text = json.dumps(json.loads(data.decode()), ensure_ascii=False, allow_nan=False)
+        return orjson.loads(_LONE_SURROGATE.sub("\ufffd", text))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise bad_file(f"line {line} of the file is not UTF-8 text. Save it as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        raise bad_file(
+            f"the file is not JSON at line {error.lineno}, column {error.colno} ({error.msg}). "
+            "Mend it there, or export it again."
+        ) from None
+    except (RecursionError, ValueError):
+        raise bad_file(
+            f"the file nests deeper than {limits.NESTING} levels, or has a number that JSON "
+            "cannot hold. Export it again."
+        ) from None
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[BinaryIO]:
+    """Its errors leave the path out, because the file may be in the store."""
+    # Opening a named pipe would wait for a writer, and the path may become one at any time.
+    careful = getattr(os, "O_NONBLOCK", 0)
+    try:
+        _require_regular(os.stat(path))
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | careful)) as file:
+            _require_regular(os.fstat(file.fileno()))
+            yield file
+    except (FileNotFoundError, NotADirectoryError):
+        raise JournalError("NOT_FOUND", "there is no such file. Check its path.") from None
+    except OSError as error:
+        raise JournalError(
+            "STORAGE_ERROR", f"the file cannot be read ({error.strerror}). Check its rights."
+        ) from None
+
+
+def _require_regular(found: os.stat_result) -> None:
+    if not stat.S_ISREG(found.st_mode):
+        raise bad_file("the path is a folder, a pipe or a device. Name a regular file.")

@@ -1,0 +1,26 @@
+"""Telling by its content which of the replaced tool's text files a file is."""
+
+from typing import Any
+
+from seqthink.migrations.decoding import bad_file, parse_json, text_pieces
+from seqthink.migrations.rebuilding import State
+from seqthink.migrations.thoughts import Thoughts
+
+from seqthink.migrations import thoughts, worklog
+
+
+def read_document(path: str, *, bounded: bool = True) -> dict[str, Any]:
+    data = b"".join(text_pieces(path, bounded=bounded))
+    if not data or data.isspace():
+        raise bad_file("the file is empty. Export it again.")
+    document = parse_json(data)
+    if not isinstance(document, dict):
+        raise bad_file("the file is JSON, but not an object, as every export is. Export it again.")
+    return document
+
+
+def content_of(document: dict[str, Any]) -> State | Thoughts | None:
+    """None for a document that the replaced tool did not write."""
+    if document.get("format") == worklog.FORMAT:
+        return worklog.read_archive(document)
+    return thoughts.read_export(document) if "thoughts" in document else None

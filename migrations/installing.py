@@ -1,0 +1,72 @@
+"""Putting a whole session into a store: checked first, and then all or nothing."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from seqthink.migrations.decoding import bad_file
+from seqthink.migrations.rebuilding import State, rebuilt_events
+
+from seqthink.domain.errors import JournalError
+from seqthink.domain.events import Event, ProjectMark
+from seqthink.domain.session import Session
+from seqthink.journal import Journal
+from seqthink.journal.calls import Call
+from seqthink.journal.shapes import evolve_checked
+from seqthink.storage.lines import Chain
+
+Line = tuple[bytes, Event]  # as it will be stored, and what it says
+Progress = Callable[[int], None]  # is told how many more steps have been checked
+
+
+def sealed(events: Iterable[Event]) -> Iterator[Line]:
+    chain = Chain()
+    for event in events:
+        line, stored = chain.seal(event)
+        chain.advance(stored)
+        yield line, stored
+
+
+class CheckedLog:
+    """The lines of a log that is not yet in a store, and the session that they replay to."""
+
+    def __init__(self, lines: Iterable[Line], progress: Progress | None = None) -> None:
+        self.lines: list[bytes] = []
+        session: Session | None = None
+        for line, event in lines:
+            session = evolve_checked(session, event)
+            self.lines.append(line)
+            if progress:
+                progress(len(event.get("steps", ())))
+        if session is None:
+            raise bad_file("the file is empty. Export it again.")
+        self.session = session
+
+    @classmethod
+    def of(cls, state: State, tool: str, progress: Progress | None = None) -> "CheckedLog":
+        try:
+            return cls(sealed(rebuilt_events(state, tool)), progress)
+        except JournalError as error:
+            if error.code != "SESSION_CORRUPT":
+                raise
+            # The file has no lines of a log, so the line's number would mislead.
+            raise bad_file(f"the session is malformed: {error.__cause__}. Mend it.") from None
+
+    def install(
+        self, journal: Journal, call: Call, origin: dict[str, Any], project: ProjectMark | None
+    ) -> None:
+        """Store the log, ending with an `imported` event that says where it came from."""
+        imported: Event = {
+            "type": "imported",
+            "arguments": audited(call, origin),
+            "step_count": len(self.session.history.steps),
+        }
+        if project:
+            imported["project"] = project
+        last, _ = Chain(self.session.seq, self.session.head).seal(call.stamp(imported))
+        journal.logbook.install(self.session.id, [*self.lines, last], call)
+
+
+def audited(call: Call, origin: dict[str, Any]) -> Any:
+    """A tool's own arguments, and what is known of the file."""
+    return replace(call, arguments={**origin, **(call.arguments or {})}).audited_arguments()

@@ -1,0 +1,50 @@
+"""What the readers of another tool's records share: checking their shape, and their times."""
+
+from datetime import datetime, timezone
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from seqthink.migrations.decoding import bad_file
+
+from seqthink.domain.errors import quoted
+from seqthink.journal.shapes import LARGEST_COUNT, YEARS
+
+Count = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]
+
+_TIME = TypeAdapter(datetime)
+
+
+class Record(BaseModel):
+    """Keys that it does not know are kept in `model_extra`, so that they can be stored too."""
+
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
+
+
+R = TypeVar("R", bound=BaseModel)
+
+
+def checked(shape: type[R], value: Any, name: str) -> R:
+    try:
+        return shape.model_validate(value)
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        place = f" at {quoted('.'.join(map(str, first['loc'])))}" if first["loc"] else ""
+        cause = "Input should be an object" if first["type"] == "model_type" else first["msg"]
+        raise bad_file(f"{name} is malformed{place}: {cause}. Mend it there.") from None
+
+
+def utc_time(written: Any) -> str | None:
+    """The stored form of a time, or None if it is none. One without a zone is local time."""
+    try:
+        moment = _TIME.validate_python(written).astimezone(timezone.utc)
+    except (ValueError, OverflowError, OSError):
+        return None
+    return moment.isoformat(timespec="microseconds") if moment.year in YEARS else None
+
+
+def step_time(written: Any, fallback: str, details: dict[str, Any]) -> str:
+    """What was written in place of a time is kept in the step's details."""
+    moment = utc_time(written)
+    if moment is None and written is not None:
+        details["timestamp"] = written
+    return moment or fallback

@@ -1,0 +1,233 @@
+"""Numbered thoughts, as mcp-sequential-thinking has stored and exported them since 0.5."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from pydantic import ConfigDict, Field
+from pydantic.alias_generators import to_camel
+from seqthink.migrations.decoding import bad_file, parse_json
+from seqthink.migrations.rebuilding import State, linked_steps
+from seqthink.migrations.records import Count, Record, checked, step_time, utc_time
+
+from seqthink.domain.errors import JournalError, quoted
+from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE
+from seqthink.domain.steps import MAIN, Step
+from seqthink.journal.calls import now
+from seqthink.views.numbering import Numbering, number_of
+from seqthink.views.stages import DEFAULT_STAGES
+from seqthink.views.text import counted
+
+VERSION = 2
+# There a branch may be called "main" and not be the mainline. No name of theirs has a space.
+BRANCH_NAMED_MAIN = "main (branch)"
+# Under `metadata` in our exports: by thought id, the values that the format's rules ruled out.
+AS_RECORDED = "seqthinkAsRecorded"
+
+_RECORD_START = re.compile(rb'\{\s*"type"\s*:\s*"(?:header|thought)"')
+_STAGES = {stage.casefold(): stage for stage in DEFAULT_STAGES}
+_LINES_NAMED = 10
+
+
+class Thought(Record):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+
+    thought: str
+    thought_number: Count | None = None
+    total_thoughts: Count | None = None
+    next_thought_needed: bool | None = None
+    stage: str | None = None
+    tags: list[str] | None = None
+    axioms_used: list[str] | None = None
+    assumptions_challenged: list[str] | None = None
+    is_revision: bool | None = None
+    revises_thought_number: Count | None = None
+    branch_from_thought: Count | None = None
+    branch_id: str | None = None
+    timestamp: Any = None
+    id: str | None = None
+
+
+class _Metadata(Record):
+    as_recorded: dict[str, dict[str, Any]] = Field(default_factory=dict, alias=AS_RECORDED)
+
+
+class _Export(Record):
+    version: Any = 1
+    thoughts: list[Any]
+    metadata: _Metadata | None = None
+
+
+class Thoughts(NamedTuple):
+    drafts: list[Step]  # linked by `@n`
+    created_at: str
+    warnings: list[str]
+    metadata: dict[str, Any]
+
+    def state(self) -> State:
+        """These thoughts as the whole of the staged tools' session."""
+        count = len(self.drafts)
+        state = State(
+            SHARED_SESSION, SHARED_TITLE, self.created_at, count, linked_steps(self.drafts, count)
+        )
+        state.warnings, state.metadata = self.warnings, self.metadata
+        return state
+
+
+def is_thought_log(opening: bytes) -> bool:
+    """A 0.6 `current_session.jsonl`, even if its header is damaged."""
+    return any(map(_RECORD_START.match, opening.lstrip().split(b"\n", 2)[:2]))
+
+
+def read_export(document: Any) -> Thoughts:
+    """A 0.5 `current_session.json`, an unversioned export or a version 2 export."""
+    export = checked(_Export, document, "the file")
+    _check_version(export.version)
+    metadata = dict(export.model_extra or {})
+    if export.metadata and export.metadata.model_extra:
+        metadata["metadata"] = export.metadata.model_extra
+    as_recorded = export.metadata.as_recorded if export.metadata else {}
+    thoughts = []
+    for place, record in enumerate(export.thoughts, 1):
+        if as_recorded and isinstance(record, dict):
+            record = record | as_recorded.get(str(record.get("id")), {})
+        thoughts.append(checked(Thought, record, f"thought {place} of the file"))
+    drafts = drafts_of(thoughts, utc_time(metadata.get("lastUpdated")) or now())
+    return Thoughts(drafts, drafts[0].at if drafts else now(), [], metadata)
+
+
+def read_log(lines: Iterable[bytes], *, salvage: bool) -> Thoughts:
+    """A 0.6 store. Unless `salvage` is set, only its last line may be unreadable."""
+    thoughts: list[Thought] = []
+    created_at = None
+    unreadable: list[int] = []
+    number = 0
+    for number, line in enumerate(lines, 1):
+        if not line:
+            continue
+        records, whole = _records_on(line)
+        for record in records:
+            if isinstance(record, Thought):
+                thoughts.append(record)
+            else:
+                _check_version(record.get("version", VERSION))
+                created_at = utc_time(record.get("createdAt"))
+        if not whole:
+            unreadable.append(number)
+    if unreadable and not thoughts and not created_at:
+        raise bad_file("no line of the file is a header or a thought. Use a whole copy.")
+    if unreadable and unreadable != [number] and not salvage:
+        raise bad_file(
+            f"line {unreadable[0]} of the file is not a whole thought. Mend it there, or keep "
+            "every other line with `seqthink migrate`."
+        )
+    drafts = drafts_of(thoughts, created_at or now())
+    created_at = created_at or (drafts[0].at if drafts else now())
+    return Thoughts(drafts, created_at, _left_out(unreadable), {})
+
+
+def drafts_of(thoughts: Sequence[Thought], fallback_time: str) -> list[Step]:
+    """The steps that `process_thought` would make of these thoughts."""
+    drafter = _Drafter(fallback_time)
+    return [drafter.draft(thought, place) for place, thought in enumerate(thoughts, 1)]
+
+
+class _Drafter:
+    def __init__(self, at: str) -> None:
+        self._at = at
+        self._numbering = Numbering()
+        self._origins: dict[str, Step | None] = {}
+        self._positions: dict[str, set[int]] = defaultdict(set)
+        self._last_position: dict[str, int] = defaultdict(int)
+
+    def draft(self, thought: Thought, place: int) -> Step:
+        details = dict(thought.model_extra or {})
+        details.pop("type", None)
+        branch = BRANCH_NAMED_MAIN if thought.branch_id == MAIN else thought.branch_id or MAIN
+        number = thought.thought_number or self._numbering.highest_on.get(branch, 0) + 1
+        self._at = step_time(thought.timestamp, self._at, details)
+        revised = self._revised(thought, branch, details)
+        origin = self._origin(thought, branch, details)
+        draft = Step(
+            text=thought.thought,
+            branch=branch,
+            stage=thought.stage and _STAGES.get(thought.stage.casefold(), thought.stage),
+            tags=thought.tags or (),
+            axioms=thought.axioms_used or (),
+            challenged=thought.assumptions_challenged or (),
+            supersedes=revised.id if revised else None,
+            forks_from=origin.id if origin else None,
+            number=number,
+            total=thought.total_thoughts,
+            more=thought.next_thought_needed,
+            details=details or None,
+            id=f"@{place}",
+            original_id=thought.id,
+            position=self._position(branch, number),
+            at=self._at,
+        )
+        self._numbering.add(draft)
+        return draft
+
+    def _revised(self, thought: Thought, branch: str, details: dict[str, Any]) -> Step | None:
+        number = thought.revises_thought_number
+        linkable = number and thought.is_revision is not False
+        target = self._numbering.nearest(branch, number or 0) if linkable else None
+        if number and not target:
+            details["revises_thought_number"] = number
+        return target
+
+    def _origin(self, thought: Thought, branch: str, details: dict[str, Any]) -> Step | None:
+        number = thought.branch_from_thought
+        origin = self._numbering.nearest(MAIN, number) if number else None
+        if branch != MAIN:
+            origin = self._origins.setdefault(branch, origin)
+        if number and not (origin and number_of(origin) == number):
+            details["branch_from_thought"] = number
+        return origin
+
+    def _position(self, branch: str, number: int) -> int:
+        """Its number, unless the numbers have started over."""
+        last = self._last_position[branch]
+        position = last + 1 if number in self._positions[branch] else number
+        self._positions[branch].add(position)
+        self._last_position[branch] = max(last, position)
+        return position
+
+
+def _records_on(line: bytes) -> tuple[list[Thought | dict[str, Any]], bool]:
+    """A line's records, and whether they are all of it.
+
+    0.6 does not cut a torn tail off, so its next record may follow on the same line.
+    """
+    if whole := _record(line):
+        return [whole], True
+    starts = sorted({0, *(found.start() for found in _RECORD_START.finditer(line))})
+    parts = [_record(line[a:b]) for a, b in zip(starts, [*starts[1:], None], strict=True)]
+    return [part for part in parts if part], all(parts)
+
+
+def _record(text: bytes) -> Thought | dict[str, Any] | None:
+    try:
+        record = parse_json(text)
+        if isinstance(record, dict) and record.get("type") == "header":
+            return record
+        return checked(Thought, record, "a thought")
+    except JournalError:
+        return None
+
+
+def _left_out(numbers: list[int]) -> list[str]:
+    if not numbers:
+        return []
+    named = ", ".join(map(str, numbers[:_LINES_NAMED])) + ", …" * (len(numbers) > _LINES_NAMED)
+    return [f"Left out {counted(len(numbers), 'torn or damaged record')}, at line {named}."]
+
+
+def _check_version(version: object) -> None:
+    if version not in (1, VERSION):
+        raise bad_file(
+            f"the file has version {quoted(version)}, and only 1 and {VERSION} are known. "
+            "Upgrade seqthink."
+        )

@@ -1,0 +1,98 @@
+"""The JSON archive: a session's whole state. docs/importing.md describes its layout."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from seqthink.domain.errors import JournalError, quoted
+from seqthink.domain.events import Analysis, Completion, ProjectMark
+from seqthink.domain.session import Session
+from seqthink.domain.steps import Step
+from seqthink.journal.shapes import check_step
+from seqthink.migrations.decoding import bad_file
+from seqthink.migrations.rebuilding import State
+from seqthink.migrations.records import Count, checked
+from seqthink.views.standing import Standing, standing
+
+FORMAT, VERSION = "seqthink-session", 1
+
+
+class _Archive(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+    session_id: str
+    title: str
+    session_version: Count
+    created_at: str
+    written_at: str | None = None
+    opened_by: str | None = None
+    last_step: Count = 0
+    project: ProjectMark | None = None
+    project_paths: list[str] = Field(default_factory=list)
+    completion: Completion | None = None
+    steps: list[dict[str, Any]]
+    analyses: list[Analysis] = Field(default_factory=list)
+
+
+def to_archive(session: Session) -> dict[str, Any]:
+    history = session.history
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "session_id": session.id,
+        "title": session.title,
+        "status": session.status,
+        "session_version": session.version,
+        "created_at": session.created_at,
+        "written_at": session.written_at,
+        "opened_by": session.opened_by,
+        "head": session.head,
+        "last_step": session.last_ordinal,
+        "project": session.project,
+        "project_paths": list(session.project_paths),
+        "completion": session.completion,
+        "steps": [{**step.record(), **standing(history, step.id)} for step in history.steps],
+        "analyses": [each for analyses in session.analyses.values() for each in analyses],
+    }
+
+
+def from_archive(document: dict[str, Any]) -> State:
+    """What is derived (standing, status, the head hash) is not read: replay derives it again."""
+    if document.get("version") != VERSION:
+        raise JournalError(
+            "UNSUPPORTED_SCHEMA",
+            f"the archive has version {quoted(document.get('version'))}, and only {VERSION} is "
+            "known. Upgrade seqthink.",
+        )
+    archive = checked(_Archive, document, "the archive")
+    analyses: dict[str, list[Analysis]] = {}
+    for analysis in archive.analyses:
+        analyses.setdefault(analysis["step"], []).append(analysis)
+    return State(
+        id=archive.session_id,
+        title=archive.title,
+        created_at=archive.created_at,
+        version=archive.session_version,
+        steps=[_step(record, place) for place, record in enumerate(archive.steps, 1)],
+        completion=archive.completion,
+        written_at=archive.written_at,
+        opened_by=archive.opened_by,
+        last_step=archive.last_step,
+        analyses=analyses,
+        project=archive.project,
+        project_paths=archive.project_paths,
+    )
+
+
+def _step(record: dict[str, Any], place: int) -> Step:
+    fields = {key: value for key, value in record.items() if key not in Standing.__annotations__}
+    try:
+        if unknown := sorted(fields.keys() - Step._fields):
+            raise ValueError(f"a step has no {quoted(unknown[0])}")
+        if "text" not in fields:
+            raise ValueError("it has no text")
+        step = Step(**fields)
+        check_step(step)
+    except ValueError as error:
+        raise bad_file(f"step {place} of the archive is malformed: {error}. Mend it.") from None
+    return step
