@@ -1,0 +1,62 @@
+// The session at one moment, and the search over it. Python computed every status, section,
+// span and branch (frames.py); a moment only lays those frames over one another.
+
+const data = JSON.parse(byId("data").textContent);
+const steps = data.steps;
+const stepById = new Map(steps.map((step, place) => [step.id, Object.assign(step, { place })]));
+for (const step of steps) {
+  step.links = (step.links ?? []).filter(([, id]) => stepById.has(id));
+  step.incoming = [];
+  for (const [field, id] of step.links) stepById.get(id).incoming.push([field, step]);
+}
+// Finalizing is a moment of its own, after the last step.
+const lastMoment = Math.max(0, data.frames.length - (data.completion ? 0 : 1));
+
+function momentAt(position) {
+  const stands = new Uint32Array(steps.length);
+  const timeline = [];
+  const branches = [];
+  let count = 0;
+  for (const [reached, runs, spans, forks] of data.frames.slice(0, position + 1)) {
+    count = reached;
+    for (const [standing, first, last] of runs) stands.fill(standing, first, last + 1);
+    for (const row of spans) timeline[row[0]] = row;
+    for (const row of forks) branches[row[0]] = row;
+  }
+  const named = (rows, fields) =>
+    rows.map((row) => Object.fromEntries(fields.map((field, at) => [field, row[at + 1]])));
+  const has = (step) => step.place < count;
+  return {
+    position,
+    has,
+    steps: steps.slice(0, count),
+    standing: (step) => data.standings[stands[step.place]],
+    timeline: () => named(timeline, data.fields.timeline),
+    branches: () => named(branches, data.fields.branches),
+    chains: () =>
+      data.chains.map((ids) => ids.map((id) => stepById.get(id)).filter(has)).filter((chain) => chain.length > 1),
+    completion: position === lastMoment ? data.completion : null,
+  };
+}
+
+// Every word of the query must occur, whatever its case and accents.
+function searchFor(query) {
+  const folded = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+  const words = query.split(/\s+/).filter(Boolean);
+  const wanted = words.map(folded);
+  const haystack = (step) =>
+    (step.haystack ??= folded(
+      present([
+        step.id, step.kind, step.text, step.branch, step.stage, Object.values(step.lists ?? {}),
+        step.sources?.map((source) => [source.label, source.excerpt]),
+        step.analyses?.map((analysis) => analysis.text),
+      ]).join("\n"),
+    ));
+  const literal = (word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  return {
+    pattern: words.length ? new RegExp(`(${words.map(literal).join("|")})`, "i") : null,
+    matches: (step) => wanted.every((word) => haystack(step).includes(word)),
+  };
+}
+
+const state = { moment: momentAt(lastMoment), search: searchFor(""), selected: null, view: "resume" };

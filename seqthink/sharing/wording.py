@@ -1,0 +1,30 @@
+"""The words that Markdown, the page and the graph share."""
+
+from seqthink.domain.steps import Step
+
+LINK_VERBS = {
+    "based_on": "based on",
+    "supersedes": "revises",
+    "forks_from": "forks from",
+    "resolves": "resolves",
+    "refutes": "refutes",
+    "confirms": "confirms",
+}
+COMPLETION_LISTS = {
+    "assumptions": "Assumptions",
+    "rejected_options": "Rejected options",
+    "risks": "Risks",
+    "open_questions": "Open questions",
+    "next_actions": "Next actions",
+}
+
+
+def kind_of(step: Step) -> str:
+    if step.kind == "note" and step.number:
+        return f"thought {step.number}"
+    return step.kind.replace("_", " ")
+
+
+def labelled_lists(step: Step) -> dict[str, list[str]]:
+    lists = {"Tags": step.tags, "Axioms": step.axioms, "Challenges": step.challenged}
+    return {label: list(items) for label, items in lists.items() if items}
