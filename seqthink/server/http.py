@@ -136,11 +136,11 @@ class _WebServer(uvicorn.Server):
         self._unanswered = 0
 
     async def count_request(
-        self, request: RequestContext, call_next: Callable[[RequestContext], Awaitable[Any]]
+        self, ctx: RequestContext, call_next: Callable[[RequestContext], Awaitable[Any]]
     ) -> Any:
         self._unanswered += 1
         try:
-            return await call_next(request)
+            return await call_next(ctx)
         finally:
             self._unanswered -= 1
 
