@@ -26,6 +26,14 @@ class Loaded:
         if self.session is not None:
             self.session.damage = self.log.damage
 
+    def append(self, event: Event) -> Receipt | None:
+        stored = self.log.append(event)
+        try:
+            return self.take(stored)
+        except BaseException:  # an interrupt must not leave the state behind its log
+            self.log.forget()
+            raise
+
     def take(self, event: Event) -> Receipt | None:
         first = self.session is None
         self.session, receipt = evolve(self.session, event)

@@ -7,7 +7,7 @@ session leaves none behind.
 from collections.abc import Iterator
 
 from seqthink.domain.events import Event
-from seqthink.journal.calls import Call
+from seqthink.journal.calls import Call, now
 from seqthink.journal.repairing import rewrite_from_intact_lines
 from seqthink.storage.lines import intact_event, split_lines
 from seqthink.storage.log import Log
@@ -28,7 +28,7 @@ class CallLog:
         line.update({key: stamped[key] for key in _KEPT if key in stamped})  # type: ignore[typeddict-item, literal-required]
         if "error" in event:
             line["error"] = {"code": event["error"]["code"]}
-        month = stamped["at"][:7]
+        month = now()[:7]
         with self._store.lock(CALLS, month, call.wait):
             log = self._caught_up(month, call)
             if recovery := log.mend_tail():
@@ -40,14 +40,23 @@ class CallLog:
             yield from Scan().events(self._store.read_log(CALLS, month))
 
     def tombstones(self, session_id: str) -> list[Event]:
+        months = self._store.log_names(CALLS)
+        return [found for month in months for found in self._tombstones(month, session_id)]
+
+    def keep_tombstone(self, session_id: str, tombstone: Event, call: Call) -> None:
+        """Make sure that it is on the disk, once, whatever an earlier try got done."""
+        for month in self._store.log_names(CALLS):
+            if any(t["at"] == tombstone["at"] for t in self._tombstones(month, session_id)):
+                with self._store.lock(CALLS, month, call.wait):
+                    self._caught_up(month, call).sync()
+                return
+        self.append(Call(call.tool), tombstone)
+
+    def _tombstones(self, month: str, session_id: str) -> list[Event]:
         needle = b'"session_id":"%s"' % session_id.encode(errors="replace")
-        lines = (
-            line.rstrip(b"\n")
-            for month in self._store.log_names(CALLS)
-            for line in split_lines(self._store.read_log(CALLS, month))
-            if needle in line
-        )
-        return [e for e in map(intact_event, lines) if e and e["type"] == "session_deleted"]
+        lines = split_lines(self._store.read_log(CALLS, month))
+        events = (intact_event(line.rstrip(b"\n\0")) for line in lines if needle in line)
+        return [event for event in events if event and event["type"] == "session_deleted"]
 
     def _caught_up(self, month: str, call: Call) -> Log:
         log = self._log

@@ -132,6 +132,7 @@ class Logbook:
         with self.locked(session_id, call.wait) as loaded:
             self._finish_deletion(loaded, call)
             if loaded.session or loaded.log.damage:
+                loaded.log.sync()  # a caller may take this refusal to mean that its work is done
                 raise JournalError(
                     "CONFLICT",
                     f"session {session_id} is already in this store. "
@@ -145,12 +146,15 @@ class Logbook:
         """Returns what was set aside, or None if the log was sound."""
         self._require_log(session_id)
         with self.locked(session_id, call.wait) as loaded:
+            self._finish_deletion(loaded, call)
             damage = loaded.log.damage
             if damage is None:
                 recovery = loaded.log.mend_tail()
                 if recovery and loaded.session:
                     event = call.stamp({"type": "tail_recovered", "recovery": recovery})
-                    loaded.take(loaded.log.append(event))
+                    loaded.append(event)
+                elif loaded.session:
+                    loaded.log.sync()  # an earlier repair may have died just after its rename
                 return recovery
             if damage.code != "SESSION_CORRUPT":
                 raise _fresh(damage)
@@ -169,21 +173,33 @@ class Logbook:
             call.session_id = session_id
             with self.locked(session_id, call.wait) as loaded:
                 self._finish_deletion(loaded, call)
-                if loaded.session or loaded.log.damage:
+                # The id may be in use again, and a retry must not delete what has it now.
+                exists = loaded.session or loaded.log.damage
+                if exists and not self._earlier_deletion(session_id, request):
                     return self._delete(loaded, call, expected_version, request)
+        tombstone = self._earlier_deletion(session_id, request)
+        if tombstone is None:
+            raise unknown_session(session_id)
+        with self.store.lock(SESSIONS, session_id, call.wait):
+            self.store.disk.sync_folder(self.store.path(SESSIONS))
+        self.calls.append(call, {"type": "retried", "session_id": session_id})
+        return tombstone["step_count"]
+
+    def _earlier_deletion(self, session_id: str, request: Request | None) -> Event | None:
+        if request is None:
+            return None
         for tombstone in self.calls.tombstones(session_id):
-            if request and "request" in tombstone and tombstone["request"]["id"] == request["id"]:
+            if "request" in tombstone and tombstone["request"]["id"] == request["id"]:
                 decide.check_same_input(request, tombstone["request"]["digest"])
-                with self.store.lock(SESSIONS, session_id, call.wait):
-                    self.store.disk.sync_folder(self.store.path(SESSIONS))
-                self.calls.append(call, {"type": "retried", "session_id": session_id})
-                return tombstone["step_count"]
-        raise unknown_session(session_id)
+                return tombstone
+        return None
 
     def _delete(
         self, loaded: Loaded, call: Call, expected_version: int | None, request: Request | None
     ) -> int:
         session_id, session = loaded.log.name, loaded.session
+        if loaded.log.damage and loaded.log.damage.code != "SESSION_CORRUPT":
+            raise _fresh(loaded.log.damage)
         if session:
             decide.check_version(session, expected_version)
         count = len(session.history.steps) if session else 0
@@ -206,8 +222,7 @@ class Logbook:
         if not tombstone:
             return
         self.store.disk.sync_folder(self.store.path(SESSIONS))
-        if all(t["at"] != tombstone["at"] for t in self.calls.tombstones(loaded.log.name)):
-            self.calls.append(Call(call.tool), tombstone)
+        self.calls.keep_tombstone(loaded.log.name, tombstone, call)
         self.store.remove_session(loaded.log.name)
         loaded.catch_up()
 

@@ -73,10 +73,9 @@ class Transaction:
 
     def append(self, event: Event) -> Receipt | None:
         """Append, sync, and only then evolve. Every event of a live session passes here."""
-        log = self._loaded.log
-        recovery = log.mend_tail()
+        recovery = self._loaded.log.mend_tail()
         if self.is_new:
             event = {"session": {"id": self._blank.id, "title": self._blank.title}, **event}
         elif recovery:
             self.append({"type": "tail_recovered", "recovery": recovery})
-        return self._loaded.take(log.append(self._call.stamp(event)))
+        return self._loaded.append(self._call.stamp(event))

@@ -46,7 +46,7 @@ class Disk(Protocol):
         """Empty for a folder that does not exist."""
 
     def make_folder(self, path: str) -> None:
-        """Make one folder, unless it exists."""
+        """Make a folder and those above it, unless they exist."""
 
     def sync_folder(self, path: str) -> None: ...
 
@@ -60,6 +60,7 @@ class Disk(Protocol):
 
 
 _FLAGS = getattr(os, "O_BINARY", 0)
+_NOT_SUPPORTED = (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY)
 
 
 def _sync(descriptor: int) -> None:
@@ -70,7 +71,7 @@ def _sync(descriptor: int) -> None:
         try:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
         except OSError as error:
-            if error.errno not in (errno.ENOTSUP, errno.EINVAL):
+            if error.errno not in _NOT_SUPPORTED:
                 raise
         else:
             return
@@ -121,6 +122,9 @@ class OsDisk:
             return []
 
     def make_folder(self, path: str) -> None:
+        parent = os.path.dirname(path)
+        if parent and parent != path and not os.path.exists(parent):
+            self.make_folder(parent)  # `makedirs` gives its mode to the last folder only
         os.makedirs(path, 0o700, exist_ok=True)
 
     def sync_folder(self, path: str) -> None:
@@ -129,6 +133,9 @@ class OsDisk:
         descriptor = os.open(path, os.O_RDONLY)
         try:
             _sync(descriptor)
+        except OSError as error:
+            if error.errno not in _NOT_SUPPORTED:  # some network and shared-folder file systems
+                raise
         finally:
             os.close(descriptor)
 

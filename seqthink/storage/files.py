@@ -16,6 +16,21 @@ def pieces(file: File, start: int, stop: int) -> Iterator[bytes]:
         yield piece
 
 
+def last_line_start(file: File, size: int) -> int:
+    """Where the last line that has its newline begins. No recovery cuts before that."""
+    wanted, step = 2, 4096
+    while size:
+        start = max(0, size - step)
+        piece = file.read(start, size - start)
+        place = len(piece)
+        while (place := piece.rfind(b"\n", 0, place)) >= 0:
+            wanted -= 1
+            if not wanted:
+                return start + place + 1
+        size, step = start, _PIECE
+    return 0
+
+
 def read_file(disk: Disk, path: str) -> bytes:
     with closing(disk.open(path)) as file:
         return b"".join(pieces(file, 0, file.stat().size))

@@ -19,7 +19,6 @@ from seqthink.domain.events import FORMAT, Event
 GENESIS = "0" * 64
 SEAL_BYTES = len(',"hash":""}') + 64
 SEAL = re.compile(rb',"hash":"[0-9a-f]{64}"\}')
-_FORMAT_FIELD = re.compile(rb'"format": ?(\d{1,9})')
 
 
 def seal_of(digest: str) -> bytes:
@@ -65,18 +64,17 @@ class Chain:
     def check(self, line: bytes) -> Event:
         """The event on the next line, given without its newline. The chain does not move."""
         number = self.seq + 1
-        if number == 1:
-            _check_format(line)
         event = intact_event(line)
         if event is None:
+            if number == 1:
+                check_foreign_format(line)
             sealed = SEAL.fullmatch(line[-SEAL_BYTES:])
             raise damaged_line(number, "does not match its hash" if sealed else "is not an event")
+        check_known_format(event)
         if event["seq"] != number:
             raise damaged_line(number, f"holds event {event['seq']}: a line is missing or moved")
         if event.get("prev") != self.head:
             raise damaged_line(number, "does not follow the line before it")
-        if "format" in event and event["format"] != FORMAT:
-            raise newer_format(number, f"format {event['format']!r:.20}")
         return event
 
     def advance(self, event: Event) -> None:
@@ -105,10 +103,18 @@ class Chain:
             yield line
 
 
-def _check_format(first_line: bytes) -> None:
-    """A newer format is told before the hash, which it may compute differently."""
-    found = _FORMAT_FIELD.search(first_line)
-    if found and int(found[1]) > FORMAT:
-        as_ours = first_line[: found.start(1)] + b"%d" % FORMAT + first_line[found.end(1) :]
+def check_known_format(event: Event) -> None:
+    if event.get("format", FORMAT) != FORMAT:
+        raise newer_format(event["seq"], f"format {event['format']!r:.20}")
+
+
+def check_foreign_format(first_line: bytes) -> None:
+    """Tell a newer format from damage, though it may compute its hash differently."""
+    try:
+        found = orjson.loads(first_line)["format"]
+    except (orjson.JSONDecodeError, KeyError, TypeError):
+        return
+    if type(found) is int and found > FORMAT:
+        as_ours = first_line.replace(b'"format":%d' % found, b'"format":%d' % FORMAT, 1)
         if not is_sealed(as_ours):  # else the digit is a changed byte
-            raise newer_format(1, f"format {int(found[1])}")
+            raise newer_format(1, f"format {found}")

@@ -4,18 +4,25 @@ The caller holds the log's lock for everything but an early, unverified `catch_u
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from hashlib import sha256
 
 from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Event, Recovery
 from seqthink.storage.disk import Disk, File, Stat
-from seqthink.storage.files import append_all, pieces, storage_error, write_atomically
-from seqthink.storage.lines import Chain, intact_event, seal_of
+from seqthink.storage.files import (
+    append_all,
+    last_line_start,
+    pieces,
+    storage_error,
+    write_atomically,
+)
+from seqthink.storage.lines import Chain, intact_event, seal_of, split_lines
 from seqthink.storage.scan import Scan
 
-_LAST_LINE_BYTES = 64 * 1024
+# These end a file that was renamed into place, and whose first lines may be the old file's.
+_END_A_NEW_FILE = ("log_repaired", "imported")
 
 
 class Log:
@@ -27,8 +34,9 @@ class Log:
         self.scan = Scan()
         self.damage: JournalError | None = None
         self._quarantine = quarantine
-        self._synced = 0  # how many bytes this object knows to be on the disk
-        self._trusted = False
+        self._trusted = False  # `scan` describes the file
+        self._data_synced = False  # another writer may have died before its fsync
+        self._name_synced = False  # or before that of the folder
 
     def catch_up(self, take: Callable[[Event], object], restart: Callable[[], None]) -> None:
         """Hand each new event to `take`, after a `restart` if the file is not the one last seen."""
@@ -41,15 +49,13 @@ class Log:
             stat = file.stat()
             if not self._continues(file, stat):
                 self._rewind(restart)
-            elif self.damage or stat.size == self.scan.offset:
-                self.scan.torn = b""
+            elif self.damage or (stat == self.stat and stat.size == self.scan.offset):
                 return
-            self._trusted = False
+            self._trusted = self._data_synced = False
             try:
-                for event in self.scan.events(pieces(file, self.scan.offset, stat.size)):
-                    take(event)
+                self._feed(file, stat.size, take, restart)
             except JournalError as damage:
-                self.damage = damage
+                self.damage = damage.with_traceback(None)
             self.stat, self._trusted = stat, True
 
     def skip_to_end(self) -> None:
@@ -57,11 +63,12 @@ class Log:
         self._rewind(lambda: None)
         with suppress(FileNotFoundError), closing(self.disk.open(self.path)) as file:
             size = file.stat().size
-            start = max(0, size - _LAST_LINE_BYTES)
-            window = file.read(start, size - start)
-            end = window.rfind(b"\n")
-            if last := intact_event(window[window.rfind(b"\n", 0, max(end, 0)) + 1 : max(end, 0)]):
-                self.scan = Scan(Chain(last["seq"], last["hash"]), start + end + 1)
+            start = last_line_start(file, size)
+            first, last = (next(split_lines(pieces(file, at, size)), b"") for at in (0, start))
+            with suppress(JournalError):  # the whole log is then read, which finds it again
+                Chain().check(first[:-1])  # for its format
+                if event := intact_event(last[:-1]):
+                    self.scan = Scan(Chain(event["seq"], event["hash"]), start + len(last))
             self._trusted = True
         self.catch_up(lambda event: None, lambda: None)
 
@@ -73,16 +80,25 @@ class Log:
         recovery: Recovery | None = None
         if scan.torn:
             recovery = {"file": self.set_aside(scan.torn, "torn"), "bytes": len(scan.torn)}
-        self._trusted = False
+        self._trusted = self._data_synced = False
         with closing(self.disk.open(self.path, write=True)) as file:
             file.truncate(scan.offset)
             if scan.lacks_newline:
                 append_all(file, b"\n")
                 scan.offset += 1
-            file.sync()
+            self._sync_found(file)
             self.stat = file.stat()
         scan.torn, scan.lacks_newline, self._trusted = b"", False, True
         return recovery
+
+    def sync(self) -> None:
+        """Make durable what was found in the file, before an answer relies on it."""
+        with closing(self.disk.open(self.path, write=True)) as file:
+            self._sync_found(file)
+
+    def replace(self, lines: Iterable[bytes]) -> None:
+        self._trusted = False
+        write_atomically(self.disk, self.path, lines, scratch=f"{self.path}.tmp")
 
     def set_aside(self, data: bytes, suffix: str) -> str:
         """Keep bytes under quarantine/. Named by content, so a second try changes nothing."""
@@ -97,22 +113,19 @@ class Log:
         start = self.scan.offset
         self._trusted = False
         with closing(self.disk.open(self.path, write=True)) as file:
-            if self._synced != start:
-                # Another writer may have died before its fsync. With two unsynced lines, a power
-                # cut could tear the first and keep the second, which would read as damage.
-                file.sync()
-            if not self._synced:
-                self.disk.sync_folder(os.path.dirname(self.path))
+            # With two unsynced lines, a power cut could tear the first and keep the second,
+            # which would read as damage.
+            self._sync_found(file)
             try:
                 append_all(file, line)
             except OSError as error:
-                _roll_back(file, start)
+                self._roll_back(file, start)
                 raise storage_error(error) from error
             try:
                 file.sync()
             except OSError as error:
                 # Never try again: the kernel may have dropped the pages and would report success.
-                _roll_back(file, start)
+                self._roll_back(file, start)
                 raise JournalError(
                     "STORAGE_ERROR",
                     f"the write could not be synced ({error.strerror}), so its outcome is "
@@ -120,13 +133,51 @@ class Log:
                 ) from error
             self.stat = file.stat()
         self.scan.chain.advance(stored)
-        self.scan.offset = self._synced = start + len(line)
+        self.scan.offset = start + len(line)
         self._trusted = True
         return stored
 
     def forget(self) -> None:
         """Read from the start at the next catch-up."""
         self._trusted = False
+
+    def _feed(
+        self, file: File, stop: int, take: Callable[[Event], object], restart: Callable[[], None]
+    ) -> None:
+        for event in self.scan.events(pieces(file, self.scan.offset, stop)):
+            try:
+                take(event)
+            except JournalError:
+                restart()  # it may have taken in half of that event
+                for earlier in Scan().events(pieces(file, 0, self.scan.offset)):
+                    take(earlier)
+                raise
+            if event.get("type") in _END_A_NEW_FILE:
+                self._name_synced = False
+
+    def _sync_found(self, file: File) -> None:
+        if not self._data_synced and self.stat:  # without a stat, there was no file
+            try:
+                file.sync()
+            except OSError:
+                self._copy(file, file.stat().size)
+                raise
+        self._data_synced = True
+        if not self._name_synced:
+            self.disk.sync_folder(os.path.dirname(self.path))
+            self._name_synced = True
+
+    def _roll_back(self, file: File, size: int) -> None:
+        try:
+            file.truncate(size)
+            file.sync()
+        except OSError:
+            self._copy(file, size)
+
+    def _copy(self, file: File, size: int) -> None:
+        """Pages whose fsync failed can still be read, but no later fsync will write them."""
+        with suppress(OSError):
+            self.replace(pieces(file, 0, size))
 
     def _continues(self, file: File, stat: Stat) -> bool:
         if not self._trusted:
@@ -144,11 +195,6 @@ class Log:
         return file.read(self.scan.offset - len(ending), len(ending)) == ending
 
     def _rewind(self, restart: Callable[[], None]) -> None:
-        self.scan, self.damage, self.stat, self._synced = Scan(), None, None, 0
+        self.scan, self.damage, self.stat = Scan(), None, None
+        self._data_synced = self._name_synced = False
         restart()
-
-
-def _roll_back(file: File, size: int) -> None:
-    # If this fails too, the next writer finds a torn tail.
-    with suppress(OSError):
-        file.truncate(size)

@@ -64,6 +64,7 @@ class MemoryDisk:
         """There is nothing below memory to reach."""
 
     def rename(self, source: str, target: str) -> None:
+        self.open(source)
         self._files[target] = self._files.pop(source)
 
     def remove(self, path: str) -> None:

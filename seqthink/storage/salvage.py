@@ -7,7 +7,8 @@ from seqthink.domain.events import Event, Recovery
 from seqthink.storage.lines import SEAL, intact_event
 
 _LINE_START = b'{"seq":'
-_STEP_ID = re.compile(rb'\{"id":"s(\d{1,9})"')
+_STEP_ID = re.compile(rb'\{"id":"s(\d{1,9})","text":')
+_STEP_PARTS = (b'{"id":"s', b'","text":"')
 
 
 class Salvage(NamedTuple):
@@ -18,21 +19,31 @@ class Salvage(NamedTuple):
 def salvage(damaged: bytes) -> Salvage:
     by_seq: dict[int, Event] = {}
     bad_lines = []
-    last_step = 0
     lines = damaged.removesuffix(b"\n").split(b"\n")
     for number, line in enumerate(lines, 1):
         whole = intact_event(line)
-        if whole is None:
-            bad_lines.append(number)
-            # The caller may remember these ids, so they must never name another step.
-            last_step = max([last_step, *map(int, _STEP_ID.findall(line))])
         for event in [whole] if whole else _events_within(line):
             by_seq.setdefault(event["seq"], event)
+        # Of two different lines that claim one place, the first stands.
+        if whole is None or by_seq[whole["seq"]]["hash"] != whole["hash"]:
+            bad_lines.append(number)
 
     kept = sorted(by_seq)
     missing = [[a + 1, b - 1] for a, b in zip([0, *kept], kept, strict=False) if b - a > 1]
-    recovery: Recovery = {"bad_lines": bad_lines, "missing": missing, "last_step": last_step}
+    recovery: Recovery = {"bad_lines": bad_lines, "missing": missing}
+    recovery["last_step"] = _last_step(lines, set(bad_lines))
     return Salvage([by_seq[seq] for seq in kept], recovery)
+
+
+def _last_step(lines: list[bytes], bad_lines: set[int]) -> int:
+    """The caller may remember the ids on a bad line, so they must never name another step."""
+    last = 0
+    for number, line in enumerate(lines, 1):
+        ids = [int(found) for found in _STEP_ID.findall(line)]
+        if number in bad_lines:  # the damage may be in an id, so count the steps too
+            ids.append(last + max(map(line.count, _STEP_PARTS)))
+        last = max([last, *ids])
+    return last
 
 
 def _events_within(line: bytes) -> list[Event]:

@@ -11,14 +11,17 @@
 A torn write was never acknowledged, because the reply waits for the fsync.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from seqthink.domain.errors import JournalError, damaged_line
 from seqthink.domain.events import Event
-from seqthink.storage.lines import SEAL, SEAL_BYTES, Chain, is_sealed, split_lines
+from seqthink.storage.lines import SEAL_BYTES, Chain, check_foreign_format, is_sealed, split_lines
 
 _SECTOR = 512
+_ENDING = re.compile(rb',"prev":"([0-9a-f]{64})","hash":"[0-9a-f]{64}"\}')
+_ENDING_BYTES = len(',"prev":""') + 64 + SEAL_BYTES
 
 
 class Scan:
@@ -42,7 +45,8 @@ class Scan:
                 event = self.chain.check(line[:-1])
             except JournalError:
                 rest = next(lines, b"")
-                if rest.strip(b"\0") or not _has_zeroed_sector(line, self.offset):
+                is_last = not rest.strip(b"\0") and not self._ends_a_later_line(line[:-1])
+                if not is_last or not _has_zeroed_sector(line, self.offset):
                     raise
                 self.torn = line + rest
                 return
@@ -52,18 +56,33 @@ class Scan:
 
     def _unterminated(self, tail: bytes) -> Iterator[Event]:
         line = tail.rstrip(b"\0")
-        if SEAL.fullmatch(line[-SEAL_BYTES:]) and not _has_zeroed_sector(line, self.offset):
+        if _has_zeroed_sector(line, self.offset):
+            if self._ends_a_later_line(line):
+                raise damaged_line(self.chain.seq + 1, "runs into the lines after it")
+            self.torn = tail
+            return
+        # By `prev` and not by the look of a seal: a call's audited arguments may hold one too.
+        end = line.find(b',"prev":"%s","hash":"' % self.chain.head.encode()) + _ENDING_BYTES
+        has_ending = _ENDING_BYTES <= end <= len(line)
+        if has_ending and end < len(line) and is_sealed(line[:end]):
+            # No torn write leaves this, and cutting it would drop an acknowledged event.
+            raise damaged_line(self.chain.seq + 1, "has other bytes in place of its newline")
+        if (has_ending and end == len(line)) or is_sealed(line):
             event = self.chain.check(line)
             yield event
             self.chain.advance(event)
             self.offset += len(line)
             self.lacks_newline = True
             self.torn = tail[len(line) :]
-        elif (seal := SEAL.search(line)) and is_sealed(line[: seal.end()]):
-            # No torn write leaves this, and cutting it would drop an acknowledged event.
-            raise damaged_line(self.chain.seq + 1, "has other bytes in place of its newline")
-        else:
-            self.torn = tail
+            return
+        if self.chain.seq == 0:
+            check_foreign_format(line)
+        self.torn = tail
+
+    def _ends_a_later_line(self, line: bytes) -> bool:
+        """Zeros that cover a newline join lines, and all but the last had been synced."""
+        ending = _ENDING.fullmatch(line[-_ENDING_BYTES:])
+        return ending is not None and ending[1].decode() != self.chain.head
 
 
 def _has_zeroed_sector(line: bytes, offset: int) -> bool:

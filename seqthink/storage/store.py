@@ -13,12 +13,18 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
 from seqthink.storage.disk import Disk, OsDisk, Release
-from seqthink.storage.files import pieces, read_file, storage_error, write_atomically
+from seqthink.storage.files import (
+    last_line_start,
+    pieces,
+    read_file,
+    storage_error,
+    write_atomically,
+)
 from seqthink.storage.log import Log
 from seqthink.storage.memory import MemoryDisk
 
@@ -49,6 +55,7 @@ class Store:
         self.on_file_system = isinstance(self.disk, OsDisk)
         self._created = False
         self._salt = b""
+        self._thread_locks = MemoryDisk()
 
     @classmethod
     def in_memory(cls) -> "Store":
@@ -61,12 +68,10 @@ class Store:
         """Make the folders. Only a write does: reading a store that is not there leaves none."""
         if self._created:
             return
-        self.disk.make_folder(self.root)
+        self._make_durably(self.root)
         for folder in _FOLDERS:
             self.disk.make_folder(self.path(*folder.split("/")))
         self.disk.sync_folder(self.root)
-        with suppress(PermissionError):  # a parent that cannot be read was not just made
-            self.disk.sync_folder(os.path.dirname(self.root))
         self._created = True
 
     def log(self, folder: str, name: str) -> Log:
@@ -86,8 +91,7 @@ class Store:
 
     def replace_log(self, folder: str, name: str, lines: Iterable[bytes]) -> None:
         """The caller holds the log's lock."""
-        path = self.log_path(folder, name)
-        write_atomically(self.disk, path, lines, scratch=f"{path}.tmp")
+        self.log(folder, name).replace(lines)
 
     def remove_session(self, session_id: str) -> None:
         """The caller holds the session's lock. The log goes last, as it marks unfinished work."""
@@ -100,13 +104,17 @@ class Store:
         self.disk.sync_folder(self.path(SESSIONS))
 
     def read_log(self, folder: str, name: str, start: int = 0) -> Iterator[bytes]:
-        """A log's bytes as they stood at one moment. Writers wait only while it is measured."""
+        """A log's bytes as they stood at one moment. Writers wait only for its last line."""
         try:
-            with self.lock(folder, name, reading=True):
-                file = self.disk.open(self.log_path(folder, name))
-                size = file.stat().size
-            with closing(file):
-                yield from pieces(file, start, size)
+            with ExitStack() as stack:
+                with self.lock(folder, name, reading=True):
+                    file = stack.enter_context(closing(self.disk.open(self.log_path(folder, name))))
+                    size = file.stat().size
+                    # Once the lock is free, a writer may cut a torn tail and write in its place.
+                    settled = max(start, last_line_start(file, size))
+                    tail = list(pieces(file, settled, size))
+                yield from pieces(file, start, settled)
+                yield from tail
         except OSError as error:
             raise storage_error(error) from error
 
@@ -135,7 +143,8 @@ class Store:
             path = self.path("salt")
             with self.lock("store", "salt"):
                 if not self.disk.stat(path):
-                    write_atomically(self.disk, path, [os.urandom(16).hex().encode()])
+                    salt = os.urandom(16).hex().encode()
+                    write_atomically(self.disk, path, [salt], scratch=f"{path}.tmp")
                 self.disk.sync_folder(self.root)
                 self._salt = read_file(self.disk, path)
         return self._salt
@@ -146,6 +155,15 @@ class Store:
         with suppress(OSError):
             if not self.disk.stat(path):
                 self.disk.open(path, write=True).close()
+
+    def _make_durably(self, folder: str) -> None:
+        """Top down, so that after a crash only the deepest folder's name can be unsynced."""
+        parent = os.path.dirname(folder)
+        if parent != folder and not self.disk.stat(folder):
+            self._make_durably(parent)
+            self.disk.make_folder(folder)
+        with suppress(PermissionError):  # a parent that cannot be read was not just made
+            self.disk.sync_folder(parent)
 
     def _acquire(self, path: str, wait: float, reading: bool) -> Release:
         deadline = time.monotonic() + wait
@@ -165,8 +183,8 @@ class Store:
                 self.create()
             return self.disk.try_lock(path)
         except OSError as error:
-            if reading:  # a read-only or copied store has no writer to wait for
-                return lambda: None
+            if reading:  # a read-only or copied store has no writer, but threads share its cache
+                return self._thread_locks.try_lock(path)
             if not isinstance(error, FileNotFoundError):
                 raise
         self._created = False  # the folders were removed under this process

@@ -1,0 +1,117 @@
+"""The operations that change a store, each with the store that it starts from."""
+
+from contextlib import closing
+
+from seqthink import JournalError, Step
+from seqthink.journal.calls import Call
+from seqthink.storage.files import append_all, read_file
+from seqthink.storage.lines import Chain
+from seqthink.storage.store import SESSIONS
+from tests.faults.crashing import Scenario, events_in
+
+ID = "notes"
+SECRET = "the first note"
+LONG = "a line that spans sectors " * 50
+TORN = b'{"seq":3,"at":"' + SECRET.encode() * 50
+
+
+def with_session(journal):
+    with journal.logbook.writing(ID, Call("tests"), "Title") as transaction:
+        transaction.add_steps([Step(SECRET)])
+    journal.add_step(ID, "the second note")
+
+
+def rewrite(journal, change):
+    """Edit the log behind the journal's back, durably."""
+    disk, path = journal.store.disk, journal.store.log_path(SESSIONS, ID)
+    old = read_file(disk, path)
+    with closing(disk.open(path, write=True)) as file:
+        file.truncate(0)
+        append_all(file, change(old))
+        file.sync()
+
+
+def edited(change):
+    def prepare(journal):
+        with_session(journal)
+        rewrite(journal, change)
+
+    return prepare
+
+
+def with_salt(journal):
+    journal.store.salt()  # so that every run gives the session the same id
+
+
+def create(journal):
+    with journal.logbook.writing(ID, Call("tests"), "Title") as transaction:
+        request = {"id": "r", "digest": "d"}
+        if not transaction.retry("steps_added", request):
+            transaction.add_steps([Step(LONG)], request)
+
+
+def append(journal):
+    journal.add_steps(ID, [Step(LONG), Step("and its twin")], request_id="r")
+
+
+def install(journal):
+    header = {"id": "copy", "title": "Copy"}
+    steps = [{"id": "s1", "text": LONG}]
+    events = [
+        {"type": "steps_added", "session": header, "version": 1, "steps": steps},
+        {"type": "imported"},
+    ]
+    call = Call("tests")
+    try:
+        journal.logbook.install("copy", Chain().seal_all(map(call.stamp, events)), call)
+    except JournalError as error:
+        if error.code != "CONFLICT":
+            raise
+
+
+def with_quarantine(journal):
+    edited(lambda log: log + TORN)(journal)
+    journal.add_step(ID, "after a recovery")
+
+
+def quarantined(machine):
+    return [data for path, data in machine.files().items() if "quarantine" in path]
+
+
+def keeps_torn_bytes(machine):
+    assert TORN in quarantined(machine), "lost: the torn bytes"
+
+
+def keeps_the_original(machine):
+    assert any(data.endswith(b"junk\nmore\n") for data in quarantined(machine)), (
+        "lost: the original"
+    )
+
+
+def leaves_only_a_tombstone(machine):
+    files = machine.files().values()
+    assert not any(SECRET.encode() in data for data in files), "lost: the deletion"
+    types = [event["type"] for data in files for event in events_in(data)]
+    assert types.count("session_deleted") == 1, "lost or doubled: the tombstone"
+
+
+def delete(journal):
+    assert journal.delete_session(ID, request_id="r") == 3
+
+
+SCENARIOS = {
+    "create the store": Scenario(lambda journal: None, create),
+    "create": Scenario(with_salt, lambda journal: journal.create_session("T", request_id="r")),
+    "append": Scenario(with_session, append),
+    "recover a torn tail": Scenario(
+        edited(lambda log: log + TORN), append, finished=keeps_torn_bytes
+    ),
+    "recover a newline": Scenario(edited(lambda log: log[:-1] + bytes(600)), append),
+    "install": Scenario(with_session, install),
+    "repair": Scenario(
+        edited(lambda log: log + b"junk\nmore\n"),
+        lambda journal: journal.repair(ID),
+        finished=keeps_the_original,
+    ),
+    "delete": Scenario(with_quarantine, delete, finished=leaves_only_a_tombstone),
+}

@@ -1,0 +1,59 @@
+from seqthink import Journal
+from seqthink.journal import cache
+from seqthink.journal.cache import Loaded, SessionCache
+from seqthink.storage.store import SESSIONS, Store
+from tests.storage.logs import lines_of, put, reopened, texts
+
+
+def loaded(name, count=1):
+    store = Store.in_memory()
+    put(store, name, lines_of(name, count))
+    entry = Loaded(store.log(SESSIONS, name))
+    entry.catch_up()
+    return entry
+
+
+def held(sessions):
+    return [name for name in "abc" if sessions.get(name)]
+
+
+def test_the_least_recently_used_goes_first():
+    sessions = SessionCache(loaded("a").estimated_bytes() * 2)
+    for name in "abababac":
+        sessions.keep(name, sessions.get(name) or loaded(name))
+    assert held(sessions) == ["a", "c"]
+
+
+def test_the_one_in_use_stays_however_large():
+    sessions = SessionCache(1)
+    sessions.keep("a", loaded("a"))
+    sessions.keep("b", loaded("b", 20))
+    assert held(sessions) == ["b"]
+
+
+def test_a_session_that_is_gone_is_not_kept():
+    sessions = SessionCache(1 << 20)
+    sessions.keep("a", entry := loaded("a"))
+    entry.log.disk.remove(entry.log.path)
+    entry.catch_up()
+    sessions.keep("a", entry)
+    assert held(sessions) == []
+
+
+def test_eviction_loses_nothing_not_even_a_retry_key():
+    journal = Journal(ephemeral=True, max_memory_mb=0)
+    ids = [journal.create_session(title) for title in "ab"]
+    for text in ("one", "two", "one"):
+        for session_id in ids:
+            journal.add_step(session_id, text, request_id=text)
+    assert [texts(journal, session_id) for session_id in ids] == [["one", "two"]] * 2
+
+
+def test_a_loaded_session_reads_only_the_lines_that_are_new(journal, monkeypatch):
+    put(journal.store, "a", lines_of("a", 5))
+    texts(journal, "a")
+    reopened(journal.store).add_step("a", "theirs")
+    evolve, seen = cache.evolve, []
+    monkeypatch.setattr(cache, "evolve", lambda s, e: (seen.append(e["seq"]), evolve(s, e))[1])
+    journal.add_step("a", "ours")
+    assert seen == [6, 7]
