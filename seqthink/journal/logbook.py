@@ -98,6 +98,19 @@ class Logbook:
         with self.locked(session_id, GLANCE_SECONDS, reading=True) as loaded:
             yield _readable(loaded)
 
+    def has_session(self, session_id: str, *, durably: bool = False) -> bool:
+        """A log's file is not enough: it may hold only a torn first line, or a tombstone.
+
+        Ask `durably` before calling work done that a process may have died in.
+        """
+        if not self.store.has_log(session_id):
+            return False
+        with self.locked(session_id, reading=not durably) as loaded:
+            found = not loaded.session.deletion if loaded.session else bool(loaded.log.damage)
+            if found and durably:
+                loaded.log.sync()
+            return found
+
     def audit_read(self, call: Call, event: Event) -> None:
         """Record a call that changed nothing. Its answer does not depend on that."""
         if call.arguments is None:

@@ -80,6 +80,16 @@ def test_a_read_answers_when_its_audit_line_cannot_be_written(tools, monkeypatch
     assert "missing from the audit trail" in page["warnings"][0]
 
 
+def test_a_file_that_holds_no_session_is_no_session(journal):
+    logs = {"whole": lines_of("whole"), "damaged": b"junk\n", "empty": b"", "torn": b'{"seq":1'}
+    logs["gone"] = sealed(
+        [{"at": "", "type": "session_deleted", "tool": "", "session": {"id": "gone", "title": ""}}]
+    )
+    for name, data in logs.items():
+        put(journal.store, name, data)
+    assert [n for n in [*logs, "none"] if journal.logbook.has_session(n)] == ["whole", "damaged"]
+
+
 def test_install_brings_in_a_whole_log_and_replaces_none(journal):
     journal.logbook.install(ID, lines_of(ID), Call("tests"))
     with refused("CONFLICT", "--copy"):
