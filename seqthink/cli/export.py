@@ -1,9 +1,11 @@
 """`seqthink export`."""
 
 import os
+import sys
 
 import click
 
+from seqthink.cli.display.inert import inert_json
 from seqthink.cli.options import session_argument, with_journal
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.journal import Journal
@@ -50,7 +52,7 @@ def export_command(
     session_id = journal.finder.resolve(session)
     exported = export(journal, session_id, format, redact=redact)
     if output == "-":
-        click.echo(exported.content, nl=False)
+        _print(exported.content, format)
     else:
         _write(journal, output, exported.content)
         steps = counted(exported.step_count, "step")
@@ -59,6 +61,12 @@ def export_command(
         click.echo(f"Redacted {counted(exported.redactions, 'secret')}.", err=True)
     for warning in exported.warnings:
         click.echo(f"Warning: {warning}", err=True)
+
+
+def _print(content: bytes, format: str) -> None:
+    if format in ("json", "jsonl") and sys.stdout.isatty():
+        content = inert_json(content.decode()).encode()  # the others hold no controls
+    click.echo(content, nl=False)
 
 
 def _write(journal: Journal, output: str, content: bytes) -> None:

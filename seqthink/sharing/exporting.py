@@ -65,7 +65,7 @@ def export(journal: Journal, session_id: str, format: str, *, redact: bool | Non
     else:
         redactions, exposed = scrubber.count, 0
     content = _render(clean, format, redactions)
-    return Export(content, len(session.history.steps), redactions, _warnings(session, exposed))
+    return Export(content, len(session.history.steps), redactions, warnings_for(session, exposed))
 
 
 def _render(session: Session, format: str, redactions: int) -> bytes:
@@ -103,7 +103,7 @@ def _verbatim(journal: Journal, session_id: str) -> Export:
     if session is None or session.deletion:
         raise unknown_session(session_id)
     content = log[: scan.offset] + (b"\n" if scan.lacks_newline else b"")
-    return Export(content, len(session.history.steps), 0, _warnings(session, scrubber.count))
+    return Export(content, len(session.history.steps), 0, warnings_for(session, scrubber.count))
 
 
 def _local_folders(journal: Journal, session: Session) -> list[str]:
@@ -112,7 +112,7 @@ def _local_folders(journal: Journal, session: Session) -> list[str]:
     return [*session.project_paths, *work_tree]
 
 
-def _warnings(session: Session, exposed: int) -> list[str]:
+def warnings_for(session: Session, exposed: int) -> list[str]:
     warnings = []
     if session.damage:
         warnings.append(f"The export stops before the damage: {session.damage.message}")

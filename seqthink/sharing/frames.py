@@ -53,7 +53,7 @@ class _Recorder:
         self.standings: dict[bytes, int] = {}
         self._history = History()
         self._places: dict[str, int] = {}
-        self._branch_places = {name: 0 for name in self._history.branches}
+        self._branch_places = dict.fromkeys(self._history.branches, 0)
         self._stands: dict[str, int] = {}
         self._sections: dict[tuple[object, ...], str | None] = {}
         self._spans: dict[int, list[Any]] = {}

@@ -60,6 +60,8 @@ def _data(session: Session) -> dict[str, Any]:
         # A chain only grows, so at any moment it is those of its steps that exist by then.
         "chains": [[step["id"] for step in chain["steps"]] for chain in revision_chains(history)],
         "sections": list(resume._KINDS_BY_SECTION),
+        "ruledOut": resume.RULED_OUT,
+        "recheck": resume.RECHECK,
         "completion": session.completion,
         "completionLists": COMPLETION_LISTS,
         "verbs": LINK_VERBS,

@@ -16,7 +16,8 @@ from seqthink.views.text import counted
 
 _GRAPH_STEPS = 30
 _QUOTED_CHARS = 240
-_MIXED_SECTIONS = (resume.RECHECK, resume.RULED_OUT, "Open")
+_SETTLED = "Settled or revised"
+_MIXED_SECTIONS = (resume.RECHECK, resume.RULED_OUT, "Open", _SETTLED)
 
 
 def to_markdown(session: Session, redactions: int = 0) -> str:
@@ -51,8 +52,6 @@ class _Report:
         session, history = self._session, self._history
         facts = ["Finalized" if session.status == "finalized" else "Open"]
         facts.append(counted(len(history.steps), "step"))
-        if decisions := len(history.live["decision"]):
-            facts.append(counted(decisions, "decision"))
         if history.ruled_out:
             facts.append(f"{len(history.ruled_out):,} ruled out")
         if history.needs_recheck:
@@ -99,8 +98,8 @@ class _Report:
         yield from self._notes(sorted(notes, key=lambda step: step.ordinal))
         placed.update(step.id for step in notes)
         if settled := [step for step in rest if step.id not in placed]:
-            yield "## Settled or revised"
-            yield _list(self._entry(step, "") for step in settled)
+            yield f"## {_SETTLED}"
+            yield _list(self._entry(step, _SETTLED) for step in settled)
 
     def _notes(self, notes: list[Step]) -> Iterator[str]:
         if notes:
@@ -114,43 +113,45 @@ class _Report:
 
     def _entry(self, step: Step, section: str) -> str:
         """The step's text, then a list of what a reviewer would ask about it."""
-        remarks = self._remarks(step, section)
-        lead = f"**{step.id}**" + (f" ({'; '.join(remarks)})" if remarks else "")
         stands = standing(self._history, step.id)
         points = [f"**Recheck:** {reason}" for reason in stands.get("recheck", ())]
         if stands["status"] in RULED_OUT:
             points += self._quotes(f"{stands['status'].capitalize()} by ", [stands["closed_by"]])
+        brief = []
         if step.kind == "decision" or section == resume.RECHECK:
             points += self._quotes("Based on ", step.based_on)
+        elif step.based_on:
+            brief.append(f"Based on {inline(', '.join(step.based_on))}.")
+        if "confirmed_by" in stands:
+            brief.append(f"Confirmed by {stands['confirmed_by']}.")
+        if step.confidence is not None:
+            brief.append(f"Confidence {step.confidence:g}.")
+        if step.merges:
+            brief.append(f"Merges {code(step.merges, 60)}.")
+        points.append(" ".join(brief))
         points += map(self._source, step.sources)
         for label, items in labelled_lists(step).items():
             points.append(f"{label}: {'; '.join(map(inline, items))}")
         for found in self._session.analyses.get(step.id, ()):
             by = f"**A model's {inline(found['stage'])}** ({code(found['model'])}):"
             points.append(blocks(found["text"], by))
-        return "\n".join(filter(None, [blocks(step.text, lead), _list(points)]))
+        text = blocks(step.text, self._lead(step, section))
+        return "\n".join(filter(None, [text, _list(points)]))
 
-    def _remarks(self, step: Step, section: str) -> list[str]:
-        stands = standing(self._history, step.id)
+    def _lead(self, step: Step, section: str) -> str:
+        """The id, and what must be known before the text is read."""
+        status, by = self._history.fate(step.id)
         remarks = []
-        if section in (*_MIXED_SECTIONS, "") or step.number not in (None, step.ordinal):
+        if section in _MIXED_SECTIONS or step.number not in (None, step.ordinal):
             remarks.append(kind_of(step))
         if step.branch != MAIN:
             fork = f" from {inline(step.forks_from)}" if step.forks_from else ""
             remarks.append(f"branch {code(step.branch, 60)}{fork}")
-        if step.based_on and step.kind != "decision" and section != resume.RECHECK:
-            remarks.append(f"based on {inline(', '.join(step.based_on))}")
         if step.supersedes:
             remarks.append(f"revises {inline(step.supersedes)}")
-        if step.merges:
-            remarks.append(f"merges {code(step.merges, 60)}")
-        if "closed_by" in stands and stands["status"] not in RULED_OUT:
-            remarks.append(f"{stands['status']} by {stands['closed_by']}")
-        if "confirmed_by" in stands:
-            remarks.append(f"confirmed by {stands['confirmed_by']}")
-        if step.confidence is not None:
-            remarks.append(f"confidence {step.confidence:g}")
-        return remarks
+        if by and status not in RULED_OUT:
+            remarks.append(f"{status} by {by}")
+        return f"**{step.id}**" + (f" ({', '.join(remarks)})" if remarks else "")
 
     def _quotes(self, lead: str, ids: Sequence[str]) -> list[str]:
         quotes = []

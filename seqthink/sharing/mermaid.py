@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from seqthink.domain.history import RULED_OUT, History
 from seqthink.domain.steps import MAIN, Step
-from seqthink.sharing.wording import kind_of
+from seqthink.sharing.wording import LINK_VERBS, kind_of
 from seqthink.views.text import counted, one_line
 
 # Mermaid refuses more than 500 edges or 50,000 characters. These stay inside, whatever the text.
@@ -16,15 +16,9 @@ _LABEL_CHARS = 60
 
 # Besides punctuation: the marks that Mermaid uses while it decodes entities, and what would
 # make a link or a `direction` statement even between quotes.
-_SYNTAX = re.compile(r"[!\"#$%&*:;<>@\[\\\]_`{|}~°¶]|(?<=direction) |(?<=www)\.", re.IGNORECASE)
-_ARROWS = {
-    "based_on": "-->",
-    "supersedes": "-. revised by .->",
-    "forks_from": "-. branch .->",
-    "resolves": "-. resolved by .->",
-    "refutes": "-. refuted by .->",
-    "confirms": "-. confirmed by .->",
-}
+_SYNTAX = re.compile(
+    r"[!\"#$%&*:;<>@\[\\\]_`{|}~°¶\ufeff]|(?<=direction) |(?<=www)\.", re.IGNORECASE
+)
 _STYLES = {
     "decision": "fill:#dbeafe,stroke:#2563eb,color:#172554",
     "recheck": "fill:#fef3c7,stroke:#d97706,color:#451a03",
@@ -96,10 +90,11 @@ def _edges(steps: list[Step]) -> Iterator[str]:
             if name in latest:
                 yield f"  s{latest[name].ordinal} -. {verb} by .-> s{step.ordinal}"
         for field, target in links:
-            yield f"  s{shown[target]} {_ARROWS[field]} s{step.ordinal}"
+            arrow = "-->" if field == "based_on" else f"-. {LINK_VERBS[field][1]} .->"
+            yield f"  s{shown[target]} {arrow} s{step.ordinal}"
         # Numbered thoughts name no grounds: each simply follows the one before.
         before = latest.get(step.branch)
-        if before and step.number and not step.based_on and before.id not in dict(links).values():
+        if before and step.number and not step.based_on and all(before.id != t for _, t in links):
             adjacent = step.position == before.position + 1
             yield f"  s{before.ordinal} {'---' if adjacent else '-. … .-'} s{step.ordinal}"
         latest[step.branch] = step

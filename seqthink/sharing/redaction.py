@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 MARK = "[REDACTED]"
+_SHORTEST = len("://:p@")
 
 # A word's start, which may also follow an escape such as \n or %3D.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
@@ -52,21 +53,22 @@ _NAME = (
 )
 _ASSIGNMENT = re.compile(
     _NAME + r"(?:\\?[\"'])?(?P<sign>[ \t]{0,20}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,20})"
-    r"(?:\\?(?P<quote>[\"'])(?P<quoted>(?:(?!\\?(?P=quote))[^\n]){1,4096})\\?(?P=quote)"
-    r"|[\"']?(?P<bare>[^\s\"'`,;()\[\]{}<>\\]+)(?P<call>[(\[{<])?)",
+    r"(?:\\?(?P<quote>[\"'])(?P<quoted>(?![),;])(?:(?!\\?(?P=quote))[^\n]){1,4096})\\?(?P=quote)"
+    r"|[\"']?(?P<bare>(?:[^\s\"'`,;&()\[\]{}<>\\]|&(?!\w+=))+)(?P<call>[(\[{<])?)",
     re.IGNORECASE,
 )
+_FIELD = re.compile(f"{_NAME}$", re.IGNORECASE)
 _FLAG = re.compile(rf"--(?:[a-z]+-)?{_NAME} +[\"']?(?P<bare>[^\s\"'`]+)")
-_NEXT_PARAMETER = re.compile(r"&(?=\w+=)")
 _STAND_IN = re.compile(
     r"\$[{(]?[A-Za-z_]\w*[})]?|\$[{(].*|[{<\[].*[}>\]]|%\(?\w+[%)]?s?|[x*.…_$-]+|(?:your|my)[_-].*"
     r"|none|null|nil|true|false|undefined|required|optional|string|redacted|password|pass",
     re.IGNORECASE,
 )
-# Such as self.token, new_password, accessToken or ./keys/id.pem.
-_REFERENCE = re.compile(
-    r"[a-z_]\w{0,24}(?:\.[a-z_]\w{0,24})+|[a-z_]*(?:pass|pwd?|secret|token|key)[a-z_]*\d?"
-    r"|[.~]{0,2}/[a-z_.-]+/.*|https?://.*",
+_PLACE = re.compile(r"[.~]{0,2}/[a-z_.-]+/|https?://")
+# Such as self.token, new_password or accessToken.
+_VARIABLE = re.compile(
+    r"[a-z_]\w{0,24}(?:\.[a-z_]\w{0,24})+"
+    r"|[a-z_]{0,24}(?:pass|pwd?|secret|token|key)[a-z_]{0,24}\d?",
     re.IGNORECASE,
 )
 
@@ -82,35 +84,53 @@ def redact(text: str) -> tuple[str, int]:
     return MARK.join([*kept, text[position:]]), len(kept)
 
 
+def is_secret(name: str, value: str) -> bool:
+    """Whether a field of that name, with that whole value, looks like a credential."""
+    found = _FIELD.search(name)
+    return found is not None and _fits(value, password=bool(found["password"]))
+
+
 def _secrets(text: str) -> Iterator[tuple[int, int]]:
+    if len(text) < _SHORTEST:  # most strings of a log are ids, kinds and names
+        return
     for shape in _SHAPES:
         for found in shape.finditer(text):
             if not _STAND_IN.fullmatch(found[1]):
                 yield found.span(1)
-    for found in _ASSIGNMENT.finditer(text):
-        yield from _assigned_secret(found)
+    yield from _assigned(text, 0, len(text))
     for found in _FLAG.finditer(text):
         if _looks_random(found["bare"], 6) and not _is_code(found["bare"]):
             yield found.span("bare")
 
 
-def _assigned_secret(found: re.Match[str]) -> Iterator[tuple[int, int]]:
+def _assigned(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """Code and prose assign to these names too, so the value has to look the part."""
-    shortest = 4 if found["password"] else 8
-    if value := found["quoted"]:
-        telling = found["password"] or _looks_random(value, shortest) or len(value) >= 20
-        wordy = " " in value and not (found["password"] and value == value.strip())
-        if len(value) >= shortest and telling and not wordy and not _STAND_IN.fullmatch(value):
+    for found in _ASSIGNMENT.finditer(text, start, end):
+        if not found["quoted"]:
+            value = found["bare"].rstrip(".")
+            if not found["call"] and _fits_unquoted(value, found):
+                yield found.start("bare"), found.start("bare") + len(value)
+        elif _fits(found["quoted"], password=bool(found["password"])):
             yield found.span("quoted")
-        return
-    whole = found["bare"].rstrip(".")
-    value = _NEXT_PARAMETER.split(whole, maxsplit=1)[0]
-    as_in_a_shell = found["sign"] == "=" and (found["password"] or found["name"].isupper())
-    telling = (as_in_a_shell and len(value) >= shortest) or _looks_random(value, max(shortest, 6))
-    if telling and not found["call"] and not _is_code(value):
-        # The rest of a query string goes too if it holds a secret: this match has consumed it.
-        more = _ASSIGNMENT.search(whole, len(value))
-        yield found.start("bare"), found.start("bare") + len(whole if more else value)
+        else:
+            yield from _assigned(text, *found.span("quoted"))
+
+
+def _fits_unquoted(value: str, found: re.Match[str]) -> bool:
+    shortest = 4 if found["password"] else 8
+    tight = found["sign"] == "=" and len(value) >= shortest
+    if tight and found["name"].isupper():  # a shell variable, whose value names no other
+        return not (_STAND_IN.fullmatch(value) or _PLACE.match(value))
+    telling = (tight and bool(found["password"])) or _looks_random(value, max(shortest, 6))
+    return telling and not _is_code(value)
+
+
+def _fits(literal: str, *, password: bool) -> bool:
+    if _STAND_IN.fullmatch(literal):
+        return False
+    if password:
+        return len(literal) >= 4 and literal == literal.strip()
+    return " " not in literal and (_looks_random(literal, 8) or len(literal) >= 20)
 
 
 def _looks_random(value: str, shortest: int) -> bool:
@@ -122,4 +142,4 @@ def _looks_random(value: str, shortest: int) -> bool:
 
 
 def _is_code(value: str) -> bool:
-    return bool(_STAND_IN.fullmatch(value) or (len(value) < 80 and _REFERENCE.fullmatch(value)))
+    return bool(_STAND_IN.fullmatch(value) or _PLACE.match(value) or _VARIABLE.fullmatch(value))

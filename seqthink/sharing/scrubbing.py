@@ -12,7 +12,7 @@ from seqthink.domain import limits
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
-from seqthink.sharing.redaction import MARK, redact
+from seqthink.sharing.redaction import MARK, is_secret, redact
 from seqthink.views.text import clip
 
 _TEXT_FIELDS = ("tags", "axioms", "challenged", "sources", "label", "details", "original_id")
@@ -27,7 +27,9 @@ class Scrubber:
         self._secrets = secrets
         self._names: dict[str, str] = {}
         self._taken: set[str] = set()
-        longest_first = sorted(filter(None, folders), key=len, reverse=True)
+        # A folder such as /app tells nothing, and a note more likely means a route by it.
+        telling = [folder for folder in folders if re.search(r"\w[/\\]", folder)]
+        longest_first = sorted(telling, key=len, reverse=True)
         either = "|".join(map(re.escape, longest_first)) or "(?!)"
         self._folder = re.compile(
             rf"(?<![\w.-])(?:file://)?(?:{either})(?:([/\\](?=[\w.]))|(?![\w-]|\.\w))"
@@ -63,11 +65,9 @@ class Scrubber:
 
     def _member(self, key: str, value: Any) -> Any:
         # In {"password": "…"} only the key tells that the value is a secret.
-        if self._secrets and isinstance(value, str):
-            named = f'{self._name(key)}="{value[:200]}"'
-            if value != MARK and redact(named)[0] == f'{self._name(key)}="{MARK}"':
-                self.count += 1
-                return MARK
+        if self._secrets and isinstance(value, str) and is_secret(key, value):
+            self.count += 1
+            return MARK
         return self.value(value)
 
     def _step(self, step: Step) -> Step:
@@ -79,7 +79,7 @@ class Scrubber:
         """Names that differ only in a secret must stay apart, or two branches would become one."""
         if name not in self._names:
             clean = self.text(name)
-            if clean in self._taken:
+            if clean != name and clean in self._taken:
                 clean = f"{clean} {len(self._taken)}"
             self._names[name] = clean
             self._taken.add(clean)

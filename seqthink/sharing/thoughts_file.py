@@ -20,7 +20,7 @@ from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Session
 from seqthink.domain.steps import MAIN, Step
 from seqthink.journal import Journal
 from seqthink.migrations.thoughts import AS_RECORDED, BRANCH_NAMED_MAIN, VERSION
-from seqthink.sharing.exporting import Export, _warnings
+from seqthink.sharing.exporting import Export, warnings_for
 from seqthink.sharing.scrubbing import Scrubber
 from seqthink.views.numbering import number_of
 from seqthink.views.stages import DEFAULT_STAGES
@@ -55,7 +55,7 @@ def export_thoughts(journal: Journal) -> Export:
         document["lastUpdated"] = session.written_at
     scrubber = Scrubber()
     scrubber.value(thoughts)
-    warnings = _warnings(session, scrubber.count)
+    warnings = warnings_for(session, scrubber.count)
     if as_recorded:
         document["metadata"] = {AS_RECORDED: as_recorded}
         warnings.append(

@@ -2,13 +2,14 @@
 
 from seqthink.domain.steps import Step
 
+# Each link as its own step sees it, and as its target does.
 LINK_VERBS = {
-    "based_on": "based on",
-    "supersedes": "revises",
-    "forks_from": "forks from",
-    "resolves": "resolves",
-    "refutes": "refutes",
-    "confirms": "confirms",
+    "based_on": ("based on", "supports"),
+    "supersedes": ("revises", "revised by"),
+    "forks_from": ("forks from", "branch"),
+    "resolves": ("resolves", "resolved by"),
+    "refutes": ("refutes", "refuted by"),
+    "confirms": ("confirms", "confirmed by"),
 }
 COMPLETION_LISTS = {
     "assumptions": "Assumptions",

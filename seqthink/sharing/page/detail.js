@@ -64,16 +64,12 @@ function drawDetail() {
   pane.hidden = !step;
   if (!step) return;
   const incoming = step.incoming.filter(([, from]) => state.moment.has(from));
-  const passive = {
-    based_on: "supports", supersedes: "revised by", forks_from: "branches",
-    resolves: "resolved by", refutes: "refuted by", confirms: "confirmed by",
-  };
   const linked = (term, field, ids) => ids.length > 0 && entries(term, [paged(ids, quote, 6)], field);
   const facts = [
     entries("recheck", state.moment.standing(step).recheck, "recheck"),
-    Object.entries(data.verbs).map(([field, verb]) => [
+    Object.entries(data.verbs).map(([field, [verb, passive]]) => [
       linked(verb, field, step.links.filter(([f]) => f === field).map(([, id]) => id)),
-      linked(passive[field], field, incoming.filter(([f]) => f === field).map(([, from]) => from.id)),
+      linked(passive, field, incoming.filter(([f]) => f === field).map(([, from]) => from.id)),
     ]),
     entries("merges", present([step.merges]), "merged"),
     entries("abandons", present([step.abandons]), "abandoned"),

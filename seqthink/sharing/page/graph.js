@@ -5,7 +5,7 @@ const ROW = 46;
 const LANE = 15;
 const MAX_LANES = 7;
 const NEAR_ROWS = 14; // a longer link is a stub until one of its ends is selected
-const SPARE_ROWS = NEAR_ROWS + 1;
+const SPARE_ROWS = 6;
 
 // Lanes are dealt once for the whole session, so that nothing jumps as the slider moves.
 const lanes = (() => {
@@ -36,10 +36,9 @@ const arcRoom = () => (arcFields.size ? Math.min(96, byId("graph").clientWidth /
 function drawGraph() {
   const { moment, selected } = state;
   const graph = byId("graph");
-  const canvas = byId("canvas");
   const left = arcRoom();
   const gutter = left + lanes.columns * LANE + 4;
-  canvas.style.cssText = `height:${moment.steps.length * ROW}px;--row:${ROW}px;--gutter:${gutter}px`;
+  byId("rows").style.cssText = `--row:${ROW}px;--gutter:${gutter}px`;
 
   const first = Math.max(0, Math.floor(graph.scrollTop / ROW) - SPARE_ROWS);
   const shown = moment.steps.slice(first, first + Math.ceil(graph.clientHeight / ROW) + 2 * SPARE_ROWS);
@@ -104,11 +103,12 @@ function linksOf(step) {
 
 function arcs(shown, left, x, y) {
   const paths = new Map();
+  const focused = state.selected && linksOf(state.selected).length > 0;
   for (const step of shown) {
     for (const { field, from, to } of linksOf(step)) {
       const rows = from.place - to.place;
       const lit = from === state.selected || to === state.selected;
-      const look = `link ${field} ${lit ? "lit" : state.selected ? "faint" : ""}`;
+      const look = `link ${field} ${lit ? "lit" : focused ? "faint" : ""}`;
       let d;
       if (rows <= NEAR_ROWS) {
         const out = left * (1 - 0.31 * Math.sqrt(rows));
@@ -137,7 +137,7 @@ function drawLegend() {
   const key = (field) => {
     const sample = shape("svg", { "aria-hidden": true });
     sample.append(shape("path", { class: `link lit ${field}`, d: "M1 4H19" }));
-    return element("span", "", sample, data.verbs[field]);
+    return element("span", "", sample, data.verbs[field][0]);
   };
   const keys = Object.keys(data.verbs).filter((field) => arcFields.has(field)).map(key);
   byId("legend").replaceChildren(element("b", "", "Graph"), ...keys);

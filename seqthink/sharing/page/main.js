@@ -29,12 +29,10 @@ function showView(view) {
 function travelTo(position) {
   const moment = (state.moment = momentAt(Math.max(0, Math.min(position, lastMoment))));
   if (state.selected && !moment.has(state.selected)) state.selected = null;
-  drawMoment();
-  if (moment.steps.length) scrollToStep(state.selected ?? moment.steps.at(-1));
-  drawGraph();
+  drawMoment(state.selected ?? moment.steps.at(-1));
 }
 
-function drawMoment() {
+function drawMoment(inSight) {
   const { moment } = state;
   const latest = moment.steps.at(-1);
   const [version, at] = latest && !moment.completion ? [latest.version, latest.at] : [data.version, data.writtenAt];
@@ -45,14 +43,17 @@ function drawMoment() {
   byId("when").classList.toggle("past", moment.position < lastMoment);
 
   const count = (section) => moment.steps.filter((step) => moment.standing(step).section === section).length;
-  const [ruledOut, flagged] = [count("Ruled out"), count("Recheck")];
+  const [ruledOut, flagged] = [count(data.ruledOut), count(data.recheck)];
   byId("tally").replaceChildren(...present([
     moment.completion ? badge("outcome", "finalized") : badge("open", "open"),
     element("span", "", counted(moment.steps.length, "step")),
     ruledOut > 0 && element("span", "", `${number(ruledOut)} ruled out`),
     flagged > 0 && badge("recheck", `${number(flagged)} to recheck`),
   ]));
-  for (const draw of [drawDetail, drawGraph, drawView, drawFound]) draw();
+  for (const draw of [drawDetail, drawView, drawFound]) draw();
+  byId("canvas").style.height = `${moment.steps.length * ROW}px`;
+  if (inSight) scrollToStep(inSight);
+  drawGraph();
 }
 
 // Ticks above the slider show where the decisions and refutations are.
@@ -137,9 +138,7 @@ document.addEventListener("click", ({ target }) => {
 for (const tab of tabs) tab.onclick = () => showView(tab.dataset.view);
 byId("search").oninput = ({ target }) => {
   state.search = searchFor(target.value);
-  const [first] = hits();
-  if (first) scrollToStep(first);
-  drawMoment();
+  drawMoment(hits()[0]);
 };
 byId("time").oninput = ({ target }) => travelTo(target.valueAsNumber);
 byId("earlier").onclick = earlier;

@@ -38,13 +38,17 @@ function outcome(completion) {
 function stepCard(step) {
   const { closed_by, recheck } = state.moment.standing(step);
   const grounds = step.kind === "decision" ? step.links.filter(([field]) => field === "based_on") : [];
+  const facts = present([
+    entries("because", present([closed_by]).map(quote)),
+    entries("based on", grounds.slice(0, 5).map(([, id]) => quote(id))),
+    entries("sources", step.sources?.slice(0, 3).map(citation)),
+  ]);
   return card(
     step, recheck ? "recheck" : "",
     stepHead(step),
     stepText(step, 420),
-    recheck?.map((reason) => element("p", "aside kind", reason)),
-    present([closed_by, grounds.slice(0, 4).map(([, id]) => id)]).map((id) => element("div", "aside", quote(id))),
-    step.sources?.slice(0, 3).map((source) => element("div", "aside", citation(source))),
+    recheck?.map((reason) => element("p", "reason", reason)),
+    facts.length > 0 && element("dl", "", facts),
   );
 }
 

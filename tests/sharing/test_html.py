@@ -1,0 +1,199 @@
+import re
+import shutil
+
+import pytest
+
+from seqthink.domain.history import History
+from seqthink.sharing.html import to_html
+from seqthink.views import resume
+from seqthink.views.branches import branch_map
+from seqthink.views.revisions import revision_chains
+from seqthink.views.timeline import timeline
+from tests.sharing import samples
+
+browser = pytest.mark.browser
+
+
+def test_notes_cannot_leave_the_data_element(journal):
+    page = to_html(journal.load(samples.hostile(journal)))
+    assert page.count("<script") == page.count("</script") == 2
+    assert not re.search("<img|<!--|[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", page)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("google-chrome")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def show(chromium, tmp_path):
+    """Open a session's page. No page may log an error or make a request."""
+    problems, pages = [], []
+
+    def opened(session, **options):
+        path = tmp_path / "page.html"
+        path.write_text(to_html(session), encoding="utf-8")
+        page = chromium.new_page(**options)
+        pages.append(page)
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("request", lambda r: r.url == path.as_uri() or problems.append(r.url))
+        page.goto(path.as_uri())
+        return page
+
+    opened.problems = problems
+    yield opened
+    for page in pages:
+        page.close()
+    assert problems == []
+
+
+@pytest.fixture
+def investigation(journal):
+    return journal.load(samples.investigation(journal))
+
+
+def texts(page, selector):
+    return page.locator(selector).all_text_contents()
+
+
+def view(page, name):
+    page.click(f"#tab-{name}")
+    while page.locator("#view .more").count():
+        page.locator("#view .more").first.click()
+
+
+@browser
+def test_the_slider_shows_pythons_views(show):
+    session = samples.tangled(120, seed=2)
+    page = show(session)
+    for count in (120, 1, 47, 90):
+        history = History()
+        for step in session.history.steps[:count]:
+            history.add(step)
+        page.fill("#time", str(count - 1))
+
+        view(page, "resume")
+        sections = resume.sections(history, {})
+        assert texts(page, "#view h2") == [f"{s.title}{s.size}" for s in sections]
+        for title, _, steps in sections:
+            shown = texts(page, f'[data-section="{title}"] .head > .id')
+            assert sorted(shown) == sorted(step.id for step in steps)
+        view(page, "timeline")
+        assert texts(page, "#view .name") == [s["stage"] or "No stage" for s in timeline(history)]
+        view(page, "branches")
+        assert sorted(texts(page, "#view .end")) == sorted(
+            f"{b['step_count']} step{'s' * (b['step_count'] > 1)}, {b['live_step_count']} live"
+            for b in branch_map(history)
+        )
+        view(page, "revisions")
+        revised = [step["id"] for chain in revision_chains(history) for step in chain["steps"]]
+        assert texts(page, "#view .head > .id") == revised
+
+
+@browser
+def test_hostile_notes_stay_text(show, journal):
+    page = show(journal.load(samples.hostile(journal)), viewport={"width": 1300, "height": 900})
+    assert "<script>window.hacked = 1</script>" in page.text_content("h1")
+    for name in ("timeline", "branches", "revisions", "resume"):
+        view(page, name)
+        assert page.locator("main img, main a, main script, main style").count() == 0
+        assert page.evaluate("document.getElementById('view').scrollWidth") < 600
+    page.click("#row-s2")
+    assert page.text_content("#detail > .text") == samples.HOSTILE[0]
+    page.fill("#search", "[link](")
+    assert page.text_content("#found") == "4 found"
+    assert page.evaluate("window.hacked") is None
+
+
+@browser
+def test_the_policy_forbids_requests(show, investigation, tmp_path):
+    (tmp_path / "beside.js").write_text("window.loaded = true")
+    page = show(investigation)
+    violated = page.evaluate(
+        """() => new Promise((done) => {
+          document.addEventListener("securitypolicyviolation", (e) => done(e.effectiveDirective));
+          const script = Object.assign(document.createElement("script"), { src: "beside.js" });
+          script.onload = () => done("nothing");
+          document.body.append(script);
+        })"""
+    )
+    assert violated == "script-src-elem"
+    assert "default-src 'none'" in page.get_attribute("meta[http-equiv*=Policy]", "content")
+    page.close()
+    show.problems.clear()
+
+
+@browser
+def test_the_keyboard_reaches_everything(show, investigation):
+    page = show(investigation)
+    keys = page.keyboard
+
+    def selected():
+        return page.text_content("#detail .id")
+
+    keys.press("/")
+    keys.type("PRÓXY")
+    keys.press("Enter")
+    keys.press("Enter")
+    assert (selected(), page.text_content("#found")) == ("s5", "2 of 3")
+    page.fill("#search", "")
+    for key in ("Tab", "Tab", "ArrowLeft"):
+        keys.press(key)
+    assert (texts(page, "del"), texts(page, "ins")) == (["size"], ["offset"])
+    for key in ("Tab", "Home", "ArrowDown", "j", "j"):
+        keys.press(key)
+    assert selected() == "s4" and "rests on s3, refuted by s8" in page.text_content("#detail")
+    for _ in range(8):
+        keys.press("[")
+    assert page.text_content("#when").startswith("Step 7 of 15")
+    assert "refuted" not in page.text_content("main")
+    keys.press("Escape")
+    assert page.is_hidden("#detail")
+
+
+@browser
+def test_two_thousand_steps_keep_few_elements(show):
+    page = show(samples.tangled(2000))
+    page.press("#graph", "End")
+    assert page.locator("#row-s2000").is_visible()
+    assert page.locator("body *").count() < 3000
+
+
+@browser
+def test_the_outcome_and_a_models_words_are_marked(show, journal):
+    session_id = journal.add_step(None, "Mine.").session_id
+    journal.finalize_session(session_id, {"outcome": "Settled."})
+    session = journal.load(session_id)
+    session.analyses["s1"] = [{"step": "s1", "stage": "analysis", "model": "m1", "text": "Hm."}]
+    page = show(session)
+    page.click("#row-s1")
+    assert page.text_content("#detail dl") == "a model's analysism1Hm."
+    assert "Settled." in page.text_content("#view")
+    page.click("#earlier")
+    assert "Settled." not in page.text_content("#view")
+
+
+@browser
+def test_dark_and_narrow(show, investigation):
+    page = show(investigation, color_scheme="dark", viewport={"width": 360, "height": 700})
+    background = "getComputedStyle(document.body).backgroundColor"
+    assert page.evaluate(background) == "rgb(15, 18, 24)"
+    page.click("#theme")
+    assert page.evaluate(background) == "rgb(255, 255, 255)"
+    assert page.is_hidden("#graph")
+    page.click("#tab-graph")
+    assert page.is_visible("#row-s1")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+@browser
+def test_an_empty_session(show, journal):
+    page = show(journal.load(journal.create_session("Empty")))
+    page.press("#graph", "ArrowDown")
+    page.click("#later")
+    assert page.text_content("#view") == "Nothing yet."

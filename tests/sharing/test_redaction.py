@@ -1,0 +1,102 @@
+import subprocess
+import sys
+
+import pytest
+
+from seqthink.sharing.redaction import MARK, redact
+
+# Assembled here, so that no scanner takes this file for a leak.
+RANDOM = "Zq7Lm2Xv9Rt4" * 3
+BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
+PREFIXES = "sk- sk-ant-api03- sk-or-v1- sk_live_ ghp_ github_pat_ glpat- xoxb-1 AIza hf_ npm_ xai-"
+
+SHAPES = [
+    *(prefix + RANDOM for prefix in PREFIXES.split()),
+    "AKIA" + "Q7" * 8,
+    f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}",
+    f"{BEGIN}\n{RANDOM}\nAb==\n{END}",
+    f"{BEGIN}\\n{RANDOM}\\n{END}",
+    f"{BEGIN}\n{RANDOM}\n{RANDOM}",
+]
+
+
+@pytest.mark.parametrize("secret", SHAPES)
+@pytest.mark.parametrize("frame", ["{}", "use `{}`.", '"a\\n{}"', "密钥{}です", "TOKEN_A={}, ok"])
+def test_a_secret_is_known_by_its_shape(secret, frame):
+    assert redact(frame.format(secret)) == (frame.format(MARK), 1)
+
+
+@pytest.mark.parametrize(
+    ("frame", "secret"),
+    [
+        ("postgres://app:{}@db:5432/x", "p@ss:w0rd"),
+        ("redis://:{}@cache", "hunter"),
+        ("https://{}@example.invalid/repo", RANDOM),
+        ("Authorization: Bearer {}", "abcdefghijklmnopqrstuvwx"),
+        ('{{"authorization": "Basic {}"}}', "dXNlcjpwYXNz"),
+        ("send bearer {} next", RANDOM),
+        ("curl -s -u admin:{} localhost", "hunter"),
+        ("DB_PASSWORD={} ./run", "hunter"),
+        ("export AWS_SECRET_ACCESS_KEY={}", "wJal/K7MDENG+bPxRfiCY"),
+        ("POSTGRES_PASSWORD={}", "mysecretpassword"),
+        ('"token": "set password={} first"', "hunter2"),
+        ("API_KEY={}", "abcdefghij"),
+        ("OPENAI_API_KEY='{}'", "sk-" + RANDOM),
+        ('password = "{}"', "correct horse"),
+        ('{{\\"apiKey\\": \\"{}\\"}}', RANDOM),
+        ("password: {}.", "hunter2"),
+        ("x-api-key: {}", RANDOM),
+        ("/v1?access_token={}&page=2", RANDOM),
+        ("/v1?token=abc&api_key={}&page=2", RANDOM),
+        ("mysql --password {} db", "hunter22"),
+        ("Server=x;Password={};", "S3cret!"),
+    ],
+)
+def test_a_secret_is_known_by_its_place(frame, secret):
+    clean, count = redact(frame.format(secret))
+    assert (clean, count) == (frame.format(MARK), 1)
+    assert redact(clean) == (clean, 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit " + "4f2a9c1e" * 5 + " sha256:" + "ab12" * 16,
+        "550e8400-e29b-41d4-a716-446655440000",
+        "task-0123456789abcdefghijklmnop and sk-learn-compatible-estimators",
+        "token = lexer.next_token()",
+        "secret = b64decode(raw)",
+        "connect(password=password, token=self.token2)",
+        "password: str, api_key: Optional[str] = None",
+        "if password == expected1:",
+        'input("Password: ") + read("x")',
+        "max_tokens=100000 token_count=12345678",
+        'API_KEY=$API_KEY TOKEN="${{ secrets.TOKEN }}" PASSWORD=<yours> SECRET=xxxxxxxx',
+        "API_KEY=your-api-key-here",
+        "PWD=/home/me PRIVATE_KEY=./keys/id2.pem",
+        "The token: expired. The password: unchanged.",
+        "Bearer authentication-is-required; Authorization: Bearer token",
+        "http://localhost:8080/@me ssh://git@host:22/x http://host:80?to=a@b",
+        "postgres://user:${PASSWORD}@db",
+        f"The file starts with {BEGIN} and so is PKCS1.",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert redact(text) == (text, 0)
+
+
+def test_each_secret_is_counted():
+    assert redact(f"ghp_{RANDOM} and hf_{RANDOM}") == (f"{MARK} and {MARK}", 2)
+
+
+def test_hostile_notes_end():
+    """At this size, a pattern that took quadratic time would not finish."""
+    units = ["a", " ", "eyJ-", "sk-", "://a:", "token=", 'token="', "bearer a", BEGIN, "\\n", "x*"]
+    units += ["curl -u ", "--token ", "a.", "&a", "eyJaaaaaaaaa.", "_-", "aaaaaaaaaaaaaaaa "]
+    leads = ["", "password=", BEGIN, "eyJaaaaaaaa.aaaaaaaa."]
+    script = (
+        "from seqthink.sharing.redaction import redact\n"
+        f"for unit in {units!r}:\n"
+        f"    for lead in {leads!r}: redact(lead + unit * (100_000 // len(unit)) + '!')"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
