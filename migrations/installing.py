@@ -45,12 +45,18 @@ class CheckedLog:
     @classmethod
     def of(cls, state: State, tool: str, progress: Progress | None = None) -> "CheckedLog":
         try:
-            return cls(sealed(rebuilt_events(state, tool)), progress)
+            log = cls(sealed(rebuilt_events(state, tool)), progress)
         except JournalError as error:
             if error.code != "SESSION_CORRUPT":
                 raise
             # The file has no lines of a log, so the line's number would mislead.
             raise bad_file(f"the session is malformed: {error.__cause__}. Mend it.") from None
+        if log.session.version != state.version:
+            raise bad_file(
+                f"session_version is {state.version}, but the last write made version "
+                f"{log.session.version}. Mend it."
+            )
+        return log
 
     def install(
         self, journal: Journal, call: Call, origin: dict[str, Any], project: ProjectMark | None

@@ -28,7 +28,7 @@ from seqthink.journal import Journal
 from seqthink.journal.calls import Call
 from seqthink.migrations import foreign, thoughts
 from seqthink.storage.store import is_session_id
-from seqthink.views.text import counted, one_line
+from seqthink.views.text import counted
 
 _TOOL = "migrate"
 _LOCK_SECONDS = 60  # another process holds it for one session at a time
@@ -151,44 +151,55 @@ class _Migration:
             self.report.warnings += state.warnings
             return  # every store has one, used or not
         with self.journal.store.lock("store", "migration", _LOCK_SECONDS):
-            session_id, outcome = self._place(state)
+            place = self._place_shared if state.id == SHARED_SESSION else self._place
+            session_id, outcome = place(state)
         self.report.sessions.append(Moved(session_id, state.title, len(state.steps), outcome))
 
     def _place(self, state: State) -> tuple[str, Outcome]:
-        # Every store's shared session has the same id, so it is known by its first thought.
-        shared = state.id == SHARED_SESSION
-        identities = _identities(state.steps)
-        first = identities[:1] if shared else []
-        lineage = _digest(state.id, first)
-        own_id = state.id if is_session_id(state.id) and not shared else f"legacy-{lineage}"
-        copy_id = f"copy-{_digest(state.id, identities)}"
-        for session_id in (copy_id, own_id, *([SHARED_SESSION] if shared else [])):
-            if not self.journal.store.has_log(session_id):
-                continue
-            held = self._held(session_id)
-            if session_id == SHARED_SESSION and not held.keys() >= set(first):
-                continue
-            missing = Counter(identities) - held
-            if missing and self.copy:
-                return self._install(state, copy_id), "migrated"
-            if missing:
-                self.report.warnings.append(
-                    f"{quoted(one_line(state.title, 50))} has {counted(missing.total(), 'step')} "
-                    f"that session {session_id} lacks. `seqthink migrate --copy` brings the whole "
-                    "of it in under a new id."
-                )
-            return session_id, "present"
+        own_id = state.id if is_session_id(state.id) else f"worklog-{_digest(state.id)}"
+        if found := self._find(state, [own_id]):
+            return found
+        if self.keep_deleted and self.journal.logbook.calls.tombstones(own_id):
+            return own_id, "deleted"
+        return self._install(state, own_id), "migrated"
 
+    def _place_shared(self, state: State) -> tuple[str, Outcome]:
+        """Every store's shared session has the same id, so it is known by its first thought."""
+        first = _identities(state.steps[:1])
+        lineage = _digest(first)
+        spare_id = f"{SHARED_SESSION}-{lineage}"
+        began_there = self._held(SHARED_SESSION).keys() >= set(first)
+        found = self._find(state, [spare_id, SHARED_SESSION] if began_there else [spare_id])
+        # A tombstone for `legacy` does not tell whose thoughts were deleted; this marker does.
         marker: Request = {"id": _TOOL, "digest": lineage}
-        if self.keep_deleted and self._was_deleted(own_id, marker if shared else None):
+        marked = False
+        with suppress(JournalError):
+            marked = any(e.get("request") == marker for e in self.journal.logbook.calls.events())
+        if not found and marked and self.keep_deleted:
             return state.id, "deleted"
-        session_id = self._install_shared(state, own_id) if shared else self._install(state, own_id)
-        if shared:
-            # A tombstone for `legacy` does not tell whose thoughts were deleted; this line does.
+        session_id, outcome = found or (self._install_shared(state, spare_id), "migrated")
+        if not marked:
             self.journal.logbook.calls.append(
                 Call(_TOOL), {"type": "imported", "session_id": session_id, "request": marker}
             )
-        return session_id, "migrated"
+        return session_id, outcome
+
+    def _find(self, state: State, homes: list[str]) -> tuple[str, Outcome] | None:
+        """Where the session already is, or with `copy`, where all of it now is."""
+        identities = _identities(state.steps)
+        copy_id = f"copy-{_digest(state.id, identities)}"
+        session_id = next(filter(self.journal.store.has_log, [copy_id, *homes]), None)
+        if session_id is None:
+            return None
+        missing = Counter(identities) - self._held(session_id)
+        if missing and self.copy:
+            return self._install(state, copy_id), "migrated"
+        if missing:
+            self.report.warnings.append(
+                f"{quoted(state.title)} has {counted(missing.total(), 'step')} that session "
+                f"{session_id} lacks. `seqthink migrate --copy` brings all of it in under a new id."
+            )
+        return session_id, "present"
 
     def _install_shared(self, state: State, spare_id: str) -> str:
         try:
@@ -217,12 +228,6 @@ class _Migration:
             for event in self.journal.events(session_id):
                 held.update(_identities(steps_of(event)))
         return held
-
-    def _was_deleted(self, session_id: str, marker: Request | None) -> bool:
-        calls = self.journal.logbook.calls
-        if calls.tombstones(session_id):
-            return True
-        return bool(marker) and any(event.get("request") == marker for event in calls.events())
 
 
 def _identities(steps: Iterable[Step]) -> list[tuple[str | None, str]]:
