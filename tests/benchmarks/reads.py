@@ -1,0 +1,123 @@
+"""Resuming, replaying, listing, searching and starting, in large sessions and large stores."""
+
+import hashlib
+import itertools
+import subprocess
+
+import orjson
+
+from seqthink import Journal
+from tests.benchmarks.corpus import WORDS, write_session
+from tests.benchmarks.harness import SEQTHINK, Figure, medians, memory_mib, ms, round_trip, timed
+
+_SESSIONS = 10_000
+
+
+def large_store(bench):
+    """10,000 sessions of 30 steps, all of one project. Built once a run."""
+    store = bench.folder("large")
+    if not (store / "sessions").exists():
+        for number in range(_SESSIONS):
+            write_session(store, f"session{number}", 30, bench.project)
+        with Journal(store, project=bench.project) as journal:
+            journal.list_sessions()
+    return store
+
+
+def in_writes(measure, write, read, must, aim):
+    """Each read follows a write, so that it cannot answer from what it said last time."""
+    read()
+    writing, reading = medians(lambda: medians(write, rounds=9)[0], read, rounds=40)
+    return Figure(
+        f"{measure}, in writes", f"{ms(reading)}; {ms(writing)}", reading / writing, must, aim
+    )
+
+
+def resume(bench):
+    write_session(store := bench.folder(), "long", 20_000, bench.project)
+    server = bench.seqthink(store)
+    measure = "`resume` of a loaded 20,000-step session"
+    yield in_writes(
+        measure, bench.writer(server, "long"), lambda: round_trip(server, "resume"), 20, 5
+    )
+
+
+def cold_replay(bench):
+    write_session(store := bench.folder(), "long", 20_000, bench.project)
+
+    def floor():
+        for line in (store / "sessions" / "long.jsonl").read_bytes().split(b"\n")[:-1]:
+            orjson.loads(line)
+            hashlib.sha256(line).digest()
+
+    def replay():
+        with Journal(store).reading("long"):
+            pass
+
+    mine, least = medians(lambda: timed(replay), lambda: timed(floor), rounds=7)
+    measure = "Cold replay of 20,000 steps over `orjson.loads` plus SHA-256"
+    yield Figure(measure, f"{ms(mine)}; {ms(least)}", mine / least, 8, 4)
+
+
+def start_up(bench):
+    store, their_store = large_store(bench), bench.folder()
+
+    def to_tools(start):
+        def timer():
+            seconds = timed(lambda: start().request("tools/list"))
+            bench.close()
+            return seconds
+
+        return timer
+
+    def hook():
+        argv = [SEQTHINK, "resume", "--hook", "--store", store]
+        done = subprocess.run(argv, input=b"{}", stdout=-1, env=bench.env, cwd=bench.project)
+        if not done.stdout:
+            raise RuntimeError("the hook found no session")
+
+    empty, full, predecessor, official, hooked = medians(
+        to_tools(bench.seqthink),
+        to_tools(lambda: bench.seqthink(store)),
+        to_tools(lambda: bench.predecessor(their_store)),
+        to_tools(bench.official),
+        lambda: timed(hook),
+        rounds=11,
+    )
+    others = f"0.7.0 {ms(predecessor)}, official {ms(official)}"
+    aim = round(official / predecessor, 2)
+    for stored, mine in (("no", empty), ("10,000", full)):
+        measure = f"Spawn to `tools/list` with {stored} sessions over 0.7.0's"
+        yield Figure(measure, f"{ms(mine)}; {others}", mine / predecessor, 0.85, aim)
+    measure = "`resume --hook` with 10,000 sessions over the official start-up"
+    yield Figure(measure, f"{ms(hooked)}; {ms(official)}", hooked / official, 1, 0.5)
+
+
+def finding(bench):
+    server = bench.seqthink(large_store(bench))
+    cold = round_trip(server, "search_steps", query=WORDS[500])
+    write = bench.writer(server, "session0")
+
+    def search(first_rank):
+        ranks = itertools.count(first_rank, 2)
+        return lambda: round_trip(server, "search_steps", query=" ".join(WORDS[next(ranks) :][:2]))
+
+    for measure, read in (
+        ("`list_sessions`", lambda: round_trip(server, "list_sessions")),
+        ("`search_steps` for two rare words", search(3000)),
+        ("`search_steps` for two common words", search(40)),
+    ):
+        yield in_writes(f"{measure}, 10,000 sessions of 30 steps", write, read, 100, 20)
+    yield Figure("The first search, which builds the word index", f"{cold:.0f} s")
+
+
+def memory_budget(bench):
+    server = bench.seqthink(large_store(bench), "--max-memory-mb", "50")
+    server.ok("read_session", session_id="session0")
+    levels = [memory_mib(server, "VmRSS")]
+    for number in range(4000):
+        server.ok("process_thought", session_id=f"session{number}", thought="One more.")
+        if number % 1000 == 999:
+            levels.append(memory_mib(server, "VmRSS"))
+    measure = "Memory under `--max-memory-mb 50`, at 0, 1,000 … 4,000 sessions written"
+    yield Figure(measure, ", ".join(f"{level:.0f}" for level in levels) + " MiB")
