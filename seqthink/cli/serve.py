@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from seqthink.server.app import Wrapper
     from seqthink.toolsets.toolbox import Toolbox
 
-_MODEL_FLAGS = ("analyze_with", "refine_with", "embed_with")
-
 option = partial(click.option, show_default=True)
 
 
@@ -72,8 +70,8 @@ def _stage_names(ctx: click.Context, param: click.Parameter, listed: str | None)
 @option(
     "--shutdown-timeout-ms",
     type=click.IntRange(0),
-    default=limits.DRAIN_MS,
-    help="At exit, how long to wait for each remaining reply.",
+    help=f"At exit, how long to wait for each remaining reply. Default: {limits.DRAIN_MS}, "
+    "and with a model its timeout too.",
 )
 @option("--package-read-timeout-ms", hidden=True, expose_value=False)  # ThinkSeq's; ignored
 @option("--transport", type=click.Choice(["stdio", "streamable-http", "sse"]), default="stdio")
@@ -112,7 +110,7 @@ def serve_command(ctx: click.Context, /, **options: Any) -> None:
     pipes = None
     if options["transport"] == "stdio":
         bound_stderr()
-        pipes = Pipes(options["shutdown_timeout_ms"] / 1000)
+        pipes = Pipes(_drain_seconds(options))
         pipes.start()  # before the slow imports, so that an early signal loses no call
     load_quickly()
 
@@ -132,6 +130,16 @@ def serve_command(ctx: click.Context, /, **options: Any) -> None:
             _serve_http(toolbox, instructions, wrap, options)
 
 
+def _uses_models(options: dict[str, Any]) -> bool:
+    return any(options[flag] for flag in ("analyze_with", "refine_with", "embed_with"))
+
+
+def _drain_seconds(options: dict[str, Any]) -> float:
+    if options["shutdown_timeout_ms"] is not None:
+        return float(options["shutdown_timeout_ms"] / 1000)
+    return float(limits.DRAIN_MS / 1000 + (options["model_timeout"] if _uses_models(options) else 0))
+
+
 def _journal(options: dict[str, Any], *, watches_files: bool) -> Journal:
     journal = Journal(
         options["store"],
@@ -149,7 +157,7 @@ def _journal(options: dict[str, Any], *, watches_files: bool) -> Journal:
 
 
 def _models(toolbox: "Toolbox", options: dict[str, Any]) -> "Wrapper | None":
-    if not any(options[flag] for flag in _MODEL_FLAGS):
+    if not _uses_models(options):
         return None
     from seqthink.models import ModelOptions, with_models
 
@@ -177,6 +185,6 @@ def _serve_http(
         no_auth=options["no_auth"],
         allow_nonlocal=options["allow_nonlocal_http"],
         allowed_hosts=options["allowed_host"],
-        drain_seconds=options["shutdown_timeout_ms"] / 1000,
+        drain_seconds=_drain_seconds(options),
     )
     serve_http(toolbox, partial(build_server, toolbox, instructions, wrap), chosen)

@@ -31,7 +31,7 @@ def build_server(
     toolbox: Toolbox, instructions: str, wrap: Wrapper | None, run: Runner
 ) -> Server[Any]:
     run = wrap(run) if wrap else run
-    listing = [describe(tool) for tool in toolbox.tools.values()]
+    listing = [describe(tool, calls_out=wrap is not None) for tool in toolbox.tools.values()]
 
     async def list_tools(request: RequestContext, params: object) -> types.ListToolsResult:
         return types.ListToolsResult.model_validate({"tools": listing})
@@ -52,7 +52,7 @@ def build_server(
     return server
 
 
-def describe(tool: Tool) -> dict[str, Any]:
+def describe(tool: Tool, *, calls_out: bool = False) -> dict[str, Any]:
     return {
         "name": tool.name,
         "description": tool.description,
@@ -62,7 +62,7 @@ def describe(tool: Tool) -> dict[str, Any]:
             "readOnlyHint": tool.effect == "reads",
             "destructiveHint": tool.effect == "destroys",
             "idempotentHint": tool.effect == "reads",
-            "openWorldHint": False,
+            "openWorldHint": calls_out and tool.may_call_models,
         },
     }
 

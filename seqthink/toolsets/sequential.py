@@ -56,6 +56,7 @@ class Recorded(Result):
     validationStatus: NotRequired[str]
     validationReason: NotRequired[str]
     analysis: NotRequired[str]
+    analysisModel: NotRequired[str]
 
 
 class _ForkedBranches:
@@ -188,6 +189,7 @@ SEQUENTIAL_THINKING = Tool(
     Recorded,
     sequentialthinking,
     quick=True,
+    may_call_models=True,
     example='{"thought": "Check the cache key.", "thoughtNumber": 1, "totalThoughts": 3, '
     '"nextThoughtNeeded": true}',
     implied_session=lambda connection: next(reversed(connection.chains), None),

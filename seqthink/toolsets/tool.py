@@ -102,6 +102,7 @@ class Tool:
     run: Callable[[Context, Any], Mapping[str, Any]]
     effect: Effect = "adds"
     quick: bool = False
+    may_call_models: bool = False  # where the server was started with one
     example: str = ""  # a valid call, shown when a required argument is missing
     advertised: type[Arguments] | None = None  # a shorter schema than what it accepts
     implied_session: Callable[[Connection], str | None] | None = None  # where refusals are audited

@@ -58,6 +58,7 @@ class Found(TypedDict):
     kind: str
     title: str
     recheck: NotRequired[list[str]]
+    similarity: NotRequired[float]
 
 
 class SearchResults(Result):
@@ -133,5 +134,6 @@ SEARCH_STEPS = Tool(
     SearchResults,
     search_steps,
     effect="reads",
+    may_call_models=True,
     example='{"query": "upload offset"}',
 )

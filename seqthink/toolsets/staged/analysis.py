@@ -30,6 +30,7 @@ class Neighbour(TypedDict):
     number: int
     reason: str
     score: NotRequired[float]
+    similarity: NotRequired[float]
 
 
 class RevisionOf(TypedDict):

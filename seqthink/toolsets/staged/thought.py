@@ -149,6 +149,7 @@ def process_thought_tool(settings: Settings) -> Tool:
         Processed,
         process_thought,
         quick=True,
+        may_call_models=True,
         example='{"thought": "The key omits the locale.", "total_thoughts": 3, '
         f'"next_thought_needed": true, "stage": "{settings.stages[0]}"}}',
         implied_session=lambda connection: SHARED_SESSION,
