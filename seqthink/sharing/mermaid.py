@@ -14,11 +14,11 @@ _MAX_STEPS = 80
 _MAX_EDGES = 250
 _LABEL_CHARS = 60
 
-# Besides punctuation: the marks that Mermaid uses while it decodes entities, and what would
-# make a link or a `direction` statement even between quotes.
-_SYNTAX = re.compile(
-    r"[!\"#$%&*:;<>@\[\\\]_`{|}~°¶\ufeff]|(?<=direction) |(?<=www)\.", re.IGNORECASE
-)
+# Besides punctuation: what would make a link or a `direction` statement even between quotes.
+_SYNTAX = re.compile(r"[!\"#$%&*:;<>@\[\\\]_`{|}~\ufeff]|(?<=direction) |(?<=www)\.", re.IGNORECASE)
+# Mermaid looks for icons, maths, \n and its own marks for entities after it has decoded a label,
+# so only an invisible space inside them keeps them text.
+_AFTER_DECODING = re.compile(r"(?<=:)(?=fa-)|(?<=\$)(?=\$)|(?<=\\)(?=n)|(?<=[\ufb02¶])(?=[°ß])")
 _STYLES = {
     "decision": "fill:#dbeafe,stroke:#2563eb,color:#172554",
     "recheck": "fill:#fef3c7,stroke:#d97706,color:#451a03",
@@ -69,7 +69,7 @@ def _label(history: History, step: Step) -> str:
 
 
 def _inert(text: str) -> str:
-    return _SYNTAX.sub(lambda found: f"#{ord(found[0])};", text)
+    return _SYNTAX.sub(lambda found: f"#{ord(found[0])};", _AFTER_DECODING.sub("\u200b", text))
 
 
 def _style(history: History, step: Step) -> str:
@@ -83,6 +83,7 @@ def _style(history: History, step: Step) -> str:
 def _edges(steps: list[Step]) -> Iterator[str]:
     """Arrows run from the earlier step to the later, so that the chart reads downwards."""
     shown = {step.id: step.ordinal for step in steps}
+    linked = {target for step in steps for _, target in step.links()}
     latest: dict[str, Step] = {}
     for step in steps:
         links = [(field, id_) for field, id_ in step.links() if id_ in shown]
@@ -92,9 +93,10 @@ def _edges(steps: list[Step]) -> Iterator[str]:
         for field, target in links:
             arrow = "-->" if field == "based_on" else f"-. {LINK_VERBS[field][1]} .->"
             yield f"  s{shown[target]} {arrow} s{step.ordinal}"
-        # Numbered thoughts name no grounds: each simply follows the one before.
+        # A numbered thought, or a step that no link touches, simply follows the one before.
+        follows = not step.based_on if step.number else not links and step.id not in linked
         before = latest.get(step.branch)
-        if before and step.number and not step.based_on and all(before.id != t for _, t in links):
+        if before and follows and all(before.id != t for _, t in links):
             adjacent = step.position == before.position + 1
             yield f"  s{before.ordinal} {'---' if adjacent else '-. … .-'} s{step.ordinal}"
         latest[step.branch] = step

@@ -22,7 +22,8 @@ HOSTILE = [
     "``@octocat`` `` ` `<b>` \\`<i>` " + "`" * 90 + "<b>" + "`" * 90,
     '"] --> evil["x"]; click s1 call alert() %%{init: {"theme":"x"}}%%',
     "direction LR, direction\ufeffLR",
-    "style s1 fill:#f00; classDef x color:#fff; end fa:fa-bomb #quot; \ufb02°°60¶ß",
+    "style s1 fill:#f00; classDef x color:#fff; end",
+    "fa:fa-bomb $$x$$ #quot; &amp;lt;b&amp;gt; \ufb02°°60¶ß a\\nb",
     "\x1b[31mred\x1b]8;;x\x07 \x9b2J \u202eesrever \u2028# line\r# return\x00",
     "{{ 7 * 7 }} {% raw %} 日本語 🙂",
 ]

@@ -1,5 +1,4 @@
 import re
-import shutil
 
 import pytest
 
@@ -18,15 +17,6 @@ def test_notes_cannot_leave_the_data_element(journal):
     page = to_html(journal.load(samples.hostile(journal)))
     assert page.count("<script") == page.count("</script") == 2
     assert not re.search("<img|<!--|[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", page)
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    from playwright.sync_api import sync_playwright
-
-    path = shutil.which("chromium") or shutil.which("google-chrome")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import pytest
 from seqthink.domain.history import History
 from seqthink.domain.steps import Step
 from seqthink.sharing.mermaid import to_mermaid
+from seqthink.views.text import one_line
 from tests import peers
 from tests.sharing import samples
 
@@ -30,7 +31,7 @@ def densest():
     history = History()
     for n in range(1, 201):
         earlier = [f"s{m}" for m in range(max(1, n - 20), n)]
-        history.add(Step("<" * 99, "next_action", "#" * 99, resolves=earlier, id=f"s{n}"))
+        history.add(Step("{" * 99, "next_action", "}" * 99, resolves=earlier, id=f"s{n}"))
     return history
 
 
@@ -72,3 +73,18 @@ def test_the_real_mermaid_finds_the_steps_and_nothing_else(journal):
         "edges": sum(len(step.links()) for step in hostile.steps),
     }
     assert [len(chart["nodes"]) for chart in parsed[1:]] == [1, 81, 81]
+
+
+@pytest.mark.node
+@pytest.mark.browser
+def test_the_real_mermaid_draws_each_note_as_its_text(chromium):
+    history = History()
+    for n, note in enumerate(samples.HOSTILE, 1):
+        history.add(Step(note, id=f"s{n}"))
+    page = chromium.new_page()
+    page.add_script_tag(path=peers.installed(peers.NODE_MODULES / "mermaid/dist/mermaid.min.js"))
+    draw = "async (text) => { document.body.innerHTML = (await mermaid.render('g', text)).svg }"
+    page.evaluate(draw, to_mermaid(history))
+    labels = [text.replace("\u200b", "") for text in page.locator(".node p").all_text_contents()]
+    assert labels == [f"{step.id} note{one_line(step.text, 60)}" for step in history.steps]
+    assert page.locator(".node p :not(br)").count() == 0
