@@ -67,11 +67,11 @@ def parse(line: bytes) -> dict[str, Any] | Rejected:
     except RecursionError:
         return Rejected(INVALID_REQUEST, too_deep, _guess_id(line, line))
     except ValueError:
-        return Rejected(PARSE_ERROR, "The line is not JSON in UTF-8. Send one message a line.")
+        return Rejected(PARSE_ERROR, "The request is not JSON in UTF-8. Send one at a time.")
     if line.count(b"[") + line.count(b"{") > limits.NESTING and _is_too_deep(message):
         return Rejected(INVALID_REQUEST, too_deep, id_of(message))
     if not isinstance(message, dict):
-        return Rejected(INVALID_REQUEST, "A message is one JSON object. Send one a line.")
+        return Rejected(INVALID_REQUEST, "A message is one JSON object. Send one at a time.")
     return message
 
 

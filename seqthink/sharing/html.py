@@ -59,7 +59,7 @@ def _data(session: Session) -> dict[str, Any]:
         **record_frames(history.steps),
         # A chain only grows, so at any moment it is those of its steps that exist by then.
         "chains": [[step["id"] for step in chain["steps"]] for chain in revision_chains(history)],
-        "sections": list(resume._KINDS_BY_SECTION),
+        "sections": list(resume.KINDS_BY_SECTION),
         "ruledOut": resume.RULED_OUT,
         "recheck": resume.RECHECK,
         "completion": session.completion,

@@ -172,8 +172,8 @@ def _recorded(session: Session, receipt: Receipt) -> Recorded:
 
 def _javascript_order(key: str) -> int:
     """The official server lists an object's keys, where whole numbers come first."""
-    whole = key.isascii() and key.isdigit() and len(key) < 10 and key == str(int(key))
-    return int(key) if whole else 10**10
+    whole = key.isascii() and key.isdigit() and len(key) <= 10 and key == str(int(key))
+    return int(key) if whole and int(key) < 2**32 - 1 else 2**32
 
 
 SEQUENTIAL_THINKING = Tool(

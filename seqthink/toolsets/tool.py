@@ -67,7 +67,7 @@ class Context(NamedTuple):
     @contextmanager
     def reading(self, session_id: str, at: int | None = None) -> Iterator[Session]:
         """The session now, or as of a version. The call is audited if the block succeeds."""
-        if session_id == SHARED_SESSION and not self.journal.store.has_log(session_id):
+        if session_id == SHARED_SESSION and not self.journal.logbook.has_session(session_id):
             yield Session({"id": SHARED_SESSION, "title": SHARED_TITLE})  # empty until written
             self.audit_read()
             return

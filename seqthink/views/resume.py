@@ -12,7 +12,7 @@ RULED_OUT = "Ruled out"
 EVIDENCE = "Evidence"
 NOTES = "Notes"
 
-_KINDS_BY_SECTION: dict[str, tuple[Kind, ...]] = {
+KINDS_BY_SECTION: dict[str, tuple[Kind, ...]] = {
     "Constraints": ("constraint",),
     RECHECK: (),
     "Decisions": ("decision",),
@@ -60,7 +60,7 @@ def sections(history: History, drift: Mapping[str, list[Drift]]) -> list[Section
         size = sum(len(history.live[kind]) - doubted_kinds.count(kind) for kind in kinds)
         return Section(title, size, (s for s in newest_live(history, kinds) if s.id not in doubted))
 
-    every = (section(title, kinds) for title, kinds in _KINDS_BY_SECTION.items())
+    every = (section(title, kinds) for title, kinds in KINDS_BY_SECTION.items())
     return [found for found in every if found.size]
 
 
