@@ -1,0 +1,66 @@
+"""The package as a user gets it, outside the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import RawServer
+
+pytestmark = pytest.mark.install
+
+ROOT = Path(__file__).parent.parent
+
+
+def run(*argv, **options):
+    return subprocess.check_output([str(word) for word in argv], text=True, **options)
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """A repository of the work tree as it is, so that uncommitted work is tested too."""
+    folder = tmp_path / "clone"
+    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    for arguments in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "All"]):
+        run("git", *arguments, cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_demo_and_every_part_that_ships_as_data_work(source, clone, tmp_path, store):
+    environment = tmp_path / "environment"
+    run("uv", "venv", "-q", "--python", sys.executable, environment)
+    requirement = f"git+{clone.as_uri()}"
+    if source == "wheel":  # by way of the source distribution
+        run("uv", "build", "-q", "--python", sys.executable, "-o", tmp_path / "dist", clone)
+        (requirement,) = (tmp_path / "dist").glob("*.whl")
+    run("uv", "pip", "install", "-q", "--python", environment, requirement)
+    shutil.rmtree(clone)
+
+    seqthink = environment / "bin" / "seqthink"
+    assert "All 8 steps survived" in run(seqthink, "demo")
+    run(seqthink, "migrate", ROOT / "tests" / "fixtures" / "0.6.1", "--store", store)
+    assert "</html>" in run(seqthink, "export", "legacy", "--format", "html", "--store", store)
+    assert not list(environment.glob("lib/*/site-packages/migrations"))
+    without_extra = subprocess.run(
+        [seqthink, "--ephemeral", "--embed-with", "m"], input="", capture_output=True, text=True
+    )
+    assert (without_extra.returncode, "[models]" in without_extra.stderr) == (1, True)
+
+
+def test_the_plugins_own_command_serves(clone, store):
+    manifest = json.loads((clone / ".claude-code" / ".mcp.json").read_text())
+    entry = manifest["mcpServers"]["seqthink"]
+    argv = [word.replace("${CLAUDE_PLUGIN_ROOT}", str(clone)) for word in entry["args"]]
+    env = {**os.environ, "UV_PYTHON": sys.executable, "SEQTHINK_STORE": str(store)}
+    with RawServer([entry["command"], *argv], env=env) as server:
+        server.ok("add_step", content="A note")
+        assert server.ok("list_sessions")["sessions"][0]["project"] == os.getcwd()
