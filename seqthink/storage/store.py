@@ -3,6 +3,7 @@
 sessions/<id>.jsonl   one log for each session
 calls/<month>.jsonl   calls that had no session, and deletions
 salt                  makes the ids that derive from a retry key differ between stores
+token                 the HTTP server's, if it generated one
 quarantine/           torn tails and the originals of repaired logs
 exports/              the only folder that tools read from and write to
 locks/                empty files, never removed: a waiter may have one open
@@ -11,9 +12,11 @@ cache/                derived from the logs, and safe to delete
 
 import os
 import re
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from weakref import WeakValueDictionary
 
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
@@ -56,6 +59,7 @@ class Store:
         self._created = False
         self._salt = b""
         self._thread_locks = MemoryDisk()
+        self._pollers: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
     @classmethod
     def in_memory(cls) -> "Store":
@@ -166,16 +170,26 @@ class Store:
             self.disk.sync_folder(parent)
 
     def _acquire(self, path: str, wait: float, reading: bool) -> Release:
-        deadline = time.monotonic() + wait
-        while (release := self._try_lock(path, reading)) is None:
-            if time.monotonic() >= deadline:
-                raise JournalError(
-                    "STORAGE_BUSY",
-                    f"another process has held the log for {wait:g} s. "
-                    "Retry with the same request_id.",
-                )
-            time.sleep(_POLL_SECONDS)
+        release = self._try_lock(path, reading) or self._poll(path, wait, reading)
+        if release is None:
+            raise JournalError(
+                "STORAGE_BUSY",
+                f"another process has held the log for {wait:g} s. Retry with the same request_id.",
+            )
         return release
+
+    def _poll(self, path: str, wait: float, reading: bool) -> Release | None:
+        """One thread polls and the rest sleep, or they would slow every other session."""
+        deadline = time.monotonic() + wait
+        poller = self._pollers.setdefault(path, threading.Lock())
+        if not poller.acquire(timeout=wait):
+            return None
+        try:
+            while not (release := self._try_lock(path, reading)) and time.monotonic() < deadline:
+                time.sleep(_POLL_SECONDS)
+            return release
+        finally:
+            poller.release()
 
     def _try_lock(self, path: str, reading: bool) -> Release | None:
         try:

@@ -22,8 +22,6 @@ class Scenario:
 
     prepare: Callable[[Journal], object]
     act: Callable[[Journal], object]
-    # Whether an interrupted operation may leave this state, between its before and its after.
-    is_partway: Callable[[dict, dict], bool] = lambda state, after: False
     finished: Callable[[Machine], None] = lambda machine: None  # further checks
 
 
@@ -110,8 +108,7 @@ class Explorer:
 
     def _checked(self, machine, story):
         state = state_of(machine)
-        whole = state in (self._before, self._after) or self.scenario.is_partway(state, self._after)
-        assert whole, f"half applied, or an earlier write lost: {story}"
+        assert state in (self._before, self._after), f"half applied, or a write lost: {story}"
         return machine, story
 
     def _finish(self, machine, story):

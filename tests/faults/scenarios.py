@@ -1,13 +1,19 @@
 """The operations that change a store, each with the store that it starts from."""
 
+import json
 from contextlib import closing
+from pathlib import Path
+
+from seqthink.migrations.migrating import migrate
 
 from seqthink import JournalError, Step
+from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE
 from seqthink.journal.calls import Call
+from seqthink.sharing.importing import import_file
 from seqthink.storage.files import append_all, read_file
-from seqthink.storage.lines import Chain
 from seqthink.storage.store import SESSIONS
 from tests.faults.crashing import Scenario, events_in
+from tests.storage.logs import AT, note, sealed
 
 ID = "notes"
 SECRET = "the first note"
@@ -54,21 +60,6 @@ def append(journal):
     journal.add_steps(ID, [Step(LONG), Step("and its twin")], request_id="r")
 
 
-def install(journal):
-    header = {"id": "copy", "title": "Copy"}
-    steps = [{"id": "s1", "text": LONG}]
-    events = [
-        {"type": "steps_added", "session": header, "version": 1, "steps": steps},
-        {"type": "imported"},
-    ]
-    call = Call("tests")
-    try:
-        journal.logbook.install("copy", Chain().seal_all(map(call.stamp, events)), call)
-    except JournalError as error:
-        if error.code != "CONFLICT":
-            raise
-
-
 def with_quarantine(journal):
     edited(lambda log: log + TORN)(journal)
     journal.add_step(ID, "after a recovery")
@@ -99,6 +90,39 @@ def delete(journal):
     assert journal.delete_session(ID, request_id="r") == 3
 
 
+def thoughts(count):
+    return [{"id": f"t{n}", "thought": f"{n} {LONG}", "timestamp": AT} for n in range(count)]
+
+
+def importing(content):
+    """`content` makes the file, which lies on the real disk."""
+
+    def act(journal):
+        path = Path("export")
+        if not path.exists():
+            path.write_bytes(content())
+        try:
+            import_file(journal, str(path), Call("import"))
+        except JournalError as error:
+            if error.code != "CONFLICT":
+                raise
+
+    return act
+
+
+def migrating(journal):
+    path = Path("current_session.json")
+    if not path.exists():
+        path.write_text(json.dumps({"thoughts": thoughts(2)}))
+    if errors := migrate(journal, ".").errors:
+        raise JournalError(errors[0].split(":")[0], errors[0])
+
+
+def with_shared_session(journal):
+    with journal.logbook.writing(SHARED_SESSION, Call("tests"), SHARED_TITLE) as transaction:
+        transaction.add_steps([Step(SECRET)])
+
+
 SCENARIOS = {
     "create the store": Scenario(lambda journal: None, create),
     "create": Scenario(with_salt, lambda journal: journal.create_session("T", request_id="r")),
@@ -107,7 +131,14 @@ SCENARIOS = {
         edited(lambda log: log + TORN), append, finished=keeps_torn_bytes
     ),
     "recover a newline": Scenario(edited(lambda log: log[:-1] + bytes(600)), append),
-    "install": Scenario(with_session, install),
+    "import a log": Scenario(
+        with_session, importing(lambda: b"".join(sealed([note("copy", 1, LONG), note("copy", 2)])))
+    ),
+    "import thoughts": Scenario(
+        with_shared_session, importing(lambda: json.dumps({"thoughts": thoughts(2)}).encode())
+    ),
+    "migrate": Scenario(with_salt, migrating),
+    "migrate beside": Scenario(with_shared_session, migrating),
     "repair": Scenario(
         edited(lambda log: log + b"junk\nmore\n"),
         lambda journal: journal.repair(ID),

@@ -80,7 +80,7 @@ def test_a_write_to_a_loaded_session_is_one_append_and_one_fsync():
     ("name", "operation", "ending"),
     [
         ("append", "sync", ".jsonl"),
-        ("install", "sync", "copy.jsonl.tmp"),
+        ("import a log", "sync", "copy.jsonl.tmp"),
         ("repair", "sync", ".jsonl.tmp"),
         ("repair", "sync", ".damaged.tmp"),
         ("recover a torn tail", "sync", ".torn.tmp"),
@@ -88,7 +88,7 @@ def test_a_write_to_a_loaded_session_is_one_append_and_one_fsync():
         ("create the store", "sync_folder", "home"),
         ("create the store", "sync_folder", "store"),
         ("create", "sync_folder", "sessions"),
-        ("install", "sync_folder", "sessions"),
+        ("import a log", "sync_folder", "sessions"),
         ("repair", "sync_folder", "sessions"),
         ("repair", "sync_folder", "quarantine"),
         ("delete", "sync_folder", "sessions"),

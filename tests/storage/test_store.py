@@ -2,6 +2,8 @@ import errno
 import os
 import shutil
 import stat
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -79,6 +81,23 @@ def test_a_read_only_store_is_read_by_one_thread_at_a_time(store):
         pass
     with refused("STORAGE_ERROR", "Read-only"):
         journal.add_step("notes", "x")
+
+
+def test_of_the_threads_that_wait_for_a_lock_only_one_polls(journal, monkeypatch):
+    put(journal.store, "notes", lines_of("notes"))
+    pollers, polls, nap = set(), threading.Semaphore(0), threading.Event().wait
+
+    def sleep(seconds):
+        pollers.add(threading.get_ident())
+        polls.release()
+        nap(seconds)
+
+    monkeypatch.setattr("seqthink.storage.store.time.sleep", sleep)
+    with ThreadPoolExecutor(8) as pool, journal.store.lock(SESSIONS, "notes"):
+        writes = [pool.submit(journal.add_step, "notes", "x") for _ in range(8)]
+        assert all(polls.acquire(timeout=5) for _ in range(40))
+        assert len(pollers) == 1
+    assert sorted(write.result().version for write in writes) == list(range(4, 12))
 
 
 def test_an_atomic_write_that_fails_keeps_the_old_file_and_leaves_no_litter(project):
