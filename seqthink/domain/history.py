@@ -94,16 +94,15 @@ class History:
             branch = self.branches[step.branch] = Branch(step.branch, step.forks_from)
         elif branch.status != "open":
             branch.status, branch.closed_by = "open", None
-        linked = (
-            step.based_on
-            or step.supersedes
-            or step.resolves
-            or step.refutes
-            or step.confirms
-            or step.merges
-            or step.abandons
-        )
-        doubted = self._follow_links(step) if linked else []
+        for target in self._known(step.resolves) if step.resolves else ():
+            self._retire(target, "resolved", step)
+        if step.merges:
+            self._close(step.merges, "merged", step)
+        doubted = []
+        if step.supersedes or step.refutes or step.confirms or step.abandons:
+            doubted = self._correct(step)
+        elif step.based_on and self.doubts.rest(step):
+            self.needs_recheck[step.id], doubted = step, [step.id]
         self.steps.append(step)
         self.by_id[step.id] = branch.live[step.id] = step
         branch.steps.append(step)
@@ -119,13 +118,10 @@ class History:
         # A repaired log may link to a step that was lost with its line.
         return [self.by_id[step_id] for step_id in ids if step_id in self.by_id]
 
-    def _follow_links(self, step: Step) -> list[str]:
-        for target in self._known(step.resolves):
-            self._retire(target, "resolved", step)
+    def _correct(self, step: Step) -> list[str]:
         confirmed = self._known(step.confirms)
         for target in confirmed:
             self._confirm(target, step)
-        self._close(step.merges, "merged", step)
 
         corrected: list[str] = []
         falls: list[tuple[Status, list[Step]]] = [
@@ -139,12 +135,15 @@ class History:
                 corrected.append(target.id)
 
         doubted = []
-        for changed, gained in self.doubts.add(step, corrected, confirmed):
+        for changed, gained in self.doubts.correct(corrected, confirmed):
             if changed not in self.doubts:
                 self.needs_recheck.pop(changed, None)
             elif gained and self.is_live(changed):
-                self.needs_recheck[changed] = self.by_id.get(changed, step)
+                self.needs_recheck[changed] = self.by_id[changed]
                 doubted.append(changed)
+        if self.doubts.rest(step, corrected):
+            self.needs_recheck[step.id] = step
+            doubted.append(step.id)
         return doubted
 
     def _confirm(self, target: Step, by: Step) -> None:

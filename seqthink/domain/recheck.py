@@ -9,7 +9,7 @@ Doubts are bit masks over `fallen`. Sets would take quadratic memory when a long
 """
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from seqthink.domain.steps import SELF_STANDING_KINDS, Step
 
@@ -19,9 +19,9 @@ class Doubts:
         self._fallen: list[str] = []
         self._bit: dict[str, int] = {}
         self._masks: dict[str, int] = {}
-        self._supports: dict[str, list[str]] = {}
+        self._supports: dict[str, Sequence[str]] = {}
         self._dependents: dict[str, list[Step]] = {}
-        self._corrected: dict[str, list[str]] = {}
+        self._corrected: dict[str, Sequence[str]] = {}
         self._confirmed_after: dict[str, int] = {}
 
     def __contains__(self, step_id: str) -> bool:
@@ -35,27 +35,35 @@ class Doubts:
             mask ^= 1 << bit
             yield self._fallen[bit]
 
-    def dependents(self, step_id: str) -> list[Step]:
-        return self._dependents.get(step_id, [])
+    def dependents(self, step_id: str) -> Sequence[Step]:
+        return self._dependents.get(step_id, ())
 
-    def add(self, step: Step, corrected: list[str], confirmed: list[Step]) -> list[tuple[str, int]]:
-        """Take in a step and its consequences. Returns (id, doubts gained) for each change."""
+    def rest(self, step: Step, corrected: Sequence[str] = ()) -> bool:
+        """Take in what a new step rests on. Returns whether that puts it in doubt."""
+        if not step.based_on or step.kind in SELF_STANDING_KINDS:
+            return False
+        supports = step.based_on
+        if corrected:
+            self._corrected[step.id] = corrected
+            supports = [support for support in supports if support not in corrected]
+        self._supports[step.id] = supports
+        for support in supports:
+            self._dependents.setdefault(support, []).append(step)
+        if mask := self._mask_of(step.id):
+            self._masks[step.id] = mask
+        return bool(mask)
+
+    def correct(self, fallen: list[str], confirmed: list[Step]) -> list[tuple[str, int]]:
+        """Take in what a new step fells and confirms. Returns (id, doubts gained) by change."""
         stale = list(confirmed)
         for target in confirmed:
             self._confirmed_after[target.id] = len(self._fallen)
-        for fallen in corrected:
-            if fallen not in self._bit:
-                self._bit[fallen] = len(self._fallen)
-                self._fallen.append(fallen)
-                stale.extend(self.dependents(fallen))
-        if step.based_on and step.kind not in SELF_STANDING_KINDS:
-            self._supports[step.id] = [s for s in step.based_on if s not in corrected]
-            if corrected:
-                self._corrected[step.id] = corrected
-            for support in self._supports[step.id]:
-                self._dependents.setdefault(support, []).append(step)
-            stale.append(step)
-        return list(self._reassess(stale)) if self._fallen else []
+        for step_id in fallen:
+            if step_id not in self._bit:
+                self._bit[step_id] = len(self._fallen)
+                self._fallen.append(step_id)
+                stale.extend(self.dependents(step_id))
+        return list(self._reassess(stale))
 
     def _reassess(self, stale: Iterable[Step]) -> Iterator[tuple[str, int]]:
         # Links point backwards, so in order of id every support is settled before its dependent.

@@ -79,7 +79,8 @@ class Catalog:
         path = store.path("cache", "index-1.sqlite3") if store.on_file_system else None
         self._database = Database(path, _SCHEMA)
         self._generation = 0
-        self._swept: tuple[Stat | None, float] | None = None
+        self._folder: Stat | None = None
+        self._swept_at: float | None = None
 
     def close(self) -> None:
         self._database.close()
@@ -122,20 +123,25 @@ class Catalog:
         stale = set(filter(is_session_id, disk.names(self._store.path("cache", "changed"))))
         folder = disk.stat(self._store.path(SESSIONS))
         generation = db.execute("SELECT number FROM generation").fetchone()[0]
-        swept = self._swept
+        # Unset until the end, because a failure on the way may have used up hints.
+        swept_at, self._swept_at = self._swept_at, None
         if (
-            swept is None
-            or swept[0] != folder
-            or time.monotonic() - swept[1] > _SWEEP_SECONDS
-            or generation != self._generation
+            swept_at is None
+            or time.monotonic() - swept_at > _SWEEP_SECONDS
+            or generation < self._generation  # the index is a new one, or an old one put back
         ):
             with suppress(OSError):
                 disk.make_folder(self._store.path("cache", "changed"))
             stale |= self._sweep(db)
-            swept = (folder, time.monotonic())
-        self._swept = None  # a failure from here on may have used up hints
-        self._generation = self._update(db, stale) if stale else generation
-        self._swept = swept
+            swept_at = time.monotonic()
+        elif folder != self._folder:
+            known = {id_ for (id_,) in db.execute("SELECT id FROM sessions")}
+            stale |= known.symmetric_difference(self._store.log_names(SESSIONS))
+        if stale:
+            self._update(db, stale)
+            db.execute("UPDATE generation SET number = number + 1")
+            db.commit()
+        self._generation, self._folder, self._swept_at = generation + bool(stale), folder, swept_at
 
     def _sweep(self, db: sqlite3.Connection) -> set[str]:
         known = {id_: stat for id_, *stat in db.execute("SELECT id, size, modified FROM sessions")}
@@ -147,8 +153,7 @@ class Catalog:
         }
         return changed | known.keys()
 
-    def _update(self, db: sqlite3.Connection, stale: set[str]) -> int:
-        """Bring these sessions' rows up to date. Returns the index's new generation."""
+    def _update(self, db: sqlite3.Connection, stale: set[str]) -> None:
         ordered = sorted(stale)
         for start in range(0, len(ordered), _ROWS_PER_COMMIT):
             db.execute("BEGIN IMMEDIATE")  # first, so that no older reading overwrites a newer
@@ -169,9 +174,7 @@ class Catalog:
                 )
                 word_index.note_change(db, session_id)
             word_index.erase(db, gone)
-            db.execute("UPDATE generation SET number = abs(random())")
             db.commit()
-        return int(db.execute("SELECT number FROM generation").fetchone()[0])
 
     def _read(self, session_id: str) -> _Reading | None:
         """None if the log cannot be read just now."""

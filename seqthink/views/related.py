@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
@@ -14,7 +14,7 @@ _COMPARED_CHARS = 4000
 # A word remembers only its latest steps. A rare word, which is what relates two texts,
 # therefore reaches back any distance, and a common one costs nothing.
 _STEPS_PER_WORD = 6
-_CANDIDATES = 8
+_CANDIDATES = 5
 _RELATED = 0.3
 _RESEMBLES = 0.6
 _STEM_CHARS = 5
@@ -26,7 +26,7 @@ class SimilarSteps:
     def __init__(self) -> None:
         self._steps: list[Step] = []
         self._words: list[tuple[str, ...]] = []
-        self._places: dict[str, deque[int] | tuple[int]] = {}
+        self._places: dict[str, tuple[int, ...]] = {}
 
     def __len__(self) -> int:
         return len(self._steps)
@@ -36,13 +36,9 @@ class SimilarSteps:
         found = tuple(map(sys.intern, self._compared(step.text)))
         self._steps.append(step)
         self._words.append(found)
-        once = (place,)  # most words occur once, and a deque is twelve times the size
+        places, latest = self._places, (place,)
         for word in found:
-            places = self._places.setdefault(word, once)
-            if isinstance(places, deque):
-                places.append(place)
-            elif places is not once:
-                self._places[word] = deque((*places, place), _STEPS_PER_WORD)
+            places[word] = latest + places.get(word, ())[: _STEPS_PER_WORD - 1]
 
     def like(self, text: str, at_least: float = _RELATED) -> list[tuple[Step, float]]:
         """Steps similar to this text, with their scores, the closest first."""
@@ -58,7 +54,7 @@ class SimilarSteps:
         hits = Counter(chain.from_iterable(filter(None, map(self._places.get, own))))
         del hits[but]
         scored = []
-        for place, _ in hits.most_common(_CANDIDATES):
+        for place in sorted(hits, key=hits.__getitem__, reverse=True)[:_CANDIDATES]:
             shared = len(own.intersection(self._words[place]))
             score = shared / math.sqrt(len(own) * len(self._words[place]))
             if score >= at_least:
