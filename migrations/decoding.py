@@ -74,16 +74,17 @@ def parse_json(data: bytes) -> Any:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise bad_file(f"line {line} of the file is not UTF-8 text. Save it as UTF-8.") from None
+    except orjson.JSONDecodeError as error:
+        raise bad_file(f"the file cannot be read as JSON ({error.msg}). Mend it.") from None
     except json.JSONDecodeError as error:
         raise bad_file(
             f"the file is not JSON at line {error.lineno}, column {error.colno} ({error.msg}). "
             "Mend it there, or export it again."
         ) from None
-    except (RecursionError, ValueError):
-        raise bad_file(
-            f"the file nests deeper than {limits.NESTING} levels, or has a number that JSON "
-            "cannot hold. Export it again."
-        ) from None
+    except RecursionError:
+        raise bad_file(f"the file nests deeper than {limits.NESTING} levels. Mend it.") from None
+    except ValueError:
+        raise bad_file("the file has NaN, Infinity or a number too large. Mend it.") from None
 
 
 @contextmanager

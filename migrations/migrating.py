@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -116,7 +117,7 @@ def _sessions(files: list[str], report: Report) -> Iterator[State]:
             except JournalError as error:
                 report.errors.append(_failure(error, report, session_id))
         if older and not session_ids:
-            # 0.7 makes its database, and only then refuses to start on the older store.
+            # 0.7 made its database and stopped before it took the older store in.
             yield from _sessions(older, report)
         elif older and not database.took_in(sha256(Path(older[0]).read_bytes()).hexdigest()):
             report.warnings.append(
@@ -188,7 +189,8 @@ class _Migration:
         """Where the session already is, or with `copy`, where all of it now is."""
         identities = _identities(state.steps)
         copy_id = f"copy-{_digest(state.id, identities)}"
-        session_id = next(filter(self.journal.store.has_log, [copy_id, *homes]), None)
+        here = partial(self.journal.logbook.has_session, durably=True)
+        session_id = next(filter(here, [copy_id, *homes]), None)
         if session_id is None:
             return None
         missing = Counter(identities) - self._held(session_id)

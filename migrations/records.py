@@ -1,13 +1,16 @@
 """What the readers of another tool's records share: checking their shape, and their times."""
 
+from collections.abc import Iterable
 from datetime import datetime, timezone
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from seqthink.migrations.decoding import bad_file
 
-from seqthink.domain.errors import quoted
+from seqthink.domain.errors import Code, JournalError, quoted
+from seqthink.domain.steps import Step
 from seqthink.journal.shapes import LARGEST_COUNT, YEARS
+from seqthink.views.text import counted
 
 Count = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]
 
@@ -33,6 +36,14 @@ def checked(shape: type[R], value: Any, name: str) -> R:
         raise bad_file(f"{name} is malformed{place}: {cause}. Mend it there.") from None
 
 
+def check_version(version: object, known: Iterable[int], code: Code = "INVALID_INPUT") -> None:
+    """The default code is the one that the replaced tool gives for its own files."""
+    if not any(version in (number, str(number)) for number in known):
+        raise JournalError(
+            code, f"the file has version {quoted(version)}, which is not known. Upgrade seqthink."
+        )
+
+
 def utc_time(written: Any) -> str | None:
     """The stored form of a time, or None if it is none. One without a zone is local time."""
     try:
@@ -48,3 +59,13 @@ def step_time(written: Any, fallback: str, details: dict[str, Any]) -> str:
     if moment is None and written is not None:
         details["timestamp"] = written
     return moment or fallback
+
+
+def time_warnings(steps: Iterable[Step]) -> list[str]:
+    unread = [s.details["timestamp"] for s in steps if s.details and "timestamp" in s.details]
+    if not unread:
+        return []
+    return [
+        f"No ISO 8601 time was found in {counted(len(unread), 'step')}, the first of which has "
+        f"{quoted(unread[0])}. Each takes the time before it, and keeps its own under details."
+    ]

@@ -3,15 +3,24 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 from seqthink.migrations.decoding import bad_file, parse_json
 from seqthink.migrations.rebuilding import State, linked_steps
-from seqthink.migrations.records import Count, Record, checked, step_time, utc_time
+from seqthink.migrations.records import (
+    Count,
+    Record,
+    check_version,
+    checked,
+    step_time,
+    time_warnings,
+    utc_time,
+)
 
-from seqthink.domain.errors import JournalError, quoted
+from seqthink.domain.errors import JournalError
 from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE
 from seqthink.domain.steps import MAIN, Step
 from seqthink.journal.calls import now
@@ -77,13 +86,20 @@ class Thoughts(NamedTuple):
 
 def is_thought_log(opening: bytes) -> bool:
     """A 0.6 `current_session.jsonl`, even if its header is damaged."""
-    return any(map(_RECORD_START.match, opening.lstrip().split(b"\n", 2)[:2]))
+    for line in opening.lstrip().split(b"\n", 2)[:2]:
+        if _RECORD_START.match(line):
+            return True
+        with suppress(JournalError):  # another program may have sorted the keys
+            record = parse_json(line)
+            if isinstance(record, dict) and record.get("type") in ("header", "thought"):
+                return True
+    return False
 
 
 def read_export(document: Any) -> Thoughts:
     """A 0.5 `current_session.json`, an unversioned export or a version 2 export."""
     export = checked(_Export, document, "the file")
-    _check_version(export.version)
+    check_version(export.version, (1, VERSION))
     metadata = dict(export.model_extra or {})
     if export.metadata and export.metadata.model_extra:
         metadata["metadata"] = export.metadata.model_extra
@@ -94,7 +110,7 @@ def read_export(document: Any) -> Thoughts:
             record = record | as_recorded.get(str(record.get("id")), {})
         thoughts.append(checked(Thought, record, f"thought {place} of the file"))
     drafts = drafts_of(thoughts, utc_time(metadata.get("lastUpdated")) or now())
-    return Thoughts(drafts, drafts[0].at if drafts else now(), [], metadata)
+    return Thoughts(drafts, drafts[0].at if drafts else now(), time_warnings(drafts), metadata)
 
 
 def read_log(lines: Iterable[bytes], *, salvage: bool) -> Thoughts:
@@ -111,7 +127,7 @@ def read_log(lines: Iterable[bytes], *, salvage: bool) -> Thoughts:
             if isinstance(record, Thought):
                 thoughts.append(record)
             else:
-                _check_version(record.get("version", VERSION))
+                check_version(record.get("version", VERSION), [VERSION])
                 created_at = utc_time(record.get("createdAt"))
         if not whole:
             unreadable.append(number)
@@ -124,7 +140,7 @@ def read_log(lines: Iterable[bytes], *, salvage: bool) -> Thoughts:
         )
     drafts = drafts_of(thoughts, created_at or now())
     created_at = created_at or (drafts[0].at if drafts else now())
-    return Thoughts(drafts, created_at, _left_out(unreadable), {})
+    return Thoughts(drafts, created_at, _left_out(unreadable) + time_warnings(drafts), {})
 
 
 def drafts_of(thoughts: Sequence[Thought], fallback_time: str) -> list[Step]:
@@ -152,7 +168,7 @@ class _Drafter:
         draft = Step(
             text=thought.thought,
             branch=branch,
-            stage=thought.stage and _STAGES.get(thought.stage.casefold(), thought.stage),
+            stage=thought.stage and _STAGES.get(thought.stage.strip().casefold(), thought.stage),
             tags=thought.tags or (),
             axioms=thought.axioms_used or (),
             challenged=thought.assumptions_challenged or (),
@@ -223,11 +239,3 @@ def _left_out(numbers: list[int]) -> list[str]:
         return []
     named = ", ".join(map(str, numbers[:_LINES_NAMED])) + ", …" * (len(numbers) > _LINES_NAMED)
     return [f"Left out {counted(len(numbers), 'torn or damaged record')}, at line {named}."]
-
-
-def _check_version(version: object) -> None:
-    if version not in (1, VERSION):
-        raise bad_file(
-            f"the file has version {quoted(version)}, and only 1 and {VERSION} are known. "
-            "Upgrade seqthink."
-        )

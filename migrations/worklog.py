@@ -3,9 +3,16 @@
 from typing import Any, cast
 
 from pydantic import Field
-from seqthink.migrations.decoding import bad_file
 from seqthink.migrations.rebuilding import State, linked_steps
-from seqthink.migrations.records import Count, Record, checked, step_time, utc_time
+from seqthink.migrations.records import (
+    Count,
+    Record,
+    check_version,
+    checked,
+    step_time,
+    time_warnings,
+    utc_time,
+)
 from seqthink.migrations.thoughts import Thought, drafts_of
 
 from seqthink.domain.errors import quoted
@@ -57,11 +64,7 @@ class _Worklog(Record):
 
 
 def read_archive(document: dict[str, Any]) -> State:
-    if document.get("version", VERSION) != VERSION:
-        raise bad_file(
-            f"the archive has version {quoted(document['version'])}, and only {VERSION} is known. "
-            "Upgrade seqthink."
-        )
+    check_version(document.get("version", VERSION), [VERSION])
     return read_session(document)
 
 
@@ -77,6 +80,7 @@ def read_session(fields: dict[str, Any]) -> State:
         created_at=created_at,
         version=last_write + finalized,
         steps=linked_steps(drafts, last_write),
+        warnings=time_warnings(drafts),
     )
     if worklog.completion:
         state.completion = _completion(worklog.completion, state)

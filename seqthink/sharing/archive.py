@@ -4,14 +4,14 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from seqthink.domain.errors import JournalError, quoted
+from seqthink.domain.errors import quoted
 from seqthink.domain.events import Analysis, Completion, ProjectMark
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
 from seqthink.journal.shapes import check_step
 from seqthink.migrations.decoding import bad_file
 from seqthink.migrations.rebuilding import State
-from seqthink.migrations.records import Count, checked
+from seqthink.migrations.records import Count, check_version, checked, utc_time
 from seqthink.views.standing import Standing, standing
 
 FORMAT, VERSION = "seqthink-session", 1
@@ -58,12 +58,7 @@ def to_archive(session: Session) -> dict[str, Any]:
 
 def from_archive(document: dict[str, Any]) -> State:
     """What is derived (standing, status, the head hash) is not read: replay derives it again."""
-    if document.get("version") != VERSION:
-        raise JournalError(
-            "UNSUPPORTED_SCHEMA",
-            f"the archive has version {quoted(document.get('version'))}, and only {VERSION} is "
-            "known. Upgrade seqthink.",
-        )
+    check_version(document.get("version"), [VERSION], "UNSUPPORTED_SCHEMA")
     archive = checked(_Archive, document, "the archive")
     analyses: dict[str, list[Analysis]] = {}
     for analysis in archive.analyses:
@@ -71,17 +66,22 @@ def from_archive(document: dict[str, Any]) -> State:
     return State(
         id=archive.session_id,
         title=archive.title,
-        created_at=archive.created_at,
+        created_at=_time(archive.created_at),
         version=archive.session_version,
         steps=[_step(record, place) for place, record in enumerate(archive.steps, 1)],
         completion=archive.completion,
-        written_at=archive.written_at,
+        written_at=archive.written_at and _time(archive.written_at),
         opened_by=archive.opened_by,
         last_step=archive.last_step,
         analyses=analyses,
         project=archive.project,
         project_paths=archive.project_paths,
     )
+
+
+def _time(written: str) -> str:
+    """Another program may have spelled it its own way. What is no time fails a later check."""
+    return utc_time(written) or written
 
 
 def _step(record: dict[str, Any], place: int) -> Step:
@@ -92,6 +92,7 @@ def _step(record: dict[str, Any], place: int) -> Step:
         if "text" not in fields:
             raise ValueError("it has no text")
         step = Step(**fields)
+        step = step._replace(at=_time(step.at))
         check_step(step)
     except ValueError as error:
         raise bad_file(f"step {place} of the archive is malformed: {error}. Mend it.") from None

@@ -40,7 +40,7 @@ Fields = dict[str, Any]
 def export_thoughts(journal: Journal) -> Export:
     """The staged tools' session, which is empty until it is written."""
     session = Session({"id": SHARED_SESSION, "title": SHARED_TITLE})
-    if journal.store.has_log(SHARED_SESSION):
+    if journal.logbook.has_session(SHARED_SESSION):
         session = journal.load(SHARED_SESSION)
     fitter = _Fitter()
     thoughts, as_recorded = [], {}

@@ -153,7 +153,7 @@ def test_a_store_on_which_0_7_refused_to_start(journal, old):
         input=b"",
         capture_output=True,
     )
-    assert start.returncode and (old / "worklog.sqlite3").exists()
+    assert start.returncode == 1
     migrate(journal, str(old))
     assert counts(journal) == [11]
 

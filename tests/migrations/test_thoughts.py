@@ -93,3 +93,8 @@ def test_two_whole_records_on_a_line_are_both_kept():
 def test_a_newer_log_is_refused():
     with refused("INVALID_INPUT", "version 3"):
         read_log([b'{"type": "header", "version": 3}', line("a")], salvage=True)
+
+
+def test_a_time_that_has_two_readings_is_not_guessed():
+    read = read_export({"version": "2", "thoughts": [{"thought": "t", "timestamp": "01/02/2025"}]})
+    assert "1 step, the first of which has '01/02/2025'" in read.warnings[0]

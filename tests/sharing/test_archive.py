@@ -128,3 +128,11 @@ def test_a_bad_archive_names_its_cause(tools, journal, other, project, tmp_path,
     with refused(code, cause):
         import_file(other.journal, str(tmp_path / "bad.json"), Call("import"))
     assert logs_in(tmp_path / "other") == {}
+
+
+def test_times_may_be_spelled_another_way(tools, journal, other, project, tmp_path):
+    session_id = record_investigation(tools, project)
+    path = exported(journal, session_id, tmp_path / "archive.json")
+    path.write_bytes(path.read_bytes().replace(b"+00:00", b"Z"))
+    import_file(other.journal, str(path), Call("import"))
+    assert views_of(other, session_id) == views_of(tools, session_id)

@@ -63,6 +63,15 @@ def test_how_a_file_was_saved_or_named_changes_nothing(journal, session_id, log,
         assert is_log_file(str(again)) == (path == log)
 
 
+def test_the_order_of_keys_in_a_foreign_log_changes_nothing(tmp_path):
+    path = HERE / "0.6.1" / "current_session.jsonl"
+    lines = [
+        json.dumps(json.loads(line), sort_keys=True) for line in path.read_bytes().splitlines()
+    ]
+    (tmp_path / "sorted").write_text("\n".join(lines))
+    assert list(events_of_file(str(tmp_path / "sorted"))) == list(events_of_file(str(path)))
+
+
 def test_the_events_of_any_file_are_a_chain_that_replays():
     events = list(events_of_file(str(HERE / "0.7.0" / "archive.json")))
     assert [event["prev"] for event in events[1:]] == [event["hash"] for event in events[:-1]]
@@ -135,6 +144,7 @@ def _thoughts(*thoughts):
         (b'{"thoughts": [\n{"thought": "a"', "not JSON at line 2"),
         (b'{"thoughts":\n"caf\xe9"}', "line 2 .* not UTF-8"),
         ('{"thoughts": []}'.encode("utf-16")[:-1], "UTF-16"),
+        (b'{"thoughts": [NaN]}', "NaN"),
         (b"[]", "not an object"),
         (b'{"name": "x"}', "no export"),
         (b"[" * 100_000, "nests deeper"),

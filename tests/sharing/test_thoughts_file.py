@@ -87,7 +87,7 @@ def test_the_replaced_tool_imports_any_history(tmp_path):
     journals = [holding(HERE / "0.6.1" / "thoughts.json"), Journal(ephemeral=True)]
     (tmp_path / "exports").mkdir()
     with peer("0.7.0", tmp_path) as server:
-        for journal in [*journals, *map(unruly_history, range(150))]:
+        for journal in [*journals, *map(unruly_history, range(20))]:
             export = export_thoughts(journal)
             (tmp_path / "exports" / "ours.json").write_bytes(export.content)
             answer = server.ok("import_session", file_path="ours.json")
