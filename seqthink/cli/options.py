@@ -7,6 +7,7 @@ from typing import Any
 import click
 import orjson
 
+from seqthink.cli.display.inert import inert_json
 from seqthink.journal import Journal
 
 store_option = click.option(
@@ -35,4 +36,4 @@ def with_journal(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def print_json(value: object) -> None:
-    click.echo(orjson.dumps(value, option=orjson.OPT_INDENT_2).decode())
+    click.echo(inert_json(orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()))

@@ -1,0 +1,109 @@
+"""The words and colours for a step, a time or a session, the same in every command."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from seqthink.cli.display.inert import inert
+from seqthink.cli.display.screen import Screen, Span, Style
+from seqthink.domain.events import Recovery
+from seqthink.domain.history import History
+from seqthink.domain.session import Session
+from seqthink.domain.steps import Source, Step
+from seqthink.views.resume import source_label
+from seqthink.views.standing import Standing, standing
+from seqthink.views.text import counted, one_line
+
+STYLE_OF_STATUS: dict[str, Style] = {
+    "live": "good",
+    "open": "good",
+    "merged": "name",
+    "resolved": "quiet",
+    "superseded": "quiet",
+    "abandoned": "bad",
+    "refuted": "bad",
+}
+
+
+def short(text: str, limit: int = 100) -> str:
+    """The start of a name or a note, on one line."""
+    if len(text) <= limit and text.isprintable():
+        return text
+    return one_line(" ".join(map(inert, text[: 4 * limit].split())), limit)
+
+
+def few(names: Sequence[str], limit: int = 8) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
+
+
+def local_time(stored: str) -> str:
+    try:
+        return datetime.fromisoformat(stored).astimezone().isoformat(" ", "seconds")[:19]
+    except (ValueError, OverflowError, OSError):  # a year that this zone cannot express
+        return stored
+
+
+def zone_note() -> str:
+    return f"times in {datetime.now().astimezone().tzname()}"
+
+
+def step_name(step: Step) -> list[Span]:
+    return [(step.id, "strong"), (f" {step.kind}", "name")]
+
+
+def verdict(stands: Standing) -> Span:
+    """Such as "refuted by s5", or "recheck: rests on s2, refuted by s5"."""
+    if "recheck" in stands:
+        return f"recheck: {'; '.join(stands['recheck'])}", "caution"
+    if "confirmed_by" in stands:
+        return f"confirmed by {stands['confirmed_by']}", "good"
+    by = f" by {stands['closed_by']}" if "closed_by" in stands else ""
+    return stands["status"] + by, STYLE_OF_STATUS[stands["status"]]
+
+
+def step_summary(history: History, step: Step, limit: int = 100) -> list[Span]:
+    """Its id, its kind, how it stands unless it is simply live, and the start of its text."""
+    words, style = verdict(standing(history, step.id))
+    spans = step_name(step)
+    if words != "live":
+        spans.append((f" [{words}]", style))
+    text = f"  {short(step.text, limit)}"
+    return [*spans, (text, "plain" if history.is_live(step.id) else "quiet")]
+
+
+def citation(source: Source) -> str:
+    commit = source["fingerprint"].get("commit") if "fingerprint" in source else None
+    return source_label(source) + (f" at {commit[:10]}" if commit else "")
+
+
+def losses(recovery: Recovery) -> list[str]:
+    """What a recovery or a repair set aside, in sentences."""
+    place = f"quarantine/{recovery.get('file')}"
+    if "bad_lines" not in recovery:
+        size = counted(recovery.get("bytes", 0), "byte")
+        return [f"Moved {size} of a write that was never acknowledged to {place}."]
+    bad = [str(number) for number in recovery["bad_lines"]]
+    gaps = ["-".join(map(str, dict.fromkeys(gap))) for gap in recovery.get("missing", ())]
+    return [
+        *([f"Damaged lines of the original: {few(bad)}."] if bad else []),
+        *([f"Events lost, by their old numbers: {few(gaps)}."] if gaps else []),
+        f"The original is kept as {place}.",
+    ]
+
+
+def torn_tail(size: int) -> str:
+    return (
+        f"The log ends in {counted(size, 'byte')} of a write that was never acknowledged. "
+        "Nothing is lost: the next write sets them aside."
+    )
+
+
+def heading(screen: Screen, session: Session, *facts: str) -> None:
+    screen.line(
+        ("session ", "quiet"),
+        (session.id, "name"),
+        "  ",
+        (short(session.title, 500), "strong"),
+        hang="  ",
+    )
+    screen.line((" · ".join(facts), "quiet"))

@@ -1,0 +1,170 @@
+"""Standard output, in colour and wrapped at a terminal, and plain and unwrapped in a pipe.
+
+A line is a sequence of spans, and every span is made inert here, so no caller can forget to.
+There is no markup to escape. A layout library would take a millisecond for each event.
+"""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
+
+import click
+
+from seqthink.cli.display.inert import inert
+
+Style = Literal["plain", "quiet", "strong", "good", "caution", "bad", "alarm", "name", "model"]
+Span = tuple[str, Style]
+Spans = Sequence[str | Span]
+
+_CODES: dict[Style, str] = {
+    "quiet": "2",
+    "strong": "1",
+    "good": "32",
+    "caution": "33",
+    "bad": "31",
+    "alarm": "1;31",
+    "name": "36",
+    "model": "35",
+}
+_WORD = re.compile(r" +|[^ ]+")
+_LEAST_ROOM = 20
+_LINES_PER_WRITE = 256
+
+
+def cells(text: str) -> int:
+    """How many columns of a terminal the text takes."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+class Screen:
+    def __init__(self) -> None:
+        at_terminal = sys.stdout.isatty()
+        self.width = shutil.get_terminal_size().columns if at_terminal else None
+        self._coloured = (
+            at_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        )
+        self._waiting: list[str] = []
+
+    def __enter__(self) -> "Screen":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.flush()
+
+    def line(
+        self, *spans: str | Span, lead: str = "", hang: str | None = None, cut: bool = False
+    ) -> None:
+        """One line, after `lead`. If it is too wide it is `cut`, or else goes on after `hang`."""
+        safe = [(inert(text), style) for text, style in map(_styled, spans)]
+        if self.width is None:
+            self.write(lead + "".join([text for text, _ in safe]))
+            return
+        hang = lead if hang is None else hang
+        room = max(_LEAST_ROOM, self.width - len(lead))
+        if sum(cells(text) for text, _ in safe) <= room:
+            rows: Iterable[list[Span]] = [safe]
+        elif cut:
+            rows = [_cut(safe, room)]
+        else:
+            rows = _wrapped(safe, room, max(_LEAST_ROOM, self.width - len(hang)))
+        for row in rows:
+            self.write(self._painted([(lead, "quiet"), *row]))
+            lead = hang
+
+    def quote(self, *spans: str | Span, lead: str = "") -> None:
+        """A text of many lines, each behind a bar, so that none can pass for a line of ours."""
+        lead += "│ "
+        row: list[Span] = []
+        for text, style in map(_styled, spans):
+            *ended, rest = text.replace("\r\n", "\n").expandtabs(4).split("\n")
+            for part in ended:
+                self.line(*row, (part, style), lead=lead)
+                row = []
+            row.append((rest, style))
+        if any(text for text, _ in row):
+            self.line(*row, lead=lead)
+
+    def table(self, rows: Sequence[Sequence[Span]], right: Sequence[int] = ()) -> None:
+        """Aligned columns, some to the `right`. The last is cut to fit."""
+        columns = zip(*rows, strict=True)
+        widths = [max(cells(inert(text)) for text, _ in column) for column in columns]
+        for row in rows:
+            spans: list[str | Span] = []
+            for place, (text, style) in enumerate(row[:-1]):
+                gap = " " * (widths[place] - cells(inert(text)))
+                spans += [(gap + text if place in right else text + gap, style), "  "]
+            self.line(*spans, row[-1], cut=True)
+
+    def remark(self, text: str) -> None:
+        """Something about the output rather than part of it, on standard error."""
+        self.flush()
+        click.echo(inert(text), err=True)
+
+    def write(self, safe_line: str) -> None:
+        self._waiting.append(safe_line)
+        if len(self._waiting) >= _LINES_PER_WRITE:
+            self.flush()
+
+    def flush(self) -> None:
+        lines, self._waiting = self._waiting, []
+        if lines:
+            click.echo("\n".join(lines), color=True)
+
+    def _painted(self, spans: Iterable[Span]) -> str:
+        return "".join(
+            f"\x1b[{_CODES[style]}m{text}\x1b[0m"
+            if self._coloured and style != "plain" and text.strip()
+            else text
+            for text, style in spans
+        )
+
+
+def _styled(span: str | Span) -> Span:
+    return (span, "plain") if isinstance(span, str) else span
+
+
+def _wrapped(spans: list[Span], room: int, later_room: int) -> Iterator[list[Span]]:
+    row: list[Span] = []
+    used = 0
+    for text, style in spans:
+        for word in _WORD.findall(text):
+            for piece in _chopped(word, min(room, later_room)):
+                size = cells(piece)
+                if used + size > room:
+                    yield row
+                    row, used, room = [], 0, later_room
+                    if piece[0] == " ":
+                        continue
+                if row and row[-1][1] == style:
+                    row[-1] = (row[-1][0] + piece, style)
+                else:
+                    row.append((piece, style))
+                used += size
+    if row:
+        yield row
+
+
+def _cut(spans: list[Span], room: int) -> list[Span]:
+    row: list[Span] = []
+    room -= 1
+    for text, style in spans:
+        if cells(text) > room:
+            return [*row, ((_chopped(text, room)[0] if room > 1 else "") + "…", style)]
+        row.append((text, style))
+        room -= cells(text)
+    return row
+
+
+def _chopped(text: str, room: int) -> list[str]:
+    if cells(text) <= room:
+        return [text]
+    from rich.cells import chop_cells
+
+    return chop_cells(text, room)

@@ -1,0 +1,160 @@
+"""`seqthink doctor`. Each check tries the real thing."""
+
+import os
+import platform
+import sqlite3
+import stat
+import sys
+import tempfile
+from contextlib import closing
+from importlib.metadata import PackageNotFoundError, version
+from typing import Literal, NamedTuple
+
+import click
+
+from seqthink._version import __version__
+from seqthink.cli.checking import check_store
+from seqthink.cli.display.phrases import few
+from seqthink.cli.display.progress import Progress
+from seqthink.cli.display.screen import Screen, Span
+from seqthink.cli.options import json_option, print_json, with_journal
+from seqthink.domain.errors import JournalError
+from seqthink.journal import Journal, word_index
+from seqthink.storage.files import write_atomically
+from seqthink.storage.store import CALLS, SESSIONS, Store
+from seqthink.views.text import counted
+
+State = Literal["ok", "warning", "failed"]
+
+_MARKS: dict[State, Span] = {
+    "ok": ("ok     ", "good"),
+    "warning": ("warning", "caution"),
+    "failed": ("FAILED ", "alarm"),
+}
+_PACKAGES = ("mcp", "pydantic", "orjson", "portalocker")
+_WRITTEN_FOLDERS = (SESSIONS, CALLS, "quarantine", "locks")
+
+
+class Finding(NamedTuple):
+    state: State
+    detail: str
+
+
+@click.command("doctor")
+@json_option
+@with_journal
+def doctor_command(journal: Journal, as_json: bool) -> None:
+    """Check that this installation and its store work.
+
+    It exits with 1 if a check fails, and leaves nothing behind.
+
+    \b
+    Example:
+      seqthink doctor --store ~/.seqthink
+    """
+    findings = {
+        "versions": _versions(),
+        "store": _store(journal.store),
+        "permissions": _permissions(journal.store),
+        "logs": _logs(journal.store),
+        "search": _search(),
+        "project": _project(journal),
+    }
+    failed = [name for name, finding in findings.items() if finding.state == "failed"]
+    if as_json:
+        checks = {name: finding._asdict() for name, finding in findings.items()}
+        print_json({"healthy": not failed, "checks": checks})
+    else:
+        with Screen() as screen:
+            for name, (state, detail) in findings.items():
+                screen.line(_MARKS[state], (f"  {name:11}  ", "strong"), detail, hang=" " * 22)
+    if failed:
+        raise JournalError(
+            "SESSION_CORRUPT" if failed == ["logs"] else "STORAGE_ERROR",
+            f"{counted(len(failed), 'check')} failed ({', '.join(failed)}). Each names its fix.",
+        )
+
+
+def _versions() -> Finding:
+    try:
+        packages = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
+    except PackageNotFoundError as error:
+        return Finding("failed", f"{error.name} is not installed. Install seqthink again.")
+    return Finding("ok", f"seqthink {__version__}, Python {platform.python_version()}, {packages}")
+
+
+def _store(store: Store) -> Finding:
+    """A store that is not there yet is tried where it would be made."""
+    nearest = store.root
+    while not os.path.lexists(nearest):
+        nearest = os.path.dirname(nearest)
+    for place in [nearest, *filter(os.path.lexists, map(store.path, _WRITTEN_FOLDERS))]:
+        try:
+            _try_writing(store, place)
+        except OSError as error:
+            fix = "Fix that, or choose another folder with --store."
+            return Finding("failed", f"{place} cannot be used ({error.strerror}). {fix}")
+    state = "" if nearest == store.root else " (made at the first write)"
+    return Finding("ok", f"{store.root}{state}: writing, syncing and locking work")
+
+
+def _try_writing(store: Store, place: str) -> None:
+    with tempfile.TemporaryDirectory(prefix=".seqthink-doctor-", dir=place) as scratch:
+        path = os.path.join(scratch, "probe")
+        write_atomically(store.disk, path, [b"probe\n"])
+        held = [release for _ in range(2) if (release := store.disk.try_lock(path))]
+        for release in held:
+            release()
+        if len(held) != 1:
+            raise OSError(0, "a lock does not keep a second writer out")
+
+
+def _permissions(store: Store) -> Finding:
+    if sys.platform == "win32":
+        return Finding("ok", "not checked on Windows")
+    try:
+        root = os.stat(store.root).st_mode
+        modes = [entry.stat().st_mode for entry in os.scandir(store.root)]
+    except OSError:  # the check of the store has said why
+        return Finding("ok", "there is no store to look at")
+    others_can_enter = root & (stat.S_IXGRP | stat.S_IXOTH)
+    others_can_write = root & (stat.S_IWGRP | stat.S_IWOTH)
+    if others_can_enter and (others_can_write or any(mode & 0o077 for mode in modes)):
+        return Finding("warning", f"other users can reach the store. `chmod 700` {store.root}")
+    return Finding("ok", "only you can read the store")
+
+
+def _logs(store: Store) -> Finding:
+    try:
+        with Progress("Verifying") as progress:
+            verdicts = list(check_store(store, progress))
+    except OSError as error:
+        return Finding("failed", f"they cannot be listed ({error.strerror}). Check --store.")
+    if bad := [f"{v.name} ({v.error.code})" for v in verdicts if v.error]:
+        return Finding("failed", f"{few(bad, 5)}. `seqthink verify` names each line and its fix.")
+    sessions = counted(sum(v.is_session and v.lines > 0 for v in verdicts), "session")
+    torn = sum(verdict.torn_bytes > 0 for verdict in verdicts)
+    tails = f"; {counted(torn, 'torn tail')} that the next write sets aside" if torn else ""
+    return Finding("ok", f"{sessions}, no damage{tails}")
+
+
+def _search() -> Finding:
+    sqlite = f"SQLite {sqlite3.sqlite_version}"
+    try:
+        with closing(sqlite3.connect(":memory:")) as db:
+            db.executescript(word_index.SCHEMA)
+    except sqlite3.Error as error:
+        return Finding(
+            "failed", f"{sqlite} cannot build the index ({error}). Use a Python with FTS5."
+        )
+    return Finding("ok", f"{sqlite} with FTS5")
+
+
+def _project(journal: Journal) -> Finding:
+    project = journal.project
+    if project is None:
+        return Finding("warning", "none: / and the home folder are no project. Give --project.")
+    if not os.path.isdir(project.folder):
+        return Finding("warning", f"{project.folder} is not a folder. Check --project.")
+    branch = project.mark().get("branch")
+    return Finding("ok", project.key + (f" on {branch}" if branch else ""))
