@@ -9,7 +9,7 @@ from tests.faults.crashing import FAULTS, Explorer, attempt, start, state_of, wr
 from tests.faults.machine import CUTS, Machine
 from tests.faults.scenarios import ID, LONG, SCENARIOS, append, with_session
 
-DEPTH = int(os.environ.get("FAULT_DEPTH", "2"))
+DEPTH = int(os.environ.get("FAULT_DEPTH", "2"))  # faults in a row; 3 takes minutes
 
 
 @pytest.mark.parametrize("name", SCENARIOS)

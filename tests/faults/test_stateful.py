@@ -1,6 +1,7 @@
 """Two writers call every toolset in any order, restart and tear logs, against a simple model."""
 
 import itertools
+import os
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +21,7 @@ writers = st.integers(0, 1)
 picks = st.integers(0, 20)
 words = st.sampled_from(["cache key", "é\u2028😀", 'a "quoted"\nline', "x" * 600])
 VIEWS = ("resume", "steps", "timeline", "branches", "revisions")
+EXAMPLES = int(os.environ.get("STATEFUL_EXAMPLES", "10"))
 
 
 @dataclass
@@ -281,5 +283,5 @@ class Journals(RuleBasedStateMachine):
             self.folder.cleanup()
 
 
-Journals.TestCase.settings = settings(max_examples=10, stateful_step_count=40)
+Journals.TestCase.settings = settings(max_examples=EXAMPLES, stateful_step_count=40)
 TestJournals = Journals.TestCase
