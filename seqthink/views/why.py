@@ -19,6 +19,8 @@ _SEEN_FROM_THE_TARGET = {
     "confirms": "confirmed_by",
 }
 _GROUNDS = ("based_on", "forks_from")
+# What else followed from the step that passed a verdict is that step's story.
+_VERDICTS = ("refuted_by", "resolved_by", "confirmed_by", "abandoned_by")
 
 
 class Described(Standing):
@@ -84,7 +86,7 @@ def _followed(
         step = history.by_id.get(step_id)
         described = _described(history, step) if step else None
         node: Linked = {"relation": relation, "id": step_id, "step": described, "links": []}
-        if further := onward(step) if step else ():
+        if further := onward(step) if step and relation not in _VERDICTS else ():
             if step_id in seen or depth == 1:
                 node["not_followed"] = "repeated" if step_id in seen else "depth"
             else:

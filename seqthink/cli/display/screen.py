@@ -62,10 +62,10 @@ class Screen:
         self, *spans: str | Span, lead: str = "", hang: str | None = None, cut: bool = False
     ) -> None:
         """One line, after `lead`. If it is too wide it is `cut`, or else goes on after `hang`."""
-        safe = [(inert(text), style) for text, style in map(_styled, spans)]
         if self.width is None:
-            self.write(lead + "".join([text for text, _ in safe]))
+            self.write(lead + inert("".join([s if isinstance(s, str) else s[0] for s in spans])))
             return
+        safe = [(inert(text), style) for text, style in map(_styled, spans)]
         hang = lead if hang is None else hang
         room = max(_LEAST_ROOM, self.width - len(lead))
         if sum(cells(text) for text, _ in safe) <= room:
