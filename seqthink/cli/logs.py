@@ -39,18 +39,12 @@ class ExportedLog(NamedTuple):
         return events_of_file(self.name)
 
 
-def session_named(journal: Journal, name: str | None) -> str:
-    if name is not None and not name.strip():  # an unset shell variable would match any session
-        raise unknown_session(name, "`seqthink list`")
-    return journal.finder.resolve(name)
-
-
 def log_named(journal: Journal, name: str | None) -> StoredLog | ExportedLog:
     """An id comes first, then a file, then a prefix or a title's fragment."""
     if name and not journal.store.has_log(name) and os.path.isfile(name):
         return ExportedLog(name)
     try:
-        return StoredLog(journal.store, SESSIONS, session_named(journal, name))
+        return StoredLog(journal.store, SESSIONS, journal.finder.resolve(name))
     except JournalError as error:
         if error.code == "UNKNOWN_SESSION" and name and name.endswith((".json", ".jsonl")):
             raise JournalError(

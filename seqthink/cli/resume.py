@@ -55,7 +55,7 @@ def resume_command(
             _answer_hook(session, store, project, min(max_chars, _HOOK_CHARS))
         return
     with Journal(store, project=project) as journal:
-        session_id = journal.finder.resolve(session) if session else None
+        session_id = journal.finder.resolve(session) if session is not None else None
         brief = journal.resume(session_id, query=query, max_chars=max_chars)
     text = brief.text if brief else nothing_to_resume(query)
     if as_json:

@@ -137,7 +137,9 @@ def _uses_models(options: dict[str, Any]) -> bool:
 def _drain_seconds(options: dict[str, Any]) -> float:
     if options["shutdown_timeout_ms"] is not None:
         return float(options["shutdown_timeout_ms"] / 1000)
-    return float(limits.DRAIN_MS / 1000 + (options["model_timeout"] if _uses_models(options) else 0))
+    return float(
+        limits.DRAIN_MS / 1000 + (options["model_timeout"] if _uses_models(options) else 0)
+    )
 
 
 def _journal(options: dict[str, Any], *, watches_files: bool) -> Journal:

@@ -7,7 +7,7 @@ from seqthink.cli.display.inert import inert
 from seqthink.cli.display.phrases import losses, short
 from seqthink.cli.display.progress import Progress
 from seqthink.cli.display.screen import Screen
-from seqthink.cli.logs import StoredLog, session_named
+from seqthink.cli.logs import StoredLog
 from seqthink.cli.options import json_option, print_json, session_argument, with_journal
 from seqthink.domain.events import Recovery
 from seqthink.journal import Journal
@@ -40,7 +40,7 @@ def repair_command(journal: Journal, session: str | None, calls: bool, as_json: 
             logs = [StoredLog(store, CALLS, month) for month in store.log_names(CALLS)]
             recoveries = [_repair_month(store, log.name, call) for log in logs]
         else:
-            logs = [StoredLog(store, SESSIONS, session_named(journal, session))]
+            logs = [StoredLog(store, SESSIONS(journal, session))]
             recoveries = [journal.repair(logs[0].name, call=call)]
         results = list(zip([check_log(log, progress) for log in logs], recoveries, strict=True))
     for verdict, _ in results:
@@ -91,7 +91,7 @@ def delete_command(journal: Journal, session: str, yes: bool, as_json: bool) -> 
     Example:
       seqthink delete k7f3q9xw2m
     """
-    session_id = session_named(journal, session)
+    session_id = journal.finder.resolve(session)
     version = None if yes else _confirmed_version(journal, session_id)
     count = journal.delete_session(
         session_id, expected_version=version, call=Call("seqthink delete")

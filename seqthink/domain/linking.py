@@ -33,7 +33,8 @@ class Batch:
             step = self._with_resolved_links(step)
             self._check_links(step)
         self._check_branch(step)
-        self._check_closings(step)
+        if step.merges is not None or step.abandons is not None:
+            self._check_closings(step)
 
         self.steps.append(step)
         self._by_id[step.id] = step

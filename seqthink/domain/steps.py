@@ -1,6 +1,8 @@
 """The one step model, shared by every toolset."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
+from operator import ne
 from typing import Any, Literal, NamedTuple, get_args
 
 from typing_extensions import NotRequired, TypedDict
@@ -88,9 +90,8 @@ class Step(NamedTuple):
     def record(self) -> dict[str, Any]:
         """The stored form: the id first, then every field that differs from its default."""
         record: dict[str, Any] = {"id": self.id} if self.id else {}
-        record["text"] = self.text
-        for (name, default), value in zip(_DEFAULTS, self[1:], strict=True):
-            if value is not default and value != default and value != []:
+        for name, value in compress(zip(self._fields, self, strict=True), map(ne, self, _DEFAULTS)):
+            if value != []:
                 record[name] = value
         return record
 
@@ -102,11 +103,12 @@ class Step(NamedTuple):
         if self.forks_from:
             links.append(("forks_from", self.forks_from))
         for name in ("resolves", "refutes", "confirms"):
-            links.extend((name, target) for target in getattr(self, name))
+            for target in getattr(self, name):
+                links.append((name, target))
         return links
 
 
-_DEFAULTS = tuple(Step._field_defaults.items())
+_DEFAULTS = (None, *Step._field_defaults.values())
 
 
 def step_id(ordinal: int) -> str:

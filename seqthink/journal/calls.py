@@ -46,7 +46,7 @@ class Call:
 
 
 def now() -> str:
-    return datetime.now(timezone.utc).isoformat(timespec="microseconds")
+    return datetime.now(timezone.utc).isoformat("T", "microseconds")
 
 
 def request_for(request_id: str | None, *given: object) -> Request | None:

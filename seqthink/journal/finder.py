@@ -91,6 +91,8 @@ class Finder:
             return latest[0].id
         if self._logbook.store.has_log(name):
             return name
+        if not name.strip():  # an unset shell variable would match any session
+            raise unknown_session(name, "`seqthink list`")
         folded = name.encode(errors="replace").decode().casefold()
         for where in ("instr(id, ?) = 1", "folded_title = ?", "instr(folded_title, ?)"):
             found = self.catalog.select(where, [folded], 6)

@@ -13,7 +13,7 @@ from hashlib import sha256
 from seqthink.domain import decide, limits
 from seqthink.domain.errors import JournalError, quoted, unknown_session
 from seqthink.domain.events import Event, Recovery, Request
-from seqthink.domain.session import Session
+from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Session
 from seqthink.journal.cache import Loaded, SessionCache
 from seqthink.journal.call_log import CallLog
 from seqthink.journal.calls import Call
@@ -64,7 +64,9 @@ class Logbook:
     def writing(
         self, session_id: str, call: Call, title: str | None = None
     ) -> Iterator[Transaction]:
-        """With a `title`, a session that does not exist begins with the first commit."""
+        """With a `title`, a new session begins with the first commit. So does the shared one."""
+        if title is None and session_id == SHARED_SESSION:
+            title = SHARED_TITLE
         if title is None:
             self._require_log(session_id)
         call.session_id = session_id

@@ -9,6 +9,8 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from types import ModuleType
 from typing import NamedTuple, Protocol
 
 Release = Callable[[], None]
@@ -147,21 +149,29 @@ class OsDisk:
             os.unlink(path)
 
     def try_lock(self, path: str) -> Release | None:
-        import portalocker
-
+        portalocker, flags = _locking()
         # A descriptor of its own for each holder, so that threads exclude one another too.
-        # Exclusive even for readers: shared locks on Windows need pywin32.
-        holder = open(os.open(path, os.O_RDWR | os.O_CREAT | _FLAGS, 0o600), "r+b", 0)  # noqa: SIM115
+        holder = os.open(path, os.O_RDWR | os.O_CREAT | _FLAGS, 0o600)
         try:
-            portalocker.lock(holder, portalocker.LOCK_EX | portalocker.LOCK_NB)
+            portalocker.lock(holder, flags)
         except portalocker.LockException as error:
-            holder.close()
+            os.close(holder)
             if isinstance(error, portalocker.AlreadyLocked):
                 return None
             raise OSError(errno.ENOLCK, "the file system does not support locks") from error
 
         def release() -> None:
-            with holder:
+            try:
                 portalocker.unlock(holder)
+            finally:
+                os.close(holder)
 
         return release
+
+
+@cache
+def _locking() -> tuple[ModuleType, int]:
+    import portalocker  # slow to import, and a start or a hook may need no lock
+
+    # Exclusive even for readers: shared locks on Windows need pywin32.
+    return portalocker, portalocker.LOCK_EX | portalocker.LOCK_NB

@@ -54,6 +54,7 @@ class Slot(NamedTuple):
 
     name: str
     type: Any  # str, int, float, bool or an Arguments class
+    is_object: bool
     many: bool
     choices: tuple[str, ...]
     required: bool
@@ -88,6 +89,7 @@ def slots_of(model: type[Arguments]) -> dict[str, Slot]:
         slots[name] = Slot(
             name=name,
             type=str if choices else kind,
+            is_object=not choices and issubclass(kind, Arguments),
             many=many,
             choices=choices,
             required=field.is_required(),

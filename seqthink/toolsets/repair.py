@@ -97,14 +97,15 @@ def _repair_value(value: object, slot: Slot, path: str, warnings: list[str]) -> 
 
 
 def _repair_item(value: object, slot: Slot, path: str, warnings: list[str]) -> Any:
-    if issubclass(slot.type, Arguments):
+    if slot.is_object:
         if isinstance(value, str):
             parsed = parsed_json(value)
             value = parsed if isinstance(parsed, dict) else slot.type.from_text(value)
         if not isinstance(value, dict):
             raise UnreadableError(f"{'objects' if slot.many else 'an object'} as in its schema")
         return _repair_object(slot.type, value, f"{path}.", warnings)
-    value = scalar(value, slot)
+    if type(value) is not slot.type or slot.choices or slot.type is float:
+        value = scalar(value, slot)
     if isinstance(value, str):
         if not value.isascii() and _SURROGATE.search(value):
             value = _SURROGATE.sub("\ufffd", value)

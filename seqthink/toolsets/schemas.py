@@ -29,7 +29,7 @@ def input_schema(model: type[Arguments], *, described: bool = True) -> dict[str,
 
 def _property(slot: Slot, described: bool) -> dict[str, Any]:
     schema: dict[str, Any]
-    if issubclass(slot.type, Arguments):
+    if slot.is_object:
         schema = input_schema(slot.type, described=False)  # the outer description speaks for it
     else:
         schema = {"type": _JSON_TYPES[slot.type]}

@@ -61,8 +61,7 @@ class Context(NamedTuple):
         self.call.warnings.append(message)
 
     def writing(self, session_id: str) -> AbstractContextManager[Transaction]:
-        title = SHARED_TITLE if session_id == SHARED_SESSION else None
-        return self.journal.logbook.writing(session_id, self.call, title)
+        return self.journal.logbook.writing(session_id, self.call)
 
     @contextmanager
     def reading(self, session_id: str, at: int | None = None) -> Iterator[Session]:

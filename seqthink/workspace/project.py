@@ -3,11 +3,13 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import urlsplit
 
 from seqthink.domain.events import ProjectMark
 
 _COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_LARGE_FILE_BYTES = 32 * 1024 * 1024
 _REMOTE = re.compile(r'^\[remote "([^"]*)"\][^\[]*?^\s*url\s*=\s*(\S+)', re.MULTILINE)
 
 
@@ -29,7 +31,7 @@ class Project:
             mark["remote"] = self.remote
         return mark
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The path as logs hold it."""
         return os.fsencode(self.path).decode(errors="backslashreplace")
@@ -38,7 +40,7 @@ class Project:
         found = self._head()
         if self.common_dir and found.startswith("ref: "):
             ref = found.removeprefix("ref: ")
-            packed = _read(self.common_dir, "packed-refs").split("\n")
+            packed = _read(self.common_dir, "packed-refs", _LARGE_FILE_BYTES).split("\n")
             found = _read(self.common_dir, ref) or next(
                 (line.split()[0] for line in packed if line.endswith(f" {ref}")), ""
             )
@@ -76,7 +78,7 @@ def _git_dir(folder: str) -> str | None:
 
 def _remote(common_dir: str) -> str | None:
     """The origin, or else the first remote, without any credentials."""
-    urls: dict[str, str] = dict(_REMOTE.findall(_read(common_dir, "config")))
+    urls: dict[str, str] = dict(_REMOTE.findall(_read(common_dir, "config", _LARGE_FILE_BYTES)))
     url = (urls.get("origin") or next(iter(urls.values()), "")).strip('"')
     if "://" not in url:
         scp_like = re.fullmatch(r"(?:.*@)?([\w.-]{2,}):(.+)", url)
@@ -89,9 +91,12 @@ def _remote(common_dir: str) -> str | None:
     return f"{parts.scheme}://{parts.netloc}{parts.path}" if parts.netloc else None
 
 
-def _read(folder: str, name: str) -> str:
+def _read(folder: str, name: str, size: int = 4096) -> str:
     try:
-        with open(os.path.join(folder, name), "rb", 0) as file:
-            return file.readall().decode(errors="replace").strip()
+        descriptor = os.open(f"{folder}{os.sep}{name}", os.O_RDONLY)  # half the cost of `open`
+        try:
+            return os.read(descriptor, size).decode(errors="replace").strip()
+        finally:
+            os.close(descriptor)
     except (OSError, ValueError):
         return ""

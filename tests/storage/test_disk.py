@@ -155,4 +155,5 @@ def test_a_file_system_without_locks_is_an_error_and_not_a_wait(monkeypatch, pro
     monkeypatch.setattr(portalocker, "lock", refusing)
     with pytest.raises(OSError, match="does not support locks"):
         OsDisk().try_lock(str(project / "lock"))
-    assert holders[0].closed
+    with pytest.raises(OSError, match="Bad file descriptor"):
+        os.fstat(holders[0])
