@@ -40,7 +40,7 @@ def repair_command(journal: Journal, session: str | None, calls: bool, as_json: 
             logs = [StoredLog(store, CALLS, month) for month in store.log_names(CALLS)]
             recoveries = [_repair_month(store, log.name, call) for log in logs]
         else:
-            logs = [StoredLog(store, SESSIONS(journal, session))]
+            logs = [StoredLog(store, SESSIONS, journal.finder.resolve(session))]
             recoveries = [journal.repair(logs[0].name, call=call)]
         results = list(zip([check_log(log, progress) for log in logs], recoveries, strict=True))
     for verdict, _ in results:

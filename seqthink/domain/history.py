@@ -86,6 +86,10 @@ class History:
         self._projections[kind] = (projection, len(self.steps))
         return cast(P, projection)
 
+    def projection_bytes(self) -> int:
+        """What the projections weigh, as far as they say so in `__sizeof__`."""
+        return sum(projection.__sizeof__() for projection, _ in self._projections.values())
+
     def add(self, step: Step) -> list[str]:
         """Take in a step. Returns the live steps on which it casts new doubt."""
         self.live[step.kind][step.id] = step

@@ -8,9 +8,9 @@ from seqthink.domain.events import Event
 from seqthink.domain.session import Receipt, Session, evolve
 from seqthink.storage.log import Log
 
-# Measured with tracemalloc, on sessions that have every projection built.
-_BYTES_PER_SESSION = 4000
-_BYTES_PER_STEP = 1400
+# Measured with tracemalloc. The log's size stands for the texts.
+_BYTES_PER_SESSION = 8000
+_BYTES_PER_STEP = 900
 
 
 class Loaded:
@@ -48,8 +48,11 @@ class Loaded:
         return receipt
 
     def estimated_bytes(self) -> int:
-        steps = len(self.session.history.steps) if self.session else 0
-        return _BYTES_PER_SESSION + self.log.scan.offset + steps * _BYTES_PER_STEP
+        size = _BYTES_PER_SESSION + self.log.scan.offset
+        if self.session is None:
+            return size
+        history = self.session.history
+        return size + len(history.steps) * _BYTES_PER_STEP + history.projection_bytes()
 
     def _restart(self) -> None:
         self.session = None

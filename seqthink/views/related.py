@@ -15,6 +15,7 @@ _COMPARED_CHARS = 4000
 # therefore reaches back any distance, and a common one costs nothing.
 _STEPS_PER_WORD = 6
 _CANDIDATES = 5
+_BYTES_PER_WORD, _BYTES_PER_STEP = 100, 700  # measured with tracemalloc
 _RELATED = 0.3
 _RESEMBLES = 0.6
 _STEM_CHARS = 5
@@ -30,6 +31,9 @@ class SimilarSteps:
 
     def __len__(self) -> int:
         return len(self._steps)
+
+    def __sizeof__(self) -> int:
+        return _BYTES_PER_WORD * len(self._places) + _BYTES_PER_STEP * len(self._steps)
 
     def add(self, step: Step) -> None:
         place = len(self._steps)
@@ -51,8 +55,13 @@ class SimilarSteps:
         return content_words(text[:_COMPARED_CHARS])
 
     def _like(self, own: set[str], at_least: float, but: int = -1) -> list[tuple[Step, float]]:
-        hits = Counter(chain.from_iterable(filter(None, map(self._places.get, own))))
+        known = list(filter(None, map(self._places.get, own)))
+        # Rare words pick the candidates if they can: common ones only point at what is recent.
+        hits = Counter(chain.from_iterable([p for p in known if len(p) < _STEPS_PER_WORD]))
         del hits[but]
+        if len(hits) < _CANDIDATES:
+            hits = Counter(chain.from_iterable(known))
+            del hits[but]
         scored = []
         for place in sorted(hits, key=hits.__getitem__, reverse=True)[:_CANDIDATES]:
             shared = len(own.intersection(self._words[place]))
@@ -74,6 +83,9 @@ class _RuledOutSteps:
 
     def __init__(self) -> None:
         self.index = _SimilarClaims()
+
+    def __sizeof__(self) -> int:
+        return self.index.__sizeof__()
 
     def add(self, step: Step) -> None:
         """An arriving step has not fallen yet."""
