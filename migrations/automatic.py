@@ -5,9 +5,9 @@ from contextlib import suppress
 from hashlib import sha256
 
 import orjson
-from seqthink.migrations.generations import DEFAULT_FOLDER, file_states, generations_in
 
 from seqthink.journal import Journal
+from seqthink.migrations.generations import DEFAULT_FOLDER, file_states, generations_in
 from seqthink.storage.store import Store, default_root
 
 

@@ -2,11 +2,10 @@
 
 from typing import Any
 
+from seqthink.migrations import thoughts, worklog
 from seqthink.migrations.decoding import bad_file, parse_json, text_pieces
 from seqthink.migrations.rebuilding import State
 from seqthink.migrations.thoughts import Thoughts
-
-from seqthink.migrations import thoughts, worklog
 
 
 def read_document(path: str, *, bounded: bool = True) -> dict[str, Any]:

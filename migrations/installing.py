@@ -4,15 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from seqthink.migrations.decoding import bad_file
-from seqthink.migrations.rebuilding import State, rebuilt_events
-
 from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Event, ProjectMark
 from seqthink.domain.session import Session
 from seqthink.journal import Journal
 from seqthink.journal.calls import Call
 from seqthink.journal.shapes import evolve_checked
+from seqthink.migrations.decoding import bad_file
+from seqthink.migrations.rebuilding import State, rebuilt_events
 from seqthink.storage.lines import Chain
 
 Line = tuple[bytes, Event]  # as it will be stored, and what it says

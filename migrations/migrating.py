@@ -15,11 +15,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import orjson
-from seqthink.migrations.decoding import bad_file, opening, text_lines
-from seqthink.migrations.generations import NEWEST_FIRST, generations_in
-from seqthink.migrations.installing import CheckedLog, Progress
-from seqthink.migrations.rebuilding import State
-from seqthink.migrations.worklog_database import copied_database, is_database
 
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.events import Request
@@ -28,6 +23,11 @@ from seqthink.domain.steps import Step
 from seqthink.journal import Journal
 from seqthink.journal.calls import Call
 from seqthink.migrations import foreign, thoughts
+from seqthink.migrations.decoding import bad_file, opening, text_lines
+from seqthink.migrations.generations import NEWEST_FIRST, generations_in
+from seqthink.migrations.installing import CheckedLog, Progress
+from seqthink.migrations.rebuilding import State
+from seqthink.migrations.worklog_database import copied_database, is_database
 from seqthink.storage.store import is_session_id
 from seqthink.views.text import counted
 

@@ -5,11 +5,11 @@ from datetime import datetime, timezone
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
-from seqthink.migrations.decoding import bad_file
 
 from seqthink.domain.errors import Code, JournalError, quoted
 from seqthink.domain.steps import Step
 from seqthink.journal.shapes import LARGEST_COUNT, YEARS
+from seqthink.migrations.decoding import bad_file
 from seqthink.views.text import counted
 
 Count = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]

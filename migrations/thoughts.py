@@ -8,6 +8,11 @@ from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
+
+from seqthink.domain.errors import JournalError
+from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE
+from seqthink.domain.steps import MAIN, Step
+from seqthink.journal.calls import now
 from seqthink.migrations.decoding import bad_file, parse_json
 from seqthink.migrations.rebuilding import State, linked_steps
 from seqthink.migrations.records import (
@@ -19,11 +24,6 @@ from seqthink.migrations.records import (
     time_warnings,
     utc_time,
 )
-
-from seqthink.domain.errors import JournalError
-from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE
-from seqthink.domain.steps import MAIN, Step
-from seqthink.journal.calls import now
 from seqthink.views.numbering import Numbering, number_of
 from seqthink.views.stages import DEFAULT_STAGES
 from seqthink.views.text import counted

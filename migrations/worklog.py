@@ -3,6 +3,11 @@
 from typing import Any, cast
 
 from pydantic import Field
+
+from seqthink.domain.errors import quoted
+from seqthink.domain.events import Completion
+from seqthink.domain.steps import KINDS, MAIN, Source, Step
+from seqthink.journal.calls import now
 from seqthink.migrations.rebuilding import State, linked_steps
 from seqthink.migrations.records import (
     Count,
@@ -14,11 +19,6 @@ from seqthink.migrations.records import (
     utc_time,
 )
 from seqthink.migrations.thoughts import Thought, drafts_of
-
-from seqthink.domain.errors import quoted
-from seqthink.domain.events import Completion
-from seqthink.domain.steps import KINDS, MAIN, Source, Step
-from seqthink.journal.calls import now
 
 FORMAT, VERSION = "worklog-session", 1
 

@@ -11,12 +11,11 @@ from contextlib import closing, contextmanager, suppress
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from seqthink.domain.errors import JournalError, quoted
 from seqthink.migrations.decoding import bad_file, parse_json
 from seqthink.migrations.generations import file_states
 from seqthink.migrations.rebuilding import State
 from seqthink.migrations.worklog import read_session
-
-from seqthink.domain.errors import JournalError, quoted
 
 _SCHEMA_VERSION = 1
 _PARTS = ("", "-wal", "-journal")

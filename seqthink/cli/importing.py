@@ -1,12 +1,10 @@
 """`import` and `migrate`: bringing sessions into the store."""
 
 import os
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
 import click
 
+from seqthink.cli.display.progress import Progress
 from seqthink.cli.options import json_option, print_json, with_journal
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.journal import Journal
@@ -31,8 +29,10 @@ def import_command(journal: Journal, file: str, copy: bool, as_json: bool) -> No
     """
     from seqthink.sharing.importing import import_file
 
-    with _progress("Importing") as progress:
-        imported = import_file(journal, _found(file), Call("import"), copy=copy, progress=progress)
+    with Progress("Importing") as progress:
+        imported = import_file(
+            journal, _found(file), Call("import"), copy=copy, progress=progress.add_steps
+        )
     if as_json:
         print_json(imported._asdict())
         return
@@ -60,8 +60,8 @@ def migrate_command(journal: Journal, path: str, copy: bool, as_json: bool) -> N
     """
     from seqthink.migrations.migrating import migrate
 
-    with _progress("Migrating") as progress:
-        report = migrate(journal, _found(path), copy=copy, progress=progress)
+    with Progress("Migrating") as progress:
+        report = migrate(journal, _found(path), copy=copy, progress=progress.add_steps)
     if as_json:
         print_json({**vars(report), "sessions": [moved._asdict() for moved in report.sessions]})
     else:
@@ -82,18 +82,3 @@ def _found(given: str) -> str:
     if not os.path.exists(path):
         raise JournalError("NOT_FOUND", f"there is no {quoted(given, 200)}. Check the path.")
     return path
-
-
-@contextmanager
-def _progress(activity: str) -> Iterator[Callable[[int], None] | None]:
-    """At a terminal, a count of the steps so far. No format says beforehand how many it has."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
-
-    columns = (SpinnerColumn(), activity + ": {task.completed:,.0f} steps", TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as display:
-        task = display.add_task(activity, total=None)
-        yield lambda steps: display.advance(task, steps)

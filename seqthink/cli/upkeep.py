@@ -34,7 +34,7 @@ def repair_command(journal: Journal, session: str | None, calls: bool, as_json: 
     """
     if calls == (session is not None):
         raise click.UsageError("Give a SESSION or --calls. `seqthink verify` names damaged logs.")
-    store, call = journal.store, Call("seqthink repair")
+    store, call = journal.store, Call("repair")
     with Progress("Repairing") as progress:
         if calls:
             logs = [StoredLog(store, CALLS, month) for month in store.log_names(CALLS)]
@@ -93,9 +93,7 @@ def delete_command(journal: Journal, session: str, yes: bool, as_json: bool) -> 
     """
     session_id = journal.finder.resolve(session)
     version = None if yes else _confirmed_version(journal, session_id)
-    count = journal.delete_session(
-        session_id, expected_version=version, call=Call("seqthink delete")
-    )
+    count = journal.delete_session(session_id, expected_version=version, call=Call("delete"))
     if as_json:
         print_json({"session_id": session_id, "step_count": count})
     else:

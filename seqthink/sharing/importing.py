@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from seqthink.domain import decide
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.events import Event
-from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Session
+from seqthink.domain.session import SHARED_SESSION, Session
 from seqthink.journal import Journal
 from seqthink.journal.calls import Call
 from seqthink.journal.shapes import evolve_checked
@@ -152,8 +152,7 @@ def _renamed(lines: Iterable[Line], session_id: str) -> Iterator[Event]:
 def _replace_history(
     journal: Journal, session_id: str, content: Thoughts, call: Call, origin: dict[str, Any]
 ) -> Imported:
-    title = SHARED_TITLE if session_id == SHARED_SESSION else None
-    with journal.logbook.writing(session_id, call, title) as transaction:
+    with journal.logbook.writing(session_id, call) as transaction:
         replaced = len(transaction.session.history.steps)
         event = decide.replace_history(transaction.session, content.drafts)
         if replaced or content.drafts:

@@ -1,10 +1,13 @@
+import contextlib
 import json
 import os
 import pty
-import subprocess
+import select
 
+from seqthink.cli import cli
+from seqthink.journal.logbook import Logbook
 from tests.fixtures.old_stores import HERE
-from tests.support import SEQTHINK, command
+from tests.support import command
 
 ARCHIVE = HERE / "0.7.0" / "archive.json"
 SESSION_ID = json.loads(ARCHIVE.read_bytes())["session_id"]
@@ -52,12 +55,18 @@ def test_a_title_cannot_steer_the_terminal(store, project):
     assert command("migrate", "a.json", store=store).stdout.splitlines()[0].isprintable()
 
 
-def test_a_terminal_sees_progress(store):
+def test_a_terminal_sees_progress(store, monkeypatch):
     screen, terminal = pty.openpty()
-    argv = [*SEQTHINK, "import", ARCHIVE, "--store", store]
-    env = {**os.environ, "TERM": "xterm"}
-    subprocess.run(argv, stdout=subprocess.DEVNULL, stderr=terminal, env=env, check=True)
-    os.close(terminal)
-    with open(screen, "rb", 0) as shown:
-        text = shown.read(65536)
-    assert b"Importing: 5 steps" in text
+    shown = []
+
+    def wait_for_the_screen(*arguments):
+        install(*arguments)
+        while b"Importing: step 5" not in b"".join(shown):
+            assert select.select([screen], [], [], 30)[0]
+            shown.append(os.read(screen, 4096))
+
+    install = Logbook.install
+    monkeypatch.setattr(Logbook, "install", wait_for_the_screen)
+    with open(screen, "rb"), open(terminal, "w") as stderr, contextlib.redirect_stderr(stderr):
+        cli(["import", str(ARCHIVE), "--store", str(store)], standalone_mode=False)
+    assert b"Importing: step 5" in b"".join(shown)

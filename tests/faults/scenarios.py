@@ -4,11 +4,10 @@ import json
 from contextlib import closing
 from pathlib import Path
 
-from seqthink.migrations.migrating import migrate
-
 from seqthink import JournalError, Step
 from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE
 from seqthink.journal.calls import Call
+from seqthink.migrations.migrating import migrate
 from seqthink.sharing.importing import import_file
 from seqthink.storage.files import append_all, read_file
 from seqthink.storage.store import SESSIONS

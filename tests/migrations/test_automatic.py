@@ -2,10 +2,10 @@ import shutil
 import sys
 
 import pytest
-from seqthink.migrations.automatic import migrate_on_start
-from seqthink.migrations.migrating import migrate
 
 from seqthink import Journal
+from seqthink.migrations.automatic import migrate_on_start
+from seqthink.migrations.migrating import migrate
 from tests.fixtures.old_stores import HERE
 from tests.support import RawServer
 

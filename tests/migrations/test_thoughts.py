@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from seqthink.migrations.thoughts import read_export, read_log
 
+from seqthink.migrations.thoughts import read_export, read_log
 from tests.fixtures.old_stores import HERE
 from tests.support import refused
 

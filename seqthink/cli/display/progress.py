@@ -34,6 +34,9 @@ class Progress:
         """The items, counted as they pass. One count may run inside another."""
         return self._counted(items, noun) if self._painter else items
 
+    def add_steps(self, count: int) -> None:
+        self._counts["step"] = (self._counts.get("step", (0, ""))[0] + count, "")
+
     def _counted(self, items: Iterable[T], noun: str) -> Iterator[T]:
         total = f" of {len(items):,}" if isinstance(items, list) else ""
         for number, item in enumerate(items, 1):
