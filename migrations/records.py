@@ -7,8 +7,9 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from seqthink.domain.errors import Code, JournalError, quoted
+from seqthink.domain.limits import LARGEST_COUNT
 from seqthink.domain.steps import Step
-from seqthink.journal.shapes import LARGEST_COUNT, YEARS
+from seqthink.journal.shapes import YEARS
 from seqthink.migrations.decoding import bad_file
 from seqthink.views.text import counted
 

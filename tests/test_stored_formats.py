@@ -26,9 +26,10 @@ def expected_reads(folder):
     return json.loads((folder / "expected.json").read_text(encoding="utf-8"))
 
 
-def test_a_stored_store_reads_verifies_and_takes_writes_and_retries(folder, store, journal, tools):
+def test_a_stored_store_reads_verifies_and_takes_writes_and_retries(folder, store):
     shutil.copytree(folder / "store", store)
     assert command("verify", store=store).exit_code == 0
+    tools = Tools(Journal(store, project="/srv/example"))  # where it was written
     for tool, arguments, result in expected_reads(folder):
         assert holds(tools.call(tool, arguments), result), (tool, arguments)
     assert tools.process_thought(thought="One more.")["current_thought"]["step_id"] == "s5"

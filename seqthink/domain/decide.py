@@ -8,7 +8,7 @@ from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.events import Completion, Event, EventType, Request
 from seqthink.domain.history import History
 from seqthink.domain.linking import Batch
-from seqthink.domain.session import Receipt, Session
+from seqthink.domain.session import SHARED_SESSION, Receipt, Session
 from seqthink.domain.steps import KINDS, Step
 
 
@@ -49,9 +49,9 @@ def check_version(session: Session, expected_version: int | None) -> None:
 
 def check_open(session: Session) -> None:
     if session.completion is not None:
+        reuse = ", or delete this one to use it anew" if session.id == SHARED_SESSION else ""
         raise JournalError(
-            "SESSION_FINALIZED",
-            f"session {session.id} is finalized. Start another with create_session.",
+            "SESSION_FINALIZED", f"session {session.id} is finalized. Start another{reuse}."
         )
 
 

@@ -56,7 +56,6 @@ class History:
         self.ruled_out: list[Step] = []
         self.retired: Counter[tuple[Status, Kind]] = Counter()
         self.superseded_by: dict[str, str] = {}
-        self.confirmed_by: dict[str, str] = {}
         self.doubts = Doubts()
         self._fates: dict[str, Fate] = {}
         self._by_original_id: dict[str, Step] = {}
@@ -123,9 +122,13 @@ class History:
         return [self.by_id[step_id] for step_id in ids if step_id in self.by_id]
 
     def _correct(self, step: Step) -> list[str]:
-        confirmed = self._known(step.confirms)
-        for target in confirmed:
+        rechecked = self._known(step.confirms)
+        for target in rechecked:
             self._confirm(target, step)
+        for wrong in self._known(step.refutes):
+            for target in self._known(wrong.confirms):
+                self.doubts.withdraw(target.id, wrong.id)
+                rechecked.append(target)
 
         corrected: list[str] = []
         falls: list[tuple[Status, list[Step]]] = [
@@ -139,7 +142,7 @@ class History:
                 corrected.append(target.id)
 
         doubted = []
-        for changed, gained in self.doubts.correct(corrected, confirmed):
+        for changed, gained in self.doubts.correct(corrected, rechecked):
             if changed not in self.doubts:
                 self.needs_recheck.pop(changed, None)
             elif gained and self.is_live(changed):
@@ -151,7 +154,7 @@ class History:
         return doubted
 
     def _confirm(self, target: Step, by: Step) -> None:
-        self.confirmed_by[target.id] = by.id
+        self.doubts.confirm(target.id, by.id)
         if watched := self.watched.get(target.id):
             # What the confirming step cites again is watched from how it stood then.
             seen = {(source["uri"], source.get("locator")): source for source in by.sources}

@@ -2,8 +2,8 @@
 
 A step falls when it is refuted, superseded or abandoned. A step's doubts are the fallen steps
 that it rests on, directly or through others, less those that it corrected itself and those
-that had already fallen when it was last confirmed. Evidence and observations have no doubts,
-so the spread stops at them.
+that had already fallen when it was last confirmed, by a step not refuted since. Evidence and
+observations have no doubts, so the spread stops at them.
 
 Doubts are bit masks over `fallen`. Sets would take quadratic memory when a long chain falls.
 """
@@ -22,7 +22,7 @@ class Doubts:
         self._supports: dict[str, Sequence[str]] = {}
         self._dependents: dict[str, list[Step]] = {}
         self._corrected: dict[str, Sequence[str]] = {}
-        self._confirmed_after: dict[str, int] = {}
+        self._checks: dict[str, dict[str, int]] = {}  # by whom, and how many had fallen then
 
     def __contains__(self, step_id: str) -> bool:
         return step_id in self._masks
@@ -53,11 +53,18 @@ class Doubts:
             self._masks[step.id] = mask
         return bool(mask)
 
-    def correct(self, fallen: list[str], confirmed: list[Step]) -> list[tuple[str, int]]:
-        """Take in what a new step fells and confirms. Returns (id, doubts gained) by change."""
-        stale = list(confirmed)
-        for target in confirmed:
-            self._confirmed_after[target.id] = len(self._fallen)
+    def confirmed_by(self, step_id: str) -> str | None:
+        return next(reversed(self._checks.get(step_id, {})), None)
+
+    def confirm(self, step_id: str, by: str) -> None:
+        self._checks.setdefault(step_id, {})[by] = len(self._fallen)
+
+    def withdraw(self, step_id: str, by: str) -> None:
+        self._checks.get(step_id, {}).pop(by, None)
+
+    def correct(self, fallen: list[str], rechecked: list[Step]) -> list[tuple[str, int]]:
+        """Take in what fell, and whose checks changed. Returns (id, doubts gained) by change."""
+        stale = list(rechecked)
         for step_id in fallen:
             if step_id not in self._bit:
                 self._bit[step_id] = len(self._fallen)
@@ -93,5 +100,5 @@ class Doubts:
                 mask |= 1 << self._bit[support]
         for corrected in self._corrected.get(step_id, ()):
             mask &= ~(1 << self._bit[corrected])
-        settled = self._confirmed_after.get(step_id, 0)
+        settled = max(self._checks[step_id].values(), default=0) if step_id in self._checks else 0
         return mask >> settled << settled

@@ -34,6 +34,7 @@ class Fingerprint(TypedDict):
     sha256: str
     lines: NotRequired[list[int]]  # first and last; absent when the whole file is cited
     anchor: NotRequired[int]  # CRC-32 of the first line, to find the lines after a move
+    copies: NotRequired[int]  # how often the same lines stood in the file, if more than once
     commit: NotRequired[str]
 
 

@@ -3,16 +3,16 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any
 
 from seqthink.domain import decide, limits
-from seqthink.domain.errors import JournalError, unknown_session
+from seqthink.domain.errors import unknown_session
 from seqthink.domain.events import Completion, Event, Recovery, Request
 from seqthink.domain.session import Receipt, Session, replay
 from seqthink.domain.steps import Step
 from seqthink.journal import resuming
-from seqthink.journal.calls import Call, request_for
+from seqthink.journal.calls import Call, request_for, request_for_steps
 from seqthink.journal.catalog import SessionSummary
 from seqthink.journal.finder import Finder, Hit
 from seqthink.journal.logbook import Logbook
@@ -104,12 +104,11 @@ class Journal:
             from seqthink.journal.shapes import checked_draft
 
             steps = [checked_draft(step.record()) for step in steps]
-        request = request_for(request_id, [step.record() for step in steps])
-        title = None
+        request = request_for_steps(request_id, steps)
+        call, title = call or _python(), None
         if session_id is None:
             title = title_from(steps[0].text if steps else "")
-            session_id = self.id_for_retry(request)
-        call = call or _python()
+            session_id = self.id_for_retry(request, call)
         with self.logbook.writing(session_id, call, title) as transaction:
             if receipt := transaction.retry("steps_added", request):
                 return receipt
@@ -197,10 +196,9 @@ class Journal:
         if at is not None:
             events = takewhile(lambda event: event.get("version", 0) <= at, events)
         session = replay(events)
-        if session is None and at is not None:
-            raise JournalError(
-                "INVALID_INPUT", f"the session has no version {at}. Give a later one as at."
-            )
+        if session is None and at is not None:  # its first line already holds steps
+            for first in islice(self.events(session_id), 1):
+                session = Session(first["session"], first["at"], first["tool"])
         if session is None or session.deletion:
             raise unknown_session(session_id)
         return session
@@ -211,14 +209,12 @@ class Journal:
             raise unknown_session(session_id)
         return Scan().events(self.store.read_log(SESSIONS, session_id))
 
-    def id_for_retry(self, request: Request | None) -> str:
+    def id_for_retry(self, request: Request | None, call: Call) -> str:
         """Where a write that names no session goes: where its first try went, else to a new id."""
         if request is None:
             return self.logbook.new_id()
-        project = self.project.key if self.project else ""
-        return self.finder.session_of(request) or self.logbook.new_id(
-            f"write {request['digest']} {project}"
-        )
+        call.needs_time()
+        return self.finder.session_of(request) or self.logbook.new_id(f"write {request['digest']}")
 
     def _fingerprinted(self, step: Step, session: Session, call: Call) -> Step:
         if self.watched_project and (step.sources or step.confirms):

@@ -1,7 +1,7 @@
 """Who is calling, and how a call appears in a log."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from hashlib import sha256
@@ -10,9 +10,10 @@ from typing import Any
 import orjson
 
 from seqthink.domain import limits
-from seqthink.domain.errors import unstorable
+from seqthink.domain.errors import JournalError, unstorable
 from seqthink.domain.events import Event, Request
 from seqthink.domain.session import Receipt
+from seqthink.domain.steps import Step
 
 
 @dataclass(slots=True)
@@ -26,6 +27,11 @@ class Call:
     session_id: str | None = None  # set once the call reaches a session
     receipt: Receipt | None = None  # of its write, or of the first try if it is a retry
     warnings: list[str] = field(default_factory=list)
+
+    def needs_time(self) -> None:
+        """Before work that may be slow, such as asking the index. The server then tries again."""
+        if not self.wait:
+            raise JournalError("STORAGE_BUSY", "the call was told not to wait.")
 
     def stamp(self, event: Event) -> Event:
         stamped: Event = {"at": now(), "type": event["type"], "tool": self.tool}
@@ -47,6 +53,10 @@ class Call:
 
 def now() -> str:
     return datetime.now(timezone.utc).isoformat("T", "microseconds")
+
+
+def request_for_steps(request_id: str | None, steps: Sequence[Step]) -> Request | None:
+    return None if request_id is None else request_for(request_id, [s.record() for s in steps])
 
 
 def request_for(request_id: str | None, *given: object) -> Request | None:

@@ -16,14 +16,13 @@ from seqthink.domain.errors import JournalError
 from seqthink.journal import word_index
 from seqthink.journal.cache import Loaded
 from seqthink.journal.logbook import GLANCE_SECONDS, Logbook
-from seqthink.storage.database import Database
+from seqthink.storage.database import Database, in_turns
 from seqthink.storage.disk import Stat
 from seqthink.storage.store import SESSIONS, is_session_id
 
 T = TypeVar("T")
 
 _SWEEP_SECONDS = 30
-_ROWS_PER_COMMIT = 200
 
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS sessions (
@@ -154,27 +153,24 @@ class Catalog:
         return changed | known.keys()
 
     def _update(self, db: sqlite3.Connection, stale: set[str]) -> None:
-        ordered = sorted(stale)
-        for start in range(0, len(ordered), _ROWS_PER_COMMIT):
-            db.execute("BEGIN IMMEDIATE")  # first, so that no older reading overwrites a newer
-            gone = []
-            for session_id in ordered[start : start + _ROWS_PER_COMMIT]:
-                reading = self._read(session_id)
-                if reading is None:
-                    continue
-                db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
-                db.execute("DELETE FROM requests WHERE session_id = ?", (session_id,))
-                if reading.row is None:
-                    gone.append(session_id)
-                    continue
-                db.execute(f"INSERT INTO sessions VALUES ({', '.join('?' * 16)})", reading.row)
-                db.executemany(
-                    "INSERT OR IGNORE INTO requests VALUES (?, ?)",
-                    ((session_id, digest) for digest in reading.digests),
-                )
-                word_index.note_change(db, session_id)
+        gone = []
+        for session_id in in_turns(db, sorted(stale)):
+            reading = self._read(session_id)
+            if reading is None:
+                continue
+            db.execute("DELETE FROM requests WHERE session_id = ?", (session_id,))
+            if reading.row is None:
+                gone.append(session_id)
+                continue
+            db.execute(f"REPLACE INTO sessions VALUES ({', '.join('?' * 16)})", reading.row)
+            db.executemany(
+                "INSERT OR IGNORE INTO requests VALUES (?, ?)",
+                ((session_id, digest) for digest in reading.digests),
+            )
+            word_index.note_change(db, session_id)
+        if gone:
+            db.executemany("DELETE FROM sessions WHERE id = ?", ((id_,) for id_ in gone))
             word_index.erase(db, gone)
-            db.commit()
 
     def _read(self, session_id: str) -> _Reading | None:
         """None if the log cannot be read just now."""
@@ -183,9 +179,12 @@ class Catalog:
                 with suppress(OSError):
                     self._store.disk.remove(self._store.path("cache", "changed", session_id))
                 return _reading(loaded)
-        except JournalError:
+        except JournalError as error:
             self._store.mark_changed(session_id)
-            return None
+            if error.code != "STORAGE_BUSY":
+                return None
+        # The busiest session is the one to resume. Its row is only a pointer, and is read again.
+        return _reading(self._logbook.read_ahead(session_id))
 
 
 def _reading(loaded: Loaded) -> _Reading:

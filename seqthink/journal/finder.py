@@ -1,6 +1,7 @@
 """Finding sessions and steps across the store."""
 
 import sqlite3
+from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,12 +11,12 @@ from seqthink.journal import word_index
 from seqthink.journal.catalog import Catalog, SessionSummary, project_test
 from seqthink.journal.logbook import Logbook
 from seqthink.journal.word_index import Match
+from seqthink.storage.database import in_turns
 from seqthink.views.excerpts import excerpt_around
 from seqthink.views.standing import standing
 from seqthink.views.text import one_line
 
 _IN_PROJECT = "instr(projects, ?)"
-_SESSIONS_PER_COMMIT = 100
 
 
 class Hit(NamedTuple):
@@ -137,16 +138,15 @@ class Finder:
         return [hits[match] for match in matches if match in hits]
 
     def _index_words(self, db: sqlite3.Connection, project: str) -> None:
-        for place, session_id in enumerate(word_index.behind(db, project)):
-            if place % _SESSIONS_PER_COMMIT == 0:
-                db.commit()
-                db.execute("BEGIN IMMEDIATE")
+        pending = deque(word_index.behind(db, project))
+        for _ in in_turns(db, iter(lambda: bool(pending), False)):
             try:
-                with self._logbook.glancing(session_id) as session:
+                with self._logbook.glancing(pending[0]) as session:
                     steps = list(session.history.steps)
             except JournalError as error:
                 if error.code == "STORAGE_BUSY":
+                    pending.popleft()
                     continue
                 steps = []
-            word_index.add(db, session_id, steps)
-        db.commit()
+            if word_index.add_some(db, pending[0], steps):
+                pending.popleft()

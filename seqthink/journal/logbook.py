@@ -40,7 +40,9 @@ class Logbook:
         self._cache = SessionCache(cache_bytes)
 
     def new_id(self, key: str | None = None) -> str:
-        """A random id, or the one that `key` always has in this store."""
+        """A random id, or the one that `key` always has in this store and project."""
+        if key is not None:
+            key = f"{self._project.key if self._project else ''}\n{key}"
         seed = os.urandom(32) if key is None else sha256(self.store.salt() + key.encode()).digest()
         # A leading letter, so that nothing on the way takes the id for a number.
         rest = (ID_ALPHABET[byte % 32] for byte in seed[1:ID_LENGTH])
@@ -51,7 +53,7 @@ class Logbook:
         self, session_id: str, wait: float = limits.LOCK_WAIT_SECONDS, *, reading: bool = False
     ) -> Iterator[Loaded]:
         """The session's log, locked and caught up, whatever state it is in."""
-        early = None if self._cache.get(session_id) else self._read_ahead(session_id)
+        early = None if self._cache.get(session_id) else self.read_ahead(session_id)
         with self.store.lock(SESSIONS, session_id, wait, reading=reading):
             loaded = self._cache.get(session_id) or early or self._blank(session_id)
             try:
@@ -248,7 +250,7 @@ class Logbook:
     def _blank(self, session_id: str) -> Loaded:
         return Loaded(self.store.log(SESSIONS, session_id))
 
-    def _read_ahead(self, session_id: str) -> Loaded:
+    def read_ahead(self, session_id: str) -> Loaded:
         """Replay before taking the lock, so a long log keeps nobody waiting.
 
         Nothing is served until the locked catch-up has confirmed the last hash.

@@ -1,6 +1,5 @@
 """Choosing the session to resume, and briefing it against the files as they are now."""
 
-from collections.abc import Mapping
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,12 +8,11 @@ from seqthink.journal.calls import now
 from seqthink.journal.catalog import SessionSummary
 from seqthink.journal.finder import Finder
 from seqthink.views.brief import brief
-from seqthink.views.resume import Drift
+from seqthink.views.resume import WATCHED_STEPS, Drift
 from seqthink.workspace.project import Project
 from seqthink.workspace.sources import find_drift
 
 OTHER_SESSIONS = 5
-_WATCHED_STEPS = 200
 
 
 class Brief(NamedTuple):
@@ -22,7 +20,6 @@ class Brief(NamedTuple):
     version: int
     text: str
     other_sessions: list[SessionSummary]
-    drift: Mapping[str, list[Drift]]
 
 
 def candidates(finder: Finder, query: str | None) -> list[SessionSummary]:
@@ -39,7 +36,7 @@ def source_drift(session: Session, project: Project | None) -> dict[str, list[Dr
     """Another project's paths mean nothing here, so its session's sources are not checked."""
     if project is None or project.key not in session.project_paths:
         return {}
-    newest = islice(reversed(session.history.watched.values()), _WATCHED_STEPS)
+    newest = islice(reversed(session.history.watched.values()), WATCHED_STEPS)
     return find_drift(project, newest)
 
 
@@ -47,5 +44,6 @@ def brief_of(
     session: Session, project: Project | None, max_chars: int, others: list[SessionSummary]
 ) -> Brief:
     drift = source_drift(session, project)
+    others = [other for other in others if other.status == "active"]
     text = brief(session, now(), max_chars, drift, [(other.id, other.title) for other in others])
-    return Brief(session.id, session.version, text, others, drift)
+    return Brief(session.id, session.version, text, others)

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError, damaged_line, quoted
 from seqthink.domain.events import EVENT_TYPES, Completion, Event
+from seqthink.domain.limits import LARGEST_COUNT
 from seqthink.domain.session import Session, evolve, steps_of
 from seqthink.domain.steps import Step
 from seqthink.views.text import one_line
@@ -22,7 +23,6 @@ from seqthink.workspace.sources import parse_source
 
 T = TypeVar("T")
 
-LARGEST_COUNT = 2**53 - 1  # exact in JavaScript, and within SQLite's integers
 YEARS = range(1970, 9999)  # every system can show these in every zone
 
 _STEP_ID = re.compile(r"s[1-9][0-9]{0,14}")

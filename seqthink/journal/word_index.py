@@ -22,6 +22,7 @@ CREATE INDEX IF NOT EXISTS progress_behind ON progress (behind) WHERE behind
 """
 
 _QUERY_WORDS = 24
+_STEPS_AT_ONCE = 500
 # Ranking costs time for each match, so a very common word is ranked among its latest matches.
 _RANKED_MATCHES = 1000
 
@@ -49,8 +50,11 @@ def behind(db: sqlite3.Connection, project: str) -> list[str]:
     return [session_id for (session_id,) in rows]
 
 
-def add(db: sqlite3.Connection, session_id: str, steps: Sequence[Step]) -> None:
-    """Index the steps that are new. A history that was cleared or repaired starts over."""
+def add_some(db: sqlite3.Connection, session_id: str, steps: Sequence[Step]) -> bool:
+    """Index the next new steps. Returns whether that was all of them.
+
+    A history that was cleared or repaired starts over.
+    """
     found = db.execute(
         "SELECT step_count, last_step FROM progress WHERE session_id = ?", (session_id,)
     ).fetchone()
@@ -59,7 +63,8 @@ def add(db: sqlite3.Connection, session_id: str, steps: Sequence[Step]) -> None:
         _remove(db, [session_id])
         count = 0
     first_row = db.execute("SELECT coalesce(max(row), 0) + 1 FROM steps").fetchone()[0]
-    new = list(enumerate(steps[count:], first_row))
+    stop = min(len(steps), count + _STEPS_AT_ONCE)
+    new = list(enumerate(steps[count:stop], first_row))
     db.executemany(
         "INSERT INTO steps VALUES (?, ?, ?, ?)", ((r, session_id, s.id, s.kind) for r, s in new)
     )
@@ -68,9 +73,10 @@ def add(db: sqlite3.Connection, session_id: str, steps: Sequence[Step]) -> None:
         ((row, " ".join(searchable_words(_searched_text(step)))) for row, step in new),
     )
     db.execute(
-        "INSERT OR REPLACE INTO progress VALUES (?, ?, ?, 0)",
-        (session_id, len(steps), _mark(steps)),
+        "INSERT OR REPLACE INTO progress VALUES (?, ?, ?, ?)",
+        (session_id, stop, _mark(steps[:stop]), stop < len(steps)),
     )
+    return stop == len(steps)
 
 
 def erase(db: sqlite3.Connection, session_ids: Sequence[str]) -> None:

@@ -79,6 +79,8 @@ class _Recorder:
         """Take in a step. Returns at least every step whose standing may have changed."""
         history = self._history
         reached = [*step.refutes, *step.confirms]
+        for wrong in filter(None, map(history.by_id.get, step.refutes)):
+            reached += wrong.confirms
         if replaced := history.by_id.get(step.supersedes or ""):
             later = history.live_after(replaced) if step.rewinds else []
             reached += [target.id for target in (replaced, *later)]

@@ -106,6 +106,10 @@ def _content(path: str) -> State | Thoughts:
     start = opening(path)
     if is_database(start):
         raise bad_file("the file is a database of many sessions. Use `seqthink migrate` on it.")
+    if start.startswith(b"PK\x03\x04"):
+        raise bad_file("the file is a ZIP archive. If it is a backup, use `seqthink restore`.")
+    if start.startswith((b"# ", b"<!", b"flowchart")):
+        raise bad_file("the file is a page for people, not JSON. Import a .json or .jsonl export.")
     if thoughts.is_thought_log(start):
         return thoughts.read_log(text_lines(path), salvage=False)
     document = foreign.read_document(path)

@@ -3,7 +3,8 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import TypeVar
 
@@ -11,6 +12,8 @@ from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
 
 T = TypeVar("T")
+
+_TURN_SECONDS, _PAUSE_SECONDS = 0.4, 0.1
 
 
 class Database:
@@ -86,6 +89,20 @@ class Database:
         if not connection.execute("PRAGMA user_version").fetchone()[0]:
             connection.executescript(f"BEGIN IMMEDIATE;{self._schema};PRAGMA user_version=1;COMMIT")
         return connection
+
+
+def in_turns(db: sqlite3.Connection, items: Iterable[T]) -> Iterator[T]:
+    """Each item inside a write transaction, which long work gives up now and then."""
+    deadline = None
+    for item in items:
+        if deadline and time.monotonic() > deadline:
+            db.commit()
+            time.sleep(_PAUSE_SECONDS)  # another process polls, and must find the gap
+        if not db.in_transaction:
+            db.execute("BEGIN IMMEDIATE")  # first, so that no older reading overwrites a newer
+            deadline = time.monotonic() + _TURN_SECONDS
+        yield item
+    db.commit()
 
 
 def _inode(path: str) -> int | None:

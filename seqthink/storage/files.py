@@ -66,6 +66,5 @@ def storage_error(error: OSError) -> JournalError:
     cause = error.strerror or type(error).__name__
     return JournalError(
         "STORAGE_ERROR",
-        f"the store cannot be used ({cause}). Run `seqthink doctor`, then retry with the same "
-        "request_id.",
+        f"the store cannot be used ({cause}). Run `seqthink doctor`, then try again.",
     )

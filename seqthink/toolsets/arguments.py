@@ -26,6 +26,10 @@ class Arguments(BaseModel):
 
     # Whether an optional argument that cannot be read is dropped, with a warning, or refused.
     forgiving: ClassVar[bool] = False
+    # Whether an unknown key is refused, where ignoring it would lose text for good.
+    closed: ClassVar[bool] = False
+    # Other names that models use for a field. One counts only if the field itself is not sent.
+    synonyms: ClassVar[dict[str, str]] = {}
 
     @classmethod
     def from_text(cls, text: str) -> dict[str, Any] | None:
@@ -39,10 +43,10 @@ def _not_blank(text: str) -> str:
     return text
 
 
-LARGEST_NUMBER = 2**53 - 1
 NoteText = Annotated[str, Mark.VERBATIM, Field(max_length=limits.NOTE_CHARS)]
 FilledText = Annotated[NoteText, AfterValidator(_not_blank)]
-Counter = Annotated[int | None, Mark.COUNTER, Field(ge=1, le=LARGEST_NUMBER)]
+Counter = Annotated[int | None, Mark.COUNTER, Field(ge=1, le=limits.LARGEST_COUNT)]
+Count = Annotated[int, Field(ge=0, le=limits.LARGEST_COUNT)]
 Id = Annotated[str, Field(max_length=200)]
 StepIds = Annotated[list[Id], Mark.STEP_IDS, Field(max_length=100)]
 Tags = Annotated[list[Annotated[str, Field(max_length=100)]], Field(max_length=20)]

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from seqthink.domain import decide
 from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Request
 from seqthink.domain.session import Session
@@ -27,15 +28,14 @@ def chain_for(
         return None
     if named and journal.store.has_log(named):  # any other is a client's own id
         return named
-    _adopt_resumed(context)
-    for chain, stands_at in reversed(connection.chains.items()):
-        if number and stands_at == number - 1:
-            return chain
+    if resumed := context.resumed_session():
+        advance(connection, resumed)
     if connection.chains:
-        return next(reversed(connection.chains))
+        return _nearest(connection.chains, number)
     if number and number > 1 and not connection.remembers:
         context.warn("Stateless HTTP has no current chain. Send a result's sessionId to continue.")
     if number and connection.alone:
+        context.call.needs_time()
         return journal.finder.unfinished_chain(TOOL, number - 1)
     return None
 
@@ -44,29 +44,25 @@ def advance(connection: Connection, session: Session) -> None:
     steps = session.history.steps
     connection.current = session.id
     connection.chains.pop(session.id, None)
-    connection.chains[session.id] = (steps[-1].number or 0) if steps else 0
+    stands = (steps[-1].number or 0, steps[-1].more is False) if steps else (0, False)
+    connection.chains[session.id] = stands
     if len(connection.chains) > _CHAINS_REMEMBERED:
         del connection.chains[next(iter(connection.chains))]
 
 
-def _adopt_resumed(context: Context) -> None:
-    """After `resume`, the next thought belongs to the chain that was resumed."""
-    connection = context.connection
-    if connection.resumed:
-        with (
-            suppress(JournalError),
-            context.journal.logbook.glancing(connection.resumed) as session,
-        ):
-            if session.opened_by == TOOL:
-                advance(connection, session)
-        connection.resumed = None
+def _nearest(chains: dict[str, tuple[int, bool]], number: int | None) -> str:
+    """The most recent chain that stands just before this number, else the latest."""
+    latest = next(reversed(chains))
+    for chain, (stands_at, finished) in reversed(chains.items()):
+        # A number that the latest chain has passed is a step back in it, not an afterthought.
+        if number == stands_at + 1 and not (finished and chains[latest][0] > stands_at):
+            return chain
+    return latest
 
 
 def _chain_that_took(context: Context, request: Request) -> str | None:
-    if not context.connection.chains:
-        return context.journal.finder.session_of(request)
     for chain in list(context.connection.chains)[-3:]:
         with suppress(JournalError), context.journal.logbook.glancing(chain) as session:
-            if session.requests.get(("steps_added", request["id"]), ("",))[0] == request["digest"]:
+            if decide.earlier_receipt(session, "steps_added", request):
                 return chain
-    return None
+    return context.session_of_first_try(request)

@@ -11,6 +11,7 @@ from seqthink.toolsets.arguments import Mark, Slot, folded
 _PLACEHOLDERS = frozenset(
     {"", "null", "none", "nil", "undefined", "n/a", "00000000-0000-0000-0000-000000000000"}
 )
+_OTHER_WORDS = {"open": "active", "action": "next_action", "todo": "next_action"}
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -29,12 +30,20 @@ def is_placeholder(value: object, slot: Slot) -> bool:
         return text in _PLACEHOLDERS or (text == "0" and _zero_is_nothing(slot))
     if value == 0 and not isinstance(value, bool):
         return _zero_is_nothing(slot)
-    return value is None or (value in ([], {}) and not slot.required)
+    hollow = is_blank(value) if slot.is_object else value in ([], {})
+    return value is None or (hollow and not slot.required)
+
+
+def is_blank(value: object) -> bool:
+    """Nothing, also as a list or an object of nothings."""
+    if isinstance(value, dict | list):
+        return all(map(is_blank, value.values() if isinstance(value, dict) else value))
+    return value is None or value == ""
 
 
 def _zero_is_nothing(slot: Slot) -> bool:
     if slot.type is str:
-        return slot.name.endswith("id") or Mark.STEP_IDS in slot.marks
+        return slot.name.endswith(("id", "cursor")) or Mark.STEP_IDS in slot.marks
     return slot.minimum is not None and slot.minimum > 0
 
 
@@ -80,6 +89,8 @@ def scalar(value: object, slot: Slot) -> str | float | bool:
 def _choice(value: object, choices: tuple[str, ...]) -> str:
     if isinstance(value, str):
         wanted = folded(value[:200])
+        if _OTHER_WORDS.get(wanted) in choices:
+            return _OTHER_WORDS[wanted]
         for choice in choices:
             if value == choice or (wanted and folded(choice) == wanted):
                 return choice
@@ -95,7 +106,7 @@ def choose(value: str, choices: tuple[str, ...]) -> str | None:
 
 
 def _number(value: object, *, whole: bool) -> float:
-    number = value
+    number = value = value.removesuffix("%") if isinstance(value, str) and not whole else value
     if isinstance(value, str) and re.fullmatch(r"\s*[-+]?\d{1,30}(\.\d{0,30})?\s*", value):
         number = float(value) if "." in value else int(value)
     if isinstance(number, float) and math.isfinite(number):

@@ -6,6 +6,7 @@ Repair what has one reading, refuse what has two, and never alter a note's text.
 import difflib
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from seqthink.domain.errors import JournalError, quoted
 from seqthink.toolsets.arguments import Arguments, Mark, Slot, folded, slots_of
 from seqthink.toolsets.coercion import (
     UnreadableError,
+    is_blank,
     is_placeholder,
     items_of,
     parsed_json,
@@ -25,6 +27,7 @@ A = TypeVar("A", bound=Arguments)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CALL_MARKUP = re.compile(r"<(?:\w+:)?parameter\s+name=|</(?:\w+:)?(?:parameter|invoke|thought)>")
+_STEP_IDS = re.compile(r"\W*s\d+(?:\W+s\d+)*\W*")
 _UNKNOWN_KEYS_CHECKED = 20
 _ITEMS_READ = 1000  # more than any list may hold, so a huge one is refused unread
 
@@ -74,13 +77,35 @@ def _repair_object(
                 f"with two values. Send only {slot.name}.",
             )
         spelled[slot.name] = key
-    for key in unknown[:_UNKNOWN_KEYS_CHECKED]:
-        # Clients add keys of their own, so only a likely slip is worth a word.
-        if given[key] not in (None, "", []) and (meant := _near_miss(key, model)):
-            warnings.append(
-                f"{quoted(path + key)} is not an argument and was ignored. Use {meant}."
-            )
+    for key in [key for key in unknown if not is_blank(given[key])][:_UNKNOWN_KEYS_CHECKED]:
+        _take_unknown(model, key, given[key], fields, path, warnings)
     return fields
+
+
+def _take_unknown(
+    model: type[Arguments],
+    key: str,
+    value: object,
+    fields: dict[str, Any],
+    path: str,
+    warnings: list[str],
+) -> None:
+    """Read a synonym into `fields`. Of anything else, say that it was left out, if it matters."""
+    sent = folded(key[:100])
+    meant = next((name for other, name in model.synonyms.items() if folded(other) == sent), None)
+    if meant and meant not in fields:
+        slot = slots_of(model)[meant]
+        with suppress(UnreadableError):
+            if not is_placeholder(value, slot):
+                fields[meant] = _repair_value(value, slot, path + meant, warnings)
+            return
+    meant = meant or _near_miss(sent, model, fields)
+    advice = f"Use {meant}." if meant else f"There are: {', '.join(slots_of(model))}."
+    if model.closed:
+        raise JournalError("INVALID_INPUT", f"{quoted(path + key)} is not an argument. {advice}")
+    # Clients add keys of their own to a call, but none inside its objects and no step ids.
+    if meant or path or _STEP_IDS.fullmatch(str(value)[:200]):
+        warnings.append(f"{quoted(path + key)} is not an argument and was ignored. {advice}")
 
 
 def _repair_value(value: object, slot: Slot, path: str, warnings: list[str]) -> Any:
@@ -127,11 +152,14 @@ def _slots_by_folded_name(model: type[Arguments]) -> dict[str, Slot]:
     return {folded(name): slot for name, slot in slots_of(model).items()}
 
 
-def _near_miss(key: str, model: type[Arguments]) -> str | None:
+def _near_miss(sent: str, model: type[Arguments], fields: dict[str, Any]) -> str | None:
     names = _slots_by_folded_name(model)
-    sent = folded(key[:100])
     close = difflib.get_close_matches(sent, names, 1, 0.8) or [
-        name for name in names if len(sent) >= 5 and (name.startswith(sent[:-1]) or name in sent)
+        name
+        for name, slot in names.items()
+        if len(sent) >= 5
+        and slot.name not in fields
+        and (name.startswith(sent[:-1]) or name in sent)
     ]
     return names[close[0]].name if close else None
 

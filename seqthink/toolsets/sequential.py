@@ -86,7 +86,7 @@ def sequentialthinking(context: Context, given: Thought) -> Recorded:
             context.connection.leave(chain)
             context.call.warnings[:] = before
             context.warn(f"The chain {chain} cannot go on ({error.code}), so a new one began.")
-    new_chain = context.journal.id_for_retry(request or None)
+    new_chain = context.journal.id_for_retry(request or None, context.call)
     return _record(context, given, new_chain, title_from(given.thought), request or None)
 
 

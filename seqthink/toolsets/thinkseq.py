@@ -10,6 +10,7 @@ from seqthink.domain.errors import JournalError
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import MAIN, Step
+from seqthink.journal.logbook import is_short_id
 from seqthink.toolsets.arguments import Arguments, Counter, FilledText, Mark
 from seqthink.toolsets.tool import Context, Result, Settings, Tool
 from seqthink.views.numbering import Numbering, number_of
@@ -110,12 +111,15 @@ def thinkseq(context: Context, given: ThinkSeq) -> Outcome:
 
 
 def _session_id(context: Context, name: str | None) -> str:
-    logbook, project = context.journal.logbook, context.journal.project
+    logbook = context.journal.logbook
     if name is not None:
-        return logbook.new_id(f"{_NAME} {project.key if project else ''}\n{name}")
+        is_ours = is_short_id(name) and logbook.store.has_log(name)  # as `resume` gave it
+        return name if is_ours else logbook.new_id(f"{_NAME} {name}")
     if not context.connection.remembers:
         context.warn("Stateless HTTP has no current session. Send a sessionId to keep a history.")
     own = context.connection.own_sessions
+    if resumed := context.resumed_session():
+        own[_NAME] = resumed.id
     return own.get(_NAME) or own.setdefault(_NAME, logbook.new_id())
 
 

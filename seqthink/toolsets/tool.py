@@ -1,7 +1,7 @@
 """What a tool is, and what it is handed when it runs."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -9,6 +9,7 @@ from typing_extensions import NotRequired, TypedDict
 
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
+from seqthink.domain.events import Request
 from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Session
 from seqthink.journal import Journal
 from seqthink.journal.calls import Call
@@ -40,7 +41,8 @@ class Connection:
     alone: bool = True  # the server's only client, so it may pick up the project's work
     current: str | None = None  # the session last created, written or resumed
     resumed: str | None = None  # until a chain tool has looked at it
-    chains: dict[str, int] = field(default_factory=dict)  # latest last, with where each stands
+    may_be_retrying: bool = True  # until a write that no earlier connection made
+    chains: dict[str, tuple[int, bool]] = field(default_factory=dict)  # number, and if finished
     own_sessions: dict[str, str] = field(default_factory=dict)  # by tool
 
     def leave(self, session_id: str) -> None:
@@ -80,6 +82,27 @@ class Context(NamedTuple):
                     f"at must be a version from 0 to {session.version}, or left out.",
                 )
             yield past or session
+
+    def session_of_first_try(self, request: Request | None) -> str | None:
+        """After a restart, a retry that names no session must not land in whichever is current."""
+        if request is None or not self.connection.may_be_retrying:
+            return None
+        self.call.needs_time()
+        found = self.journal.finder.session_of(request)
+        self.connection.may_be_retrying = found is not None
+        return found
+
+    def resumed_session(self) -> Session | None:
+        """The session that `resume` last gave, once, if this tool began it. Only glance at it."""
+        found = None
+        if self.connection.resumed:
+            with (
+                suppress(JournalError),
+                self.journal.logbook.glancing(self.connection.resumed) as s,
+            ):
+                found = s if s.opened_by == self.call.tool else None
+            self.connection.resumed = None
+        return found
 
     def audit_read(self) -> None:
         """For a tool that read no single session."""

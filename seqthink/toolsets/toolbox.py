@@ -12,7 +12,7 @@ from seqthink.journal import Journal
 from seqthink.journal.calls import Call
 from seqthink.journal.logbook import is_short_id
 from seqthink.storage.files import storage_error
-from seqthink.toolsets.arguments import Arguments
+from seqthink.toolsets.arguments import Arguments, folded
 from seqthink.toolsets.repair import repaired
 from seqthink.toolsets.tool import Connection, Context, Settings, Tool
 
@@ -104,9 +104,9 @@ class Toolbox:
 
     def _intended_session(self, call: Call, connection: Connection) -> str | None:
         """The session that a call was meant for, though it was refused before it got there."""
-        named = (call.arguments or {}).get("session_id")
-        if isinstance(named, str) and named:
-            return named
+        for key, named in (call.arguments or {}).items():
+            if folded(key[:100]) == "sessionid" and named:
+                return str(named)  # if it is none of ours, no session's log gets the text
         tool = self.tools.get(call.tool)
         return tool.implied_session(connection) if tool and tool.implied_session else None
 

@@ -41,6 +41,9 @@ def export_session(context: Context, given: Transfer) -> Exported:
     path = _inside_exports(context, given.file_path)
     if format == "json" and session_id == SHARED_SESSION:
         written = thoughts_file.export_thoughts(journal)
+        current = context.connection.current
+        if given.session_id is None and current not in (None, session_id):
+            context.warn(f"This is process_thought's history. For {current}, send its session_id.")
     else:
         written = exporting.export(journal, session_id, format)
     _write(context, path, written.content)
@@ -51,7 +54,7 @@ def export_session(context: Context, given: Transfer) -> Exported:
     return {
         "session_id": session_id,
         "status": "success",
-        "message": f"Exported {counted(written.step_count, 'step')}{redacted}.",
+        "message": f"Wrote {counted(written.step_count, 'step')} to the store's exports{redacted}.",
         "record_count": written.step_count,
         "file_path": given.file_path,
     }

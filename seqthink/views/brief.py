@@ -7,7 +7,7 @@ and dead end, then longer lines for those, then evidence, then notes, then more 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from seqthink.domain.session import Session
+from seqthink.domain.session import SHARED_SESSION, Session
 from seqthink.domain.steps import Step
 from seqthink.views import resume
 from seqthink.views.brief_lines import LONG, Line, outcome_lines, step_line
@@ -20,6 +20,7 @@ MIN_CHARS = 100
 _SHORT, _MEDIUM = 90, 200
 _OTHERS = "Other open sessions"
 _NOUNS = {
+    "Outcome": "outcome line",
     "Constraints": "constraint",
     resume.RECHECK: "recheck",
     "Decisions": "decision",
@@ -73,6 +74,10 @@ def brief(
     for block in minor:
         for _ in range(ends if block.title == resume.NOTES else 0):  # a chain's latest and first
             room -= block.show_next(_SHORT, room)
+    for block in major:
+        if block.title in ("Constraints", resume.RECHECK):  # to miss one of these does harm
+            share = max(room, 0) // 3
+            room -= share - _show([block], _SHORT, share)
     room = _show(major, _SHORT, room)
     room = _widen(blocks, _MEDIUM, room)
     room = _widen([b for b in minor if b.shown], LONG, room)
@@ -108,8 +113,7 @@ def _head(session: Session, now: str, max_chars: int) -> str:
         f"# {one_line(session.title, max(20, max_chars // 5))}",
         " · ".join([session.id, state, counted(len(steps), "step"), written]),
     ]
-    if session.damage:
-        lines.append(f"The log cannot be read from line {session.damage.line} on.")
+    lines += _cautions(session)
     if steps and steps[-1].number:
         last = steps[-1]
         place = f"thought {last.number}" + (f" of {last.total}" if last.total else "")
@@ -117,6 +121,20 @@ def _head(session: Session, now: str, max_chars: int) -> str:
         ending = "and was complete" if last.more is False else "with more to come"
         lines.append(f"The chain stood at {place}{stage}, {ending}.")
     return "\n".join(lines)
+
+
+def _cautions(session: Session) -> Iterator[str]:
+    """What keeps the brief from being the whole truth."""
+    history = session.history
+    if session.damage:
+        yield f"The log cannot be read from line {session.damage.line} on."
+    given_out = session.last_ordinal - history.steps[0].ordinal + 1 if history.steps else 0
+    if (lost := given_out - len(history.steps)) > 0:
+        yield f"A repair lost {counted(lost, 'step')}, so something closed may show as live."
+    if len(history.watched) > resume.WATCHED_STEPS:
+        yield f"Sources are checked for only the latest {resume.WATCHED_STEPS} steps that have any."
+    if session.id == SHARED_SESSION and len(session.project_paths) > 1:
+        yield f"This session is shared: {len(session.project_paths)} projects have written to it."
 
 
 def _blocks(

@@ -62,6 +62,8 @@ def outcome_lines(completion: Completion) -> list[Line]:
     labelled += [("Next: ", text) for text in completion.get("next_actions", ())]
     labelled += [("Open: ", text) for text in completion.get("open_questions", ())]
     labelled += [("Risk: ", text) for text in completion.get("risks", ())]
+    labelled += [("Rejected: ", text) for text in completion.get("rejected_options", ())]
+    labelled += [("Assumed: ", text) for text in completion.get("assumptions", ())]
     return [Line(place, label, [text]) for place, (label, text) in enumerate(labelled) if text]
 
 
@@ -70,7 +72,10 @@ def _dead_end(history: History, step: Step) -> Line:
     reason = history.by_id[by or step.id]
     later, later_by = history.fate(reason.id)
     end = "" if later in ("live", "resolved") else f" ({reason.id} was {later} by {later_by})"
-    between = f" {status.capitalize()} by {by}: "
+    if closed := [s for s in step.resolves if history.fate(s) == ("resolved", step.id)]:
+        end += f" ({step.id} had resolved {_few(closed)})"
+    stop = "." if step.text[-1:].isalnum() else ""
+    between = f"{stop} {status.capitalize()} by {by}: "
     return Line(step.ordinal, f"{step.id} ", [step.text, reason.text], between, end)
 
 
@@ -78,8 +83,8 @@ def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> 
     remarks = []
     if step.id in history.needs_recheck:
         remarks += recheck_reasons(history, step.id)
-    elif step.id in history.confirmed_by:
-        remarks.append(f"confirmed by {history.confirmed_by[step.id]}")
+    elif checker := history.doubts.confirmed_by(step.id):
+        remarks.append(f"confirmed by {checker}")
     for source, state, lines in drift[:_NAMED]:
         label = one_line(source_label(source), 80)
         remarks.append(f"{label} {state}" + (f" to {lines}" if lines else ""))

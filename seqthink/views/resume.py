@@ -7,6 +7,8 @@ from typing import NamedTuple
 from seqthink.domain.history import History
 from seqthink.domain.steps import Kind, Source, Step
 
+WATCHED_STEPS = 200  # a brief opens the files of no more
+
 RECHECK = "Recheck"
 RULED_OUT = "Ruled out"
 EVIDENCE = "Evidence"

@@ -23,8 +23,8 @@ def standing(history: History, step_id: str) -> Standing:
         view["closed_by"] = by
     elif step_id in history.needs_recheck:
         view["recheck"] = recheck_reasons(history, step_id)
-    elif step_id in history.confirmed_by:
-        view["confirmed_by"] = history.confirmed_by[step_id]
+    elif checker := history.doubts.confirmed_by(step_id):
+        view["confirmed_by"] = checker
     return view
 
 

@@ -61,7 +61,9 @@ def find_drift(project: Project, steps: Iterable[Step]) -> dict[str, list[Drift]
             state, lines = "missing", ""
             if file := files[mark["path"]]:
                 cited = tuple(mark.get("lines", ()))
-                state, lines = _compare(*file, mark["sha256"], cited, mark.get("anchor"))
+                state, lines = _compare(
+                    *file, mark["sha256"], cited, mark.get("anchor"), mark.get("copies", 1)
+                )
             if state:
                 drift.setdefault(step.id, []).append(Drift(source, state, lines))
     return drift
@@ -104,9 +106,13 @@ def _fingerprint(project: Project, source: Source) -> Fingerprint | str | None:
         first, last = sorted((max(1, int(span[1])), max(1, int(span[2] or span[1]))))
         if first > len(lines):
             return f"has only {len(lines)} lines"
-        lines = lines[first - 1 : last]
-        mark["lines"], mark["anchor"] = [first, first + len(lines) - 1], zlib.crc32(lines[0])
-    mark["sha256"] = _digest(lines)
+        last = min(last, len(lines))
+        mark["sha256"] = _digest(lines[first - 1 : last])
+        mark["lines"], mark["anchor"] = [first, last], zlib.crc32(lines[first - 1])
+        if (copies := len(_places(lines, mark["sha256"], first, last, mark["anchor"]))) > 1:
+            mark["copies"] = copies
+    else:
+        mark["sha256"] = _digest(lines)
     if commit := project.commit():
         mark["commit"] = commit
     return mark
@@ -134,7 +140,12 @@ def _locate(project: Project, relative: str) -> tuple[str, tuple[int, ...]] | No
 
 @lru_cache(maxsize=4096)
 def _compare(
-    path: str, _version: tuple[int, ...], digest: str, cited: tuple[int, ...], anchor: int | None
+    path: str,
+    _version: tuple[int, ...],
+    digest: str,
+    cited: tuple[int, ...],
+    anchor: int | None,
+    copies: int,
 ) -> tuple[str, str]:
     """The state of cited lines ("" if unchanged), and where they are if they moved."""
     lines = _read_lines(path)
@@ -143,12 +154,20 @@ def _compare(
     first, last = (cited[0], cited[-1]) if cited else (1, len(lines))
     if _digest(lines[first - 1 : last]) == digest:
         return "", ""
+    places = _places(lines, digest, first, last, anchor)
+    if len(places) < max(copies, 1):  # what is left may be a twin, such as another `return False`
+        return "changed", ""
+    start, end = places[0], places[0] + last - first
+    return "moved", str(start) if start == end else f"{start}-{end}"
+
+
+def _places(
+    lines: list[bytes], digest: str, first: int, last: int, anchor: int | None
+) -> list[int]:
+    """Each line at which the cited lines begin, the nearest to where they were first."""
     starts = [n for n, crc in enumerate(map(zlib.crc32, lines), 1) if crc == anchor]
-    for start in sorted(starts, key=lambda start: abs(start - first))[:_MOVE_CANDIDATES]:
-        end = start + last - first
-        if _digest(lines[start - 1 : end]) == digest:
-            return "moved", str(start) if start == end else f"{start}-{end}"
-    return "changed", ""
+    nearest = sorted(starts, key=lambda start: abs(start - first))[:_MOVE_CANDIDATES]
+    return [n for n in nearest if _digest(lines[n - 1 : n + last - first]) == digest]
 
 
 def _read_lines(path: str) -> list[bytes] | None:

@@ -112,7 +112,8 @@ def naive_flags(steps):
         return min((s.ordinal for s in steps if target in corrected(s)), default=None)
 
     def rests_on(step, fallen):
-        checks = [s.ordinal for s in steps if step.id in s.confirms]
+        refuted = {target for s in steps for target in s.refutes}
+        checks = [s.ordinal for s in steps if step.id in s.confirms and s.id not in refuted]
         if step.kind in SELF_STANDING or fallen in corrected(step):
             return False
         if any(check > fell_at(fallen) for check in checks):
@@ -137,3 +138,14 @@ def test_flags_equal_a_naive_recomputation_after_every_step(steps):
         assert {s: set(history.doubts.causes(s)) for s in history.needs_recheck} == expected
         assert set(listed) == {s for s in expected if expected[s] - before.get(s, set())}
         before = expected
+
+
+def test_a_refuted_check_no_longer_vouches():
+    history, results = history_of(
+        Step("a"),
+        Step("b", based_on=["s1"]),
+        Step("no", refutes=["s1"]),
+        Step("b holds anyway", confirms=["s2"]),
+        Step("that check was flawed", refutes=["s4"]),
+    )
+    assert (results[-1], history.doubts.confirmed_by("s2")) == (["s2"], None)

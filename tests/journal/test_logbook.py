@@ -2,19 +2,20 @@ import os
 
 import pytest
 
-from seqthink import Step
+from seqthink import Journal, Step
 from seqthink.journal import cache
 from seqthink.journal.calls import Call
 from seqthink.journal.logbook import is_short_id
-from tests.storage.logs import events_of, get, lines_of, note, put, reopened, sealed, texts
+from tests.storage.logs import events_of, get, lines_of, note, put, sealed, texts
 from tests.support import refused
 
 ID = "notes"
 
 
-def test_a_keyed_id_is_stable_in_one_store_and_any_other_is_random(journal):
+def test_a_keyed_id_is_stable_in_one_store_and_project_and_any_other_is_random(journal):
     keyed = journal.logbook.new_id("key")
-    assert keyed == reopened(journal.store).logbook.new_id("key")
+    assert keyed == Journal(journal.store, project=journal.project.root).logbook.new_id("key")
+    assert keyed != Journal(journal.store, project="/").logbook.new_id("key")
     ids = {keyed, *(journal.logbook.new_id() for _ in range(200))}
     assert len(ids) == 201
     assert all(is_short_id(name) and name[0].isalpha() for name in ids)

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seqthink import Journal
+from seqthink import Journal, Step
+from seqthink.journal import word_index
+from seqthink.storage import database
 from tests.support import refused
 
 NOTES = [
@@ -138,3 +140,29 @@ def test_a_session_is_named_by_id_prefix_or_title(journal, session_id):
 def test_reading_a_store_that_is_not_there_leaves_none(journal, store):
     assert (journal.list_sessions(), journal.search("x"), journal.resume()) == ([], [], None)
     assert not store.exists()
+
+
+def test_a_locked_session_is_still_listed_as_the_latest(journal, session_id, store, project):
+    journal.list_sessions()
+    newer = journal.create_session("Newer")
+    with journal.store.lock("sessions", newer):
+        assert Journal(store, project=project).list_sessions()[0].id == newer
+
+
+def test_long_indexing_lets_another_process_in(journal, store, project, monkeypatch):
+    session_id = journal.add_steps(None, [Step("A walrus")] * 50).session_id
+    other = Journal(store, project=project)
+    listings = []
+
+    def meanwhile(seconds):
+        if not listings:
+            listings.append(None)
+            other.add_step(session_id, "A yak")
+            listings[0] = other.list_sessions()[0].step_count
+
+    journal.list_sessions()
+    monkeypatch.setattr(word_index, "_STEPS_AT_ONCE", 10)
+    monkeypatch.setattr(database, "_TURN_SECONDS", -1)
+    monkeypatch.setattr(database.time, "sleep", meanwhile)
+    assert len(found(journal, "walrus", limit=100)) == 50
+    assert (listings, found(journal, "yak")) == ([51], ["s51"])

@@ -43,12 +43,11 @@ def test_every_view_of_every_version_is_unchanged(tools, other, carry, project):
     assert views_of(other, session_id, range(7)) == views_of(tools, session_id, range(7))
 
 
-def test_a_session_that_began_with_a_step_has_no_version_0(tools, other, carry):
+def test_a_session_that_began_with_a_step_is_empty_at_version_0(tools, other, carry):
     session_id = tools.add_step(content="First.")["session_id"]
     carry(session_id)
     assert views_of(other, session_id, [1]) == views_of(tools, session_id, [1])
-    with refused("INVALID_INPUT", "no version 0"):
-        other.read_session(session_id=session_id, at=0)
+    assert other.read_session(session_id=session_id, at=0)["steps"] == []
 
 
 def test_a_session_without_steps(tools, other, carry):

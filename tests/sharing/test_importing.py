@@ -140,7 +140,9 @@ def _thoughts(*thoughts):
     [
         (b"", "empty"),
         (b" \r\n", "empty"),
-        (b"# A report", "not JSON at line 1"),
+        (b"A report", "not JSON at line 1"),
+        (b"# A report", "a page for people"),
+        (b"PK\x03\x04\xff", "seqthink restore"),
         (b'{"thoughts": [\n{"thought": "a"', "not JSON at line 2"),
         (b'{"thoughts":\n"caf\xe9"}', "line 2 .* not UTF-8"),
         ('{"thoughts": []}'.encode("utf-16")[:-1], "UTF-16"),

@@ -4,6 +4,7 @@ import pytest
 
 from seqthink import Journal
 from seqthink.toolsets.tool import Connection
+from seqthink.toolsets.toolbox import WouldWaitError
 from tests.support import Tools, refused
 
 
@@ -202,3 +203,40 @@ def test_an_unknown_tool_or_session_is_a_clear_refusal(tools):
     for bad in ("nope", "../calls/2026-01", "A" * 200, "a\0"):
         with refused("UNKNOWN_SESSION", "list_sessions"):
             tools.read_session(session_id=bad)
+
+
+def test_a_retry_after_resume_does_not_land_in_another_agents_session(tools, restarted):
+    first = tools.add_step(content="Mine", request_id="r")
+    restarted().add_step(content="Theirs")
+    again = restarted()
+    again.resume()
+    assert again.add_step(content="Mine", request_id="r") == first
+
+
+def test_a_create_key_belongs_to_the_project(tools, store, tmp_path):
+    elsewhere = Tools(Journal(store, project=tmp_path))
+    sessions = [
+        client.create_session(title="Goal", request_id="r") for client in (tools, elsewhere)
+    ]
+    assert sessions[0] != sessions[1]
+
+
+def test_a_refusal_is_logged_in_the_session_that_it_named_however_spelled(tools, session_id):
+    current = tools.create_session(title="Other")["session_id"]
+    with refused("INVALID_INPUT"):
+        tools.add_step(sessionId=session_id, content="PRIVATE", kind="bogus")
+    assert "PRIVATE" in json.dumps(list(tools.journal.events(session_id)))
+    assert "PRIVATE" not in json.dumps(list(tools.journal.events(current)))
+
+
+def test_version_zero_of_an_implicit_session_is_empty(tools):
+    session_id = tools.add_step(content="x")["session_id"]
+    assert tools.read_session(session_id=session_id, at=0)["steps"] == []
+
+
+def test_a_quick_call_that_needs_the_index_is_sent_back_to_wait(tools):
+    with pytest.raises(WouldWaitError):
+        tools.toolbox.call(
+            "add_step", {"content": "x", "request_id": "r"}, Connection(), wait=False
+        )
+    assert tools.journal.list_sessions() == []

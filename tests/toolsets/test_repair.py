@@ -176,3 +176,34 @@ def test_repair_reaches_inside_a_batch(tools):
 def test_a_refusal_names_the_field(tools, arguments, names):
     with refused("INVALID_INPUT", names):
         tools.add_step(**arguments)
+
+
+def test_other_names_with_one_reading_are_understood(tools):
+    session_id = tools.create_session(goal="Goal")["session_id"]
+    tools.add_steps(steps=["one", "two"])
+    sources = [{"url": "https://example.com", "line": 7}, {"uri": "", "locator": ""}]
+    result = tools.add_step(
+        text="three", type="todo", depends_on="s1", supersedes=2, confidence="80%", sources=sources
+    )
+    step = tools.journal.load(session_id).history.steps[-1]
+    assert "warnings" not in result
+    assert (step.kind, step.based_on, step.supersedes) == ("next_action", ["s1"], "s2")
+    assert (step.confidence, step.sources) == (80, [{"uri": "https://example.com", "locator": "7"}])
+    assert tools.list_sessions(status="open", cursor=0)["sessions"][0]["title"] == "Goal"
+
+
+def test_an_unknown_argument_that_holds_step_ids_is_never_dropped_in_silence(tools):
+    tools.add_step(content="a")
+    assert "refutes" in tools.add_step(content="b", disproves=["s1"])["warnings"][0]
+    assert "warnings" not in tools.thinkseq(thought="c", thoughtNumber=2)
+
+
+def test_an_outcome_is_never_finalized_away(tools):
+    closing = {
+        "session_id": tools.create_session(title="Goal")["session_id"],
+        "expected_version": 0,
+    }
+    with refused("INVALID_INPUT", "completion.findings.*outcome"):
+        tools.finalize_session(completion={"findings": "It was the locale."}, **closing)
+    tools.finalize_session(completion={"summary": "It was the locale."}, **closing)
+    assert tools.journal.load(closing["session_id"]).completion == {"outcome": "It was the locale."}

@@ -116,7 +116,7 @@ def test_hypotheses_verifications_and_merges_become_kinds_and_links(tools):
     recorded = history(tools)
     assert (recorded.steps[0].kind, recorded.steps[0].confidence) == ("hypothesis", 70)
     assert recorded.fate("s1") == ("refuted", "s3")
-    assert recorded.confirmed_by == {"s2": "s4"}
+    assert recorded.doubts.confirmed_by("s2") == "s4"
     assert recorded.branches["b"].status == "merged"
     assert recorded.steps[4].details == context
 
@@ -137,3 +137,19 @@ def test_chain_validation_is_structural(tools, fields, status, reason):
     result = think(tools, 2, isChainOfThought=True, **fields)
     assert result["validationStatus"] == status
     assert reason in result["validationReason"]
+
+
+def test_a_step_back_stays_in_its_chain_though_a_finished_one_stands_there(tools):
+    finished = [think(tools, number, more=number < 3) for number in (1, 2, 3)][-1]["sessionId"]
+    latest = think(tools, 1)["sessionId"]
+    for number in (2, 3, 4, 5):
+        think(tools, number)
+    assert think(tools, 4, branchFromThought=3, branchId="b")["sessionId"] == latest != finished
+
+
+def test_a_retry_finds_its_chain_though_the_new_process_has_another(tools):
+    think(tools, 1)
+    first = think(tools, 2, requestId="r")
+    later = Tools(tools.journal)
+    think(later, 1)
+    assert think(later, 2, requestId="r") == first

@@ -79,3 +79,11 @@ def test_a_named_session_is_the_projects_and_an_unnamed_one_the_connections(
     assert [number(project, sessionId=name), number(project, sessionId=name)] == [1, 2]
     assert number(tmp_path, sessionId=name) == number(project, sessionId="other") == 1
     assert [number(project), number(project)] == [1, 1]
+
+
+def test_a_resumed_session_goes_on(tools):
+    think(tools)
+    later = Tools(tools.journal)
+    session_id = later.resume()["session_id"]
+    assert think(later)["thoughtNumber"] == 2
+    assert think(Tools(tools.journal), sessionId=session_id)["thoughtNumber"] == 3

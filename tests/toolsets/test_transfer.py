@@ -27,10 +27,12 @@ def audit_lines(store):
 def test_without_a_session_it_is_the_staged_file(tools, exports, name, named):
     tools.process_thought(thought="Staged.", total_thoughts=1, next_thought_needed=False)
     tools.create_session(title="The current session")
-    assert tools.export_session(file_path=name, **named) == {
+    result = tools.export_session(file_path=name, **named)
+    assert (tools.connection.current in str(result.pop("warnings", ""))) == (not named)
+    assert result == {
         "session_id": "legacy",
         "status": "success",
-        "message": "Exported 1 step.",
+        "message": "Wrote 1 step to the store's exports.",
         "record_count": 1,
         "file_path": name,
     }

@@ -129,3 +129,18 @@ def test_the_budget_holds_and_every_omission_is_told(notes, max_chars, title_len
     assert len(text) <= max_chars
     shown = sum(line[0] == "s" for line in text.split("\n"))
     assert (shown < len(drafts)) == text.split("\n")[-1].startswith("Left out: ")
+
+
+def test_constraints_come_before_a_crowd_of_other_steps():
+    kinds = ["constraint"] * 15 + ["decision", "next_action", "option"] * 40
+    text = brief(session_of(Step(FILLER, kind) for kind in kinds), NOW)
+    assert len(section(text, "Constraints").split("\n")) == 15
+
+
+def test_the_brief_owns_up_to_what_it_cannot_know():
+    session = session_of([Step("Do it", "next_action"), Step("Done", resolves=["s1"])])
+    session.history.add(Step("It was not", refutes=["s2"], id="s4"))
+    session.last_ordinal = 4
+    text = brief(session, NOW)
+    assert "A repair lost 1 step" in text
+    assert "s2 Done. Refuted by s4: It was not (s2 had resolved s1)" in text

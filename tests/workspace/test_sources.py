@@ -93,3 +93,13 @@ def test_without_source_checks_no_file_is_looked_at(cited, store, project):
     blind = Journal(store, project=project, check_sources=False)
     assert "missing" not in blind.resume().text
     assert not blind.add_step(None, "x", sources="a.py").warnings
+
+
+def test_a_changed_line_is_not_taken_for_its_twin(journal, project):
+    code = "def a():\n    return False\ndef b():\n    return False\n"
+    (project / "a.py").write_text(code)
+    journal.add_step(None, "a is false.", sources="a.py:2")
+    (project / "a.py").write_text("\n" + code)
+    assert "a.py:2 moved to 3" in journal.resume().text
+    (project / "a.py").write_text(code.replace("False", "True", 1))
+    assert "a.py:2 changed" in journal.resume().text

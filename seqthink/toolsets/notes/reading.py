@@ -16,7 +16,7 @@ from seqthink.domain.events import Completion
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import KINDS, Kind, Step
-from seqthink.toolsets.arguments import LARGEST_NUMBER, Arguments, Id
+from seqthink.toolsets.arguments import Arguments, Count, Id
 from seqthink.toolsets.notes.sessions import Outcome
 from seqthink.toolsets.notes.step_views import (
     StepView,
@@ -34,7 +34,6 @@ from seqthink.views.text import clip
 from seqthink.views.timeline import StageSpan
 
 View = Literal["resume", "steps", "timeline", "branches", "revisions"]
-Offset = Annotated[int, Field(ge=0, le=LARGEST_NUMBER)]
 
 _FIRST: tuple[tuple[Kind, ...], ...] = (
     ("decision", "constraint"),
@@ -50,14 +49,14 @@ _ONE_STEP_CHARS = 800  # a page with the start of one step
 class ReadSession(Arguments):
     session_id: Id
     view: View | None = None
-    at: Offset | None = Field(None, description="As of this version")
+    at: Count | None = Field(None, description="As of this version")
     kind: Kind | None = None
     step_id: Id | None = None
     active_only: bool = False
-    cursor: Offset = 0
+    cursor: Count = 0
     limit: Limit = 20
     max_chars: MaxChars = DEFAULT_CHARS
-    content_offset: Offset | None = None
+    content_offset: Count | None = None
     content_chars: Annotated[int, Field(ge=1, le=50_000)] = 4000
     include_completion: bool | None = None
 

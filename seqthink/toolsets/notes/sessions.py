@@ -1,26 +1,34 @@
 """Starting, finishing and deleting a session."""
 
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 from pydantic import Field
 
 from seqthink.domain import limits
 from seqthink.domain.events import Completion
-from seqthink.toolsets.arguments import Arguments, Id, Mark, StepIds
+from seqthink.toolsets.arguments import Arguments, Count, Id, Mark, StepIds
 from seqthink.toolsets.tool import Context, Result, Tool
 
-Version = Annotated[int, Field(ge=0, le=2**53)]
 Paragraph = Annotated[str, Mark.FREE_TEXT, Field(max_length=10_000)]
 Items = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length=50)]
 
 
 class CreateSession(Arguments):
+    synonyms: ClassVar = {"goal": "title", "name": "title"}
+
     title: Annotated[str, Mark.VERBATIM, Field(max_length=limits.TITLE_CHARS)]
     mode: Literal["freeform"] = "freeform"
     request_id: Id | None = None
 
 
 class Outcome(Arguments):
+    closed: ClassVar = True
+    synonyms: ClassVar = {
+        "summary": "outcome",
+        "conclusion": "outcome",
+        "next_steps": "next_actions",
+    }
+
     outcome: Paragraph = ""
     rationale: Paragraph = ""
     evidence_step_ids: StepIds = Field(default_factory=list)
@@ -38,13 +46,13 @@ class Outcome(Arguments):
 class FinalizeSession(Arguments):
     session_id: Id
     completion: Outcome
-    expected_version: Version
+    expected_version: Count
     request_id: Id | None = None
 
 
 class DeleteSession(Arguments):
     session_id: Id
-    expected_version: Version
+    expected_version: Count
     request_id: Id | None = None
 
 
@@ -63,7 +71,7 @@ def create_session(context: Context, given: CreateSession) -> SessionState:
     session_id = context.journal.create_session(
         given.title, request_id=given.request_id, call=context.call
     )
-    context.connection.current = session_id
+    context.connection.current, context.connection.may_be_retrying = session_id, False
     return {"session_id": session_id, "status": "active", "version": 0}
 
 

@@ -1,7 +1,7 @@
 """`add_step` and `add_steps`."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, ClassVar, cast
 
 from pydantic import Field
 
@@ -9,7 +9,17 @@ from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
 from seqthink.domain.session import Receipt
 from seqthink.domain.steps import MAIN, Kind, Source, Step
-from seqthink.toolsets.arguments import Arguments, Confidence, FilledText, Id, Mark, StepIds, Tags
+from seqthink.journal.calls import request_for_steps
+from seqthink.toolsets.arguments import (
+    Arguments,
+    Confidence,
+    Count,
+    FilledText,
+    Id,
+    Mark,
+    StepIds,
+    Tags,
+)
 from seqthink.toolsets.coercion import choose
 from seqthink.toolsets.thoughts import branch_named
 from seqthink.toolsets.tool import Context, Result, Tool
@@ -19,9 +29,15 @@ _RECHECKS_LISTED = 1000
 
 
 class Cited(Arguments):
+    synonyms: ClassVar = {
+        **dict.fromkeys(("path", "file", "url"), "uri"),
+        **dict.fromkeys(("line", "lines"), "locator"),
+    }
+
     uri: Annotated[str, Field(min_length=1, max_length=2000)]
     locator: Annotated[str, Mark.FREE_TEXT, Field(max_length=500)] = ""
     excerpt: Annotated[str, Mark.FREE_TEXT, Field(max_length=2000)] = ""
+    provenance: Annotated[str | None, Mark.HIDDEN] = Field(None, exclude=True)  # as reads show it
 
     @classmethod
     def from_text(cls, text: str) -> dict[str, Any]:
@@ -33,6 +49,15 @@ def _links(description: str) -> Any:
 
 
 class Note(Arguments):
+    synonyms: ClassVar = {
+        **dict.fromkeys(("text", "thought", "note"), "content"),
+        **dict.fromkeys(("supersedes", "supersedes_id"), "supersedes_step_id"),
+        "type": "kind",
+        "branch": "branch_id",
+        "depends_on": "based_on",
+        "parent_id": "parent_step_id",
+    }
+
     content: FilledText
     kind: Kind = "note"
     based_on: StepIds = _links("Step ids (s1) this rests on")
@@ -52,11 +77,15 @@ class Note(Arguments):
     confidence: Confidence = None
     parent_step_id: Id | None = None
 
+    @classmethod
+    def from_text(cls, text: str) -> dict[str, Any]:
+        return {"content": text}
+
 
 class Target(Arguments):
     session_id: Id | None = Field(None, description="Default: the one in use")
     request_id: Id | None = Field(None, description="Makes a retry safe")
-    expected_version: Annotated[int | None, Mark.HIDDEN, Field(ge=0)] = None
+    expected_version: Annotated[Count | None, Mark.HIDDEN] = None
 
 
 class AddStep(Target, Note):
@@ -103,7 +132,11 @@ def add_steps(context: Context, given: AddSteps) -> StepsAdded:
 
 def _write(context: Context, target: Target, notes: Sequence[Note]) -> Receipt:
     connection = context.connection
-    session_id = target.session_id or connection.current
+    drafts = [_draft(context, note) for note in notes]
+    session_id = target.session_id
+    if session_id is None and connection.remembers:
+        request = request_for_steps(target.request_id, drafts)
+        session_id = context.session_of_first_try(request) or connection.current
     if session_id is None and not connection.remembers:
         raise JournalError(
             "INVALID_INPUT",
@@ -112,7 +145,7 @@ def _write(context: Context, target: Target, notes: Sequence[Note]) -> Receipt:
     try:
         receipt = context.journal.add_steps(
             session_id,
-            [_draft(context, note) for note in notes],
+            drafts,
             request_id=target.request_id,
             expected_version=target.expected_version,
             call=context.call,
@@ -167,7 +200,7 @@ ADD_STEP = Tool(
     StepAdded,
     add_step,
     quick=True,
-    example='{"content": "The key omits the locale.", "kind": "evidence"}',
+    example='{"content": "The key omits the locale.", "sources": ["src/cache.py:12-14"]}',
     implied_session=lambda connection: connection.current,
 )
 ADD_STEPS = Tool(
