@@ -50,7 +50,7 @@ class UnmergeableError(Exception):
 
 
 def merged(path: Path, text: str, key: str, entry: dict[str, Any]) -> str:
-    """The file's text with our entry in it. Other keys of that entry, such as `env`, stay."""
+    """The file's text with our entry in it. That entry's other keys and flags stay."""
     is_toml = path.suffix == ".toml"
     document = _parsed_toml(text) if is_toml else _parsed_json(text)
     table = document
@@ -62,12 +62,28 @@ def merged(path: Path, text: str, key: str, entry: dict[str, Any]) -> str:
         table = table[name]
     if not isinstance(table, dict):
         raise UnmergeableError(f"its {key} is not a table of servers")
-    table.update(entry)
+    if "url" in table:
+        raise UnmergeableError("its seqthink entry is an HTTP server")
+    table.update(entry | {"args": entry["args"] + _other_flags(table.get("args"), entry["args"])})
     if is_toml:
         return tomlkit.dumps(document)
     indent = re.search(r"^[ \t]+(?=\")", text, re.MULTILINE)
     written = json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
     return written.replace("\n", "\r\n") if "\r\n" in text else written
+
+
+def _other_flags(earlier: object, given: list[str]) -> list[str]:
+    """The server's flags in an earlier entry, less those that are given anew."""
+    words = [str(word) for word in earlier] if isinstance(earlier, list) else []
+    if SERVER_NAME in words:  # what precedes it is a launcher's
+        words = words[len(words) - words[::-1].index(SERVER_NAME) :]
+    kept, keeping = [], False
+    for word in words:
+        if word.startswith("-"):
+            keeping = word.partition("=")[0] not in given
+        if keeping:
+            kept.append(word)
+    return kept
 
 
 def _parsed_toml(text: str) -> Any:

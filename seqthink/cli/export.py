@@ -49,7 +49,14 @@ def export_command(
             f"the suffix of {quoted(output)} names no format. "
             "Use .md, .html, .mmd, .json or .jsonl, or give --format."
         )
-    session_id = journal.finder.resolve(session)
+    try:
+        session_id = journal.finder.resolve(session)
+    except JournalError as error:
+        if error.code == "UNKNOWN_SESSION" and session and format_of(session):
+            raise click.UsageError(
+                f"{quoted(session)} is no session. Put -o before a file."
+            ) from None
+        raise
     exported = export(journal, session_id, format, redact=redact)
     if output == "-":
         _print(exported.content, format)

@@ -21,7 +21,9 @@ _LIMIT = click.IntRange(1, 1_000_000)
 
 @click.command("list")
 @click.argument("words", nargs=-1)
-@click.option("--status", type=click.Choice(["active", "finalized"]), help="Only such sessions.")
+@click.option(
+    "--status", type=click.Choice(["open", "active", "finalized"]), help="Only such sessions."
+)
 @click.option("--here", is_flag=True, help="Only this project's sessions.")
 @click.option("--limit", "-n", type=_LIMIT, metavar="N", help="At most this many.")
 @json_option
@@ -41,11 +43,14 @@ def list_command(
     \b
     Examples:
       seqthink list
-      seqthink list uploads --here --status active
+      seqthink list uploads --here --status open
     """
     with Progress("Updating the index"):
         sessions = journal.finder.sessions(
-            _query(words), status, all_projects=not here, limit=limit or -1
+            _query(words),
+            "active" if status == "open" else status,
+            all_projects=not here,
+            limit=limit or -1,
         )
     if as_json:
         from seqthink.toolsets.notes.finding import listed

@@ -9,11 +9,13 @@ from seqthink.cli.logs import StoredLog
 from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Event
 from seqthink.journal import Journal
+from seqthink.journal.calls import now
 from seqthink.storage.disk import Stat
 from seqthink.storage.lines import seal_of, split_lines
-from seqthink.storage.store import CALLS
+from seqthink.storage.store import CALLS, SESSIONS
 
 _POLL_SECONDS = 0.1
+_SESSIONS_AT_ONCE = 10
 
 
 class Audience(Protocol):
@@ -26,8 +28,14 @@ class Audience(Protocol):
 
 class Follower:
     def __init__(
-        self, log: StoredLog, audience: Audience, was_deleted: Callable[[], bool] = lambda: False
+        self,
+        log: StoredLog,
+        audience: Audience,
+        was_deleted: Callable[[], bool] = lambda: False,
+        since: str = "",
     ) -> None:
+        self.last_time = ""  # of the last event taken in
+        self._since = since
         self._log, self._audience, self._was_deleted = log, audience, was_deleted
         self._stat: Stat | None = None
         self._damage: str | None = None
@@ -49,8 +57,10 @@ class Follower:
                 self._audience.restart()
                 events = self._log.events()
             for event in events:
-                self._audience.take(event, silently=event["at"] in self._times_before_rewrite)
-                self._times_shown.add(event["at"])
+                self.last_time = at = event["at"]
+                old = at < self._since or at in self._times_before_rewrite
+                self._audience.take(event, silently=old)
+                self._times_shown.add(at)
         except JournalError as error:
             if error.code == "STORAGE_BUSY" or self._stat_now() is None:
                 return True  # the next look will tell
@@ -84,13 +94,44 @@ class Follower:
 
 def follow_session(journal: Journal, log: StoredLog, audience: Audience) -> None:
     """Until the session is deleted."""
+    follower = _follower(journal, log, audience)
+    while follower.catch_up():
+        _pause(audience.screen)
+    audience.screen.remark(f"Session {log.name} was deleted.")
+
+
+def follow_project(journal: Journal, screen: Screen, new_audience: Callable[[], Audience]) -> None:
+    """This project's latest session, and from now on whichever of its sessions is written to."""
+    followers: dict[str, Follower] = {}
+    began, current = now(), None
+
+    def turn_to(session_id: str, since: str) -> str:
+        if session_id not in followers:
+            log = StoredLog(journal.store, SESSIONS, session_id)
+            followers[session_id] = _follower(journal, log, new_audience(), since)
+        elif session_id != current:
+            screen.remark(f"Back in session {session_id}.")
+        return session_id
+
+    if latest := journal.finder.sessions(all_projects=False, limit=1):
+        current = turn_to(latest[0].id, "")
+    else:
+        screen.remark("Waiting for this project's first session.")
+    while current is None or followers[current].catch_up():
+        for session in journal.finder.sessions(all_projects=False, limit=_SESSIONS_AT_ONCE)[::-1]:
+            shown = followers[session.id].last_time if session.id in followers else began
+            if session.written_at > max(shown, began):
+                current = turn_to(session.id, began)
+                followers[current].catch_up()
+        _pause(screen)
+    screen.remark(f"Session {current} was deleted.")
+
+
+def _follower(journal: Journal, log: StoredLog, audience: Audience, since: str = "") -> Follower:
     tombstones = journal.logbook.calls.tombstones
     earlier_deletions = len(tombstones(log.name))
     # The id may be in use again by the next look, as the staged tools' shared one often is.
-    follower = Follower(log, audience, lambda: len(tombstones(log.name)) > earlier_deletions)
-    while follower.catch_up():
-        _pause(audience)
-    audience.screen.remark(f"Session {log.name} was deleted.")
+    return Follower(log, audience, lambda: len(tombstones(log.name)) > earlier_deletions, since)
 
 
 def follow_calls(journal: Journal, audience: Audience) -> None:
@@ -100,9 +141,9 @@ def follow_calls(journal: Journal, audience: Audience) -> None:
             if month not in followers:
                 followers[month] = Follower(StoredLog(journal.store, CALLS, month), audience)
             followers[month].catch_up()
-        _pause(audience)
+        _pause(audience.screen)
 
 
-def _pause(audience: Audience) -> None:
-    audience.screen.flush()
+def _pause(screen: Screen) -> None:
+    screen.flush()
     time.sleep(_POLL_SECONDS)

@@ -12,7 +12,7 @@ from seqthink.cli.display.phrases import heading, local_time, torn_tail, zone_no
 from seqthink.cli.display.screen import Screen
 from seqthink.cli.display.trail import Trail
 from seqthink.cli.display.views import STRUCTURE_DISPLAYS, show_brief
-from seqthink.cli.following import follow_calls, follow_session
+from seqthink.cli.following import follow_calls, follow_project, follow_session
 from seqthink.cli.logs import ExportedLog, StoredLog, log_named, session_at
 from seqthink.cli.moments import EventNumber, Moment, at_option, read_moment, until
 from seqthink.cli.options import json_option, print_json, with_journal
@@ -120,6 +120,9 @@ def replay_command(
             printer = _CallPrinter(screen, since, as_json)
             printer.about = name or ""
             _replay_calls(journal, printer, at, follow)
+            return
+        if follow and name is None:
+            follow_project(journal, screen, lambda: _Printer(screen, since, as_json))
             return
         log = log_named(journal, name)
         if view:

@@ -1,10 +1,12 @@
 """`seqthink serve`."""
 
 import logging
+import sys
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from seqthink._version import __version__
 from seqthink.cli.options import project_option, store_option
@@ -109,6 +111,9 @@ def serve_command(ctx: click.Context, /, **options: Any) -> None:
         return
     pipes = None
     if options["transport"] == "stdio":
+        for name in ("host", "port"):
+            if ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE and sys.stdin.isatty():
+                raise click.UsageError(f"--{name} needs --transport streamable-http.")
         bound_stderr()
         pipes = Pipes(_drain_seconds(options))
         pipes.start()  # before the slow imports, so that an early signal loses no call

@@ -55,7 +55,7 @@ def verify_command(journal: Journal, name: str | None, head: str | None, as_json
     else:
         with Screen() as screen:
             for verdict in verdicts:
-                _show(screen, verdict, alone=len(verdicts) == 1)
+                _show(screen, verdict, failure if len(verdicts) == 1 else None)
             if not verdicts:
                 screen.line(f"There is no log to verify in {journal.store.root}.")
             elif name is None and not failure:
@@ -99,13 +99,13 @@ def _failure(verdicts: list[Verdict], head: str | None) -> JournalError | None:
     return None
 
 
-def _show(screen: Screen, verdict: Verdict, *, alone: bool) -> None:
-    state: Span = ("FAILED", "alarm") if verdict.error else ("ok", "good")
+def _show(screen: Screen, verdict: Verdict, own_failure: JournalError | None) -> None:
+    state: Span = ("FAILED", "alarm") if verdict.error or own_failure else ("ok", "good")
     size = counted(verdict.lines, "intact line" if verdict.error else "line")
     screen.line(
         state, " ", (verdict.name, "name"), f"  {size}  {short(verdict.title)}".rstrip(), cut=True
     )
-    if verdict.error and not alone:  # else it follows on standard error
+    if verdict.error and not own_failure:  # else it follows on standard error
         screen.line((str(verdict.error), "bad"), lead=_INDENT)
     if verdict.head and not verdict.error:
         screen.write(f"{_INDENT}head {verdict.head}")  # never wrapped, so that it can be copied

@@ -68,6 +68,11 @@ def why_command(
 
 def _no_such_step(session: Session, step_id: str) -> JournalError:
     steps = session.history.steps
+    number = step_id.lower().removeprefix("s")
+    if steps and number.isdecimal() and steps[0].ordinal < int(number[:9]) <= session.last_ordinal:
+        return JournalError(
+            "INVALID_REFERENCE", f"s{number} was lost to damage. `seqthink replay` shows it."
+        )
     held = f"{steps[0].id} to {steps[-1].id}" if steps else "no steps"
     return JournalError(
         "INVALID_REFERENCE",

@@ -180,7 +180,7 @@ def test_delete_asks_first(run, log):
     assert log.exists()
     assert "its 5 steps" in run("delete", "uploads", input="y\n").stdout
     assert not log.exists()
-    assert "seqthink delete  DELETED" in run("replay", "--calls", log.stem).stdout
+    assert "  delete  DELETED" in run("replay", "--calls", log.stem).stdout
 
 
 def test_follow_survives_a_repair_and_ends_on_deletion(run, log, journal, monkeypatch):
@@ -199,6 +199,21 @@ def test_follow_survives_a_repair_and_ends_on_deletion(run, log, journal, monkey
     result = run("replay", "--follow", "--json")
     assert (numbers(result), result.exit_code) == (list(range(1, 13)), 0)
     assert "line 11" in result.stderr and "was deleted" in result.stderr
+
+
+def test_follow_waits_for_the_project_and_moves_with_the_agent(journal, store, monkeypatch):
+    ids = {}
+
+    def write(name, text):
+        return lambda: ids.update({name: journal.add_step(ids.get(name), text).session_id})
+
+    turns = [write("a", "One"), write("b", "Two"), write("a", "Three"), lambda: None]
+    meanwhile = iter([*turns, lambda: journal.delete_session(ids["a"])])
+    monkeypatch.setattr(following, "_pause", lambda screen: next(meanwhile)())
+    result = command("replay", "--follow", "--json", store=store)
+    texts = [json.loads(line)["steps"][0]["text"] for line in result.stdout.splitlines()]
+    assert texts == ["One", "Two", "Three"]
+    assert "Waiting" in result.stderr and f"Back in session {ids['a']}" in result.stderr
 
 
 def test_ctrl_c_ends_following(run, log, monkeypatch):

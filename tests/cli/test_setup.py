@@ -66,6 +66,7 @@ def test_toml_keeps_its_comments(scratch_home):
         (b'{"a": 1, "a": 2}', "repeats a key"),
         (b'{"mcpServers": []}', "not a table"),
         (b"[]", "not a table"),
+        (b'{"mcpServers": {"seqthink": {"url": "http://localhost"}}}', "HTTP server"),
         ("{}".encode("utf-16"), "not UTF-8"),
     ],
 )
@@ -75,3 +76,10 @@ def test_a_file_that_cannot_be_merged_is_left_alone(project, content, why):
     assert (result.exit_code, (project / ".mcp.json").read_bytes()) == (1, content)
     assert why in result.stderr
     assert "seqthink" in json.loads(result.stdout)["mcpServers"]
+
+
+def test_a_second_run_keeps_the_flags_that_it_does_not_give(project):
+    command("setup", "claude-code", "--write", "--store", "/notes", "--tools", "staged")
+    command("setup", "claude-code", "--write", "--tools", "notes")
+    args = json.loads((project / ".mcp.json").read_text())["mcpServers"]["seqthink"]["args"]
+    assert args[-4:] == ["--tools", "notes", "--store", "/notes"]
