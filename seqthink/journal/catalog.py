@@ -143,14 +143,10 @@ class Catalog:
         self._generation, self._folder, self._swept_at = generation + bool(stale), folder, swept_at
 
     def _sweep(self, db: sqlite3.Connection) -> set[str]:
-        known = {id_: stat for id_, *stat in db.execute("SELECT id, size, modified FROM sessions")}
-        stat, path = self._store.disk.stat, self._store.log_path
-        changed = {
-            name
-            for name in self._store.log_names(SESSIONS)
-            if known.pop(name, None) != [*(stat(path(SESSIONS, name)) or ())]
-        }
-        return changed | known.keys()
+        known = {row[0]: row[1:] for row in db.execute("SELECT id, size, modified FROM sessions")}
+        found = self._store.log_stats(SESSIONS)
+        changed = {name for name, stat in found if known.pop(name, None) != stat}
+        return set(filter(is_session_id, changed)) | known.keys()
 
     def _update(self, db: sqlite3.Connection, stale: set[str]) -> None:
         gone = []

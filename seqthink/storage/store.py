@@ -20,7 +20,7 @@ from weakref import WeakValueDictionary
 
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
-from seqthink.storage.disk import Disk, OsDisk, Release
+from seqthink.storage.disk import Disk, OsDisk, Release, Stat
 from seqthink.storage.files import (
     last_line_start,
     pieces,
@@ -87,6 +87,12 @@ class Store:
     def log_names(self, folder: str) -> list[str]:
         names = (n[:-6] for n in self.disk.names(self.path(folder)) if n.endswith(".jsonl"))
         return sorted(filter(is_session_id, names))
+
+    def log_stats(self, folder: str) -> Iterator[tuple[str, Stat | None]]:
+        """Each log's name and stat. Kept lean: the hook does this for every session."""
+        stat, prefix = self.disk.stat, self.path(folder, "")
+        names = self.disk.names(self.path(folder))
+        return ((name[:-6], stat(prefix + name)) for name in names if name.endswith(".jsonl"))
 
     def has_log(self, session_id: str) -> bool:
         return is_session_id(session_id) and bool(
