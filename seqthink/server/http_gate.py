@@ -39,7 +39,19 @@ class Gate:
         if isinstance(admitted, Response):
             await admitted(scope, receive, send)
         else:
-            await self._app(scope, _replaying(admitted, receive), send)
+            await self._pass_on(scope, _replaying(admitted, receive), send)
+
+    async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
+        unfinished = False
+
+        async def watched(message: Message) -> None:
+            nonlocal unfinished
+            unfinished = message["type"] == "http.response.start" or message.get("more_body", False)
+            await send(message)
+
+        await self._app(scope, receive, watched)
+        if unfinished and self.closed:  # at exit the SDK drops its event streams without an end
+            await send({"type": "http.response.body"})
 
     async def _admit(self, request: Request) -> bytes | Response:
         """The body to pass on, or the refusal. Nothing is read from a client without the token."""
