@@ -36,6 +36,7 @@ class Fingerprint(TypedDict):
     anchor: NotRequired[int]  # CRC-32 of the first line, to find the lines after a move
     copies: NotRequired[int]  # how often the same lines stood in the file, if more than once
     commit: NotRequired[str]
+    remote: NotRequired[str]  # where that commit can be seen
 
 
 class Source(TypedDict):

@@ -42,7 +42,8 @@ def cite(source: Source, project: ProjectMark | None) -> Citation:
     commit = mark.get("commit", "")
     if not _COMMIT.fullmatch(commit):
         return Citation(label, None, None, source.get("excerpt"))
-    url = _permalink(project.get("remote", "") if project else "", mark, lines)
+    # A remote may have been added only after the file was cited.
+    url = _permalink(mark.get("remote") or (project or mark).get("remote", ""), mark, lines)
     return Citation(label, url, commit[:7], source.get("excerpt"))
 
 

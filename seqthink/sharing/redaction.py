@@ -37,6 +37,9 @@ _SHAPES = [
         rf"(-----BEGIN {_KEY_LABEL}(?:{_LINE_BREAK}(?:Proc-Type|DEK-Info): [\w,-]+)*"
         rf"(?:{_LINE_BREAK}[A-Za-z0-9+/=]{{16,}})+)",
         r"://[^\s:/@]*:(?!\d+[?#])([^\s/\"]+)@",
+        r"://[\w.-]*:(?!\d+/)([\w+=]{1,64}/[\w+=/]{0,64})@",  # base64, not escaped
+        # In a shell variable only a space ends the value.
+        r"\b[A-Z_]{0,40}(?:PASSWORD|SECRET)=(?![\"'`$<])([\w!#%*+-]{1,64}[(;,\[{][^\s\"'`]{3,200})",
         r"://((?=[A-Za-z_-]*\d)[\w-]{20,})(?::[\w-]*)?@",  # a token in place of the user
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
         r"(?i:authorization)[\\\"']{0,2} ?[:=] ?[\\\"']{0,2}(?i:bearer|basic|token) +"
@@ -49,18 +52,20 @@ _SHAPES = [
 
 _NAME = (
     r"(?P<name>(?P<password>pass(?:word|wd|phrase)|(?<=_)(?:pass|pwd))|secret(?:_key_base)?|token"
-    r"|(?:api|access|account|auth|encryption|master|private|secret|signing)[_-]?key)"
+    r"|(?:api|access|account|auth|encryption|master|private|secret|signing)[_ -]?key"
+    r"|(?-i:(?<=[A-Z]_)KEY))"
 )
 _ASSIGNMENT = re.compile(
-    _NAME + r"(?:\\?[\"'])?(?P<sign>[ \t]{0,20}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,20})"
-    r"(?:\\?(?P<quote>[\"'])(?P<quoted>(?![),;])(?:(?!\\?(?P=quote))[^\n]){1,4096})\\?(?P=quote)"
+    _NAME + r"(?:\\?[\"'`]|\*\*)?"
+    r"(?P<sign>[ \t]{0,20}(?::=|=>|=(?!=)|:(?!:))(?:\*\*(?= ))?[ \t]{0,20})"
+    r"(?:\\?(?P<quote>[\"'`])(?P<quoted>(?![),;])(?:(?!\\?(?P=quote))[^\n]){1,4096})\\?(?P=quote)"
     r"|[\"']?(?P<bare>(?:[^\s\"'`,;&()\[\]{}<>\\]|&(?!\w+=))+)(?P<call>[(\[{<])?)",
     re.IGNORECASE,
 )
 _FIELD = re.compile(f"{_NAME}$", re.IGNORECASE)
 _FLAG = re.compile(rf"--(?:[a-z]+-)?{_NAME} +[\"']?(?P<bare>[^\s\"'`]+)")
 _STAND_IN = re.compile(
-    r"\$[{(]?[A-Za-z_]\w*[})]?|\$[{(].*|[{<\[].*[}>\]]|%\(?\w+[%)]?s?|[x*.…_$-]+|(?:your|my)[_-].*"
+    r"\$[{(]?[A-Za-z_]\w*[})]?|\$[{(].*|[{<\[].*[}>\]]|%\(?\w+[%)]?s?|[x*.…_$-]+|(?:your|my)[_-]\D*"
     r"|none|null|nil|true|false|undefined|required|optional|string|redacted|password|pass",
     re.IGNORECASE,
 )
@@ -110,16 +115,26 @@ def _assigned(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
             value = found["bare"].rstrip(".")
             if not found["call"] and _fits_unquoted(value, found):
                 yield found.start("bare"), found.start("bare") + len(value)
-        elif _fits(found["quoted"], password=bool(found["password"])):
+        elif _fits_quoted(found):
             yield found.span("quoted")
         else:
             yield from _assigned(text, *found.span("quoted"))
 
 
+def _fits_quoted(found: re.Match[str]) -> bool:
+    value = found["quoted"]
+    if found["quote"] == "`" or found["name"].upper() == "KEY":  # more often code than a secret
+        return " " not in value and _looks_random(value, 8) and not _is_code(value)
+    return _fits(value, password=bool(found["password"]))
+
+
 def _fits_unquoted(value: str, found: re.Match[str]) -> bool:
     shortest = 4 if found["password"] else 8
     tight = found["sign"] == "=" and len(value) >= shortest
-    if tight and found["name"].isupper():  # a shell variable, whose value names no other
+    if found["name"].upper() == "KEY":  # SORT_KEY and CACHE_KEY are no secrets
+        return len(value) >= 16 and any(map(str.isdigit, value)) and not _is_code(value)
+    in_yaml = found["sign"] == ": " and bool(found["password"]) and len(value) >= 8
+    if (tight or in_yaml) and found["name"].isupper():  # a variable, whose value names no other
         return not (_STAND_IN.fullmatch(value) or _PLACE.match(value))
     telling = (tight and bool(found["password"])) or _looks_random(value, max(shortest, 6))
     return telling and not _is_code(value)

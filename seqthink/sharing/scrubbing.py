@@ -13,7 +13,7 @@ from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
 from seqthink.sharing.redaction import MARK, is_secret, redact
-from seqthink.views.text import clip
+from seqthink.views.text import clip, title_from
 
 _TEXT_FIELDS = ("tags", "axioms", "challenged", "sources", "label", "details", "original_id")
 _NAME_FIELDS = ("branch", "stage", "merges", "abandons")
@@ -37,10 +37,10 @@ class Scrubber:
 
     def session(self, session: Session) -> Session:
         clean = copy(session)
-        clean.title = clip(self.text(session.title), limits.TITLE_CHARS)
         clean.history = History()
         for step in session.history.steps:
             clean.history.add(self._step(step))
+        clean.title = self._title(session, clean.history)
         clean.completion = self.value(session.completion)
         clean.analyses = self.value(session.analyses)
         clean.project = self.value(session.project)
@@ -62,6 +62,15 @@ class Scrubber:
         if isinstance(value, list | tuple) and value:
             return [self.value(item) for item in value]
         return value
+
+    def _title(self, session: Session, clean: History) -> str:
+        """One that was made from the first note may have been cut in the middle of a secret."""
+        steps, title = session.history.steps, session.title
+        if steps and title == title_from(steps[0].text):
+            return title_from(clean.steps[0].text)
+        if self._secrets and title.endswith("…"):
+            title = re.sub(r"(?<!\S)\S+$", "…", title)
+        return clip(self.text(title), limits.TITLE_CHARS)
 
     def _member(self, key: str, value: Any) -> Any:
         # In {"password": "…"} only the key tells that the value is a secret.

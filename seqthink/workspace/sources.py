@@ -115,6 +115,8 @@ def _fingerprint(project: Project, source: Source) -> Fingerprint | str | None:
         mark["sha256"] = _digest(lines)
     if commit := project.commit():
         mark["commit"] = commit
+        if project.remote:
+            mark["remote"] = project.remote
     return mark
 
 

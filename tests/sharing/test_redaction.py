@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from seqthink.sharing.exporting import export
 from seqthink.sharing.redaction import MARK, redact
 
 # Assembled here, so that no scanner takes this file for a leak.
@@ -50,6 +51,14 @@ def test_a_secret_is_known_by_its_shape(secret, frame):
         ("/v1?token=abc&api_key={}&page=2", RANDOM),
         ("mysql --password {} db", "hunter22"),
         ("Server=x;Password={};", "S3cret!"),
+        ("password: `{}`", "Xk9pQ2vL8z"),
+        ("**password**: {}", "Xk9pQ2vL8z"),
+        ("**API key:** {}", RANDOM),
+        ("SEQTHINK_MODEL_KEY={}", RANDOM),
+        ("DB_PASSWORD={} ./run", "Xk9(pQ2;vL8z"),
+        ("DB_PASSWORD={}", "my_S3cr3t_pw9"),
+        ("postgres://admin:{}@db", "Xk9/pQ2+vL8z"),
+        ("POSTGRES_PASSWORD: {}", "supersecretvalue"),
     ],
 )
 def test_a_secret_is_known_by_its_place(frame, secret):
@@ -73,6 +82,9 @@ def test_a_secret_is_known_by_its_place(frame, secret):
         "max_tokens=100000 token_count=12345678",
         'API_KEY=$API_KEY TOKEN="${{ secrets.TOKEN }}" PASSWORD=<yours> SECRET=xxxxxxxx',
         "API_KEY=your-api-key-here",
+        "{VERSION_META_KEY: LATEST_MODERN_VERSION}",
+        'SORT_KEY=created_at CACHE_KEY = "a-rather-long-cache-key-name"',
+        "password: `self.password`, at http://localhost:8080/users/@me",
         "PWD=/home/me PRIVATE_KEY=./keys/id2.pem",
         "The token: expired. The password: unchanged.",
         "Bearer authentication-is-required; Authorization: Bearer token",
@@ -100,3 +112,13 @@ def test_hostile_notes_end():
         f"    for lead in {leads!r}: redact(lead + unit * (100_000 // len(unit)) + '!')"
     )
     subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
+
+
+@pytest.mark.parametrize("cleared", [False, True])
+def test_a_secret_that_the_automatic_title_cuts_stays_hidden(tools, cleared):
+    start = "The staging deploy fails every single time that we connect with postgres://admin:"
+    session_id = tools.add_step(content=f"{start}Xk9pQ2vL8zSecret77@db.internal/app")["session_id"]
+    if cleared:
+        tools.clear_history(session_id=session_id)
+    for form in ("md", "html", "json"):
+        assert b"Xk9p" not in export(tools.journal, session_id, form, redact=True).content
