@@ -188,17 +188,20 @@ class _Migration:
     def _find(self, state: State, homes: list[str]) -> tuple[str, Outcome] | None:
         """Where the session already is, or with `copy`, where all of it now is."""
         identities = _identities(state.steps)
-        copy_id = f"copy-{_digest(state.id, identities)}"
+        copy_id = f"copy-{_digest(state.id, identities, state.completion)}"
         here = partial(self.journal.logbook.has_session, durably=True)
         session_id = next(filter(here, [copy_id, *homes]), None)
         if session_id is None:
             return None
         missing = Counter(identities) - self._held(session_id)
-        if missing and self.copy:
+        lacked = counted(missing.total(), "step") if missing else ""
+        if not lacked and state.completion is not None and not self._is_finalized(session_id):
+            lacked = "an outcome"
+        if lacked and self.copy:
             return self._install(state, copy_id), "migrated"
-        if missing:
+        if lacked:
             self.report.warnings.append(
-                f"{quoted(state.title)} has {counted(missing.total(), 'step')} that session "
+                f"{quoted(state.title)} has {lacked} that session "
                 f"{session_id} lacks. `seqthink migrate --copy` brings all of it in under a new id."
             )
         return session_id, "present"
@@ -222,6 +225,11 @@ class _Migration:
         log.install(self.journal, Call(_TOOL), origin, project=None)
         self.report.warnings += state.warnings
         return session_id
+
+    def _is_finalized(self, session_id: str) -> bool:
+        with suppress(JournalError), self.journal.reading(session_id) as session:
+            return session.completion is not None
+        return False
 
     def _held(self, session_id: str) -> Counter[tuple[str | None, str]]:
         """Every step that the session has ever had, as far as its log can be read."""

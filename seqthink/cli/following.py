@@ -36,7 +36,7 @@ class Follower:
     ) -> None:
         self.last_time = ""  # of the last event taken in
         self._since = since
-        self._log, self._audience, self._was_deleted = log, audience, was_deleted
+        self._log, self._audience, self.was_deleted = log, audience, was_deleted
         self._stat: Stat | None = None
         self._damage: str | None = None
         # A repair numbers and hashes every line anew, and keeps their times.
@@ -51,7 +51,7 @@ class Follower:
         try:
             events = self._appended()
             if events is None:
-                if self._was_deleted():
+                if self.was_deleted():
                     return False
                 self._times_before_rewrite = self._times_shown.copy()
                 self._audience.restart()
@@ -106,7 +106,7 @@ def follow_project(journal: Journal, screen: Screen, new_audience: Callable[[], 
     began, current = now(), None
 
     def turn_to(session_id: str, since: str) -> str:
-        if session_id not in followers:
+        if session_id not in followers or followers[session_id].was_deleted():
             log = StoredLog(journal.store, SESSIONS, session_id)
             followers[session_id] = _follower(journal, log, new_audience(), since)
         elif session_id != current:

@@ -26,6 +26,7 @@ class Call:
     wait: float = limits.LOCK_WAIT_SECONDS  # for a lock that another holds
     session_id: str | None = None  # set once the call reaches a session
     receipt: Receipt | None = None  # of its write, or of the first try if it is a retry
+    retried: bool = False
     warnings: list[str] = field(default_factory=list)
 
     def needs_time(self) -> None:

@@ -38,6 +38,7 @@ class Transaction:
         receipt = decide.earlier_receipt(self.session, kind, request)
         if receipt and request:
             self._call.receipt, self._call.warnings[:] = receipt, receipt.warnings
+            self._call.retried = True
             # This line's fsync also covers the first try, which may have died before its own.
             self.append({"type": "retried", "arguments": {"request_id": request["id"]}})
         return receipt

@@ -110,7 +110,7 @@ class Analyst:
 
 def _identity(step: Step) -> tuple[object, ...]:
     """The official tool has no retry key, so a retry is the same thought once more."""
-    return step.number, step.branch, step.text
+    return step.number, step.branch, step.text, repr(step.details)
 
 
 def _own(session: Session, step: Step) -> Stored:

@@ -28,7 +28,7 @@ class Clients:
     def __init__(self, toolbox: Toolbox) -> None:
         self._toolbox = toolbox
         self._by_handshake: dict[int, _Client] = {}
-        self._threads = anyio.CapacityLimiter(_THREADS)
+        anyio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
 
     async def run(self, request: RequestContext, name: str, arguments: dict[str, Any]) -> Reply:
         client, arguments = self._client_of(request), arguments_as_sent(request, arguments)
@@ -39,7 +39,6 @@ class Clients:
                 arguments,
                 client.connection,
                 client_name(request),
-                limiter=self._threads,
             )
 
     def _client_of(self, request: RequestContext) -> _Client:

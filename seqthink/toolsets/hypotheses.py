@@ -8,7 +8,7 @@ from seqthink.domain import limits
 from seqthink.domain.errors import quoted
 from seqthink.domain.history import History
 from seqthink.domain.steps import MAIN, Step
-from seqthink.toolsets.arguments import Arguments, Confidence, Counter, Id, Mark
+from seqthink.toolsets.arguments import Arguments, Confidence, Count, Counter, Id, Mark
 from seqthink.toolsets.tool import Context
 
 Line = Annotated[str, Field(max_length=4096)]
@@ -28,7 +28,7 @@ class ExtendedFields(Arguments):
     validationReason: Annotated[Line | None, Mark.FREE_TEXT] = None
     mergeBranchId: Line | None = Field(None, description="A branch to fold into this thought's")
     mergeBranchPoint: Counter = None
-    dynamicContextWindowSize: Counter = Field(
+    dynamicContextWindowSize: Count | None = Field(
         None, description="How many earlier thoughts analysis sees"
     )
     fileStructure: Annotated[str | None, Mark.FREE_TEXT, Field(max_length=limits.NOTE_CHARS)] = None

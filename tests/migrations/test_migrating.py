@@ -196,6 +196,17 @@ def test_a_source_that_has_grown_is_reported_and_copied_on_request(journal, old)
         assert counts(journal) == [11, 12]
 
 
+def test_an_outcome_recorded_after_the_migration_is_reported_and_copied(journal, old):
+    archive = json.loads((HERE / "0.7.0" / "archive.json").read_bytes())
+    source = old / "archive.json"
+    source.write_text(json.dumps(archive | {"status": "active", "completion": None}))
+    migrate(journal, str(source))
+    source.write_text(json.dumps(archive | {"status": "finalized", "completion": {"outcome": "X"}}))
+    assert "an outcome" in migrate(journal, str(source)).warnings[0]
+    (copied,) = migrate(journal, str(source), copy=True).sessions
+    assert journal.load(copied.session_id).completion["outcome"] == "X"
+
+
 def test_a_thought_past_our_limit_is_kept_whole(journal, old):
     (old / "current_session.json").write_text(
         json.dumps({"thoughts": [{"thought": "a" * 150_000}]})

@@ -80,7 +80,10 @@ def test_a_client_may_send_everything_before_it_reads_and_then_terminate(store):
 def test_bad_lines_get_errors_and_an_unread_stderr_stalls_nothing(store):
     bad = [
         (b"not json", -32700),
-        (b'{"jsonrpc":"2.0","id":1,"method":"ping","params":' + b"[" * 5000, -32600),
+        (
+            b'{"jsonrpc":"2.0","id":1,"method":"ping","params":' + b"[" * 5000 + b"]" * 5000 + b"}",
+            -32600,
+        ),
         (b'{"jsonrpc":"2.0","id":1,"method":"ping","params":"' + b"x" * 5_000_000 + b'"}', -32600),
         (b'{"id":1,"method":7}', -32600),
         (b'{"jsonrpc":"2.0","id":"\\ud83d","method":"nope"}', -32601),

@@ -240,3 +240,10 @@ def test_a_quick_call_that_needs_the_index_is_sent_back_to_wait(tools):
             "add_step", {"content": "x", "request_id": "r"}, Connection(), wait=False
         )
     assert tools.journal.list_sessions() == []
+
+
+def test_two_http_clients_that_send_the_same_call_do_not_go_on_in_one_session(journal):
+    clients = [Tools(journal, Connection(alone=False)) for _ in range(2)]
+    for client in clients:
+        client.add_step(content="same", request_id="1")
+    assert len({client.add_step(content="mine")["session_id"] for client in clients}) == 2

@@ -154,7 +154,9 @@ def _write(context: Context, target: Target, notes: Sequence[Note]) -> Receipt:
         if session_id and error.code in ("UNKNOWN_SESSION", "SESSION_FINALIZED"):
             connection.leave(session_id)
         raise
-    connection.current = receipt.session_id
+    # Among many clients, a key and a text that two of them sent must not join their sessions.
+    if connection.alone or target.session_id or not context.call.retried:
+        connection.current = receipt.session_id
     return receipt
 
 
