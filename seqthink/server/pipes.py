@@ -19,6 +19,7 @@ from seqthink.server.framing import LineSplitter, Rejected
 
 _BACKLOG_BYTES = 32 * 1024 * 1024
 _QUIET_SECONDS = 0.05
+_LAST_READ_SECONDS = 2  # a client that goes on sending must not hold up the exit
 _STDERR_BYTES = 4000  # less than the smallest pipe buffer
 
 
@@ -42,6 +43,7 @@ class Pipes:
         self._drain_seconds = drain_seconds
         self._received = self._read_bytes = self._taken_bytes = 0
         self._queued = self._settled = 0  # each pair of counts has one writing thread a side
+        self._awaiting_input = True
         self._on_shortcut = False
         self._writing = threading.Lock()
         self._last_reply = 0.0
@@ -97,11 +99,15 @@ class Pipes:
     def _read(self) -> None:
         splitter = LineSplitter()
         while not self.ended and (data := _read_stdin()):
+            self._awaiting_input = False
             self._received += 1
             for line in splitter.feed(data):
                 self._deliver(line)
+            if self.lines:  # once for all: each wake hands the interpreter to the busy loop
+                self.wake()
             while self._read_bytes - self._taken_bytes > _BACKLOG_BYTES:
                 time.sleep(0.01)
+            self._awaiting_input = True
         for line in splitter.finish():
             self._deliver(line)
         self.ended = True
@@ -110,7 +116,7 @@ class Pipes:
 
     def _deliver(self, line: bytes | Rejected) -> None:
         item: Item | None = line
-        if isinstance(line, bytes) and self.idle:
+        if isinstance(line, bytes) and self.idle and not self._stop.is_set():
             self._on_shortcut = True
             if reply := self.shortcut(line):
                 item = None if self._write_at_once(reply) else Answer(reply)
@@ -119,8 +125,6 @@ class Pipes:
             self._read_bytes += len(item)
             self.lines.append(item)
         self._on_shortcut = False
-        if item is not None or self.ended:
-            self.wake()
 
     def _write_at_once(self, reply: bytes) -> bool:
         """The reading thread must never wait: a client may send everything before it reads."""
@@ -137,14 +141,12 @@ class Pipes:
 
     def _supervise_exit(self) -> None:
         self._stop.wait()
-        deadline = time.monotonic() + self._drain_seconds
-        seen = -1
+        deadline = time.monotonic() + _LAST_READ_SECONDS
         # After a signal, what is already in the pipe still counts as received.
-        while (
-            not self.ended
-            and (seen != self._received or self._on_shortcut)
-            and time.monotonic() < deadline
-        ):
+        seen = -1
+        while not self.ended and time.monotonic() < deadline:
+            if seen == self._received and self._awaiting_input and not _stdin_has_data():
+                break
             seen = self._received
             time.sleep(_QUIET_SECONDS)
         self.ended = True
@@ -158,6 +160,10 @@ class Pipes:
         self.wake()
         time.sleep(1)
         os._exit(1)  # stuck in a write that nobody reads; every acknowledged event is synced
+
+
+def _stdin_has_data() -> bool:
+    return sys.platform != "win32" and bool(select.select((0,), (), (), 0)[0])
 
 
 def _read_stdin() -> bytes:
