@@ -3,7 +3,6 @@
 import codecs
 import json
 import os
-import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,13 +14,17 @@ import orjson
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
 from seqthink.storage.lines import split_lines
+from seqthink.views.text import LONE_SURROGATE
 
 _PIECE = 256 * 1024
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def bad_file(problem: str) -> JournalError:
     return JournalError("INVALID_INPUT", problem)
+
+
+def empty_file() -> JournalError:
+    return bad_file("the file is empty. Export it again.")
 
 
 def text_pieces(path: str, *, bounded: bool = True) -> Iterator[bytes]:
@@ -70,7 +73,7 @@ def parse_json(data: bytes) -> Any:
         pass  # Python wrote most of these files, and its own parser takes more
     try:
         text = json.dumps(json.loads(data.decode()), ensure_ascii=False, allow_nan=False)
-        return orjson.loads(_LONE_SURROGATE.sub("\ufffd", text))
+        return orjson.loads(LONE_SURROGATE.sub("\ufffd", text))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise bad_file(f"line {line} of the file is not UTF-8 text. Save it as UTF-8.") from None

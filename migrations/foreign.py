@@ -3,7 +3,7 @@
 from typing import Any
 
 from seqthink.migrations import thoughts, worklog
-from seqthink.migrations.decoding import bad_file, parse_json, text_pieces
+from seqthink.migrations.decoding import bad_file, empty_file, parse_json, text_pieces
 from seqthink.migrations.rebuilding import State
 from seqthink.migrations.thoughts import Thoughts
 
@@ -11,7 +11,7 @@ from seqthink.migrations.thoughts import Thoughts
 def read_document(path: str, *, bounded: bool = True) -> dict[str, Any]:
     data = b"".join(text_pieces(path, bounded=bounded))
     if not data or data.isspace():
-        raise bad_file("the file is empty. Export it again.")
+        raise empty_file()
     document = parse_json(data)
     if not isinstance(document, dict):
         raise bad_file("the file is JSON, but not an object, as every export is. Export it again.")

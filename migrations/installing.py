@@ -10,7 +10,7 @@ from seqthink.domain.session import Session
 from seqthink.journal import Journal
 from seqthink.journal.calls import Call
 from seqthink.journal.shapes import evolve_checked
-from seqthink.migrations.decoding import bad_file
+from seqthink.migrations.decoding import bad_file, empty_file
 from seqthink.migrations.rebuilding import State, rebuilt_events
 from seqthink.storage.lines import Chain
 
@@ -38,7 +38,7 @@ class CheckedLog:
             if progress:
                 progress(len(event.get("steps", ())))
         if session is None:
-            raise bad_file("the file is empty. Export it again.")
+            raise empty_file()
         self.session = session
 
     @classmethod

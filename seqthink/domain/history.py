@@ -15,6 +15,7 @@ BranchStatus = Literal["open", "merged", "abandoned"]
 # A later link changes a step's status only to a graver one.
 _GRAVITY = {"live": 0, "resolved": 1, "superseded": 2, "abandoned": 3, "refuted": 4}
 RULED_OUT: tuple[Status, ...] = ("abandoned", "refuted")
+FALLEN: tuple[Status, ...] = ("superseded", *RULED_OUT)
 
 
 class Fate(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.domain.history import History
+from seqthink.domain.history import FALLEN, History
 from seqthink.domain.steps import MAIN, Step, step_id
 
 
@@ -84,7 +84,7 @@ class Batch:
                     "INVALID_INPUT", f"{target} is in both refutes and confirms. Keep one."
                 )
             status, by = self._history.fate(target)
-            if status not in ("live", "resolved"):
+            if status in FALLEN:
                 self.warnings.append(
                     f"{target} was {status} by {by} and stays so. If it holds, state it anew."
                 )

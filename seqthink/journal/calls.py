@@ -34,6 +34,10 @@ class Call:
         if not self.wait:
             raise JournalError("STORAGE_BUSY", "the call was told not to wait.")
 
+    def would_have_waited(self, error: JournalError) -> bool:
+        """Whether the error says only that this call was told not to wait."""
+        return error.code == "STORAGE_BUSY" and not self.wait
+
     def stamp(self, event: Event) -> Event:
         stamped: Event = {"at": now(), "type": event["type"], "tool": self.tool}
         if self.client:

@@ -122,7 +122,7 @@ class Logbook:
         try:
             self.audit(call, event)
         except JournalError as error:
-            if error.code == "STORAGE_BUSY" and not call.wait:
+            if call.would_have_waited(error):
                 raise  # the server tries again, and then waits
             call.warnings.append(f"This call is missing from the audit trail: {error}")
 

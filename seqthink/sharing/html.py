@@ -17,11 +17,11 @@ from seqthink.sharing.wording import COMPLETION_LISTS, LINK_VERBS, kind_of, labe
 from seqthink.views import resume
 from seqthink.views.differences import word_differences
 from seqthink.views.revisions import revision_chains
-from seqthink.views.text import one_line
+from seqthink.views.text import STEERING_RANGES, one_line
 
 _SCRIPTS = ("dom.js", "moment.js", "graph.js", "detail.js", "views.js", "main.js")
 # `<` could end the script element. The others could steer a terminal that shows the file.
-_UNSAFE_IN_PAGE = re.compile("[<\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_UNSAFE_IN_PAGE = re.compile(f"[<{STEERING_RANGES}]")
 
 
 def to_html(session: Session, redactions: int = 0) -> str:

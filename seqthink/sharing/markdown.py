@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from seqthink.domain.history import RULED_OUT
+from seqthink.domain.history import FALLEN, RULED_OUT
 from seqthink.domain.session import Session
 from seqthink.domain.steps import MAIN, Source, Step
 from seqthink.sharing.citations import cite
@@ -161,7 +161,7 @@ class _Report:
                 quotes.append(f"{lead}{inline(id_)}, which is no longer in the log")
                 continue
             status = self._history.fate(id_).status
-            fallen = "" if status in ("live", "resolved") else f", **{status}**"
+            fallen = "" if status not in FALLEN else f", **{status}**"
             places = ", ".join(self._place(source) for source in step.sources[:3])
             text = inline(step.text, _QUOTED_CHARS) + (places and f" ({places})")
             quotes.append(f"{lead}**{id_}** ({kind_of(step)}{fallen}): {text}")

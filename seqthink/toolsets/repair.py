@@ -22,10 +22,10 @@ from seqthink.toolsets.coercion import (
     parsed_json,
     scalar,
 )
+from seqthink.views.text import LONE_SURROGATE
 
 A = TypeVar("A", bound=Arguments)
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _CALL_MARKUP = re.compile(r"<(?:\w+:)?parameter\s+name=|</(?:\w+:)?(?:parameter|invoke|thought)>")
 _STEP_IDS = re.compile(r"\W*s\d+(?:\W+s\d+)*\W*")
 _UNKNOWN_KEYS_CHECKED = 20
@@ -132,8 +132,8 @@ def _repair_item(value: object, slot: Slot, path: str, warnings: list[str]) -> A
     if type(value) is not slot.type or slot.choices or slot.type is float:
         value = scalar(value, slot)
     if isinstance(value, str):
-        if not value.isascii() and _SURROGATE.search(value):
-            value = _SURROGATE.sub("\ufffd", value)
+        if not value.isascii() and LONE_SURROGATE.search(value):
+            value = LONE_SURROGATE.sub("\ufffd", value)
             warnings.append(f"{path} held half of a surrogate pair, now stored as U+FFFD.")
         if Mark.VERBATIM in slot.marks and "<" in value and _CALL_MARKUP.search(value):
             warnings.append(

@@ -83,7 +83,7 @@ class Toolbox:
         return Reply(tool.failure(refusal) if tool and tool.failure else None, refusal, call)
 
     def _audit_refusal(self, call: Call, refusal: JournalError, connection: Connection) -> None:
-        if refusal.code == "STORAGE_BUSY" and not call.wait:
+        if call.would_have_waited(refusal):
             raise WouldWaitError
         event: Event = {
             "type": "refused",
@@ -97,7 +97,7 @@ class Toolbox:
             else:
                 self.journal.logbook.audit(call, event)
         except JournalError as error:
-            if error.code == "STORAGE_BUSY" and not call.wait:
+            if call.would_have_waited(error):
                 raise WouldWaitError from None
         except OSError:
             pass  # the refusal itself already says that the store cannot be used

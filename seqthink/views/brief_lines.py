@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from seqthink.domain.events import Completion
-from seqthink.domain.history import History
+from seqthink.domain.history import FALLEN, History
 from seqthink.domain.steps import MAIN, Step
 from seqthink.views import resume
 from seqthink.views.resume import Drift, source_label
@@ -71,7 +71,7 @@ def _dead_end(history: History, step: Step) -> Line:
     status, by = history.fate(step.id)
     reason = history.by_id[by or step.id]
     later, later_by = history.fate(reason.id)
-    end = "" if later in ("live", "resolved") else f" ({reason.id} was {later} by {later_by})"
+    end = "" if later not in FALLEN else f" ({reason.id} was {later} by {later_by})"
     if closed := [s for s in step.resolves if history.fate(s) == ("resolved", step.id)]:
         end += f" ({step.id} had resolved {_few(closed)})"
     stop = "." if step.text[-1:].isalnum() else ""

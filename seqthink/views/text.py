@@ -3,8 +3,10 @@
 import re
 from datetime import datetime
 
-# C0 and C1 controls, and the marks that reorder text on a screen.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# C1 controls, and the marks that reorder text on a screen. JSON escapes only the C0 controls.
+STEERING_RANGES = "\x7f-\x9f\u202a-\u202e\u2066-\u2069"
+_UNPRINTABLE = re.compile(f"[\x00-\x1f{STEERING_RANGES}]")
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
