@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from seqthink.domain.snapshot import Snapshot
+from seqthink.files import bad_file, empty_file, parse_json, text_pieces
 from seqthink.migrations import thoughts, worklog
-from seqthink.migrations.decoding import bad_file, empty_file, parse_json, text_pieces
-from seqthink.migrations.rebuilding import State
 from seqthink.migrations.thoughts import Thoughts
 
 
@@ -18,7 +18,7 @@ def read_document(path: str, *, bounded: bool = True) -> dict[str, Any]:
     return document
 
 
-def content_of(document: dict[str, Any]) -> State | Thoughts | None:
+def content_of(document: dict[str, Any]) -> Snapshot | Thoughts | None:
     """None for a document that the replaced tool did not write."""
     if document.get("format") == worklog.FORMAT:
         return worklog.read_archive(document)

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from seqthink.domain.errors import Code, JournalError, quoted
 from seqthink.domain.limits import LARGEST_COUNT
 from seqthink.domain.steps import Step
-from seqthink.journal.shapes import YEARS
-from seqthink.migrations.decoding import bad_file
+from seqthink.files import bad_file
+from seqthink.journal.validation import YEARS
 from seqthink.views.text import counted
 
 Count = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]

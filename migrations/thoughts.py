@@ -11,10 +11,10 @@ from pydantic.alias_generators import to_camel
 
 from seqthink.domain.errors import JournalError
 from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE
+from seqthink.domain.snapshot import Snapshot, linked_steps
 from seqthink.domain.steps import MAIN, Step
+from seqthink.files import bad_file, parse_json
 from seqthink.journal.calls import now
-from seqthink.migrations.decoding import bad_file, parse_json
-from seqthink.migrations.rebuilding import State, linked_steps
 from seqthink.migrations.records import (
     Count,
     Record,
@@ -74,10 +74,10 @@ class Thoughts(NamedTuple):
     warnings: list[str]
     metadata: dict[str, Any]
 
-    def state(self) -> State:
+    def state(self) -> Snapshot:
         """These thoughts as the whole of the staged tools' session."""
         count = len(self.drafts)
-        state = State(
+        state = Snapshot(
             SHARED_SESSION, SHARED_TITLE, self.created_at, count, linked_steps(self.drafts, count)
         )
         state.warnings, state.metadata = self.warnings, self.metadata

@@ -6,9 +6,9 @@ from pydantic import Field
 
 from seqthink.domain.errors import quoted
 from seqthink.domain.events import Completion
+from seqthink.domain.snapshot import Snapshot, linked_steps
 from seqthink.domain.steps import KINDS, MAIN, Source, Step
 from seqthink.journal.calls import now
-from seqthink.migrations.rebuilding import State, linked_steps
 from seqthink.migrations.records import (
     Count,
     Record,
@@ -63,18 +63,18 @@ class _Worklog(Record):
     thoughts: list[Thought] = Field(default_factory=list)  # a database's `legacy` session
 
 
-def read_archive(document: dict[str, Any]) -> State:
+def read_archive(document: dict[str, Any]) -> Snapshot:
     check_version(document.get("version", VERSION), [VERSION])
     return read_session(document)
 
 
-def read_session(fields: dict[str, Any]) -> State:
+def read_session(fields: dict[str, Any]) -> Snapshot:
     worklog = checked(_Worklog, fields, "the session")
     created_at = utc_time(worklog.created_at) or now()
     drafts = _drafts(worklog.steps, created_at) or drafts_of(worklog.thoughts, created_at)
     finalized = worklog.completion is not None
     last_write = max(worklog.session_version - finalized, 1 if drafts else 0)
-    state = State(
+    state = Snapshot(
         id=worklog.session_id.lower(),
         title=worklog.title,
         created_at=created_at,
@@ -125,7 +125,7 @@ def _source(source: _Source) -> Source:
     return cast(Source, {"uri": source.uri, **{key: text for key, text in given.items() if text}})
 
 
-def _completion(given: _Completion, state: State) -> Completion:
+def _completion(given: _Completion, state: Snapshot) -> Completion:
     completion = cast(
         Completion, given.model_dump(include=set(_Completion.model_fields), exclude_defaults=True)
     )

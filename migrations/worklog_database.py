@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.migrations.decoding import bad_file, parse_json
+from seqthink.domain.snapshot import Snapshot
+from seqthink.files import bad_file, parse_json
 from seqthink.migrations.generations import file_states
-from seqthink.migrations.rebuilding import State
 from seqthink.migrations.worklog import read_session
 
 _SCHEMA_VERSION = 1
@@ -50,7 +50,7 @@ class Database:
         query = "SELECT CAST(id AS TEXT) AS id FROM sessions ORDER BY rowid"
         return [row["id"] for row in self._rows(query)] if self._has_tables else []
 
-    def session(self, session_id: str) -> State:
+    def session(self, session_id: str) -> Snapshot:
         query = (
             "SELECT id AS session_id, title, version AS session_version, created_at, completion "
             "FROM sessions WHERE id = ?"

@@ -10,12 +10,11 @@ import pytest
 from click.testing import CliRunner
 from jsonschema import Draft202012Validator
 
-from seqthink import JournalError
+from seqthink import JournalError, toolsets
 from seqthink.cli import cli
-from seqthink.toolsets import registry
-from seqthink.toolsets.schemas import output_schema
-from seqthink.toolsets.tool import Connection, Settings
-from seqthink.toolsets.toolbox import Toolbox
+from seqthink.toolkit.schemas import output_schema
+from seqthink.toolkit.tool import Connection, Settings
+from seqthink.toolkit.toolbox import Toolbox
 
 SEQTHINK = [sys.executable, "-m", "seqthink"]
 
@@ -35,7 +34,7 @@ class Tools:
         settings = Settings(**settings)
         self.journal = journal
         self.connection = connection or Connection()
-        self.toolbox = Toolbox(journal, registry.tools_of(registry.TOOLSETS, settings), settings)
+        self.toolbox = Toolbox(journal, toolsets.tools_of(toolsets.TOOLSETS, settings), settings)
 
     def call(self, name, arguments):
         reply = self.toolbox.call(name, arguments, self.connection, "tests")

@@ -9,17 +9,16 @@ from typing import get_args
 import click
 import pytest
 
-from seqthink import Journal, Step
+from seqthink import Journal, Step, toolsets
 from seqthink.cli import cli
 from seqthink.domain.errors import Code
-from seqthink.toolsets import registry
-from seqthink.toolsets.schemas import input_schema, output_schema
-from seqthink.toolsets.tool import Settings
+from seqthink.toolkit.schemas import input_schema, output_schema
+from seqthink.toolkit.tool import Settings
 from tests.support import RawServer
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TOOLS = registry.tools_of(registry.TOOLSETS, Settings())
+TOOLS = toolsets.tools_of(toolsets.TOOLSETS, Settings())
 
 
 def page(name):

@@ -3,10 +3,9 @@ import re
 import subprocess
 from pathlib import Path
 
-from seqthink import __version__
+from seqthink import __version__, toolsets
 from seqthink.domain.steps import KINDS
-from seqthink.toolsets import registry
-from seqthink.toolsets.tool import Settings
+from seqthink.toolkit.tool import Settings
 
 ROOT = Path(__file__).parent.parent
 
@@ -16,7 +15,7 @@ def read(path):
 
 
 MANIFEST = read(".claude-plugin/plugin.json")
-NOTES_TOOLS = registry.tools_of(["notes"], Settings())
+NOTES_TOOLS = toolsets.tools_of(["notes"], Settings())
 
 
 def test_the_manifest_leads_to_every_part():

@@ -39,7 +39,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULE_OF:
             return None
-        module = import_module(f"seqthink.cli.{_MODULE_OF[cmd_name]}")
+        module = import_module(f"seqthink.cli.commands.{_MODULE_OF[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 

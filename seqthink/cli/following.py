@@ -11,7 +11,8 @@ from seqthink.domain.events import Event
 from seqthink.journal import Journal
 from seqthink.journal.calls import now
 from seqthink.storage.disk import Stat
-from seqthink.storage.lines import seal_of, split_lines
+from seqthink.storage.files import split_lines
+from seqthink.storage.lines import seal_of
 from seqthink.storage.store import CALLS, SESSIONS
 
 _POLL_SECONDS = 0.1

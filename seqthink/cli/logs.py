@@ -34,7 +34,7 @@ class ExportedLog(NamedTuple):
     torn_bytes: int = 0
 
     def events(self) -> Iterator[Event]:
-        from seqthink.sharing.importing import events_of_file
+        from seqthink.importing.one_file import events_of_file
 
         return events_of_file(self.name)
 

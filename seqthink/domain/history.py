@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal, NamedTuple, Protocol, TypeVar, cast
 
-from seqthink.domain.recheck import Doubts
+from seqthink.domain.recheck import Rechecks
 from seqthink.domain.steps import KINDS, MAIN, SELF_STANDING_KINDS, Kind, Step
 
 Status = Literal["live", "resolved", "superseded", "abandoned", "refuted"]
@@ -18,12 +18,12 @@ RULED_OUT: tuple[Status, ...] = ("abandoned", "refuted")
 FALLEN: tuple[Status, ...] = ("superseded", *RULED_OUT)
 
 
-class Fate(NamedTuple):
+class StepStatus(NamedTuple):
     status: Status
     by: str | None
 
 
-_LIVE = Fate("live", None)
+_LIVE = StepStatus("live", None)
 
 
 @dataclass(slots=True)
@@ -57,8 +57,8 @@ class History:
         self.ruled_out: list[Step] = []
         self.retired: Counter[tuple[Status, Kind]] = Counter()
         self.superseded_by: dict[str, str] = {}
-        self.doubts = Doubts()
-        self._fates: dict[str, Fate] = {}
+        self.rechecks = Rechecks()
+        self._statuses: dict[str, StepStatus] = {}
         self._by_original_id: dict[str, Step] = {}
         self._projections: dict[type[Projection], tuple[Projection, int]] = {}
 
@@ -67,24 +67,28 @@ class History:
         name = reference.strip().lower()
         return self.by_id.get(name) or self.by_id.get(f"s{name}") or self._by_original_id.get(name)
 
-    def fate(self, step_id: str) -> Fate:
-        return self._fates.get(step_id, _LIVE)
+    def status(self, step_id: str) -> StepStatus:
+        return self._statuses.get(step_id, _LIVE)
 
     def is_live(self, step_id: str) -> bool:
-        return step_id not in self._fates
+        return step_id not in self._statuses
 
     def live_after(self, step: Step) -> list[Step]:
         """The live steps that follow this one on its branch, oldest first."""
         newest_first = reversed(self.branches[step.branch].live.values())
         return list(takewhile(lambda later: later.ordinal > step.ordinal, newest_first))[::-1]
 
-    def project(self, kind: type[P]) -> P:
+    def projection(self, kind: type[P]) -> P:
         """This history's projection of that kind, fed the steps that it has not yet seen."""
         projection, seen = self._projections.pop(kind) if kind in self._projections else (kind(), 0)
         for step in self.steps[seen:]:
             projection.add(step)
         self._projections[kind] = (projection, len(self.steps))
         return cast(P, projection)
+
+    # The names under which the Python API released these two.
+    fate = status
+    project = projection
 
     def projection_bytes(self) -> int:
         """What the projections weigh, as far as they say so in `__sizeof__`."""
@@ -105,7 +109,7 @@ class History:
         doubted = []
         if step.supersedes or step.refutes or step.confirms or step.abandons:
             doubted = self._correct(step)
-        elif step.based_on and self.doubts.rest(step):
+        elif step.based_on and self.rechecks.rest(step):
             self.needs_recheck[step.id], doubted = step, [step.id]
         self.steps.append(step)
         self.by_id[step.id] = branch.live[step.id] = step
@@ -128,7 +132,7 @@ class History:
             self._confirm(target, step)
         for wrong in self._known(step.refutes):
             for target in self._known(wrong.confirms):
-                self.doubts.withdraw(target.id, wrong.id)
+                self.rechecks.withdraw(target.id, wrong.id)
                 rechecked.append(target)
 
         corrected: list[str] = []
@@ -143,19 +147,19 @@ class History:
                 corrected.append(target.id)
 
         doubted = []
-        for changed, gained in self.doubts.correct(corrected, rechecked):
-            if changed not in self.doubts:
+        for changed, gained in self.rechecks.correct(corrected, rechecked):
+            if changed not in self.rechecks:
                 self.needs_recheck.pop(changed, None)
             elif gained and self.is_live(changed):
                 self.needs_recheck[changed] = self.by_id[changed]
                 doubted.append(changed)
-        if self.doubts.rest(step, corrected):
+        if self.rechecks.rest(step, corrected):
             self.needs_recheck[step.id] = step
             doubted.append(step.id)
         return doubted
 
     def _confirm(self, target: Step, by: Step) -> None:
-        self.doubts.confirm(target.id, by.id)
+        self.rechecks.confirm(target.id, by.id)
         if watched := self.watched.get(target.id):
             # What the confirming step cites again is watched from how it stood then.
             seen = {(source["uri"], source.get("locator")): source for source in by.sources}
@@ -179,10 +183,10 @@ class History:
         return [step for step in branch.live.values() if step.kind not in SELF_STANDING_KINDS]
 
     def _retire(self, target: Step, status: Status, by: Step) -> None:
-        before = self.fate(target.id).status
+        before = self.status(target.id).status
         if _GRAVITY[status] <= _GRAVITY[before]:
             return
-        self._fates[target.id] = Fate(status, by.id)
+        self._statuses[target.id] = StepStatus(status, by.id)
         self.retired[status, target.kind] += 1
         if before == "live":
             del self.live[target.kind][target.id]

@@ -83,7 +83,7 @@ class Batch:
                 raise JournalError(
                     "INVALID_INPUT", f"{target} is in both refutes and confirms. Keep one."
                 )
-            status, by = self._history.fate(target)
+            status, by = self._history.status(target)
             if status in FALLEN:
                 self.warnings.append(
                     f"{target} was {status} by {by} and stays so. If it holds, state it anew."

@@ -5,7 +5,7 @@ that it rests on, directly or through others, less those that it corrected itsel
 that had already fallen when it was last confirmed, by a step not refuted since. Evidence and
 observations have no doubts, so the spread stops at them.
 
-Doubts are bit masks over `fallen`. Sets would take quadratic memory when a long chain falls.
+Rechecks are bit masks over `fallen`. Sets would take quadratic memory when a long chain falls.
 """
 
 import heapq
@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from seqthink.domain.steps import SELF_STANDING_KINDS, Step
 
 
-class Doubts:
+class Rechecks:
     def __init__(self) -> None:
         self._fallen: list[str] = []
         self._bit: dict[str, int] = {}

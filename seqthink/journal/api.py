@@ -22,7 +22,7 @@ from seqthink.storage.store import SESSIONS, Store, configured_root
 from seqthink.views.brief import DEFAULT_CHARS
 from seqthink.views.text import title_from
 from seqthink.workspace.project import find_project
-from seqthink.workspace.sources import fingerprint
+from seqthink.workspace.sources import Citing, fingerprint
 
 
 class Journal:
@@ -80,7 +80,7 @@ class Journal:
         **fields: Any,
     ) -> Receipt:
         """Add one step. `fields` are those of `Step`; a source may be a string."""
-        from seqthink.journal.shapes import checked_draft
+        from seqthink.journal.validation import checked_draft
 
         return self.add_steps(
             session_id,
@@ -101,7 +101,7 @@ class Journal:
     ) -> Receipt:
         """Add all the steps or none. Without a session, start one titled from the first."""
         if call is None:  # a tool has checked its own
-            from seqthink.journal.shapes import checked_draft
+            from seqthink.journal.validation import checked_draft
 
             steps = [checked_draft(step.record()) for step in steps]
         request = request_for_steps(request_id, steps)
@@ -127,7 +127,7 @@ class Journal:
     ) -> Receipt:
         """Record the outcome. The session takes no more steps."""
         if call is None:
-            from seqthink.journal.shapes import checked_completion
+            from seqthink.journal.validation import checked_completion
 
             completion = checked_completion(completion)
         request = request_for(request_id, completion, expected_version)
@@ -218,7 +218,10 @@ class Journal:
 
     def _fingerprinted(self, step: Step, session: Session, call: Call) -> Step:
         if self.watched_project and (step.sources or step.confirms):
-            step, problems = fingerprint(self.watched_project, step, session.history)
+            targets = filter(None, map(session.history.find, step.confirms))
+            confirmed = [w for t in targets if (w := session.history.watched.get(t.id))]
+            cited, problems = fingerprint(self.watched_project, [Citing(step.sources, confirmed)])
+            step = step._replace(sources=cited[0])
             call.warnings += problems
         return step
 

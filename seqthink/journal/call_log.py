@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from seqthink.domain.events import Event
 from seqthink.journal.calls import Call, now
 from seqthink.journal.repairing import rewrite_from_intact_lines
-from seqthink.storage.lines import intact_event, split_lines
+from seqthink.storage.files import split_lines
+from seqthink.storage.lines import intact_event
 from seqthink.storage.log import Log
 from seqthink.storage.scan import Scan
 from seqthink.storage.store import CALLS, Store

@@ -13,7 +13,7 @@ from seqthink.journal.logbook import Logbook
 from seqthink.journal.word_index import Match
 from seqthink.storage.database import in_turns
 from seqthink.views.excerpts import excerpt_around
-from seqthink.views.standing import standing
+from seqthink.views.status import status_view
 from seqthink.views.text import one_line
 
 _IN_PROJECT = "instr(projects, ?)"
@@ -124,7 +124,7 @@ class Finder:
                     for match in matches:
                         step = session.history.by_id.get(match.step_id)
                         if step and match.session_id == session_id:
-                            stands = standing(session.history, step.id)
+                            stands = status_view(session.history, step.id)
                             hits[match] = Hit(
                                 *match,
                                 status=stands["status"],

@@ -19,7 +19,7 @@ from seqthink.journal.call_log import CallLog
 from seqthink.journal.calls import Call
 from seqthink.journal.repairing import rewrite_from_intact_lines
 from seqthink.journal.transaction import Transaction
-from seqthink.storage.lines import Chain
+from seqthink.storage.lines import HashChain
 from seqthink.storage.store import SESSIONS, Store, is_session_id
 from seqthink.workspace.project import Project
 
@@ -229,7 +229,7 @@ class Logbook:
         if request:
             tombstone["request"] = request
         self.store.mark_changed(session_id)
-        self.store.replace_log(SESSIONS, session_id, Chain().seal_all([call.stamp(tombstone)]))
+        self.store.replace_log(SESSIONS, session_id, HashChain().seal_all([call.stamp(tombstone)]))
         loaded.catch_up()
         self._finish_deletion(loaded, call)
         return count

@@ -5,14 +5,14 @@ from seqthink.domain.events import Event, Header, Recovery
 from seqthink.domain.session import Session, evolve, replay
 from seqthink.journal.calls import Call
 from seqthink.storage.files import read_file
-from seqthink.storage.lines import Chain, check_known_format
+from seqthink.storage.lines import HashChain, check_known_format
 from seqthink.storage.log import Log
 from seqthink.storage.salvage import salvage
 from seqthink.storage.store import SESSIONS, Store
 
 
 def rewrite_from_intact_lines(store: Store, folder: str, log: Log, call: Call) -> Recovery:
-    """Chain the intact lines anew, and record the gap. The caller holds the log's lock."""
+    """HashChain the intact lines anew, and record the gap. The caller holds the log's lock."""
     original = read_file(store.disk, log.path)
     events, recovery = salvage(original)
     for event in events:
@@ -22,7 +22,7 @@ def rewrite_from_intact_lines(store: Store, folder: str, log: Log, call: Call) -
     recovery["file"] = log.set_aside(original, "damaged")
     recovery["bytes"] = len(original)
     events.append(call.stamp({"type": "log_repaired", "recovery": recovery}))
-    log.replace(Chain().seal_all(events))
+    log.replace(HashChain().seal_all(events))
     return recovery
 
 

@@ -9,9 +9,9 @@ from mcp.server import Server, ServerRequestContext
 
 from seqthink._version import __version__
 from seqthink.server import resources
-from seqthink.toolsets.schemas import input_schema, output_schema
-from seqthink.toolsets.tool import Tool
-from seqthink.toolsets.toolbox import Reply, Toolbox
+from seqthink.toolkit.schemas import input_schema, output_schema
+from seqthink.toolkit.tool import Tool
+from seqthink.toolkit.toolbox import Reply, Toolbox
 from seqthink.views.text import one_line
 
 RequestContext = ServerRequestContext[Any, Any]

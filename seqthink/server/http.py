@@ -23,7 +23,7 @@ from seqthink.server import http_access
 from seqthink.server.app import RequestContext, Runner
 from seqthink.server.http_clients import Clients
 from seqthink.server.http_gate import Gate
-from seqthink.toolsets.toolbox import Toolbox
+from seqthink.toolkit.toolbox import Toolbox
 
 _PATHS = {"streamable-http": "/mcp", "sse": "/sse"}
 _SSE_MESSAGES = "/messages/"

@@ -11,8 +11,8 @@ from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from seqthink.server.app import RequestContext, client_name
 from seqthink.server.http_gate import arguments_as_sent
-from seqthink.toolsets.tool import Connection
-from seqthink.toolsets.toolbox import Reply, Toolbox
+from seqthink.toolkit.tool import Connection
+from seqthink.toolkit.toolbox import Reply, Toolbox
 
 # A call keeps its thread while it waits for a lock, so there must be threads to spare.
 _THREADS = 512

@@ -8,8 +8,8 @@ import anyio.to_thread
 
 from seqthink.server import framing
 from seqthink.server.app import RequestContext, client_name, wire_result
-from seqthink.toolsets.tool import Connection
-from seqthink.toolsets.toolbox import Reply, Toolbox, WouldWaitError
+from seqthink.toolkit.tool import Connection
+from seqthink.toolkit.toolbox import Reply, Toolbox, WouldWaitError
 
 _PROTOCOL_KEYS = "io.modelcontextprotocol/"
 _PLAIN_PARAMS = {"name", "arguments", "_meta"}

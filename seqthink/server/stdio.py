@@ -18,7 +18,7 @@ from seqthink.server.app import Wrapper, build_server
 from seqthink.server.framing import Rejected
 from seqthink.server.pipes import Answer, Item, Pipes
 from seqthink.server.sole_client import Shortcut, SoleClient
-from seqthink.toolsets.toolbox import Toolbox
+from seqthink.toolkit.toolbox import Toolbox
 
 S = TypeVar("S", bound="_Streams")
 

@@ -24,8 +24,8 @@ from typing import IO, NamedTuple
 import orjson
 
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.storage.files import read_file, write_atomically
-from seqthink.storage.lines import SEAL, split_lines
+from seqthink.storage.files import read_file, split_lines, write_atomically
+from seqthink.storage.lines import SEAL
 from seqthink.storage.scan import Scan
 from seqthink.storage.store import CALLS, SESSIONS, Store, is_session_id
 

@@ -16,6 +16,22 @@ def pieces(file: File, start: int, stop: int) -> Iterator[bytes]:
         yield piece
 
 
+def split_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Lines with their newline, split on that byte alone. The last may lack it."""
+    unfinished: list[bytes] = []
+    for piece in pieces:
+        *whole, rest = piece.split(b"\n")
+        if whole:
+            whole[0] = b"".join([*unfinished, whole[0]])
+            unfinished.clear()
+            for line in whole:
+                yield line + b"\n"
+        if rest:
+            unfinished.append(rest)
+    if unfinished:
+        yield b"".join(unfinished)
+
+
 def last_line_start(file: File, size: int) -> int:
     """Where the last line that has its newline begins. No recovery cuts before that."""
     wanted, step = 2, 4096

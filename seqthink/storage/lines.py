@@ -38,23 +38,7 @@ def intact_event(line: bytes) -> Event | None:
     return cast(Event, event) if event and type(event.get("seq")) is int else None
 
 
-def split_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Lines with their newline, split on that byte alone. The last may lack it."""
-    unfinished: list[bytes] = []
-    for piece in pieces:
-        *whole, rest = piece.split(b"\n")
-        if whole:
-            whole[0] = b"".join([*unfinished, whole[0]])
-            unfinished.clear()
-            for line in whole:
-                yield line + b"\n"
-        if rest:
-            unfinished.append(rest)
-    if unfinished:
-        yield b"".join(unfinished)
-
-
-class Chain:
+class HashChain:
     """The end of a chain of lines: it checks the next one, or makes it."""
 
     def __init__(self, seq: int = 0, head: str = GENESIS) -> None:

@@ -15,10 +15,11 @@ from seqthink.storage.files import (
     append_all,
     last_line_start,
     pieces,
+    split_lines,
     storage_error,
     write_atomically,
 )
-from seqthink.storage.lines import Chain, intact_event, seal_of, split_lines
+from seqthink.storage.lines import HashChain, intact_event, seal_of
 from seqthink.storage.scan import Scan
 
 # These end a file that was renamed into place, and whose first lines may be the old file's.
@@ -66,9 +67,9 @@ class Log:
             start = last_line_start(file, size)
             first, last = (next(split_lines(pieces(file, at, size)), b"") for at in (0, start))
             with suppress(JournalError):  # the whole log is then read, which finds it again
-                Chain().check(first[:-1])  # for its format
+                HashChain().check(first[:-1])  # for its format
                 if event := intact_event(last[:-1]):
-                    self.scan = Scan(Chain(event["seq"], event["hash"]), start + len(last))
+                    self.scan = Scan(HashChain(event["seq"], event["hash"]), start + len(last))
             self._trusted = True
         self.catch_up(lambda event: None, lambda: None)
 

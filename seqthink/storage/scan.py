@@ -17,7 +17,13 @@ from itertools import pairwise
 
 from seqthink.domain.errors import JournalError, damaged_line
 from seqthink.domain.events import Event
-from seqthink.storage.lines import SEAL_BYTES, Chain, check_foreign_format, is_sealed, split_lines
+from seqthink.storage.files import split_lines
+from seqthink.storage.lines import (
+    SEAL_BYTES,
+    HashChain,
+    check_foreign_format,
+    is_sealed,
+)
 
 _SECTOR = 512
 _ENDING = re.compile(rb',"prev":"([0-9a-f]{64})","hash":"[0-9a-f]{64}"\}')
@@ -27,8 +33,8 @@ _ENDING_BYTES = len(',"prev":""') + 64 + SEAL_BYTES
 class Scan:
     """A position in a log. It moves past an event once the consumer has taken it in."""
 
-    def __init__(self, chain: Chain | None = None, offset: int = 0) -> None:
-        self.chain = chain or Chain()
+    def __init__(self, chain: HashChain | None = None, offset: int = 0) -> None:
+        self.chain = chain or HashChain()
         self.offset = offset
         self.torn = b""
         self.lacks_newline = False

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from seqthink.toolkit.tool import Settings, Tool
 from seqthink.toolsets.sequential import SEQUENTIAL_THINKING
-from seqthink.toolsets.tool import Settings, Tool
 
 _MORE = (
     "\nMark a guess with isHypothesis, a hypothesisId and a confidenceLevel. Test it in a later "

@@ -11,8 +11,8 @@ from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import MAIN, Step
 from seqthink.journal.logbook import is_short_id
-from seqthink.toolsets.arguments import Arguments, Counter, FilledText, Mark
-from seqthink.toolsets.tool import Context, Result, Settings, Tool
+from seqthink.toolkit.arguments import Arguments, Counter, FilledText, Mark
+from seqthink.toolkit.tool import Context, Result, Settings, Tool
 from seqthink.views.numbering import Numbering, number_of
 from seqthink.views.text import title_from
 
@@ -66,7 +66,7 @@ class Failure(TypedDict):
     message: str
 
 
-class Outcome(Result):
+class ThinkSeqResult(Result):
     ok: bool
     result: NotRequired[Progress]
     error: NotRequired[Failure]
@@ -81,7 +81,7 @@ class RevisionError(JournalError):
         self.args = (f"{code}: {message}",)
 
 
-def thinkseq(context: Context, given: ThinkSeq) -> Outcome:
+def thinkseq(context: Context, given: ThinkSeq) -> ThinkSeqResult:
     session_id = _session_id(context, given.sessionId)
     title = title_from(given.thought)
     with context.journal.logbook.writing(session_id, context.call, title) as transaction:
@@ -94,7 +94,7 @@ def thinkseq(context: Context, given: ThinkSeq) -> Outcome:
             text=given.thought,
             supersedes=revised.id if revised else None,
             rewinds=revised is not None,
-            number=history.project(Numbering).highest + 1,
+            number=history.projection(Numbering).highest + 1,
             total=total,
             more=len(history.branches[MAIN].live) - len(retired) + 1 < total,
         )
@@ -124,7 +124,7 @@ def _session_id(context: Context, name: str | None) -> str:
 
 
 def _revised(history: History, number: int) -> Step:
-    step = history.project(Numbering).on_branch(MAIN, number)
+    step = history.projection(Numbering).on_branch(MAIN, number)
     advice = "Revise one of revisableThoughts, or leave revisesThought out."
     if step is None:
         raise RevisionError(
@@ -175,7 +175,7 @@ def tools(settings: Settings) -> list[Tool]:
             "back a wrong turn, send revisesThought: that thought and all after it are retired, "
             "and this one takes their place.",
             ThinkSeq,
-            Outcome,
+            ThinkSeqResult,
             thinkseq,
             quick=True,
             example='{"thought": "Check the cache key."}',

@@ -7,7 +7,7 @@ from seqthink.domain.history import FALLEN, History
 from seqthink.domain.steps import MAIN, Step
 from seqthink.views import resume
 from seqthink.views.resume import Drift, source_label
-from seqthink.views.standing import recheck_reasons
+from seqthink.views.status import recheck_reasons
 from seqthink.views.text import clip, one_line
 
 LONG = 1200
@@ -68,11 +68,11 @@ def outcome_lines(completion: Completion) -> list[Line]:
 
 
 def _dead_end(history: History, step: Step) -> Line:
-    status, by = history.fate(step.id)
+    status, by = history.status(step.id)
     reason = history.by_id[by or step.id]
-    later, later_by = history.fate(reason.id)
+    later, later_by = history.status(reason.id)
     end = "" if later not in FALLEN else f" ({reason.id} was {later} by {later_by})"
-    if closed := [s for s in step.resolves if history.fate(s) == ("resolved", step.id)]:
+    if closed := [s for s in step.resolves if history.status(s) == ("resolved", step.id)]:
         end += f" ({step.id} had resolved {_few(closed)})"
     stop = "." if step.text[-1:].isalnum() else ""
     between = f"{stop} {status.capitalize()} by {by}: "
@@ -83,7 +83,7 @@ def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> 
     remarks = []
     if step.id in history.needs_recheck:
         remarks += recheck_reasons(history, step.id)
-    elif checker := history.doubts.confirmed_by(step.id):
+    elif checker := history.rechecks.confirmed_by(step.id):
         remarks.append(f"confirmed by {checker}")
     for source, state, lines in drift[:_NAMED]:
         label = one_line(source_label(source), 80)

@@ -95,14 +95,14 @@ def resemblance_warnings(history: History, steps: Sequence[Step]) -> list[str]:
     """A warning for each new step that says again what was already ruled out."""
     if not history.ruled_out:
         return []
-    index = history.project(_RuledOutSteps).index
+    index = history.projection(_RuledOutSteps).index
     for fallen in history.ruled_out[len(index) :]:
         index.add(fallen)
     warnings = []
     for step in steps:
         for fallen, _ in index.like(step.text, _RESEMBLES):
             if fallen.id not in step.refutes:
-                status, by = history.fate(fallen.id)
+                status, by = history.status(fallen.id)
                 warnings.append(f"{step.id} resembles {fallen.id}, which was {status} by {by}.")
                 break
     return warnings

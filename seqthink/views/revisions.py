@@ -4,10 +4,10 @@ from typing_extensions import TypedDict
 
 from seqthink.domain.history import History
 from seqthink.domain.steps import Step
-from seqthink.views.standing import Standing, standing
+from seqthink.views.status import StatusView, status_view
 
 
-class Revision(Standing):
+class Revision(StatusView):
     id: str
     content: str
     supersedes_id: str | None
@@ -47,7 +47,7 @@ def revision_chains(
             "current_step_id": chain[-1],
             "steps": [_revision(history, history.by_id[s]) for s in chain if s in history.by_id],
         }
-        for chain in history.project(_Chains).chains[start:stop]
+        for chain in history.projection(_Chains).chains[start:stop]
     ]
 
 
@@ -58,5 +58,5 @@ def _revision(history: History, step: Step) -> Revision:
         "supersedes_id": step.supersedes,
         "rewinds": step.rewinds,
         "created_at": step.at,
-        **standing(history, step.id),
+        **status_view(history, step.id),
     }

@@ -43,7 +43,7 @@ class _Runs:
 
 def timeline(history: History, start: int = 0, stop: int | None = None) -> list[StageSpan]:
     """The spans from `start` to `stop`. A stage lasts until the next one begins."""
-    runs = history.project(_Runs).runs
+    runs = history.projection(_Runs).runs
     flagged = sorted(step.ordinal for step in history.needs_recheck.values())
     spans: list[StageSpan] = []
     for place, run in enumerate(runs[start:stop], start):

@@ -6,7 +6,7 @@ from typing_extensions import NotRequired, TypedDict
 
 from seqthink.domain.history import History
 from seqthink.domain.steps import Source, Step
-from seqthink.views.standing import Standing, standing
+from seqthink.views.status import StatusView, status_view
 
 _Links = Iterable[tuple[str, str]]
 
@@ -23,7 +23,7 @@ _GROUNDS = ("based_on", "forks_from")
 _VERDICTS = ("refuted_by", "resolved_by", "confirmed_by", "abandoned_by")
 
 
-class Described(Standing):
+class Described(StatusView):
     kind: str
     content: str
     sources: list[Source]
@@ -56,14 +56,14 @@ class _Backlinks:
 
 def why(history: History, step: Step, depth: int) -> Why:
     """Follow links `depth` steps each way. A step reached twice is followed once."""
-    backlinks = history.project(_Backlinks).to
+    backlinks = history.projection(_Backlinks).to
 
     def grounds(of: Step) -> _Links:
         return [link for link in of.links() if link[0] in _GROUNDS]
 
     def sequels(of: Step) -> _Links:
         links = backlinks.get(of.id, [])
-        status, by = history.fate(of.id)
+        status, by = history.status(of.id)
         # A rewind or an abandoned branch retires a step without naming it.
         unnamed = by is not None and (f"{status}_by", by) not in links
         return [*links, (f"{status}_by", str(by))] if unnamed else links
@@ -101,5 +101,5 @@ def _described(history: History, step: Step) -> Described:
         "kind": step.kind,
         "content": step.text,
         "sources": list(step.sources),
-        **standing(history, step.id),
+        **status_view(history, step.id),
     }

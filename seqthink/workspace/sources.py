@@ -4,15 +4,15 @@ import os
 import re
 import stat
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from itertools import chain
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from seqthink.domain import limits
 from seqthink.domain.errors import quoted
-from seqthink.domain.history import History
 from seqthink.domain.steps import Fingerprint, Source, Step
 from seqthink.views.resume import Drift, source_label
 from seqthink.workspace.project import Project
@@ -33,19 +33,27 @@ def parse_source(text: str) -> Source:
     return {"uri": found[1], "locator": found[2]}
 
 
-def fingerprint(project: Project, step: Step, history: History) -> tuple[Step, list[str]]:
-    """The step with its project files fingerprinted, and a warning for each that could not be.
+class Citing(NamedTuple):
+    """What one new step cites, and the watched steps that it confirms."""
+
+    sources: Sequence[Source]
+    confirmed: Sequence[Step]
+
+
+def fingerprint(project: Project, steps: Sequence[Citing]) -> tuple[list[list[Source]], list[str]]:
+    """Each step's sources with fingerprints, and a warning for each file that could not get one.
 
     A step that confirms another also cites that one's changed sources, as they are now.
     """
-    sources: list[Source] = []
+    cited: list[list[Source]] = [[] for _ in steps]
     warnings = []
-    for source in (*step.sources, *_confirmed_changes(project, step, history)):
-        found = _fingerprint(project, source)
-        if isinstance(found, str) and source in step.sources:
-            warnings.append(f"Source {quoted(source['uri'], 120)} {found}.")
-        sources.append({**source, "fingerprint": found} if isinstance(found, dict) else source)
-    return step._replace(sources=sources), warnings
+    for step, sources in zip(steps, cited, strict=True):
+        for source in (*step.sources, *_confirmed_changes(project, step)):
+            found = _fingerprint(project, source)
+            if isinstance(found, str) and source in step.sources:
+                warnings.append(f"Source {quoted(source['uri'], 120)} {found}.")
+            sources.append({**source, "fingerprint": found} if isinstance(found, dict) else source)
+    return cited, warnings
 
 
 def find_drift(project: Project, steps: Iterable[Step]) -> dict[str, list[Drift]]:
@@ -69,12 +77,10 @@ def find_drift(project: Project, steps: Iterable[Step]) -> dict[str, list[Drift]
     return drift
 
 
-def _confirmed_changes(project: Project, step: Step, history: History) -> list[Source]:
-    targets = filter(None, map(history.find, step.confirms))
-    watched = (history.watched[target.id] for target in targets if target.id in history.watched)
+def _confirmed_changes(project: Project, step: Citing) -> list[Source]:
     cited = set(map(source_label, step.sources))
     changes: dict[str, Source] = {}
-    for source, state, _ in chain.from_iterable(find_drift(project, watched).values()):
+    for source, state, _ in chain.from_iterable(find_drift(project, step.confirmed).values()):
         if state != "moved" and source_label(source) not in cited:
             changes[source_label(source)] = bare = source.copy()
             del bare["fingerprint"]

@@ -8,7 +8,7 @@ from seqthink import Step
 from seqthink.domain import decide
 from seqthink.domain.session import Session, evolve
 from seqthink.journal.calls import Call
-from seqthink.storage.lines import Chain
+from seqthink.storage.lines import HashChain
 from seqthink.storage.store import SESSIONS, Store
 from seqthink.views.words import STOPWORDS
 
@@ -41,7 +41,7 @@ def write_session(store, session_id, steps, project):
     store = Store(str(store))
     store.create()
     header = {"id": session_id, "title": thought()[:60]}
-    session, chain, call = Session(header), Chain(), Call("add_step", "benchmark")
+    session, chain, call = Session(header), HashChain(), Call("add_step", "benchmark")
     with open(store.log_path(SESSIONS, session_id), "wb") as log:
         for number in range(1, steps + 1):
             event = decide.add_steps(session, [linked_step(number)])

@@ -24,7 +24,7 @@ def test_doubt_spreads_through_dependents_and_stops_at_evidence():
         Step("wrong", "evidence", refutes=["s1"]),
     )
     assert results[-1] == ["s2", "s3"]
-    assert list(history.doubts.causes("s3")) == ["s1"]
+    assert list(history.rechecks.causes("s3")) == ["s1"]
 
 
 @pytest.mark.parametrize("link", [{"refutes": ["s1"]}, {"supersedes": "s1"}])
@@ -135,7 +135,7 @@ def test_flags_equal_a_naive_recomputation_after_every_step(steps):
     for count, step in enumerate(steps, 1):
         listed = history.add(step)
         expected = naive_flags(steps[:count])
-        assert {s: set(history.doubts.causes(s)) for s in history.needs_recheck} == expected
+        assert {s: set(history.rechecks.causes(s)) for s in history.needs_recheck} == expected
         assert set(listed) == {s for s in expected if expected[s] - before.get(s, set())}
         before = expected
 
@@ -148,4 +148,4 @@ def test_a_refuted_check_no_longer_vouches():
         Step("b holds anyway", confirms=["s2"]),
         Step("that check was flawed", refutes=["s4"]),
     )
-    assert (results[-1], history.doubts.confirmed_by("s2")) == (["s2"], None)
+    assert (results[-1], history.rechecks.confirmed_by("s2")) == (["s2"], None)

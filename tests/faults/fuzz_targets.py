@@ -9,17 +9,16 @@ from functools import cache, reduce
 from pathlib import Path
 from unittest import mock
 
-from seqthink import Journal, JournalError
+from seqthink import Journal, JournalError, exporting
 from seqthink.domain.events import Event
 from seqthink.domain.steps import Step
+from seqthink.importing.one_file import import_file
 from seqthink.journal.calls import Call
-from seqthink.journal.shapes import evolve_checked
+from seqthink.journal.validation import evolve_checked
 from seqthink.server import framing
-from seqthink.sharing import exporting
-from seqthink.sharing.importing import import_file
 from seqthink.storage.lines import intact_event
 from seqthink.storage.store import SESSIONS, Store
-from seqthink.toolsets import toolbox
+from seqthink.toolkit import toolbox
 from tests.faults.mutation import Draws
 from tests.storage.logs import AT, get, put, quarantined, reopened, sealed
 from tests.support import Tools

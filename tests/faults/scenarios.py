@@ -6,9 +6,9 @@ from pathlib import Path
 
 from seqthink import JournalError, Step
 from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE
+from seqthink.importing.migrating import migrate
+from seqthink.importing.one_file import import_file
 from seqthink.journal.calls import Call
-from seqthink.migrations.migrating import migrate
-from seqthink.sharing.importing import import_file
 from seqthink.storage.files import append_all, read_file
 from seqthink.storage.store import SESSIONS
 from tests.faults.crashing import Scenario, events_in

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from seqthink import Journal
-from seqthink.migrations.automatic import migrate_on_start
-from seqthink.migrations.migrating import migrate
+from seqthink.importing.automatic import migrate_on_start
+from seqthink.importing.migrating import migrate
 from tests.fixtures.old_stores import HERE
 from tests.support import RawServer
 
@@ -20,7 +20,7 @@ def test_once_it_is_done_no_reader_is_even_imported(journal, store, monkeypatch)
     assert migrate_on_start(journal) == [
         f"Migrated 3 sessions (13 steps) from {store}/worklog.sqlite3."
     ]
-    monkeypatch.setitem(sys.modules, "seqthink.migrations.migrating", None)
+    monkeypatch.setitem(sys.modules, "seqthink.importing.migrating", None)
     assert migrate_on_start(journal) == []
 
 

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from seqthink import Journal
+from seqthink.exporting.formats.archive import to_archive
+from seqthink.importing.one_file import import_file
 from seqthink.journal.calls import Call
-from seqthink.sharing.archive import to_archive
-from seqthink.sharing.importing import import_file
 from tests.fixtures.sessions import exported, logs_in, record_investigation, views_of
 from tests.support import Tools, refused
 

@@ -1,6 +1,6 @@
 import pytest
 
-from seqthink.sharing.citations import cite
+from seqthink.exporting.citations import cite
 from tests.sharing.samples import COMMIT
 
 

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from seqthink.domain.steps import Step
+from seqthink.exporting import FORMATS, export, format_of
+from seqthink.exporting.scrubbing import Scrubber
 from seqthink.journal.calls import Call
-from seqthink.sharing.exporting import FORMATS, export, format_of
-from seqthink.sharing.scrubbing import Scrubber
 from tests.sharing.samples import KEY
 from tests.support import command, refused
 

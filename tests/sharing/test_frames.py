@@ -3,10 +3,10 @@ import pytest
 
 from seqthink.domain.history import History
 from seqthink.domain.steps import Step
-from seqthink.sharing import frames
+from seqthink.exporting import frames
 from seqthink.views import resume
 from seqthink.views.branches import branch_map
-from seqthink.views.standing import standing
+from seqthink.views.status import status_view
 from seqthink.views.timeline import timeline
 from tests.sharing import samples
 
@@ -28,7 +28,8 @@ def test_the_frames_add_up_to_the_views_at_every_moment(seed, most, monkeypatch)
 
         section = {s.id: found.title for found in resume.sections(history, {}) for s in found.steps}
         assert stands == {
-            s.id: {**standing(history, s.id), "section": section.get(s.id)} for s in history.steps
+            s.id: {**status_view(history, s.id), "section": section.get(s.id)}
+            for s in history.steps
         }
         for rows, view, name in ((spans, timeline, "timeline"), (branches, branch_map, "branches")):
             fields = recorded["fields"][name]

@@ -7,10 +7,10 @@ import pytest
 from seqthink import Journal, JournalError
 from seqthink.domain import limits
 from seqthink.domain.session import replay
+from seqthink.exporting import export
+from seqthink.importing.one_file import events_of_file, import_file, is_log_file
 from seqthink.journal.calls import Call
-from seqthink.sharing.exporting import export
-from seqthink.sharing.importing import events_of_file, import_file, is_log_file
-from seqthink.storage.lines import Chain
+from seqthink.storage.lines import HashChain
 from tests.fixtures.old_stores import HERE
 from tests.fixtures.sessions import exported, logs_in, record_investigation, views_of
 from tests.support import Tools, refused
@@ -181,7 +181,7 @@ def test_a_file_past_the_limit_is_refused_by_its_size(tmp_path, start):
 
 
 def _resealed(events, path):
-    path.write_bytes(b"".join(Chain().seal_all(events)))
+    path.write_bytes(b"".join(HashChain().seal_all(events)))
     return path
 
 

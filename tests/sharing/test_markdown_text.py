@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from seqthink.sharing.markdown_text import blocks, code, inline
+from seqthink.exporting.markdown_text import blocks, code, inline
 from tests.sharing.samples import HOSTILE, forge_would_act_on
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])

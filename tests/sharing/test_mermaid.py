@@ -6,7 +6,7 @@ import pytest
 
 from seqthink.domain.history import History
 from seqthink.domain.steps import Step
-from seqthink.sharing.mermaid import to_mermaid
+from seqthink.exporting.formats.mermaid import to_mermaid
 from seqthink.views.text import one_line
 from tests import peers
 from tests.sharing import samples

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from seqthink.sharing.exporting import export
-from seqthink.sharing.redaction import MARK, redact
+from seqthink.exporting import export
+from seqthink.views.redaction import MARK, redact
 
 # Assembled here, so that no scanner takes this file for a leak.
 RANDOM = "Zq7Lm2Xv9Rt4" * 3
@@ -107,7 +107,7 @@ def test_hostile_notes_end():
     units += ["curl -u ", "--token ", "a.", "&a", "eyJaaaaaaaaa.", "_-", "aaaaaaaaaaaaaaaa "]
     leads = ["", "password=", BEGIN, "eyJaaaaaaaa.aaaaaaaa."]
     script = (
-        "from seqthink.sharing.redaction import redact\n"
+        "from seqthink.views.redaction import redact\n"
         f"for unit in {units!r}:\n"
         f"    for lead in {leads!r}: redact(lead + unit * (100_000 // len(unit)) + '!')"
     )

@@ -5,9 +5,9 @@ import pytest
 
 from seqthink import Journal
 from seqthink.domain.steps import Step
+from seqthink.exporting.thoughts_file import export_thoughts
+from seqthink.importing.one_file import import_file
 from seqthink.journal.calls import Call
-from seqthink.sharing.importing import import_file
-from seqthink.sharing.thoughts_file import export_thoughts
 from seqthink.views.stages import DEFAULT_STAGES
 from tests.fixtures.old_stores import HERE, peer
 

@@ -6,7 +6,7 @@ import orjson
 
 from seqthink import Journal
 from seqthink.storage.files import append_all, read_file
-from seqthink.storage.lines import Chain
+from seqthink.storage.lines import HashChain
 from seqthink.storage.store import SESSIONS, Store
 
 AT = "2026-01-02T03:04:05.000000+00:00"
@@ -21,7 +21,7 @@ def note(session_id, number, text=None, **fields):
 
 
 def sealed(events):
-    return list(Chain().seal_all(events))
+    return list(HashChain().seal_all(events))
 
 
 def lines_of(session_id, count=3):

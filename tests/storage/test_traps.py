@@ -9,7 +9,7 @@ import pytest
 from seqthink import Journal, Step
 from seqthink.journal.calls import Call
 from seqthink.storage import store as store_module
-from seqthink.storage.lines import Chain
+from seqthink.storage.lines import HashChain
 from seqthink.storage.store import SESSIONS
 from tests.storage.logs import events_of, get, lines_of, note, put, reopened, sealed, texts
 from tests.support import refused
@@ -135,7 +135,7 @@ def test_a_retry_syncs_before_it_answers(journal, synced):
 def test_a_reader_never_sees_a_line_that_is_rolled_back(journal, monkeypatch):
     store, reader = journal.store, reopened(journal.store)
     before, last = get(store, ID), events_of(store, ID)[-1]
-    unsynced, _ = Chain(2, last["hash"]).seal(note(ID, 3))
+    unsynced, _ = HashChain(2, last["hash"]).seal(note(ID, 3))
     for read in (lambda: texts(reader, ID), lambda: list(reader.events(ID))):
         release = store.disk.try_lock(store.path("locks", f"sessions.{ID}.lock"))
         put(store, ID, before + unsynced)

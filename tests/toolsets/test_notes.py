@@ -3,8 +3,8 @@ import json
 import pytest
 
 from seqthink import Journal
-from seqthink.toolsets.tool import Connection
-from seqthink.toolsets.toolbox import WouldWaitError
+from seqthink.toolkit.tool import Connection
+from seqthink.toolkit.toolbox import WouldWaitError
 from tests.support import Tools, refused
 
 

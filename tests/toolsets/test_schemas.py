@@ -3,16 +3,16 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
+from seqthink import toolsets
 from seqthink.server.app import describe
-from seqthink.toolsets import registry
-from seqthink.toolsets.repair import repaired
-from seqthink.toolsets.tool import Settings
+from seqthink.toolkit.parsing import parse_arguments
+from seqthink.toolkit.tool import Settings
 
 PORTABLE = {"type", "properties", "description", "required", "enum", "items", "minimum", "maximum"}
 
 
 def listing(names):
-    return [describe(t) for t in registry.tools_of(registry.toolset_names(names), Settings())]
+    return [describe(t) for t in toolsets.tools_of(toolsets.toolset_names(names), Settings())]
 
 
 def check_portable(schema):
@@ -25,10 +25,10 @@ def check_portable(schema):
         check_portable(inner)
 
 
-@pytest.mark.parametrize("toolset", registry.TOOLSETS)
+@pytest.mark.parametrize("toolset", toolsets.TOOLSETS)
 def test_schemas_keep_to_what_every_provider_accepts(toolset):
     assert listing(toolset)[-1]["name"] == "resume"
-    assert len(registry.instructions_for([toolset])) < 2000
+    assert len(toolsets.instructions_for([toolset])) < 2000
     for tool in listing(toolset):
         check_portable(tool["inputSchema"])
         Draft202012Validator.check_schema(tool["outputSchema"])
@@ -68,7 +68,7 @@ def test_the_extended_fields_are_offered_only_when_asked_for():
 
 
 def test_every_example_is_a_valid_call():
-    for tool in registry.tools_of(registry.TOOLSETS, Settings()):
+    for tool in toolsets.tools_of(toolsets.TOOLSETS, Settings()):
         warnings = []
-        repaired(tool.arguments, json.loads(tool.example or "{}"), warnings)
+        parse_arguments(tool.arguments, json.loads(tool.example or "{}"), warnings)
         assert not warnings

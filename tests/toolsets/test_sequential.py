@@ -1,7 +1,7 @@
 import pytest
 
 from seqthink import Journal
-from seqthink.toolsets.tool import Connection
+from seqthink.toolkit.tool import Connection
 from tests.support import Tools
 
 
@@ -116,7 +116,7 @@ def test_hypotheses_verifications_and_merges_become_kinds_and_links(tools):
     recorded = history(tools)
     assert (recorded.steps[0].kind, recorded.steps[0].confidence) == ("hypothesis", 70)
     assert recorded.fate("s1") == ("refuted", "s3")
-    assert recorded.doubts.confirmed_by("s2") == "s4"
+    assert recorded.rechecks.confirmed_by("s2") == "s4"
     assert recorded.branches["b"].status == "merged"
     assert recorded.steps[4].details == context
 

@@ -10,7 +10,7 @@ from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Source, Step
 from seqthink.views.resume import source_label
-from seqthink.views.standing import Standing, standing
+from seqthink.views.status import StatusView, status_view
 from seqthink.views.text import counted, one_line
 
 STYLE_OF_STATUS: dict[str, Style] = {
@@ -51,7 +51,7 @@ def step_name(step: Step) -> list[Span]:
     return [(step.id, "strong"), (f" {step.kind}", "name")]
 
 
-def verdict(stands: Standing) -> Span:
+def verdict(stands: StatusView) -> Span:
     """Such as "refuted by s5", or "recheck: rests on s2, refuted by s5"."""
     if "recheck" in stands:
         return f"recheck: {'; '.join(stands['recheck'])}", "caution"
@@ -63,7 +63,7 @@ def verdict(stands: Standing) -> Span:
 
 def step_summary(history: History, step: Step, limit: int = 100) -> list[Span]:
     """Its id, its kind, how it stands unless it is simply live, and the start of its text."""
-    words, style = verdict(standing(history, step.id))
+    words, style = verdict(status_view(history, step.id))
     spans = step_name(step)
     if words != "live":
         spans.append((f" [{words}]", style))

@@ -19,7 +19,7 @@ from seqthink.domain.events import Analysis, Completion, Event
 from seqthink.domain.history import History
 from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import MAIN, Step
-from seqthink.views.standing import recheck_reasons
+from seqthink.views.status import recheck_reasons
 from seqthink.views.text import counted
 
 _INDENT = "    "

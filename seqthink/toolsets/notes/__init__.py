@@ -1,8 +1,8 @@
 """The `notes` toolset: sessions of linked notes."""
 
+from seqthink.toolkit.tool import Settings, Tool
+from seqthink.toolsets.common.transfer import EXPORT_SESSION, IMPORT_SESSION
 from seqthink.toolsets.notes import finding, reading, sessions, steps
-from seqthink.toolsets.tool import Settings, Tool
-from seqthink.toolsets.transfer import EXPORT_SESSION, IMPORT_SESSION
 
 
 def tools(settings: Settings) -> list[Tool]:

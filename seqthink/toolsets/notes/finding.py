@@ -8,9 +8,9 @@ from typing_extensions import NotRequired, TypedDict
 from seqthink.domain.steps import Kind
 from seqthink.journal.catalog import SessionSummary
 from seqthink.journal.finder import Hit
-from seqthink.toolsets.arguments import Arguments, Id, Mark
-from seqthink.toolsets.paging import Limit, fill
-from seqthink.toolsets.tool import Context, Result, Tool
+from seqthink.toolkit.arguments import Arguments, Id, Mark
+from seqthink.toolkit.paging import Limit, fill
+from seqthink.toolkit.tool import Context, Result, Tool
 
 _LIST_CHARS = 12_000
 

@@ -16,8 +16,10 @@ from seqthink.domain.events import Completion
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import KINDS, Kind, Step
-from seqthink.toolsets.arguments import Arguments, Count, Id
-from seqthink.toolsets.notes.sessions import Outcome
+from seqthink.toolkit.arguments import Arguments, Count, Id
+from seqthink.toolkit.paging import DEFAULT_CHARS, SEPARATOR, Limit, MaxChars, fill, size
+from seqthink.toolkit.tool import Context, Result, Tool
+from seqthink.toolsets.notes.sessions import CompletionArguments
 from seqthink.toolsets.notes.step_views import (
     StepView,
     brief_step,
@@ -25,8 +27,6 @@ from seqthink.toolsets.notes.step_views import (
     shown_branch,
     whole_step,
 )
-from seqthink.toolsets.paging import DEFAULT_CHARS, SEPARATOR, Limit, MaxChars, fill, size
-from seqthink.toolsets.tool import Context, Result, Tool
 from seqthink.views.resume import newest_live
 from seqthink.views.revisions import RevisionChain
 from seqthink.views.structures import STRUCTURES
@@ -144,7 +144,7 @@ def _view(given: ReadSession) -> str:
 
 
 def _add_completion(page: Page, completion: Completion) -> None:
-    whole = {**Outcome().model_dump(), **completion}
+    whole = {**CompletionArguments().model_dump(), **completion}
     shown = whole
     if page["view"] == "resume":
         shown = {k: v[:3] if isinstance(v, list) else cast(str, v)[:500] for k, v in whole.items()}

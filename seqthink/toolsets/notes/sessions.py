@@ -6,8 +6,8 @@ from pydantic import Field
 
 from seqthink.domain import limits
 from seqthink.domain.events import Completion
-from seqthink.toolsets.arguments import Arguments, Count, Id, Mark, StepIds
-from seqthink.toolsets.tool import Context, Result, Tool
+from seqthink.toolkit.arguments import Arguments, Count, Id, Mark, StepIds
+from seqthink.toolkit.tool import Context, Result, Tool
 
 Paragraph = Annotated[str, Mark.FREE_TEXT, Field(max_length=10_000)]
 Items = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length=50)]
@@ -21,7 +21,7 @@ class CreateSession(Arguments):
     request_id: Id | None = None
 
 
-class Outcome(Arguments):
+class CompletionArguments(Arguments):
     closed: ClassVar = True
     synonyms: ClassVar = {
         "summary": "outcome",
@@ -45,7 +45,7 @@ class Outcome(Arguments):
 
 class FinalizeSession(Arguments):
     session_id: Id
-    completion: Outcome
+    completion: CompletionArguments
     expected_version: Count
     request_id: Id | None = None
 

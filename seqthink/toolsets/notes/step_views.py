@@ -8,7 +8,7 @@ from seqthink.domain.history import History
 from seqthink.domain.session import SHARED_SESSION, Session
 from seqthink.domain.steps import MAIN, Source, Step
 from seqthink.views.numbering import number_of
-from seqthink.views.standing import Standing, standing
+from seqthink.views.status import StatusView, status_view
 
 _RESUME_CHARS = 500
 
@@ -21,7 +21,7 @@ class CitedView(TypedDict):
     commit: NotRequired[str]
 
 
-class StepView(Standing, total=False):
+class StepView(StatusView, total=False):
     id: str
     branch_id: str
     position: int
@@ -112,7 +112,7 @@ def _common(session: Session, step: Step) -> StepView:
         "content": step.text,
         "supersedes_id": step.supersedes,
         "created_at": step.at,
-        **standing(session.history, step.id),
+        **status_view(session.history, step.id),
     }
     view.update(_filled({"stage": step.stage, "tags": step.tags, "confidence": step.confidence}))
     if step.number:

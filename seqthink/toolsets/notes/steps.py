@@ -10,7 +10,7 @@ from seqthink.domain.errors import JournalError
 from seqthink.domain.session import Receipt
 from seqthink.domain.steps import MAIN, Kind, Source, Step
 from seqthink.journal.calls import request_for_steps
-from seqthink.toolsets.arguments import (
+from seqthink.toolkit.arguments import (
     Arguments,
     Confidence,
     Count,
@@ -20,9 +20,9 @@ from seqthink.toolsets.arguments import (
     StepIds,
     Tags,
 )
-from seqthink.toolsets.coercion import choose
-from seqthink.toolsets.thoughts import branch_named
-from seqthink.toolsets.tool import Context, Result, Tool
+from seqthink.toolkit.coercion import choose
+from seqthink.toolkit.tool import Context, Result, Tool
+from seqthink.toolsets.common.thoughts import branch_named
 from seqthink.workspace.sources import parse_source
 
 _RECHECKS_LISTED = 1000

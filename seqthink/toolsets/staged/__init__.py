@@ -2,11 +2,11 @@
 
 from seqthink.domain import decide
 from seqthink.domain.session import SHARED_SESSION
-from seqthink.toolsets.arguments import Arguments, Id
+from seqthink.toolkit.arguments import Arguments, Id
+from seqthink.toolkit.tool import Context, Result, Settings, Tool
+from seqthink.toolsets.common.transfer import EXPORT_SESSION, IMPORT_SESSION
 from seqthink.toolsets.staged.summary import GENERATE_SUMMARY
 from seqthink.toolsets.staged.thought import process_thought_tool
-from seqthink.toolsets.tool import Context, Result, Settings, Tool
-from seqthink.toolsets.transfer import EXPORT_SESSION, IMPORT_SESSION
 
 
 class ClearHistory(Arguments):

@@ -84,7 +84,7 @@ def neighbour(step: Step, reason: str) -> Neighbour:
 
 def processed(session: Session, receipt: Receipt) -> Processed:
     history, step = session.history, receipt.steps[0]
-    tally = history.project(StageTally)
+    tally = history.projection(StageTally)
     number, total = number_of(step), step.total or 1
     position = tally.mainline_position(step)
     revised = history.by_id.get(step.supersedes or "")
@@ -124,7 +124,7 @@ def processed(session: Session, receipt: Receipt) -> Processed:
 def _related(history: History) -> list[Neighbour]:
     return [
         {**neighbour(other, "lexical"), "score": round(score, 4)}
-        for other, score in history.project(SimilarSteps).like_latest()[:RELATED_SHOWN]
+        for other, score in history.projection(SimilarSteps).like_latest()[:RELATED_SHOWN]
     ]
 
 

@@ -10,10 +10,10 @@ from typing_extensions import TypedDict
 from seqthink.domain.history import History
 from seqthink.domain.session import SHARED_SESSION
 from seqthink.domain.steps import Step
-from seqthink.toolsets.arguments import Arguments, Id
-from seqthink.toolsets.paging import DEFAULT_CHARS, SEPARATOR, MaxChars, size
+from seqthink.toolkit.arguments import Arguments, Id
+from seqthink.toolkit.paging import DEFAULT_CHARS, SEPARATOR, MaxChars, size
+from seqthink.toolkit.tool import Context, Result, Tool
 from seqthink.toolsets.staged.analysis import side_branch
-from seqthink.toolsets.tool import Context, Result, Tool
 from seqthink.views.excerpts import first_sentence
 from seqthink.views.numbering import number_of
 from seqthink.views.stages import StageTally, stage_problem
@@ -122,7 +122,7 @@ class _Extract:
     def __init__(self, history: History, stages: Sequence[str]) -> None:
         self.cut_short = False
         self._history = history
-        self._tally = tally = history.project(StageTally)
+        self._tally = tally = history.projection(StageTally)
         self._stages = stages
         self._branches = sorted(tally.first_on_branch.values(), key=_by_number)
 

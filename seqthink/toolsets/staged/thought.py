@@ -10,11 +10,11 @@ from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.history import History
 from seqthink.domain.session import SHARED_SESSION
 from seqthink.domain.steps import MAIN, Step
-from seqthink.toolsets import thoughts
-from seqthink.toolsets.arguments import Arguments, Counter, FilledText, Id, Mark, Tags
-from seqthink.toolsets.coercion import choose
+from seqthink.toolkit.arguments import Arguments, Counter, FilledText, Id, Mark, Tags
+from seqthink.toolkit.coercion import choose
+from seqthink.toolkit.tool import Context, Settings, Tool
+from seqthink.toolsets.common import thoughts
 from seqthink.toolsets.staged.analysis import Processed, processed
-from seqthink.toolsets.tool import Context, Settings, Tool
 from seqthink.views.numbering import Numbering, number_of
 from seqthink.views.stages import StageChange, StageTally, advances_mainline, stage_problem
 from seqthink.views.text import clip
@@ -49,7 +49,7 @@ def process_thought(context: Context, given: ProcessThought) -> Processed:
 
 
 def _draft(context: Context, given: ProcessThought, history: History) -> Step:
-    numbering = history.project(Numbering)
+    numbering = history.projection(Numbering)
     previous = history.steps[-1] if history.steps else None
     branch = thoughts.branch_named(given.branch_id)
     # With `main` named outright, an origin is a placeholder.
@@ -121,12 +121,12 @@ def _origin(context: Context, history: History, branch: str, fork: int | None) -
         return origin.id if origin else None
     if fork is None:
         return None
-    target = history.project(Numbering).nearest(MAIN, fork)
+    target = history.projection(Numbering).nearest(MAIN, fork)
     return thoughts.linked(context, target, "branch_from_thought", fork)
 
 
 def _check_stage_order(context: Context, draft: Step, history: History) -> None:
-    before = history.project(StageTally).main_step_before(number_of(draft))
+    before = history.projection(StageTally).main_step_before(number_of(draft))
     if before is None or not advances_mainline(draft):
         return
     stages = context.settings.stages

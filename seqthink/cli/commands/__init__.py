@@ -1,0 +1,1 @@
+"""The commands. `seqthink.cli` lists them, and imports only the one that runs."""

@@ -1,0 +1,145 @@
+"""`seqthink demo`: a real client, the real server, a kill and a torn log, in a scratch folder."""
+
+import asyncio
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from seqthink.domain.errors import JournalError
+from seqthink.journal import Journal
+from seqthink.storage.store import SESSIONS
+
+Caller = Callable[[str, dict[str, Any]], Awaitable[Any]]
+
+_GOAL = "Why do uploads over 2 GB fail?"
+_SOURCE = 'import struct\n\nHEADER = struct.Struct("<i")  # the chunk offset\n'
+_BEFORE_THE_KILL: list[dict[str, Any]] = [
+    {"kind": "constraint", "content": "The public API must not change."},
+    {"kind": "hypothesis", "content": "The proxy rejects the body.", "confidence": 70},
+    {"kind": "decision", "content": "Raise the proxy's body limit.", "based_on": ["s2"]},
+    {"kind": "next_action", "content": "Upload 3 GB with the proxy bypassed."},
+    {
+        "kind": "evidence",
+        "content": "It fails without the proxy too, at byte 2147483648.",
+        "refutes": ["s2"],
+        "resolves": ["s4"],
+    },
+    {
+        "kind": "observation",
+        "content": "The chunk offset is a signed 32-bit field.",
+        "sources": ["chunks.py:3"],
+    },
+    {"kind": "next_action", "content": "Add a test with a 3 GB sparse file."},
+]
+_AFTER_THE_KILL = {
+    "kind": "decision",
+    "content": "Widen the chunk offset to 64 bits.",
+    "based_on": ["s5", "s6"],
+    "supersedes_step_id": "s3",
+}
+_TORN_WRITE = b'{"seq":9,"at":"2026-01-01T00:00:00+00:00","type":"steps_ad'
+# The SDK's client keeps its process to itself, so the server notes its own id for the kill.
+_SERVE = (
+    "import os, pathlib; pathlib.Path('pid').write_text(str(os.getpid())); "
+    "from seqthink.cli import main; main()"
+)
+
+
+@click.command("demo")
+@click.option("--store", hidden=True, expose_value=False)  # the demo never uses a real one
+def demo_command() -> None:
+    """Watch a session survive a kill and a torn log.
+
+    It runs in a scratch store, and leaves nothing behind.
+
+    \b
+    Example:
+      seqthink demo
+    """
+    with tempfile.TemporaryDirectory(prefix="seqthink-demo-") as scratch:
+        folder = Path(scratch)
+        (folder / "chunks.py").write_text(_SOURCE)
+        with Journal(folder / "store", project=folder) as journal:
+            _run(folder, journal)
+
+
+def _run(folder: Path, journal: Journal) -> None:
+    from seqthink.cli.commands.replay import print_trail
+
+    _heading("1. An agent investigates, through a real MCP client and the real server")
+    session_id = asyncio.run(_investigate(folder))
+
+    _heading("2. The server is killed, half a line is left in the log, and the cited code moves")
+    with open(journal.store.log_path(SESSIONS, session_id), "ab") as log:
+        log.write(_TORN_WRITE)
+    (folder / "chunks.py").write_text('"""Chunked uploads."""\n\n' + _SOURCE)
+
+    _heading("3. A new agent, with an empty context, calls resume without an id")
+    asyncio.run(_resume(folder))
+
+    _heading("4. A person audits it with `seqthink replay`")
+    events = list(journal.events(session_id))
+    print_trail(events)
+
+    steps = journal.load(session_id).history.steps
+    if len(steps) != len(_BEFORE_THE_KILL) + 1 or all(
+        e["type"] != "tail_recovered" for e in events
+    ):
+        raise JournalError("STORAGE_ERROR", "the demo's session did not come back whole.")
+    _heading(f"All {len(steps)} steps survived, and the chain of {len(events)} events verifies.")
+    click.echo("Next: `seqthink setup CLIENT` connects your own agent.")
+
+
+async def _investigate(folder: Path) -> str:
+    async with _connected(folder) as call:
+        session_id: str = (await call("create_session", {"title": _GOAL}))["session_id"]
+        click.echo(f"create_session  {_GOAL}")
+        for note in _BEFORE_THE_KILL:
+            await _add_step(call, note)
+        os.kill(int((folder / "pid").read_text()), getattr(signal, "SIGKILL", signal.SIGTERM))
+    return session_id
+
+
+async def _resume(folder: Path) -> None:
+    async with _connected(folder) as call:
+        click.echo((await call("resume", {}))["brief"] + "\n")
+        await _add_step(call, _AFTER_THE_KILL)
+
+
+async def _add_step(call: Caller, note: dict[str, Any]) -> None:
+    added = await call("add_step", note)
+    click.echo(f"add_step        {added['step_id']} {note['kind']}: {note['content']}")
+    if added["recheck"]:
+        flagged = f"refutes {', '.join(note['refutes'])}, so recheck {', '.join(added['recheck'])}"
+        click.secho(f"                   {flagged}", fg="yellow")
+
+
+@asynccontextmanager
+async def _connected(folder: Path) -> AsyncIterator[Caller]:
+    from mcp import Client, StdioServerParameters
+    from mcp.types import Implementation
+
+    arguments = ["-c", _SERVE, "--store", "store", "--project", ".", "--tools", "notes"]
+    server = StdioServerParameters(
+        command=sys.executable, args=arguments, cwd=folder, env=dict(os.environ)
+    )
+    async with Client(server, client_info=Implementation(name="demo", version="1")) as client:
+
+        async def call(tool: str, arguments: dict[str, Any]) -> Any:
+            result = await client.call_tool(tool, arguments)
+            if result.is_error:
+                raise RuntimeError(f"{tool} failed: {result.content}")
+            return result.structured_content
+
+        yield call
+
+
+def _heading(text: str) -> None:
+    click.secho(f"\n{text}\n", bold=True)

@@ -1,0 +1,126 @@
+"""`seqthink verify`."""
+
+import re
+from typing import Any
+
+import click
+
+from seqthink.cli.checking import Verdict, check_log, check_store
+from seqthink.cli.display.phrases import short, torn_tail
+from seqthink.cli.display.progress import Progress
+from seqthink.cli.display.screen import Screen, Span
+from seqthink.cli.logs import ExportedLog, log_named
+from seqthink.cli.options import json_option, print_json, with_journal
+from seqthink.domain.errors import JournalError, quoted
+from seqthink.journal import Journal
+from seqthink.views.text import counted
+
+_SHORTEST_PIN = 16  # a forger can find a line that matches fewer digits
+_INDENT = "   "
+
+
+def _hash(ctx: click.Context, param: click.Parameter, given: str | None) -> str | None:
+    if given is not None and not re.fullmatch(rf"[0-9a-fA-F]{{{_SHORTEST_PIN},64}}", given.strip()):
+        raise click.BadParameter(f"give a head hash, or at least its first {_SHORTEST_PIN} digits.")
+    return given and given.strip().lower()
+
+
+@click.command("verify")
+@click.argument("name", metavar="[SESSION|FILE]", required=False)
+@click.option("--head", metavar="HASH", callback=_hash, help="Fail unless the chain holds it.")
+@json_option
+@with_journal
+def verify_command(journal: Journal, name: str | None, head: str | None, as_json: bool) -> None:
+    """Check hash chains, and print their head hashes.
+
+    With no argument it checks every log of the store. A chain shows damage and edits. Only a head
+    hash that you kept elsewhere shows that lines were cut from the end, or the file rewritten.
+
+    \b
+    Examples:
+      seqthink verify
+      seqthink verify review.jsonl --head 3f9a1c0e5b7d2468
+    """
+    with Progress("Verifying") as progress:
+        if name is None:
+            verdicts = list(check_store(journal.store, progress, head))
+        else:
+            log = log_named(journal, name)
+            if isinstance(log, ExportedLog):
+                _require_chain(log.name)
+            verdicts = [check_log(log, progress, head)]
+    failure = _failure(verdicts, head)
+    if as_json:
+        print_json({"ok": failure is None, "logs": [_as_json(verdict) for verdict in verdicts]})
+    else:
+        with Screen() as screen:
+            for verdict in verdicts:
+                _show(screen, verdict, failure if len(verdicts) == 1 else None)
+            if not verdicts:
+                screen.line(f"There is no log to verify in {journal.store.root}.")
+            elif name is None and not failure:
+                lines = counted(sum(verdict.lines for verdict in verdicts), "line")
+                screen.line(f"Verified {counted(len(verdicts), 'log')}, {lines}.")
+    if failure:
+        raise failure
+
+
+def _require_chain(path: str) -> None:
+    from seqthink.importing.one_file import is_log_file
+
+    if not is_log_file(path):
+        raise JournalError(
+            "INVALID_INPUT",
+            f"{quoted(path, 200)} is not a seqthink log, so it has no chain to verify. "
+            "`seqthink export -o NAME.jsonl` writes one.",
+        )
+
+
+def _failure(verdicts: list[Verdict], head: str | None) -> JournalError | None:
+    errors = [verdict.error for verdict in verdicts if verdict.error]
+    if errors and len(verdicts) == 1:
+        return errors[0]
+    if errors:
+        summary = f"{len(errors):,} of {len(verdicts):,} logs did not verify."
+        damaged = [e for e in errors if e.code == "SESSION_CORRUPT"]
+        if not damaged:
+            return errors[0]
+        return JournalError(
+            "SESSION_CORRUPT",
+            f"{summary} Mend a session with `seqthink repair SESSION`, and the store's own logs "
+            "with `seqthink repair --calls`.",
+        )
+    if head and not any(verdict.pinned_line for verdict in verdicts):
+        return JournalError(
+            "SESSION_CORRUPT",
+            f"no line has the hash {head}. Lines were cut from the end, the log was rewritten "
+            "(a repair does that), or the hash is another log's. Compare it with a backup.",
+        )
+    return None
+
+
+def _show(screen: Screen, verdict: Verdict, own_failure: JournalError | None) -> None:
+    state: Span = ("FAILED", "alarm") if verdict.error or own_failure else ("ok", "good")
+    size = counted(verdict.lines, "intact line" if verdict.error else "line")
+    screen.line(
+        state, " ", (verdict.name, "name"), f"  {size}  {short(verdict.title)}".rstrip(), cut=True
+    )
+    if verdict.error and not own_failure:  # else it follows on standard error
+        screen.line((str(verdict.error), "bad"), lead=_INDENT)
+    if verdict.head and not verdict.error:
+        screen.write(f"{_INDENT}head {verdict.head}")  # never wrapped, so that it can be copied
+    if verdict.pinned_line:
+        later = verdict.lines - verdict.pinned_line
+        place = f"line {verdict.pinned_line:,}, with {counted(later, 'line')} after it"
+        screen.line((f"The pinned hash is {place if later else 'the head'}.", "good"), lead=_INDENT)
+    if verdict.repairs:
+        remark = f"Rewritten by {counted(verdict.repairs, 'repair')}: see `seqthink replay`."
+        screen.line((remark, "caution"), lead=_INDENT)
+    if verdict.torn_bytes:
+        screen.line((torn_tail(verdict.torn_bytes), "caution"), lead=_INDENT)
+
+
+def _as_json(verdict: Verdict) -> dict[str, Any]:
+    error = verdict.error
+    problem = error and {"code": error.code, "message": error.message, "line": error.line}
+    return {**vars(verdict), "ok": error is None, "error": problem}

@@ -1,0 +1,95 @@
+"""A session as one HTML file that makes no request. The page's parts are in page/."""
+
+import re
+from base64 import b64encode
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
+
+import orjson
+from jinja2 import Environment
+
+from seqthink.domain.session import Session
+from seqthink.domain.steps import Step
+from seqthink.exporting.citations import cite
+from seqthink.exporting.frames import record_frames
+from seqthink.exporting.wording import COMPLETION_LISTS, LINK_VERBS, kind_of, labelled_lists
+from seqthink.views import resume
+from seqthink.views.differences import word_differences
+from seqthink.views.revisions import revision_chains
+from seqthink.views.text import STEERING_RANGES, one_line
+
+_SCRIPTS = ("dom.js", "moment.js", "graph.js", "detail.js", "views.js", "main.js")
+# `<` could end the script element. The others could steer a terminal that shows the file.
+_UNSAFE_IN_PAGE = re.compile(f"[<{STEERING_RANGES}]")
+
+
+def to_html(session: Session, redactions: int = 0) -> str:
+    script = "\n".join(['"use strict";', *map(_part, _SCRIPTS)])
+    style = _part("page.css")
+    data = orjson.dumps(_data(session)).decode()
+    template = Environment(autoescape=True, keep_trailing_newline=True).from_string(
+        _part("page.html")
+    )
+    return template.render(
+        session=session,
+        title=one_line(session.title, len(session.title) + 1),
+        git_branch=one_line(session.project.get("branch", ""), 80) if session.project else "",
+        redactions=redactions,
+        data=_UNSAFE_IN_PAGE.sub(lambda found: f"\\u{ord(found[0]):04x}", data),
+        script=script,
+        script_hash=_digest(script),
+        style=style,
+        style_hash=_digest(style),
+    )
+
+
+def _part(name: str) -> str:
+    return (files("seqthink.exporting") / "page" / name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return b64encode(sha256(text.encode()).digest()).decode()
+
+
+def _data(session: Session) -> dict[str, Any]:
+    history = session.history
+    return {
+        "steps": [_step(session, step) for step in history.steps],
+        **record_frames(history.steps),
+        # A chain only grows, so at any moment it is those of its steps that exist by then.
+        "chains": [[step["id"] for step in chain["steps"]] for chain in revision_chains(history)],
+        "sections": list(resume.KINDS_BY_SECTION),
+        "ruledOut": resume.RULED_OUT,
+        "recheck": resume.RECHECK,
+        "completion": session.completion,
+        "completionLists": COMPLETION_LISTS,
+        "verbs": LINK_VERBS,
+        "version": session.version,
+        "writtenAt": session.written_at,
+    }
+
+
+def _step(session: Session, step: Step) -> dict[str, Any]:
+    revised = session.history.by_id.get(step.supersedes or "")
+    optional = {
+        "stage": step.stage,
+        "links": step.links(),
+        "merges": step.merges,
+        "abandons": step.abandons,
+        "sources": [cite(source, session.project)._asdict() for source in step.sources],
+        "lists": labelled_lists(step),
+        "confidence": step.confidence,
+        "details": step.details,
+        "analyses": session.analyses.get(step.id),
+        "changes": revised and [list(d) for d in word_differences(revised.text, step.text)],
+    }
+    return {
+        "id": step.id,
+        "kind": kind_of(step),
+        "text": step.text,
+        "branch": step.branch,
+        "at": step.at,
+        "version": step.version,
+        **{name: value for name, value in optional.items() if value or value == 0},
+    }

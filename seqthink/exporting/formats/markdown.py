@@ -1,0 +1,185 @@
+"""A session as Markdown for a pull request: conclusions first, then what they rest on."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from seqthink.domain.history import FALLEN, RULED_OUT
+from seqthink.domain.session import Session
+from seqthink.domain.steps import MAIN, Source, Step
+from seqthink.exporting.citations import cite
+from seqthink.exporting.formats.mermaid import to_mermaid
+from seqthink.exporting.markdown_text import blocks, code, inline
+from seqthink.exporting.wording import COMPLETION_LISTS, kind_of, labelled_lists
+from seqthink.views import resume
+from seqthink.views.status import status_view
+from seqthink.views.text import counted
+
+_GRAPH_STEPS = 30
+_QUOTED_CHARS = 240
+_SETTLED = "Settled or revised"
+_MIXED_SECTIONS = (resume.RECHECK, resume.RULED_OUT, "Open", _SETTLED)
+
+
+def to_markdown(session: Session, redactions: int = 0) -> str:
+    return "\n\n".join(_Report(session).parts(redactions)) + "\n"
+
+
+class _Report:
+    """Every step stands in full in exactly one section, and is quoted where it is cited."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._history = session.history
+
+    def parts(self, redactions: int) -> Iterator[str]:
+        yield f"# {inline(self._session.title)}"
+        yield self._summary()
+        if damage := self._session.damage:
+            yield f"> **Incomplete.** The log cannot be read from line {damage.line} on."
+        yield from self._outcome()
+        yield from self._sections()
+        if len(self._history.steps) > 1:
+            yield "## Graph"
+            yield f"```mermaid\n{to_mermaid(self._history, _GRAPH_STEPS)}```"
+        yield "---"
+        hidden = f" {counted(redactions, 'secret')} redacted." if redactions else ""
+        yield (
+            f"Exported by seqthink from session {code(self._session.id)} at version "
+            f"{self._session.version}.{hidden} Head hash: {code(self._session.head)}"
+        )
+
+    def _summary(self) -> str:
+        session, history = self._session, self._history
+        facts = ["Finalized" if session.status == "finalized" else "Open"]
+        facts.append(counted(len(history.steps), "step"))
+        if history.ruled_out:
+            facts.append(f"{len(history.ruled_out):,} ruled out")
+        if history.needs_recheck:
+            facts.append(f"**{len(history.needs_recheck):,} to recheck**")
+        days = dict.fromkeys(inline(at[:10]) for at in (session.created_at, session.written_at))
+        facts.append(" to ".join(days))
+        if session.project and "branch" in session.project:
+            facts.append(f"on {code(session.project['branch'])}")
+        return " · ".join(facts)
+
+    def _outcome(self) -> Iterator[str]:
+        completion: Mapping[str, Any] | None = self._session.completion
+        steps = self._history.steps
+        if completion is not None:
+            yield "## Outcome"
+            yield blocks(completion.get("outcome", "")) or "Finalized without a stated outcome."
+            if completion.get("rationale"):
+                yield blocks(completion["rationale"], "**Why:**")
+            lists = {"Evidence": self._quotes("", completion.get("evidence_step_ids", ()))}
+            for field, label in COMPLETION_LISTS.items():
+                lists[label] = [blocks(text) for text in completion.get(field, ())]
+            for label, items in lists.items():
+                if items:
+                    yield f"**{label}**\n\n{_list(items)}"
+        elif steps and steps[-1].number:
+            yield "## Conclusion" if steps[-1].more is False else "## Latest thought"
+            yield blocks(steps[-1].text, f"**{steps[-1].id}**")
+
+    def _sections(self) -> Iterator[str]:
+        history = self._history
+        sections = {
+            title: sorted(steps, key=lambda step: step.ordinal)
+            for title, _, steps in resume.sections(history, {})
+        }
+        placed = {step.id for steps in sections.values() for step in steps}
+        rest = [step for step in history.steps if step.id not in placed]
+        # A chain is read in order, so its revised thoughts stay in their places.
+        notes = sections.pop(resume.NOTES, []) + [s for s in rest if s.kind == "note" and s.number]
+        for title, steps in sections.items():
+            yield f"## {title}"
+            if title == resume.RECHECK:
+                yield "These rest on something that no longer stands."
+            yield _list(self._entry(step, title) for step in steps)
+        yield from self._notes(sorted(notes, key=lambda step: step.ordinal))
+        placed.update(step.id for step in notes)
+        if settled := [step for step in rest if step.id not in placed]:
+            yield f"## {_SETTLED}"
+            yield _list(self._entry(step, _SETTLED) for step in settled)
+
+    def _notes(self, notes: list[Step]) -> Iterator[str]:
+        if notes:
+            yield "## Thoughts" if any(step.number for step in notes) else "## Notes"
+        stage = None
+        for step in notes:
+            if step.stage not in (None, stage):
+                stage = step.stage
+                yield f"### {inline(stage or '', 100)}"
+            yield self._entry(step, resume.NOTES)
+
+    def _entry(self, step: Step, section: str) -> str:
+        """The step's text, then a list of what a reviewer would ask about it."""
+        stands = status_view(self._history, step.id)
+        points = [f"**Recheck:** {reason}" for reason in stands.get("recheck", ())]
+        if stands["status"] in RULED_OUT:
+            points += self._quotes(f"{stands['status'].capitalize()} by ", [stands["closed_by"]])
+        brief = []
+        if step.kind == "decision" or section == resume.RECHECK:
+            points += self._quotes("Based on ", step.based_on)
+        elif step.based_on:
+            brief.append(f"Based on {inline(', '.join(step.based_on))}.")
+        if "confirmed_by" in stands:
+            brief.append(f"Confirmed by {stands['confirmed_by']}.")
+        if step.confidence is not None:
+            brief.append(f"Confidence {step.confidence:g}.")
+        if step.merges:
+            brief.append(f"Merges {code(step.merges, 60)}.")
+        points.append(" ".join(brief))
+        points += map(self._source, step.sources)
+        for label, items in labelled_lists(step).items():
+            points.append(f"{label}: {'; '.join(map(inline, items))}")
+        for found in self._session.analyses.get(step.id, ()):
+            by = f"**A model's {inline(found['stage'])}** ({code(found['model'])}):"
+            points.append(blocks(found["text"], by))
+        text = blocks(step.text, self._lead(step, section))
+        return "\n".join(filter(None, [text, _list(points)]))
+
+    def _lead(self, step: Step, section: str) -> str:
+        """The id, and what must be known before the text is read."""
+        status, by = self._history.status(step.id)
+        remarks = []
+        if section in _MIXED_SECTIONS or step.number not in (None, step.ordinal):
+            remarks.append(kind_of(step))
+        if step.branch != MAIN:
+            fork = f" from {inline(step.forks_from)}" if step.forks_from else ""
+            remarks.append(f"branch {code(step.branch, 60)}{fork}")
+        if step.supersedes:
+            remarks.append(f"revises {inline(step.supersedes)}")
+        if by and status not in RULED_OUT:
+            remarks.append(f"{status} by {by}")
+        return f"**{step.id}**" + (f" ({', '.join(remarks)})" if remarks else "")
+
+    def _quotes(self, lead: str, ids: Sequence[str]) -> list[str]:
+        quotes = []
+        for id_ in ids:
+            step = self._history.by_id.get(id_)
+            if step is None:
+                quotes.append(f"{lead}{inline(id_)}, which is no longer in the log")
+                continue
+            status = self._history.status(id_).status
+            fallen = "" if status not in FALLEN else f", **{status}**"
+            places = ", ".join(self._place(source) for source in step.sources[:3])
+            text = inline(step.text, _QUOTED_CHARS) + (places and f" ({places})")
+            quotes.append(f"{lead}**{id_}** ({kind_of(step)}{fallen}): {text}")
+        return quotes
+
+    def _source(self, source: Source) -> str:
+        citation = cite(source, self._session.project)
+        commit = f" at `{citation.commit}`" if citation.commit else ""
+        excerpt = f": “{inline(citation.excerpt)}”" if citation.excerpt else ""
+        return f"Source: {self._place(source)}{commit}{excerpt}"
+
+    def _place(self, source: Source) -> str:
+        citation = cite(source, self._session.project)
+        label = code(citation.label, 2000)
+        return f"[{label}]({citation.url})" if citation.url else label
+
+
+def _list(items: Iterable[str]) -> str:
+    return "\n".join(
+        "- " + item.replace("\n", "\n  ").replace("\n  \n", "\n\n") for item in items if item
+    )

@@ -1,0 +1,132 @@
+"""The views at each moment of a session, as the changes from the moment before.
+
+The page's slider only overlays these frames, so the rules exist in Python alone. A frame looks
+at the steps that its own steps can have touched, which keeps time and size near linear.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import orjson
+
+from seqthink.domain.history import History
+from seqthink.domain.steps import Step
+from seqthink.views import resume
+from seqthink.views.branches import branch_map
+from seqthink.views.status import status_view
+from seqthink.views.timeline import timeline
+
+MAX_FRAMES = 2500  # a longer session moves several steps at a time
+
+_SPAN_FIELDS = ("stage", "first_step_id", "last_step_id", "step_count", "seconds")
+_BRANCH_FIELDS = (
+    "branch_id",
+    "parent_branch_id",
+    "branch_from_step_id",
+    "status",
+    "closed_by",
+    "merged_into",
+    "step_count",
+    "live_step_count",
+)
+
+
+def record_frames(steps: list[Step]) -> dict[str, Any]:
+    """Each frame is [step count, standings, timeline spans, branches].
+
+    A standing is [place in `standings`, first step, last step], for a run of steps by place.
+    A span or a branch is [place in its view, *values of `fields`].
+    """
+    recorder = _Recorder()
+    stride = max(1, math.ceil(len(steps) / MAX_FRAMES))
+    frames = [recorder.frame(steps[at : at + stride]) for at in range(0, len(steps), stride)]
+    return {
+        "frames": frames,
+        "standings": [orjson.loads(encoded) for encoded in recorder.standings],
+        "fields": {"timeline": _SPAN_FIELDS, "branches": _BRANCH_FIELDS},
+    }
+
+
+class _Recorder:
+    def __init__(self) -> None:
+        self.standings: dict[bytes, int] = {}
+        self._history = History()
+        self._places: dict[str, int] = {}
+        self._branch_places = dict.fromkeys(self._history.branches, 0)
+        self._stands: dict[str, int] = {}
+        self._sections: dict[tuple[object, ...], str | None] = {}
+        self._spans: dict[int, list[Any]] = {}
+        self._branches: dict[int, list[Any]] = {}
+
+    def frame(self, steps: list[Step]) -> list[Any]:
+        history = self._history
+        touched = {id_ for step in steps for id_ in self._add(step) if id_ in history.by_id}
+        names = {history.by_id[id_].branch for id_ in touched}
+        names.update(name for step in steps for name in (step.merges, step.abandons) if name)
+        places = [self._branch_places[name] for name in names if name in self._branch_places]
+        first_branch = min(places) if self._branches else 0
+        branches = branch_map(history, first_branch, max(places) + 1)
+        last_span = max(0, len(self._spans) - 1)
+        return [
+            len(history.steps),
+            self._changed_standings(touched),
+            _changed(self._spans, last_span, timeline(history, last_span), _SPAN_FIELDS),
+            _changed(self._branches, first_branch, branches, _BRANCH_FIELDS),
+        ]
+
+    def _add(self, step: Step) -> set[str]:
+        """Take in a step. Returns at least every step whose standing may have changed."""
+        history = self._history
+        reached = [*step.refutes, *step.confirms]
+        for wrong in filter(None, map(history.by_id.get, step.refutes)):
+            reached += wrong.confirms
+        if replaced := history.by_id.get(step.supersedes or ""):
+            later = history.live_after(replaced) if step.rewinds else []
+            reached += [target.id for target in (replaced, *later)]
+        if step.abandons in history.branches:
+            reached += history.branches[step.abandons].live
+        self._places[step.id] = len(history.steps)
+        self._branch_places.setdefault(step.branch, len(self._branch_places))
+        history.add(step)
+
+        touched: set[str] = set()
+        while reached:
+            if (id_ := reached.pop()) not in touched:
+                touched.add(id_)
+                reached += [dependent.id for dependent in history.rechecks.dependents(id_)]
+        return touched | {step.id, *step.resolves}
+
+    def _changed_standings(self, touched: set[str]) -> list[list[int]]:
+        runs: list[list[int]] = []
+        for id_ in sorted(touched, key=self._places.__getitem__):
+            encoded = orjson.dumps(self._standing(self._history.by_id[id_]))
+            stands = self.standings.setdefault(encoded, len(self.standings))
+            if self._stands.get(id_) == stands:
+                continue
+            self._stands[id_], place = stands, self._places[id_]
+            if runs and runs[-1][0] == stands and runs[-1][2] == place - 1:
+                runs[-1][2] = place
+            else:
+                runs.append([stands, place, place])
+        return runs
+
+    def _standing(self, step: Step) -> dict[str, Any]:
+        stands = status_view(self._history, step.id)
+        alike = (step.kind, stands["status"], "recheck" in stands)
+        if alike not in self._sections:  # the resume view is asked once for each sort of step
+            sections = resume.sections(self._history, {})
+            self._sections[alike] = next((s.title for s in sections if step in s.steps), None)
+        return {**stands, "section": self._sections[alike]}
+
+
+def _changed(
+    known: dict[int, list[Any]],
+    start: int,
+    entries: Iterable[Mapping[str, Any]],
+    fields: tuple[str, ...],
+) -> list[list[Any]]:
+    rows = [[place, *(entry[f] for f in fields)] for place, entry in enumerate(entries, start)]
+    changed = [row for row in rows if known.get(row[0]) != row]
+    known.update((row[0], row) for row in changed)
+    return changed

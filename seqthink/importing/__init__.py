@@ -1,0 +1,1 @@
+"""Bringing sessions into the store, from one file or from the store of another tool."""

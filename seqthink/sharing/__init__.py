@@ -1,1 +1,0 @@
-"""Sessions as files for other people and other stores."""

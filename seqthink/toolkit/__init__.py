@@ -1,0 +1,1 @@
+"""What a tool is, and the machinery that runs one: parsing, schemas and the audit trail."""

@@ -1,0 +1,187 @@
+"""The one repair layer, between what a model sends and a tool's argument model.
+
+Repair what has one reading, refuse what has two, and never alter a note's text.
+"""
+
+import difflib
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from seqthink.domain.errors import JournalError, quoted
+from seqthink.toolkit.arguments import Arguments, Mark, Slot, folded, slots_of
+from seqthink.toolkit.coercion import (
+    UnreadableError,
+    is_blank,
+    is_placeholder,
+    items_of,
+    parsed_json,
+    scalar,
+)
+from seqthink.views.text import LONE_SURROGATE
+
+A = TypeVar("A", bound=Arguments)
+
+_CALL_MARKUP = re.compile(r"<(?:\w+:)?parameter\s+name=|</(?:\w+:)?(?:parameter|invoke|thought)>")
+_STEP_IDS = re.compile(r"\W*s\d+(?:\W+s\d+)*\W*")
+_UNKNOWN_KEYS_CHECKED = 20
+_ITEMS_READ = 1000  # more than any list may hold, so a huge one is refused unread
+
+
+def parse_arguments(
+    model: type[A], given: Mapping[str, Any], warnings: list[str], example: str = ""
+) -> A:
+    """The arguments as a valid model. What was dropped or changed is added to `warnings`."""
+    fields = _repair_object(model, given, "", warnings)
+    while True:
+        try:
+            return model.model_validate(fields)
+        except ValidationError as error:
+            problem = error.errors(include_input=False, include_url=False)[0]
+        slot = slots_of(model)[str(problem["loc"][0])]
+        message = _explained(problem, example)
+        if not _may_drop(model, slot):
+            raise JournalError("INVALID_INPUT", message)
+        warnings.append(f"{message} It was ignored.")
+        del fields[slot.name]
+
+
+def _repair_object(
+    model: type[Arguments], given: Mapping[str, Any], path: str, warnings: list[str]
+) -> dict[str, Any]:
+    slots = slots_of(model)
+    fields: dict[str, Any] = {}
+    spelled: dict[str, str] = {}
+    unknown = []
+    for key, value in given.items():
+        slot = slots.get(key) or _slots_by_folded_name(model).get(folded(key[:100]))
+        if slot is None:
+            unknown.append(key)
+            continue
+        if is_placeholder(value, slot):
+            continue
+        try:
+            value = _repair_value(value, slot, path + slot.name, warnings)
+        except UnreadableError as expected:
+            message = f"{path}{slot.name} must be {expected}."
+            if not _may_drop(model, slot):
+                raise JournalError("INVALID_INPUT", message) from None
+            warnings.append(f"{message} It was ignored.")
+            continue
+        if fields.setdefault(slot.name, value) != value:
+            raise JournalError(
+                "INVALID_INPUT",
+                f"{quoted(path + spelled[slot.name])} and {quoted(path + key)} are one argument "
+                f"with two values. Send only {slot.name}.",
+            )
+        spelled[slot.name] = key
+    for key in [key for key in unknown if not is_blank(given[key])][:_UNKNOWN_KEYS_CHECKED]:
+        _take_unknown(model, key, given[key], fields, path, warnings)
+    return fields
+
+
+def _take_unknown(
+    model: type[Arguments],
+    key: str,
+    value: object,
+    fields: dict[str, Any],
+    path: str,
+    warnings: list[str],
+) -> None:
+    """Read a synonym into `fields`. Of anything else, say that it was left out, if it matters."""
+    sent = folded(key[:100])
+    meant = next((name for other, name in model.synonyms.items() if folded(other) == sent), None)
+    if meant and meant not in fields:
+        slot = slots_of(model)[meant]
+        with suppress(UnreadableError):
+            if not is_placeholder(value, slot):
+                fields[meant] = _repair_value(value, slot, path + meant, warnings)
+            return
+    meant = meant or _near_miss(sent, model, fields)
+    advice = f"Use {meant}." if meant else f"There are: {', '.join(slots_of(model))}."
+    if model.closed:
+        raise JournalError("INVALID_INPUT", f"{quoted(path + key)} is not an argument. {advice}")
+    # Clients add keys of their own to a call, but none inside its objects and no step ids.
+    if meant or path or _STEP_IDS.fullmatch(str(value)[:200]):
+        warnings.append(f"{quoted(path + key)} is not an argument and was ignored. {advice}")
+
+
+def _repair_value(value: object, slot: Slot, path: str, warnings: list[str]) -> Any:
+    if not slot.many:
+        return _repair_item(value, slot, path, warnings)
+    items = items_of(value, slot)[:_ITEMS_READ]
+    if slot.type is not str or Mark.STEP_IDS in slot.marks:
+        items = [item for item in items if not is_placeholder(item, slot)]
+    return [
+        _repair_item(item, slot, f"{path}[{place}]", warnings)
+        for place, item in enumerate(items)
+        if item is not None
+    ]
+
+
+def _repair_item(value: object, slot: Slot, path: str, warnings: list[str]) -> Any:
+    if slot.is_object:
+        if isinstance(value, str):
+            parsed = parsed_json(value)
+            value = parsed if isinstance(parsed, dict) else slot.type.from_text(value)
+        if not isinstance(value, dict):
+            raise UnreadableError(f"{'objects' if slot.many else 'an object'} as in its schema")
+        return _repair_object(slot.type, value, f"{path}.", warnings)
+    if type(value) is not slot.type or slot.choices or slot.type is float:
+        value = scalar(value, slot)
+    if isinstance(value, str):
+        if not value.isascii() and LONE_SURROGATE.search(value):
+            value = LONE_SURROGATE.sub("\ufffd", value)
+            warnings.append(f"{path} held half of a surrogate pair, now stored as U+FFFD.")
+        if Mark.VERBATIM in slot.marks and "<" in value and _CALL_MARKUP.search(value):
+            warnings.append(
+                f"Other arguments seem to have run into {path}, which was stored as sent. "
+                "Send each argument on its own."
+            )
+    return value
+
+
+def _may_drop(model: type[Arguments], slot: Slot) -> bool:
+    return not slot.required and (model.forgiving or Mark.COUNTER in slot.marks)
+
+
+@cache
+def _slots_by_folded_name(model: type[Arguments]) -> dict[str, Slot]:
+    return {folded(name): slot for name, slot in slots_of(model).items()}
+
+
+def _near_miss(sent: str, model: type[Arguments], fields: dict[str, Any]) -> str | None:
+    names = _slots_by_folded_name(model)
+    close = difflib.get_close_matches(sent, names, 1, 0.8) or [
+        name
+        for name, slot in names.items()
+        if len(sent) >= 5
+        and slot.name not in fields
+        and (name.startswith(sent[:-1]) or name in sent)
+    ]
+    return names[close[0]].name if close else None
+
+
+def _explained(problem: Any, example: str) -> str:
+    steps = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+    path, bounds = "".join(steps)[1:], problem.get("ctx", {})
+    match problem["type"]:
+        case "missing":
+            return f"{path} is required." + (f" For example: {example}" if example else "")
+        case "string_too_long":
+            return f"{path} holds at most {bounds['max_length']:,} characters. Shorten or split it."
+        case "too_long":
+            return f"{path} holds at most {bounds['max_length']:,} items."
+        case "string_too_short" | "too_short":
+            return f"{path} must not be empty."
+        case "greater_than_equal":
+            return f"{path} must be at least {bounds['ge']:,.0f}."
+        case "less_than_equal":
+            return f"{path} must be at most {bounds['le']:,.0f}."
+        case "value_error":
+            return f"{path} {bounds['error']}."
+    return f"{path}: {problem['msg']}."

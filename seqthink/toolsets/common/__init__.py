@@ -1,0 +1,1 @@
+"""Tools and rules that more than one toolset uses."""

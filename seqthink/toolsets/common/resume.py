@@ -1,0 +1,61 @@
+"""`resume`, which every toolset offers."""
+
+from typing import Annotated
+
+from pydantic import Field
+from typing_extensions import NotRequired, TypedDict
+
+from seqthink.toolkit.arguments import Arguments, Id, Mark
+from seqthink.toolkit.tool import Context, Result, Tool
+from seqthink.views.brief import DEFAULT_CHARS, MIN_CHARS, nothing_to_resume
+from seqthink.views.text import one_line
+
+
+class Resume(Arguments):
+    session_id: Id | None = None
+    query: Annotated[str | None, Mark.FREE_TEXT, Field(max_length=500)] = None
+    max_chars: Annotated[int, Field(ge=MIN_CHARS, le=1_000_000)] = DEFAULT_CHARS
+
+
+class OtherSession(TypedDict):
+    session_id: str
+    title: str
+
+
+class Resumed(Result):
+    session_id: str | None
+    version: int | None
+    brief: str
+    other_sessions: NotRequired[list[OtherSession]]
+
+
+def resume(context: Context, given: Resume) -> Resumed:
+    brief = context.journal.resume(
+        given.session_id, query=given.query, max_chars=given.max_chars, call=context.call
+    )
+    if brief is None:
+        context.audit_read()
+        return {"session_id": None, "version": None, "brief": nothing_to_resume(given.query)}
+    context.connection.current = context.connection.resumed = brief.session_id
+    result: Resumed = {
+        "session_id": brief.session_id,
+        "version": brief.version,
+        "brief": brief.text,
+    }
+    if brief.other_sessions:
+        result["other_sessions"] = [
+            {"session_id": other.id, "title": one_line(other.title, 80)}
+            for other in brief.other_sessions
+        ]
+    return result
+
+
+RESUME = Tool(
+    "resume",
+    "Call when you start or have lost context. Briefs you on this project's latest open session "
+    "(or the one that query finds): decisions, open work, dead ends.",
+    Resume,
+    Resumed,
+    resume,
+    effect="reads",
+)

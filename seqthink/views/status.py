@@ -1,0 +1,37 @@
+"""How a step stands today, in the form that every view shares."""
+
+from itertools import islice
+
+from typing_extensions import NotRequired, TypedDict
+
+from seqthink.domain.history import History, Status
+
+_NAMED_CAUSES = 3
+
+
+class StatusView(TypedDict):
+    status: Status
+    closed_by: NotRequired[str]
+    confirmed_by: NotRequired[str]
+    recheck: NotRequired[list[str]]
+
+
+def status_view(history: History, step_id: str) -> StatusView:
+    status, by = history.status(step_id)
+    view: StatusView = {"status": status}
+    if by is not None:
+        view["closed_by"] = by
+    elif step_id in history.needs_recheck:
+        view["recheck"] = recheck_reasons(history, step_id)
+    elif checker := history.rechecks.confirmed_by(step_id):
+        view["confirmed_by"] = checker
+    return view
+
+
+def recheck_reasons(history: History, step_id: str) -> list[str]:
+    """Such as "rests on s4, refuted by s11", for the latest few causes."""
+    reasons = []
+    for cause in islice(history.rechecks.causes(step_id), _NAMED_CAUSES):
+        status, by = history.status(cause)
+        reasons.append(f"rests on {cause}, {status} by {by}")
+    return reasons
