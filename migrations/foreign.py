@@ -1,4 +1,4 @@
-"""Telling by its content which of the replaced tool's text files a file is."""
+"""Recognising the JSON files of mcp-sequential-thinking 0.5 to 0.7 by their content."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ def read_document(path: str, *, bounded: bool = True) -> dict[str, Any]:
 
 
 def content_of(document: dict[str, Any]) -> Snapshot | Thoughts | None:
-    """None for a document that the replaced tool did not write."""
+    """None for a document that mcp-sequential-thinking did not write."""
     if document.get("format") == worklog.FORMAT:
         return worklog.read_archive(document)
     return thoughts.read_export(document) if "thoughts" in document else None

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 DEFAULT_FOLDER = os.path.join("~", ".mcp_sequential_thinking")
-# 0.7, 0.6 and 0.5.
+# The stores of versions 0.7, 0.6 and 0.5.
 NEWEST_FIRST = ("worklog.sqlite3", "current_session.jsonl", "current_session.json")
 
 
@@ -15,7 +15,7 @@ def generations_in(folder: str) -> list[str]:
 
 
 def file_states(paths: Iterable[str]) -> dict[str, list[int]]:
-    """For each of these files that exists, numbers that change when it does."""
+    """The size and modification time of each of these files that exists."""
     states = {}
     for path in paths:
         with suppress(FileNotFoundError):

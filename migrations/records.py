@@ -1,4 +1,4 @@
-"""What the readers of another tool's records share: checking their shape, and their times."""
+"""What the readers of another tool's records share: checking their model, and their times."""
 
 from collections.abc import Iterable
 from datetime import datetime, timezone
@@ -27,9 +27,9 @@ class Record(BaseModel):
 R = TypeVar("R", bound=BaseModel)
 
 
-def checked(shape: type[R], value: Any, name: str) -> R:
+def checked(model: type[R], value: Any, name: str) -> R:
     try:
-        return shape.model_validate(value)
+        return model.model_validate(value)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         place = f" at {quoted('.'.join(map(str, first['loc'])))}" if first["loc"] else ""
@@ -38,7 +38,7 @@ def checked(shape: type[R], value: Any, name: str) -> R:
 
 
 def check_version(version: object, known: Iterable[int], code: Code = "INVALID_INPUT") -> None:
-    """The default code is the one that the replaced tool gives for its own files."""
+    """The default code is the one that mcp-sequential-thinking 0.7 gives for its own files."""
     if not any(version in (number, str(number)) for number in known):
         raise JournalError(
             code, f"the file has version {quoted(version)}, which is not known. Upgrade seqthink."
@@ -46,7 +46,7 @@ def check_version(version: object, known: Iterable[int], code: Code = "INVALID_I
 
 
 def utc_time(written: Any) -> str | None:
-    """The stored form of a time, or None if it is none. One without a zone is local time."""
+    """The stored form of a time, or None if it is unreadable. Without a zone it is local time."""
     try:
         moment = _TIME.validate_python(written).astimezone(timezone.utc)
     except (ValueError, OverflowError, OSError):
@@ -55,7 +55,7 @@ def utc_time(written: Any) -> str | None:
 
 
 def step_time(written: Any, fallback: str, details: dict[str, Any]) -> str:
-    """What was written in place of a time is kept in the step's details."""
+    """The step's time, or `fallback` if it is unreadable. `details` then keeps the original."""
     moment = utc_time(written)
     if moment is None and written is not None:
         details["timestamp"] = written

@@ -29,9 +29,9 @@ from seqthink.views.stages import DEFAULT_STAGES
 from seqthink.views.text import counted
 
 VERSION = 2
-# There a branch may be called "main" and not be the mainline. No name of theirs has a space.
+# That tool allows a side branch named "main". Its names have no spaces, so this one is free.
 BRANCH_NAMED_MAIN = "main (branch)"
-# Under `metadata` in our exports: by thought id, the values that the format's rules ruled out.
+# The key under `metadata` where seqthink's exports keep values that this format does not allow.
 AS_RECORDED = "seqthinkAsRecorded"
 
 _RECORD_START = re.compile(rb'\{\s*"type"\s*:\s*"(?:header|thought)"')
@@ -204,7 +204,7 @@ class _Drafter:
         return origin
 
     def _position(self, branch: str, number: int) -> int:
-        """Its number, unless the numbers have started over."""
+        """The thought's number, or the next free position if the branch already has that one."""
         last = self._last_position[branch]
         position = last + 1 if number in self._positions[branch] else number
         self._positions[branch].add(position)
@@ -213,7 +213,7 @@ class _Drafter:
 
 
 def _records_on(line: bytes) -> tuple[list[Thought | dict[str, Any]], bool]:
-    """A line's records, and whether they are all of it.
+    """The readable records on a line, and whether the whole line was readable.
 
     0.6 does not cut a torn tail off, so its next record may follow on the same line.
     """

@@ -1,4 +1,4 @@
-"""0.7's `worklog.sqlite3` and its snapshots, read from a copy.
+"""The `worklog.sqlite3` of mcp-sequential-thinking 0.7 and its snapshots, read from a copy.
 
 Even a read-only connection creates files beside a database that has a write-ahead log.
 """
@@ -93,7 +93,7 @@ def copied_database(path: str) -> Iterator[Database]:
 
 
 def _copy_at_rest(path: str, copy: str) -> None:
-    """A database and its log belong together only if neither changed while they were copied."""
+    """Copy a database and its write-ahead log. If either changes meanwhile, copy both again."""
     parts = [path + suffix for suffix in _PARTS]
     for _ in range(_COPY_TRIES):
         before = file_states(parts)

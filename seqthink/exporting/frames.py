@@ -1,7 +1,7 @@
 """The views at each moment of a session, as the changes from the moment before.
 
-The page's slider only overlays these frames, so the rules exist in Python alone. A frame looks
-at the steps that its own steps can have touched, which keeps time and size near linear.
+The HTML page's slider applies these frames in order, so its JavaScript needs no status rules.
+Each frame checks only the steps that its new steps can affect, which keeps the cost near linear.
 """
 
 import math
@@ -33,28 +33,28 @@ _BRANCH_FIELDS = (
 
 
 def record_frames(steps: list[Step]) -> dict[str, Any]:
-    """Each frame is [step count, standings, timeline spans, branches].
+    """Each frame is [step count, status changes, timeline spans, branches].
 
-    A standing is [place in `standings`, first step, last step], for a run of steps by place.
-    A span or a branch is [place in its view, *values of `fields`].
+    A status change is [index in `statuses`, index of the first step, index of the last step].
+    A span or a branch is [index in its view, *values of `fields`].
     """
     recorder = _Recorder()
     stride = max(1, math.ceil(len(steps) / MAX_FRAMES))
     frames = [recorder.frame(steps[at : at + stride]) for at in range(0, len(steps), stride)]
     return {
         "frames": frames,
-        "standings": [orjson.loads(encoded) for encoded in recorder.standings],
+        "statuses": [orjson.loads(encoded) for encoded in recorder.statuses],
         "fields": {"timeline": _SPAN_FIELDS, "branches": _BRANCH_FIELDS},
     }
 
 
 class _Recorder:
     def __init__(self) -> None:
-        self.standings: dict[bytes, int] = {}
+        self.statuses: dict[bytes, int] = {}
         self._history = History()
         self._places: dict[str, int] = {}
         self._branch_places = dict.fromkeys(self._history.branches, 0)
-        self._stands: dict[str, int] = {}
+        self._status_of: dict[str, int] = {}
         self._sections: dict[tuple[object, ...], str | None] = {}
         self._spans: dict[int, list[Any]] = {}
         self._branches: dict[int, list[Any]] = {}
@@ -70,13 +70,13 @@ class _Recorder:
         last_span = max(0, len(self._spans) - 1)
         return [
             len(history.steps),
-            self._changed_standings(touched),
+            self._status_changes(touched),
             _changed(self._spans, last_span, timeline(history, last_span), _SPAN_FIELDS),
             _changed(self._branches, first_branch, branches, _BRANCH_FIELDS),
         ]
 
     def _add(self, step: Step) -> set[str]:
-        """Take in a step. Returns at least every step whose standing may have changed."""
+        """Take in a step. Returns at least every step whose status may have changed."""
         history = self._history
         reached = [*step.refutes, *step.confirms]
         for wrong in filter(None, map(history.by_id.get, step.refutes)):
@@ -97,27 +97,27 @@ class _Recorder:
                 reached += [dependent.id for dependent in history.rechecks.dependents(id_)]
         return touched | {step.id, *step.resolves}
 
-    def _changed_standings(self, touched: set[str]) -> list[list[int]]:
+    def _status_changes(self, touched: set[str]) -> list[list[int]]:
         runs: list[list[int]] = []
         for id_ in sorted(touched, key=self._places.__getitem__):
-            encoded = orjson.dumps(self._standing(self._history.by_id[id_]))
-            stands = self.standings.setdefault(encoded, len(self.standings))
-            if self._stands.get(id_) == stands:
+            encoded = orjson.dumps(self._status(self._history.by_id[id_]))
+            status = self.statuses.setdefault(encoded, len(self.statuses))
+            if self._status_of.get(id_) == status:
                 continue
-            self._stands[id_], place = stands, self._places[id_]
-            if runs and runs[-1][0] == stands and runs[-1][2] == place - 1:
+            self._status_of[id_], place = status, self._places[id_]
+            if runs and runs[-1][0] == status and runs[-1][2] == place - 1:
                 runs[-1][2] = place
             else:
-                runs.append([stands, place, place])
+                runs.append([status, place, place])
         return runs
 
-    def _standing(self, step: Step) -> dict[str, Any]:
-        stands = status_view(self._history, step.id)
-        alike = (step.kind, stands["status"], "recheck" in stands)
-        if alike not in self._sections:  # the resume view is asked once for each sort of step
+    def _status(self, step: Step) -> dict[str, Any]:
+        status = status_view(self._history, step.id)
+        alike = (step.kind, status["status"], "recheck" in status)
+        if alike not in self._sections:  # steps that agree in these three share a section
             sections = resume.sections(self._history, {})
             self._sections[alike] = next((s.title for s in sections if step in s.steps), None)
-        return {**stands, "section": self._sections[alike]}
+        return {**status, "section": self._sections[alike]}
 
 
 def _changed(

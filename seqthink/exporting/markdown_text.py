@@ -1,7 +1,7 @@
-"""A note's text as Markdown that displays it and does nothing else.
+"""A step's text as Markdown that displays it and does nothing else.
 
-Escapes stop the Markdown parser. They do not stop a forge, which looks for mentions, issue
-references and addresses in the parsed text and skips only code. So those become code.
+Backslashes escape Markdown syntax. But GitHub and GitLab still turn mentions, issue references
+and addresses into links unless they are in code spans, so those are written as code.
 """
 
 import re
@@ -11,7 +11,9 @@ from seqthink.views.text import one_line
 
 _FENCED = re.compile(r"^ *```[^`\n]*\n((?:(?!```).)*)\n *``` *$", re.MULTILINE | re.DOTALL)
 _PIECE = re.compile(r"`([^`]+)`(?!`)|`+|[^\s`]+| ")
-_ACTIVE = re.compile(r"@[\w\"]|[#!%&]\d|://|www\.|mailto:|xmpp:|\bGH-\d|\B:[\w+-]+:", re.IGNORECASE)
+_AUTOLINKED = re.compile(
+    r"@[\w\"]|[#!%&]\d|://|www\.|mailto:|xmpp:|\bGH-\d|\B:[\w+-]+:", re.IGNORECASE
+)
 _SYNTAX = re.compile(r"[\\`*\[\]<>&|~$#]|(?<![^\W_])_|_(?![^\W_])")
 # A list, a rule, a heading's underline, a table's rule, or one of GitLab's /commands.
 _BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=[-+=:/]))")
@@ -24,7 +26,7 @@ def inline(text: str, limit: int | None = None) -> str:
         word = found[0]
         if found[1] and not found[1].isspace():
             pieces.append((True, found[1]))
-        elif _ACTIVE.search(word):
+        elif _AUTOLINKED.search(word):
             start = len(word) - len(word.lstrip("(\"'"))
             end = len(word.rstrip(".,;?)\"'"))
             pieces += [(False, word[:start]), (True, word[start:end]), (False, word[end:])]

@@ -1,6 +1,6 @@
 """A copy of a session without its secrets.
 
-Exports render the copy, so no text can miss redaction or be clipped before it.
+Exports render the copy, so that all text is redacted, and redacted before it is shortened.
 """
 
 import re
@@ -27,7 +27,7 @@ class Scrubber:
         self._secrets = secrets
         self._names: dict[str, str] = {}
         self._taken: set[str] = set()
-        # A folder such as /app tells nothing, and a note more likely means a route by it.
+        # A top-level folder such as /app reveals nothing, and in a step it is often a URL path.
         telling = [folder for folder in folders if re.search(r"\w[/\\]", folder)]
         longest_first = sorted(telling, key=len, reverse=True)
         either = "|".join(map(re.escape, longest_first)) or "(?!)"
@@ -44,7 +44,7 @@ class Scrubber:
         clean.completion = self.value(session.completion)
         clean.analyses = self.value(session.analyses)
         clean.project = self.value(session.project)
-        clean.requests = {}  # their receipts hold the steps as they were
+        clean.requests = {}  # their receipts hold the unredacted steps
         return clean
 
     def text(self, text: str) -> str:
@@ -64,7 +64,7 @@ class Scrubber:
         return value
 
     def _title(self, session: Session, clean: History) -> str:
-        """One that was made from the first note may have been cut in the middle of a secret."""
+        """A title made from the first step may end in half a secret, which no pattern finds."""
         steps, title = session.history.steps, session.title
         if steps and title == title_from(steps[0].text):
             return title_from(clean.steps[0].text)

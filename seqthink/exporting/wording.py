@@ -1,4 +1,4 @@
-"""The words that Markdown, the page and the graph share."""
+"""Labels shared by the Markdown, HTML and Mermaid exports."""
 
 from seqthink.domain.steps import Step
 

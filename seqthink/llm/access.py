@@ -16,7 +16,7 @@ _DEFAULT_URL = "https://openrouter.ai/api/v1"
 _HOSTED_KEYS = {"openrouter.ai": "OPENROUTER_API_KEY", "api.openai.com": OPENAI_KEY}
 _OTHER_KEY = "SEQTHINK_MODEL_KEY"
 _KEY_NAMES = (*_HOSTED_KEYS.values(), _OTHER_KEY)
-# A shorter one is a local server's placeholder, such as "none", and occurs in ordinary text.
+# A shorter key is a local server's placeholder, such as "none", and occurs in ordinary text.
 _SHORTEST_SECRET = 8
 
 
@@ -41,20 +41,19 @@ class Access:
         return self.key is None and self.key_name != _OTHER_KEY
 
     def cleaned(self, text: str, limit: int) -> str:
-        """For all text that leaves or arrives. Cut last: half a secret is no longer recognised."""
+        """Redact text sent to or from a model, then cut it. Cutting first could hide a secret."""
         for secret in self._secrets:
             text = text.replace(secret, MARK)
         return clip(redact(text)[0], limit)
 
 
 def _parsed(text: str) -> httpx2.URL:
-    # By the parser that makes the request, so that the host checked is the host reached.
+    # Use the HTTP client's own parser, so that the host checked here is the one that it contacts.
     try:
         url = httpx2.URL(text)
-        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536:
-            extras = (url.userinfo, url.query, url.fragment)
-            if not any(extras):
-                return url
+        plain = not (url.userinfo or url.query or url.fragment)
+        if plain and url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536:
+            return url
     except (httpx2.InvalidURL, UnicodeError):
         pass
     # The value is not repeated, as it may hold a password.

@@ -19,12 +19,12 @@ from seqthink.views.text import one_line
 ANSWER_CHARS = 8000
 _ANSWER_TOKENS = 2048
 _EXPLANATION_CHARS = 200
-_LONGEST_WAIT_SECONDS = 10  # within a call; past it, the call goes on without the model
+_LONGEST_WAIT_SECONDS = 10  # asked to wait longer, a tool call goes on without the model
 _LONGEST_PAUSE_SECONDS = 600
 _USAGE = ("prompt_tokens", "completion_tokens", "total_tokens")
 _CAUSES = {402: "the account is out of credit", 429: "the rate limit was reached"}
 
-Vector = tuple[float, ...]  # of length 1
+Vector = tuple[float, ...]  # scaled to a Euclidean length of 1
 
 
 class Answer(NamedTuple):
@@ -39,7 +39,7 @@ class Endpoint:
         self._client = openai.AsyncOpenAI(
             base_url=access.url,
             api_key="set by the transport",
-            max_retries=0,  # its own retries know no deadline, and would repeat a paid request
+            max_retries=0,  # the package's retries ignore our deadline and repeat paid requests
             timeout=None,
             http_client=httpx2.AsyncClient(
                 transport=StrictTransport(access.key), follow_redirects=False, trust_env=False
@@ -95,7 +95,7 @@ class Endpoint:
     async def _post_patiently(
         self, path: str, request: dict[str, Any], deadline: Deadline
     ) -> httpx2.Response:
-        """Obeys Retry-After: with one more try if that is soon, else by not asking until then."""
+        """Obey Retry-After: retry once after a short pause, and send nothing during a long one."""
         model = request["model"]
         for _ in range(2):
             pause = self._paused_until.get(model, 0) - time.monotonic()
@@ -134,7 +134,7 @@ class Endpoint:
 
 def _json_object(response: httpx2.Response) -> dict[str, Any] | None:
     try:
-        body = orjson.loads(response.content)  # it refuses what a log could not hold
+        body = orjson.loads(response.content)  # unlike json, refuses NaN and lone surrogates
     except orjson.JSONDecodeError:
         return None
     return body if isinstance(body, dict) else None

@@ -16,7 +16,7 @@ _OPEN_FILES_CHARS = 2000
 _BRANCH_CHARS = 60
 _DEFAULT_WINDOW = 10
 _LARGEST_WINDOW = 50
-_STEPS_LOOKED_AT = 1000  # so that a long run of retired thoughts costs no scan
+_STEPS_LOOKED_AT = 1000  # bounds the search for live thoughts in a long session
 
 TASKS = {
     "analysis": "You review one step of another agent's reasoning. Say what the current thought "
@@ -36,7 +36,7 @@ def earlier_thoughts(history: History, step: Step) -> list[Step]:
 
 
 def steps_before(history: History, step: Step, count: int = _STEPS_LOOKED_AT) -> list[Step]:
-    """The latest first. Other calls may have written since this step."""
+    """The steps before this one, the latest first. It need not be the session's last step."""
     place = bisect_left(history.steps, step.ordinal, key=lambda other: other.ordinal)
     return history.steps[max(0, place - count) : place][::-1]
 

@@ -16,7 +16,7 @@ class ModelError(Exception):
 
 
 class Deadline:
-    """One for each call, shared by all its requests."""
+    """The time limit of one tool call, shared by all the model requests that it makes."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -35,7 +35,7 @@ class Deadline:
 
 
 class Turns:
-    """Calls that would pay for the same answer go one by one, so the later ones find it stored."""
+    """Runs calls that need the same answer one at a time, so that only the first pays for it."""
 
     def __init__(self) -> None:
         self._queues: WeakValueDictionary[Hashable, anyio.Lock] = WeakValueDictionary()

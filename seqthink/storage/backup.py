@@ -1,4 +1,4 @@
-"""A store in one ZIP file, and back.
+"""Backing a store up to one ZIP file, and restoring it.
 
 It holds what cannot be derived: the logs, quarantine/ and the salt, without which a retried
 request would get another session. `manifest.json` lists each file's SHA-256.
@@ -35,10 +35,10 @@ _MANIFEST_BYTES = 256 * 1024 * 1024
 _PIECE = 256 * 1024
 _LOG = re.compile(rf"(?P<folder>{SESSIONS}|{CALLS})/(?P<owner>.+)\.jsonl")
 _QUARANTINED = re.compile(r"quarantine/(?P<owner>.+)\.[0-9a-f]{12}\.(?:torn|damaged)")
-# What zipfile raises for a file that is cut, garbled, encrypted or of an unknown kind.
+# What zipfile raises for a file that is cut, garbled, encrypted or in an unknown format.
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
-# Is handed the names of the files and gives them back, so that a caller can show progress.
+# Wraps the list of file names while they are copied, so that a caller can show progress.
 Tracker = Callable[[list[str]], Iterable[str]]
 
 
@@ -110,7 +110,7 @@ def _is_expected(name: str) -> bool:
 
 
 def _names(store: Store, track: Tracker) -> Iterator[str]:
-    """Sessions first, and the rest listed only then: whatever their lines name is older."""
+    """Other files are listed after the sessions are copied, so none that a log names is missed."""
     yield from track([f"{SESSIONS}/{name}.jsonl" for name in store.log_names(SESSIONS)])
     yield from (f"{CALLS}/{month}.jsonl" for month in store.log_names(CALLS))
     kept = sorted(store.disk.names(store.path("quarantine")))
@@ -149,7 +149,7 @@ def _copy_out(store: Store, name: str, archive: zipfile.ZipFile, manifest: Manif
 
 
 def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Without a torn tail. A sealed line that lacks only its newline is whole."""
+    """Leaves out a half-written last line, but keeps one that lacks only its newline."""
     return (line for line in split_lines(pieces) if line.endswith(b"\n") or SEAL.search(line))
 
 

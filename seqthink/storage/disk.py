@@ -150,7 +150,7 @@ class OsDisk:
 
     def try_lock(self, path: str) -> Release | None:
         portalocker, flags = _locking()
-        # A descriptor of its own for each holder, so that threads exclude one another too.
+        # Each holder opens its own descriptor, so that the lock also works between threads.
         holder = os.open(path, os.O_RDWR | os.O_CREAT | _FLAGS, 0o600)
         try:
             portalocker.lock(holder, flags)

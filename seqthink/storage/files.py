@@ -33,7 +33,7 @@ def split_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def last_line_start(file: File, size: int) -> int:
-    """Where the last line that has its newline begins. No recovery cuts before that."""
+    """The offset of the last complete line. Recovery never truncates a log before that point."""
     wanted, step = 2, 4096
     while size:
         start = max(0, size - step)
@@ -60,7 +60,7 @@ def append_all(file: File, data: bytes) -> None:
 def write_atomically(disk: Disk, path: str, content: Iterable[bytes], scratch: str = "") -> None:
     """After a crash the path holds the old file or the whole new one.
 
-    A writer that holds a lock names its `scratch` file, so that a crash leaves no litter.
+    A caller that holds a lock can pass a fixed `scratch` name, so that crashes leave at most one.
     """
     scratch = scratch or f"{path}.{os.urandom(4).hex()}.tmp"
     try:

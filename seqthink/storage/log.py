@@ -1,6 +1,6 @@
 """One log file: catching up with it, mending its tail, and appending durably.
 
-The caller holds the log's lock for everything but an early, unverified `catch_up`.
+The caller must hold the log's lock. `catch_up` may run without it if it is repeated under the lock.
 """
 
 import os
@@ -22,7 +22,7 @@ from seqthink.storage.files import (
 from seqthink.storage.lines import HashChain, intact_event, seal_of
 from seqthink.storage.scan import Scan
 
-# These end a file that was renamed into place, and whose first lines may be the old file's.
+# After one of these events the file was replaced by a rename, so its folder needs a new fsync.
 _END_A_NEW_FILE = ("log_repaired", "imported")
 
 
@@ -35,9 +35,9 @@ class Log:
         self.scan = Scan()
         self.damage: JournalError | None = None
         self._quarantine = quarantine
-        self._trusted = False  # `scan` describes the file
-        self._data_synced = False  # another writer may have died before its fsync
-        self._name_synced = False  # or before that of the folder
+        self._trusted = False  # False while `scan` may disagree with the file
+        # Another writer may have died before it synced the file, or the file's folder.
+        self._data_synced = self._name_synced = False
 
     def catch_up(self, take: Callable[[Event], object], restart: Callable[[], None]) -> None:
         """Hand each new event to `take`, after a `restart` if the file is not the one last seen."""
@@ -60,14 +60,14 @@ class Log:
             self.stat, self._trusted = stat, True
 
     def skip_to_end(self) -> None:
-        """Catch up from the last intact line, for a log whose events build no state."""
+        """Start at the last intact line. For call logs, whose earlier events a writer ignores."""
         self._rewind(lambda: None)
         with suppress(FileNotFoundError), closing(self.disk.open(self.path)) as file:
             size = file.stat().size
             start = last_line_start(file, size)
             first, last = (next(split_lines(pieces(file, at, size)), b"") for at in (0, start))
-            with suppress(JournalError):  # the whole log is then read, which finds it again
-                HashChain().check(first[:-1])  # for its format
+            with suppress(JournalError):  # `catch_up` below then reports the same error
+                HashChain().check(first[:-1])  # refuses a log in an unknown format
                 if event := intact_event(last[:-1]):
                     self.scan = Scan(HashChain(event["seq"], event["hash"]), start + len(last))
             self._trusted = True
@@ -87,22 +87,22 @@ class Log:
             if scan.lacks_newline:
                 append_all(file, b"\n")
                 scan.offset += 1
-            self._sync_found(file)
+            self._sync_existing(file)
             self.stat = file.stat()
         scan.torn, scan.lacks_newline, self._trusted = b"", False, True
         return recovery
 
     def sync(self) -> None:
-        """Make durable what was found in the file, before an answer relies on it."""
+        """Sync lines that another writer may have left unsynced, before a reply relies on them."""
         with closing(self.disk.open(self.path, write=True)) as file:
-            self._sync_found(file)
+            self._sync_existing(file)
 
     def replace(self, lines: Iterable[bytes]) -> None:
         self._trusted = False
         write_atomically(self.disk, self.path, lines, scratch=f"{self.path}.tmp")
 
     def set_aside(self, data: bytes, suffix: str) -> str:
-        """Keep bytes under quarantine/. Named by content, so a second try changes nothing."""
+        """Save bytes in quarantine/, named by their hash so that a retry makes no second file."""
         name = f"{self.name}.{sha256(data).hexdigest()[:12]}.{suffix}"
         path = os.path.join(self._quarantine, name)
         write_atomically(self.disk, path, [data], scratch=f"{path}.tmp")
@@ -116,7 +116,7 @@ class Log:
         with closing(self.disk.open(self.path, write=True)) as file:
             # With two unsynced lines, a power cut could tear the first and keep the second,
             # which would read as damage.
-            self._sync_found(file)
+            self._sync_existing(file)
             try:
                 append_all(file, line)
             except OSError as error:
@@ -149,19 +149,19 @@ class Log:
             try:
                 take(event)
             except JournalError:
-                restart()  # it may have taken in half of that event
+                restart()  # `take` may have applied half of that event, so rebuild without it
                 for earlier in Scan().events(pieces(file, 0, self.scan.offset)):
                     take(earlier)
                 raise
             if event.get("type") in _END_A_NEW_FILE:
                 self._name_synced = False
 
-    def _sync_found(self, file: File) -> None:
+    def _sync_existing(self, file: File) -> None:
         if not self._data_synced and self.stat:  # without a stat, there was no file
             try:
                 file.sync()
             except OSError:
-                self._copy(file, file.stat().size)
+                self._rewrite(file, file.stat().size)
                 raise
         self._data_synced = True
         if not self._name_synced:
@@ -173,10 +173,10 @@ class Log:
             file.truncate(size)
             file.sync()
         except OSError:
-            self._copy(file, size)
+            self._rewrite(file, size)
 
-    def _copy(self, file: File, size: int) -> None:
-        """Pages whose fsync failed can still be read, but no later fsync will write them."""
+    def _rewrite(self, file: File, size: int) -> None:
+        """Rewrite the file after a failed fsync, since no later fsync writes the failed pages."""
         with suppress(OSError):
             self.replace(pieces(file, 0, size))
 

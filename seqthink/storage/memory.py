@@ -28,13 +28,13 @@ class _MemoryFile:
         self._modified = next(_ticks)
 
     def sync(self) -> None:
-        """There is nothing below memory to reach."""
+        """Memory needs no syncing."""
 
     def stat(self) -> Stat:
         return Stat(len(self._data), self._modified)
 
     def close(self) -> None:
-        """A handle is the file itself, and holds nothing."""
+        """There is no descriptor to release."""
 
 
 class MemoryDisk:
@@ -58,10 +58,10 @@ class MemoryDisk:
         return [name for parent, name in paths if parent == folder]
 
     def make_folder(self, path: str) -> None:
-        """A folder is only a part of its files' names."""
+        """Folders need no creating, because files are kept by their full path."""
 
     def sync_folder(self, path: str) -> None:
-        """There is nothing below memory to reach."""
+        """Memory needs no syncing."""
 
     def rename(self, source: str, target: str) -> None:
         self.open(source)

@@ -12,7 +12,7 @@ _STEP_PARTS = (b'{"id":"s', b'","text":"')
 
 
 class Salvage(NamedTuple):
-    events: list[Event]  # in their first order, each once
+    events: list[Event]  # in their original order, without duplicates
     recovery: Recovery
 
 
@@ -24,7 +24,7 @@ def salvage(damaged: bytes) -> Salvage:
         whole = intact_event(line)
         for event in [whole] if whole else _events_within(line):
             by_seq.setdefault(event["seq"], event)
-        # Of two different lines that claim one place, the first stands.
+        # If two different lines have the same `seq`, the first one is kept.
         if whole is None or by_seq[whole["seq"]]["hash"] != whole["hash"]:
             bad_lines.append(number)
 
@@ -36,7 +36,7 @@ def salvage(damaged: bytes) -> Salvage:
 
 
 def _last_step(lines: list[bytes], bad_lines: set[int]) -> int:
-    """The caller may remember the ids on a bad line, so they must never name another step."""
+    """The highest step number given out, also on damaged lines, so that no id is used again."""
     last = 0
     for number, line in enumerate(lines, 1):
         ids = [int(found) for found in _STEP_ID.findall(line)]

@@ -8,7 +8,7 @@
 | One last line in which a whole disk sector reads as zeros  | Torn                       |
 | Anything else                                              | Damage, with its line      |
 
-A torn write was never acknowledged, because the reply waits for the fsync.
+"Torn" means cut short by a crash. Such a write was never acknowledged: replies wait for the fsync.
 """
 
 import re
@@ -67,7 +67,7 @@ class Scan:
                 raise damaged_line(self.chain.seq + 1, "runs into the lines after it")
             self.torn = tail
             return
-        # By `prev` and not by the look of a seal: a call's audited arguments may hold one too.
+        # Find the line's end by the expected `prev` hash: logged arguments can hold other hashes.
         end = line.find(b',"prev":"%s","hash":"' % self.chain.head.encode()) + _ENDING_BYTES
         has_ending = _ENDING_BYTES <= end <= len(line)
         if has_ending and end < len(line) and is_sealed(line[:end]):
@@ -86,7 +86,7 @@ class Scan:
         self.torn = tail
 
     def _ends_a_later_line(self, line: bytes) -> bool:
-        """Zeros that cover a newline join lines, and all but the last had been synced."""
+        """Whether zeros over a newline have joined several lines. That is damage, not a tear."""
         ending = _ENDING.fullmatch(line[-_ENDING_BYTES:])
         return ending is not None and ending[1].decode() != self.chain.head
 

@@ -1,4 +1,4 @@
-"""Argument models. Their fields drive the repair layer and the input schemas alike."""
+"""Argument models. Their fields drive both lenient parsing and the input schemas."""
 
 from enum import Enum
 from functools import cache
@@ -11,12 +11,12 @@ from seqthink.domain import limits
 
 
 class Mark(Enum):
-    VERBATIM = "a note's text: never trimmed, parsed or taken for a placeholder"
+    VERBATIM = "a step's text: never trimmed, parsed or taken for a placeholder"
     FREE_TEXT = "words such as `null` are meant as they are"
     COUNTER = "if it cannot be read, the call goes on without it"
     STEP_IDS = "one string may hold several, between commas"
     ASKED = "the schema calls it required, but a call without it is still recorded"
-    HIDDEN = "accepted, but not worth a model's attention on every turn"
+    HIDDEN = "accepted, but left out of the schema to keep it short"
 
 
 class Arguments(BaseModel):
@@ -28,12 +28,12 @@ class Arguments(BaseModel):
     forgiving: ClassVar[bool] = False
     # Whether an unknown key is refused, where ignoring it would lose text for good.
     closed: ClassVar[bool] = False
-    # Other names that models use for a field. One counts only if the field itself is not sent.
+    # Other names that models use for a field. They are read only if the field is not sent.
     synonyms: ClassVar[dict[str, str]] = {}
 
     @classmethod
     def from_text(cls, text: str) -> dict[str, Any] | None:
-        """The fields that a plain string stands for, where one may stand for this object."""
+        """The fields to use when a plain string is sent for this object. None refuses it."""
         return None
 
 
@@ -54,7 +54,7 @@ Confidence = Annotated[float | None, Field(ge=0, le=100)]
 
 
 class Slot(NamedTuple):
-    """One argument, reduced to what repair and schemas need."""
+    """One argument, reduced to what lenient parsing and the schemas need."""
 
     name: str
     type: Any  # str, int, float, bool or an Arguments class
@@ -86,14 +86,14 @@ def folded(name: str) -> str:
 def slots_of(model: type[Arguments]) -> dict[str, Slot]:
     slots = {}
     for name, field in model.model_fields.items():
-        kind = bare(field.annotation)
-        many = get_origin(kind) is list
-        kind = bare(get_args(kind)[0]) if many else kind
-        choices = get_args(kind) if get_origin(kind) is Literal else ()
+        annotation = bare(field.annotation)
+        many = get_origin(annotation) is list
+        annotation = bare(get_args(annotation)[0]) if many else annotation
+        choices = get_args(annotation) if get_origin(annotation) is Literal else ()
         slots[name] = Slot(
             name=name,
-            type=str if choices else kind,
-            is_object=not choices and issubclass(kind, Arguments),
+            type=str if choices else annotation,
+            is_object=not choices and issubclass(annotation, Arguments),
             many=many,
             choices=choices,
             required=field.is_required(),

@@ -1,4 +1,4 @@
-"""Reading one value as the type that its argument has, where it has a single reading."""
+"""Converting a value to its argument's type, such as "3" to 3, where that is unambiguous."""
 
 import json
 import math
@@ -35,7 +35,7 @@ def is_placeholder(value: object, slot: Slot) -> bool:
 
 
 def is_blank(value: object) -> bool:
-    """Nothing, also as a list or an object of nothings."""
+    """Whether the value is None, "", or a list or object that holds only such values."""
     if isinstance(value, dict | list):
         return all(map(is_blank, value.values() if isinstance(value, dict) else value))
     return value is None or value == ""

@@ -19,7 +19,7 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def size(value: object) -> int:
-    """Its length as JSON with spaces, the longer of the ways that a client may write it."""
+    """The value's length as JSON with spaces after separators, as some clients write it."""
     return len(_encode(value))
 
 

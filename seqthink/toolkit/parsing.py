@@ -1,6 +1,6 @@
-"""The one repair layer, between what a model sends and a tool's argument model.
+"""Lenient parsing: from the arguments that a language model sends to a tool's `Arguments`.
 
-Repair what has one reading, refuse what has two, and never alter a note's text.
+A mistake with one possible meaning is corrected, others are refused. A step's text never changes.
 """
 
 import difflib
@@ -36,7 +36,7 @@ def parse_arguments(
     model: type[A], given: Mapping[str, Any], warnings: list[str], example: str = ""
 ) -> A:
     """The arguments as a valid model. What was dropped or changed is added to `warnings`."""
-    fields = _repair_object(model, given, "", warnings)
+    fields = _parse_object(model, given, "", warnings)
     while True:
         try:
             return model.model_validate(fields)
@@ -50,7 +50,7 @@ def parse_arguments(
         del fields[slot.name]
 
 
-def _repair_object(
+def _parse_object(
     model: type[Arguments], given: Mapping[str, Any], path: str, warnings: list[str]
 ) -> dict[str, Any]:
     slots = slots_of(model)
@@ -65,7 +65,7 @@ def _repair_object(
         if is_placeholder(value, slot):
             continue
         try:
-            value = _repair_value(value, slot, path + slot.name, warnings)
+            value = _parse_value(value, slot, path + slot.name, warnings)
         except UnreadableError as expected:
             message = f"{path}{slot.name} must be {expected}."
             if not _may_drop(model, slot):
@@ -92,45 +92,45 @@ def _take_unknown(
     path: str,
     warnings: list[str],
 ) -> None:
-    """Read a synonym into `fields`. Of anything else, say that it was left out, if it matters."""
+    """Accept an unknown key if it is a synonym. Otherwise refuse it, warn of it or ignore it."""
     sent = folded(key[:100])
     meant = next((name for other, name in model.synonyms.items() if folded(other) == sent), None)
     if meant and meant not in fields:
         slot = slots_of(model)[meant]
         with suppress(UnreadableError):
             if not is_placeholder(value, slot):
-                fields[meant] = _repair_value(value, slot, path + meant, warnings)
+                fields[meant] = _parse_value(value, slot, path + meant, warnings)
             return
     meant = meant or _near_miss(sent, model, fields)
     advice = f"Use {meant}." if meant else f"There are: {', '.join(slots_of(model))}."
     if model.closed:
         raise JournalError("INVALID_INPUT", f"{quoted(path + key)} is not an argument. {advice}")
-    # Clients add keys of their own to a call, but none inside its objects and no step ids.
+    # Clients add their own top-level keys, so warn only of a key that seems to be the model's.
     if meant or path or _STEP_IDS.fullmatch(str(value)[:200]):
         warnings.append(f"{quoted(path + key)} is not an argument and was ignored. {advice}")
 
 
-def _repair_value(value: object, slot: Slot, path: str, warnings: list[str]) -> Any:
+def _parse_value(value: object, slot: Slot, path: str, warnings: list[str]) -> Any:
     if not slot.many:
-        return _repair_item(value, slot, path, warnings)
+        return _parse_item(value, slot, path, warnings)
     items = items_of(value, slot)[:_ITEMS_READ]
     if slot.type is not str or Mark.STEP_IDS in slot.marks:
         items = [item for item in items if not is_placeholder(item, slot)]
     return [
-        _repair_item(item, slot, f"{path}[{place}]", warnings)
+        _parse_item(item, slot, f"{path}[{place}]", warnings)
         for place, item in enumerate(items)
         if item is not None
     ]
 
 
-def _repair_item(value: object, slot: Slot, path: str, warnings: list[str]) -> Any:
+def _parse_item(value: object, slot: Slot, path: str, warnings: list[str]) -> Any:
     if slot.is_object:
         if isinstance(value, str):
             parsed = parsed_json(value)
             value = parsed if isinstance(parsed, dict) else slot.type.from_text(value)
         if not isinstance(value, dict):
             raise UnreadableError(f"{'objects' if slot.many else 'an object'} as in its schema")
-        return _repair_object(slot.type, value, f"{path}.", warnings)
+        return _parse_object(slot.type, value, f"{path}.", warnings)
     if type(value) is not slot.type or slot.choices or slot.type is float:
         value = scalar(value, slot)
     if isinstance(value, str):

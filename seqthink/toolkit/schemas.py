@@ -1,7 +1,7 @@
 """JSON schemas for tools.
 
-One feature that a provider rejects breaks every tool, and a model pays for each character on
-every turn. So input schemas are built here, from a small subset, and not by pydantic.
+If a provider rejects one schema feature, every tool fails, and schemas cost tokens on every turn.
+So input schemas are built here from a small subset of JSON Schema, and not by pydantic.
 """
 
 from functools import cache
@@ -13,7 +13,7 @@ from typing_extensions import get_type_hints, is_typeddict
 from seqthink.toolkit.arguments import Arguments, Mark, Slot, bare, slots_of
 
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
-_WORTH_STATING = 100_000  # a larger maximum only guards the store
+_WORTH_STATING = 100_000  # a larger maximum is a safety limit, and is left out of the schema
 
 
 def input_schema(model: type[Arguments], *, described: bool = True) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def input_schema(model: type[Arguments], *, described: bool = True) -> dict[str,
 def _property(slot: Slot, described: bool) -> dict[str, Any]:
     schema: dict[str, Any]
     if slot.is_object:
-        schema = input_schema(slot.type, described=False)  # the outer description speaks for it
+        schema = input_schema(slot.type, described=False)  # the outer description covers it
     else:
         schema = {"type": _JSON_TYPES[slot.type]}
     if slot.choices:
@@ -45,23 +45,25 @@ def _property(slot: Slot, described: bool) -> dict[str, Any]:
 
 
 @cache
-def output_schema(shape: Any) -> dict[str, Any]:
+def output_schema(hint: Any) -> dict[str, Any]:
     """The schema of a `TypedDict`, or of a type inside one."""
-    kind = bare(shape)
+    annotation = bare(hint)
     schema: dict[str, Any]
-    if is_typeddict(kind):
-        hints = get_type_hints(kind)
+    if is_typeddict(annotation):
+        hints = get_type_hints(annotation)
         schema = {
             "type": "object",
-            "properties": {name: output_schema(hint) for name, hint in hints.items()},
-            "required": [name for name in hints if name in kind.__required_keys__],
+            "properties": {name: output_schema(field) for name, field in hints.items()},
+            "required": [name for name in hints if name in annotation.__required_keys__],
         }
-    elif get_origin(kind) is list:
-        schema = {"type": "array", "items": output_schema(get_args(kind)[0])}
-    elif get_origin(kind) is dict:
+    elif get_origin(annotation) is list:
+        schema = {"type": "array", "items": output_schema(get_args(annotation)[0])}
+    elif get_origin(annotation) is dict:
         schema = {"type": "object"}
     else:
-        schema = {"type": "string" if get_origin(kind) is Literal else _JSON_TYPES[kind]}
-    if NoneType in get_args(shape):
+        schema = {
+            "type": "string" if get_origin(annotation) is Literal else _JSON_TYPES[annotation]
+        }
+    if NoneType in get_args(hint):
         schema["type"] = [schema["type"], "null"]
     return schema

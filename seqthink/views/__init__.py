@@ -1,1 +1,1 @@
-"""What a session looks like: projections over its steps. Pure, like the domain."""
+"""Ways to look at a session, computed from its steps. Like the domain, they do no I/O."""

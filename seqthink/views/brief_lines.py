@@ -1,4 +1,4 @@
-"""One line of the brief: a step, and the little about it that a reader must not miss."""
+"""One line of the brief: a step's text, with short remarks on its status and sources."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ _NAMED = 3
 
 
 class Line:
-    """Fixed words, and one or two texts that are cut to `width`."""
+    """Fixed labels around one or two texts. Only the texts are cut, each to `width` characters."""
 
     def __init__(
         self, order: int, start: str, texts: Sequence[str], between: str = "", end: str = ""

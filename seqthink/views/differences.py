@@ -5,7 +5,7 @@ from difflib import Match, SequenceMatcher
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-# A word or a mark, with the space before it. Scripts that use no spaces go by character.
+# A word or punctuation mark, with the space before it. In Thai or Chinese, a single character.
 _TOKEN = re.compile(r"\s*(?:[^\W\u0e00-\u0eff\u2e80-\u9fff]+|\S)|\s+")
 _COMPARISONS = 2_000_000
 _LONG_TEXT_TOKENS = 1000
@@ -20,7 +20,7 @@ class Difference(NamedTuple):
 
 
 class _BoundedMatcher(SequenceMatcher[str]):
-    """difflib takes cubic time at worst. What the budget does not reach counts as replaced."""
+    """difflib takes cubic time at worst. Text left when the budget is spent counts as replaced."""
 
     b2j: dict[str, list[int]]
 

@@ -1,4 +1,4 @@
-"""Picking the part of a note that is worth showing."""
+"""Picking the part of a step's text that is worth showing."""
 
 import re
 

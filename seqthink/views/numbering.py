@@ -8,7 +8,7 @@ def number_of(step: Step) -> int:
 
 
 class Numbering:
-    """A projection. A number is a label: where it repeats, its latest step has it."""
+    """Steps by thought number. A number that was used twice means the later step."""
 
     def __init__(self) -> None:
         self.highest = 0
@@ -28,7 +28,7 @@ class Numbering:
         return self._on_branch.get(branch, {}).get(number)
 
     def nearest(self, branch: str, number: int) -> Step | None:
-        """On this branch, else on the mainline, else on any."""
+        """The step with this number on this branch, else on the mainline, else on any branch."""
         return (
             self.on_branch(branch, number)
             or self.on_branch(MAIN, number)

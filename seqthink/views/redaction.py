@@ -26,7 +26,7 @@ _PREFIXED = (
 )
 _KEY_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _LINE_BREAK = r"(?:\s|\\[nr])+"
-# Each names what to hide as its first group.
+# In each pattern, the first group is the part to hide.
 _SHAPES = [
     re.compile(pattern, re.ASCII | re.DOTALL)
     for pattern in (
@@ -109,7 +109,7 @@ def _secrets(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _assigned(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """Code and prose assign to these names too, so the value has to look the part."""
+    """Finds `name = value`. Ordinary code has these names too, so the value must look secret."""
     for found in _ASSIGNMENT.finditer(text, start, end):
         if not found["quoted"]:
             value = found["bare"].rstrip(".")
@@ -134,7 +134,7 @@ def _fits_unquoted(value: str, found: re.Match[str]) -> bool:
     if found["name"].upper() == "KEY":  # SORT_KEY and CACHE_KEY are no secrets
         return len(value) >= 16 and any(map(str.isdigit, value)) and not _is_code(value)
     in_yaml = found["sign"] == ": " and bool(found["password"]) and len(value) >= 8
-    if (tight or in_yaml) and found["name"].isupper():  # a variable, whose value names no other
+    if (tight or in_yaml) and found["name"].isupper():  # an environment variable's value
         return not (_STAND_IN.fullmatch(value) or _PLACE.match(value))
     telling = (tight and bool(found["password"])) or _looks_random(value, max(shortest, 6))
     return telling and not _is_code(value)

@@ -11,8 +11,8 @@ from seqthink.domain.steps import Step
 from seqthink.views.words import content_words
 
 _COMPARED_CHARS = 4000
-# A word remembers only its latest steps. A rare word, which is what relates two texts,
-# therefore reaches back any distance, and a common one costs nothing.
+# The index keeps only the latest few steps for each word. That makes common words cheap, while
+# rare words, which say the most about similarity, still find very old steps.
 _STEPS_PER_WORD = 6
 _CANDIDATES = 5
 _BYTES_PER_WORD, _BYTES_PER_STEP = 100, 700  # measured with tracemalloc
@@ -56,7 +56,7 @@ class SimilarSteps:
 
     def _like(self, own: set[str], at_least: float, but: int = -1) -> list[tuple[Step, float]]:
         known = list(filter(None, map(self._places.get, own)))
-        # Rare words pick the candidates if they can: common ones only point at what is recent.
+        # Try rare words first, because a common word only leads to the most recent steps.
         hits = Counter(chain.from_iterable([p for p in known if len(p) < _STEPS_PER_WORD]))
         del hits[but]
         if len(hits) < _CANDIDATES:
@@ -72,14 +72,14 @@ class SimilarSteps:
 
 
 class _SimilarClaims(SimilarSteps):
-    """Compares only how words begin, because a claim comes back in another tense or number."""
+    """Compares only the start of each word, so that "caches" matches "cached"."""
 
     def _compared(self, text: str) -> set[str]:
         return {word[:_STEM_CHARS] if word.isalpha() else word for word in super()._compared(text)}
 
 
 class _RuledOutSteps:
-    """Holds the index of ruled-out steps, which grows as steps fall and not as they arrive."""
+    """Keeps the index of ruled-out steps with a history. `resemblance_warnings` fills it."""
 
     def __init__(self) -> None:
         self.index = _SimilarClaims()
@@ -88,7 +88,7 @@ class _RuledOutSteps:
         return self.index.__sizeof__()
 
     def add(self, step: Step) -> None:
-        """An arriving step has not fallen yet."""
+        """Does nothing, because a new step has not been ruled out."""
 
 
 def resemblance_warnings(history: History, steps: Sequence[Step]) -> list[str]:

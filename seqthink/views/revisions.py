@@ -21,7 +21,7 @@ class RevisionChain(TypedDict):
     steps: list[Revision]
 
 
-class _Chains:
+class _RevisionChains:
     def __init__(self) -> None:
         self.chains: list[list[str]] = []
         self._chain_of: dict[str, list[str]] = {}
@@ -40,14 +40,14 @@ class _Chains:
 def revision_chains(
     history: History, start: int = 0, stop: int | None = None
 ) -> list[RevisionChain]:
-    """The chains in the order of their first revision."""
+    """The revision chains in the order of their first revision."""
     return [
         {
             "original_step_id": chain[0],
             "current_step_id": chain[-1],
             "steps": [_revision(history, history.by_id[s]) for s in chain if s in history.by_id],
         }
-        for chain in history.projection(_Chains).chains[start:stop]
+        for chain in history.projection(_RevisionChains).chains[start:stop]
     ]
 
 

@@ -1,4 +1,4 @@
-"""Running counts over numbered, staged steps, so that no answer scans the history.
+"""Running counts over numbered, staged steps, so that no reply has to scan the history.
 
 Callers may send numbers out of order. Lists are kept sorted by number, which for the usual
 ascending numbers is an append.
@@ -41,22 +41,20 @@ def stage_problem(change: StageChange, stages: Sequence[str]) -> str | None:
 
 
 class StageTally:
-    """A projection."""
-
     def __init__(self) -> None:
         self.by_number: list[Step] = []
         self.by_stage: dict[str | None, list[Step]] = {}
         self.first_tagged: dict[str, list[Step]] = {}
         self.tag_counts: Counter[str] = Counter()
-        self.challenged: dict[str, tuple[int, int, int]] = {}  # to where it first appears
+        self.challenged: dict[str, tuple[int, int, int]] = {}  # where each first appears
         self.mainline_numbers: list[int] = []
         self.revisions: dict[str, list[Step]] = {}
         self.revision_count = 0
         self.first_on_branch: dict[str, Step] = {}
         self.concluded_branches: set[str] = set()
-        # By the later step's id. Keyed by stage pair first, as most pairs are in order.
+        # For each (from, to) pair of stages, the changes between them, by the later step's id.
         self.changes: dict[tuple[str | None, str | None], dict[str, StageChange]] = {}
-        self._main: list[Step] = []  # with its revisions: a stage reached in one was not skipped
+        self._main: list[Step] = []  # includes revisions, since a revision can visit a stage
 
     def add(self, step: Step) -> None:
         number = number_of(step)

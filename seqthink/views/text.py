@@ -1,4 +1,4 @@
-"""Shortening a note's text, and putting times into words."""
+"""Shortening a step's text, and putting times into words."""
 
 import re
 from datetime import datetime
@@ -15,7 +15,7 @@ def clip(text: str, limit: int) -> str:
 
 
 def one_line(text: str, limit: int) -> str:
-    """The start of a text, unable to begin a line of its own or to steer a terminal."""
+    """The start of a text, without line breaks or characters that control a terminal."""
     start = text.lstrip()[: 2 * limit]
     line = " ".join(start.split())
     if not line.isprintable():

@@ -19,7 +19,7 @@ _SEEN_FROM_THE_TARGET = {
     "confirms": "confirmed_by",
 }
 _GROUNDS = ("based_on", "forks_from")
-# What else followed from the step that passed a verdict is that step's story.
+# These links are shown but not followed: what came of a refuting step is a separate question.
 _VERDICTS = ("refuted_by", "resolved_by", "confirmed_by", "abandoned_by")
 
 
@@ -64,7 +64,7 @@ def why(history: History, step: Step, depth: int) -> Why:
     def sequels(of: Step) -> _Links:
         links = backlinks.get(of.id, [])
         status, by = history.status(of.id)
-        # A rewind or an abandoned branch retires a step without naming it.
+        # A rewind or an abandoned branch closes a step without linking to it.
         unnamed = by is not None and (f"{status}_by", by) not in links
         return [*links, (f"{status}_by", str(by))] if unnamed else links
 

@@ -35,7 +35,7 @@ def words(text: str) -> list[str]:
         if word:
             found.append(word)
         else:
-            # The last character stands alone too, so that each one begins some word.
+            # The last character becomes a word by itself, so that a prefix search finds it.
             found.extend(unspaced[start : start + 2] for start in range(len(unspaced)))
     return found
 

@@ -17,17 +17,17 @@ def test_the_frames_add_up_to_the_views_at_every_moment(seed, most, monkeypatch)
     steps = samples.tangled(150, seed).history.steps
     recorded = frames.record_frames(steps)
     assert len(recorded["frames"]) == min(most, 150)
-    history, stands, spans, branches = History(), {}, {}, {}
+    history, statuses, spans, branches = History(), {}, {}, {}
     for count, runs, changed_spans, changed_branches in recorded["frames"]:
         for step in steps[len(history.steps) : count]:
             history.add(step)
         for which, first, last in runs:
-            stands |= {step.id: recorded["standings"][which] for step in steps[first : last + 1]}
+            statuses |= {step.id: recorded["statuses"][which] for step in steps[first : last + 1]}
         spans |= {row[0]: row[1:] for row in changed_spans}
         branches |= {row[0]: row[1:] for row in changed_branches}
 
         section = {s.id: found.title for found in resume.sections(history, {}) for s in found.steps}
-        assert stands == {
+        assert statuses == {
             s.id: {**status_view(history, s.id), "section": section.get(s.id)}
             for s in history.steps
         }

@@ -154,7 +154,7 @@ def test_a_clients_own_session_id_changes_nothing_on_any_tool(tools):
         tools.add_step(content="e", sessionId="abcdefghjk")
 
 
-def test_repair_reaches_inside_a_batch(tools):
+def test_lenient_parsing_reaches_inside_a_batch(tools):
     steps = [{"content": "a"}, {"Content": "b", "basedOn": "@1", "kind": "Risk", "resolve": "s1"}]
     result = tools.add_steps(steps=json.dumps(steps))
     assert result["warnings"] == [

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from unicodedata import category
 
 _BEYOND_ASCII = re.compile(r"[^ -~]")
-_ACTIVE_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+_UNSAFE_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _JOINERS = "\u200c\u200d"  # ordinary spelling in Persian, in Indic scripts and in emoji
 
 
@@ -16,7 +16,7 @@ def inert(text: str) -> str:
 
 
 def inert_json(encoded: str) -> str:
-    """The same JSON value. An encoder escapes only the C0 controls."""
+    """Escapes those characters in JSON text, where an encoder escapes only the C0 controls."""
     return _spelled(encoded, lambda char: char if char == "\n" else json.dumps(char)[1:-1])
 
 
@@ -26,7 +26,7 @@ def _spelled(text: str, spell: Callable[[str], str]) -> str:
 
     def replacement(found: re.Match[str]) -> str:
         char = found[0]
-        active = category(char) in _ACTIVE_CATEGORIES and char not in _JOINERS
-        return spell(char) if active else char
+        unsafe = category(char) in _UNSAFE_CATEGORIES and char not in _JOINERS
+        return spell(char) if unsafe else char
 
     return _BEYOND_ASCII.sub(replacement, text)

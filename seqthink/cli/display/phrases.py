@@ -25,7 +25,7 @@ STYLE_OF_STATUS: dict[str, Style] = {
 
 
 def short(text: str, limit: int = 100) -> str:
-    """The start of a name or a note, on one line."""
+    """The start of a name or a step's text, on one line."""
     if len(text) <= limit and text.isprintable():
         return text
     return one_line(" ".join(map(inert, text[: 4 * limit].split())), limit)
@@ -51,18 +51,18 @@ def step_name(step: Step) -> list[Span]:
     return [(step.id, "strong"), (f" {step.kind}", "name")]
 
 
-def verdict(stands: StatusView) -> Span:
+def verdict(view: StatusView) -> Span:
     """Such as "refuted by s5", or "recheck: rests on s2, refuted by s5"."""
-    if "recheck" in stands:
-        return f"recheck: {'; '.join(stands['recheck'])}", "caution"
-    if "confirmed_by" in stands:
-        return f"confirmed by {stands['confirmed_by']}", "good"
-    by = f" by {stands['closed_by']}" if "closed_by" in stands else ""
-    return stands["status"] + by, STYLE_OF_STATUS[stands["status"]]
+    if "recheck" in view:
+        return f"recheck: {'; '.join(view['recheck'])}", "caution"
+    if "confirmed_by" in view:
+        return f"confirmed by {view['confirmed_by']}", "good"
+    by = f" by {view['closed_by']}" if "closed_by" in view else ""
+    return view["status"] + by, STYLE_OF_STATUS[view["status"]]
 
 
 def step_summary(history: History, step: Step, limit: int = 100) -> list[Span]:
-    """Its id, its kind, how it stands unless it is simply live, and the start of its text."""
+    """Its id, its kind, its status unless it is simply live, and the start of its text."""
     words, style = verdict(status_view(history, step.id))
     spans = step_name(step)
     if words != "live":

@@ -1,7 +1,7 @@
 """Standard output, in colour and wrapped at a terminal, and plain and unwrapped in a pipe.
 
-A line is a sequence of spans, and every span is made inert here, so no caller can forget to.
-There is no markup to escape. A layout library would take a millisecond for each event.
+A line is a sequence of styled spans. Control characters are escaped here, so that no caller can
+forget to. Lines are laid out by hand because a layout library takes a millisecond for each event.
 """
 
 import os
@@ -61,7 +61,7 @@ class Screen:
     def line(
         self, *spans: str | Span, lead: str = "", hang: str | None = None, cut: bool = False
     ) -> None:
-        """One line, after `lead`. If it is too wide it is `cut`, or else goes on after `hang`."""
+        """Print `lead` and the spans. A long line is `cut`, or wrapped with `hang` as indent."""
         if self.width is None:
             self.write(lead + inert("".join([s if isinstance(s, str) else s[0] for s in spans])))
             return
@@ -79,7 +79,7 @@ class Screen:
             lead = hang
 
     def quote(self, *spans: str | Span, lead: str = "") -> None:
-        """A text of many lines, each behind a bar, so that none can pass for a line of ours."""
+        """Print text with a bar before each line, so that it cannot imitate seqthink's output."""
         lead += "│ "
         row: list[Span] = []
         for text, style in map(_styled, spans):
@@ -103,7 +103,7 @@ class Screen:
             self.line(*spans, row[-1], cut=True)
 
     def remark(self, text: str) -> None:
-        """Something about the output rather than part of it, on standard error."""
+        """Print a message on standard error, after any output that is still buffered."""
         self.flush()
         click.echo(inert(text), err=True)
 

@@ -24,7 +24,7 @@ def draw(screen: Screen, nodes: Sequence[Node], *, cut: bool = False) -> None:
         screen.line(*node.spans, lead=rails + ("└─ " if last else "├─ "), hang=hang, cut=cut)
         for detail in node.details:
             screen.line(*detail, lead=hang, cut=cut)
-        if len(below) > _WIDEST_LEAD:  # or a long chain would walk off the screen
+        if len(below) > _WIDEST_LEAD:  # stop indenting, or a deep tree would leave the screen
             below = "…  " + below[6:]
         waiting += _queued(node.children, below)
 

@@ -1,4 +1,4 @@
-"""The four views, for a person."""
+"""The brief, the timeline, the branches and the revisions, drawn for a terminal."""
 
 from collections.abc import Callable, Iterator
 from itertools import groupby
@@ -62,7 +62,7 @@ def show_branches(screen: Screen, history: History) -> None:
     for branch in branch_map(history):
         node = nodes[branch["branch_id"]] = Node(_branch_line(branch), [])
         origin = branch["branch_from_step_id"]
-        # A branch whose origin is unknown, or was lost in a repair, stands alone.
+        # A branch whose origin is unknown, or was lost in a repair, is drawn as a root.
         (forks.setdefault(origin, []) if origin and origin in history.by_id else roots).append(node)
     for name, node in nodes.items():
         node.children.extend(_step_nodes(history, history.branches[name].steps, forks))
@@ -124,7 +124,7 @@ def _branch_line(branch: BranchView) -> list[Span]:
 def _step_nodes(
     history: History, steps: list[Step], forks: dict[str, list[Node]]
 ) -> Iterator[Node]:
-    """A long run of steps in which no branch starts or ends is shown by its ends."""
+    """A long run of steps in which no branch starts or ends shows only its first and last."""
 
     def node(step: Step) -> Node:
         return Node(step_summary(history, step), forks.get(step.id, []))
@@ -143,7 +143,7 @@ def _step_nodes(
 
 
 def _changes(old: str, new: str) -> Iterator[Span]:
-    """In the marks of `git diff --word-diff`, which need no colour."""
+    """The differences, marked as `git diff --word-diff` does, so that they need no colour."""
     for same, removed, added in word_differences(old, new):
         if len(same) > 3 * _CONTEXT_CHARS:
             yield same[:_CONTEXT_CHARS], "plain"

@@ -1,4 +1,4 @@
-"""A session as one HTML file that makes no request. The page's parts are in page/."""
+"""A session as one HTML file that needs no network. The page's parts are in page/."""
 
 import re
 from base64 import b64encode
@@ -28,10 +28,8 @@ def to_html(session: Session, redactions: int = 0) -> str:
     script = "\n".join(['"use strict";', *map(_part, _SCRIPTS)])
     style = _part("page.css")
     data = orjson.dumps(_data(session)).decode()
-    template = Environment(autoescape=True, keep_trailing_newline=True).from_string(
-        _part("page.html")
-    )
-    return template.render(
+    jinja = Environment(autoescape=True, keep_trailing_newline=True)
+    return jinja.from_string(_part("page.html")).render(
         session=session,
         title=one_line(session.title, len(session.title) + 1),
         git_branch=one_line(session.project.get("branch", ""), 80) if session.project else "",
@@ -57,8 +55,8 @@ def _data(session: Session) -> dict[str, Any]:
     return {
         "steps": [_step(session, step) for step in history.steps],
         **record_frames(history.steps),
-        # A chain only grows, so at any moment it is those of its steps that exist by then.
-        "chains": [[step["id"] for step in chain["steps"]] for chain in revision_chains(history)],
+        # A revision chain only grows, so the page gets an earlier state by hiding later steps.
+        "revisionChains": [[step["id"] for step in c["steps"]] for c in revision_chains(history)],
         "sections": list(resume.KINDS_BY_SECTION),
         "ruledOut": resume.RULED_OUT,
         "recheck": resume.RECHECK,

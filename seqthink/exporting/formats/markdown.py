@@ -25,7 +25,7 @@ def to_markdown(session: Session, redactions: int = 0) -> str:
 
 
 class _Report:
-    """Every step stands in full in exactly one section, and is quoted where it is cited."""
+    """Every step appears in full in exactly one section, and is quoted where it is cited."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -88,7 +88,7 @@ class _Report:
         }
         placed = {step.id for steps in sections.values() for step in steps}
         rest = [step for step in history.steps if step.id not in placed]
-        # A chain is read in order, so its revised thoughts stay in their places.
+        # A chain of thoughts is read in order, so its revised thoughts stay in their places.
         notes = sections.pop(resume.NOTES, []) + [s for s in rest if s.kind == "note" and s.number]
         for title, steps in sections.items():
             yield f"## {title}"
@@ -113,17 +113,17 @@ class _Report:
 
     def _entry(self, step: Step, section: str) -> str:
         """The step's text, then a list of what a reviewer would ask about it."""
-        stands = status_view(self._history, step.id)
-        points = [f"**Recheck:** {reason}" for reason in stands.get("recheck", ())]
-        if stands["status"] in RULED_OUT:
-            points += self._quotes(f"{stands['status'].capitalize()} by ", [stands["closed_by"]])
+        view = status_view(self._history, step.id)
+        points = [f"**Recheck:** {reason}" for reason in view.get("recheck", ())]
+        if view["status"] in RULED_OUT:
+            points += self._quotes(f"{view['status'].capitalize()} by ", [view["closed_by"]])
         brief = []
         if step.kind == "decision" or section == resume.RECHECK:
             points += self._quotes("Based on ", step.based_on)
         elif step.based_on:
             brief.append(f"Based on {inline(', '.join(step.based_on))}.")
-        if "confirmed_by" in stands:
-            brief.append(f"Confirmed by {stands['confirmed_by']}.")
+        if "confirmed_by" in view:
+            brief.append(f"Confirmed by {view['confirmed_by']}.")
         if step.confidence is not None:
             brief.append(f"Confidence {step.confidence:g}.")
         if step.merges:
@@ -139,7 +139,7 @@ class _Report:
         return "\n".join(filter(None, [text, _list(points)]))
 
     def _lead(self, step: Step, section: str) -> str:
-        """The id, and what must be known before the text is read."""
+        """The step's id, followed by its kind, branch and status where they matter."""
         status, by = self._history.status(step.id)
         remarks = []
         if section in _MIXED_SECTIONS or step.number not in (None, step.ordinal):

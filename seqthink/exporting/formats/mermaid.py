@@ -9,15 +9,15 @@ from seqthink.domain.steps import MAIN, Step
 from seqthink.exporting.wording import LINK_VERBS, kind_of
 from seqthink.views.text import counted, one_line
 
-# Mermaid refuses more than 500 edges or 50,000 characters. These stay inside, whatever the text.
+# Mermaid refuses more than 500 edges or 50,000 characters. These limits keep any chart below both.
 _MAX_STEPS = 80
 _MAX_EDGES = 250
 _LABEL_CHARS = 60
 
 # Besides punctuation: what would make a link or a `direction` statement even between quotes.
 _SYNTAX = re.compile(r"[!\"#$%&*:;<>@\[\\\]_`{|}~\ufeff]|(?<=direction) |(?<=www)\.", re.IGNORECASE)
-# Mermaid looks for icons, maths, \n and its own marks for entities after it has decoded a label,
-# so only an invisible space inside them keeps them text.
+# Mermaid looks for icons, maths, \n and its entity markers after it has decoded a label, so
+# escaping does not help. A zero-width space is put inside them instead.
 _AFTER_DECODING = re.compile(r"(?<=:)(?=fa-)|(?<=\$)(?=\$)|(?<=\\)(?=n)|(?<=[\ufb02¶])(?=[°ß])")
 _STYLES = {
     "decision": "fill:#dbeafe,stroke:#2563eb,color:#172554",

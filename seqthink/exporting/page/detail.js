@@ -5,13 +5,13 @@ function highlighted(text) {
   return pattern ? text.split(pattern).map((part, at) => (at % 2 ? element("mark", "", part) : part)) : text;
 }
 
-// Words between backticks are set as code. Nothing else in a note means anything.
+// Words between backticks are set as code. No other markup in a step's text is interpreted.
 function prose(text) {
   const parts = text.split(/(?<!`)`([^`\n]+)`(?!`)/);
   return parts.map((part, at) => (at % 2 ? element("code", "", highlighted(part)) : highlighted(part)));
 }
 
-// A shortened text starts near the first match, so that a hit shows why it is one.
+// A shortened text starts near the first match, so that the match is visible.
 function shortened(text, limit) {
   const match = state.search.pattern ? text.search(state.search.pattern) : -1;
   const start = match > limit / 3 && limit < text.length ? text.lastIndexOf(" ", match - 20) + 1 : 0;
@@ -20,7 +20,7 @@ function shortened(text, limit) {
 }
 
 function stepText(step, limit = Infinity) {
-  const fallen = !["live", "resolved"].includes(state.moment.standing(step).status);
+  const fallen = !["live", "resolved"].includes(state.moment.statusOf(step).status);
   return element("p", fallen ? "text fallen" : "text", prose(shortened(step.text, limit)));
 }
 
@@ -30,7 +30,7 @@ function stepButton(id) {
 }
 
 function stepHead(step, id = stepButton(step.id), ...more) {
-  const { status, closed_by, confirmed_by, recheck } = state.moment.standing(step);
+  const { status, closed_by, confirmed_by, recheck } = state.moment.statusOf(step);
   return element(
     "div", "head", id,
     element("span", `kind ${step.kind}`, step.kind),
@@ -66,7 +66,7 @@ function drawDetail() {
   const incoming = step.incoming.filter(([, from]) => state.moment.has(from));
   const linked = (term, field, ids) => ids.length > 0 && entries(term, [paged(ids, quote, 6)], field);
   const facts = [
-    entries("recheck", state.moment.standing(step).recheck, "recheck"),
+    entries("recheck", state.moment.statusOf(step).recheck, "recheck"),
     Object.entries(data.verbs).map(([field, [verb, passive]]) => [
       linked(verb, field, step.links.filter(([f]) => f === field).map(([, id]) => id)),
       linked(passive, field, incoming.filter(([f]) => f === field).map(([, from]) => from.id)),

@@ -1,4 +1,4 @@
-// Building elements. A note only ever becomes a text node: nothing here parses HTML.
+// Building elements. A step's text only ever becomes a text node: nothing here parses HTML.
 
 const byId = (id) => document.getElementById(id);
 const number = (count) => count.toLocaleString("en");
@@ -28,7 +28,7 @@ function button(className, label, action) {
 
 const badge = (className, label) => element("span", `badge ${className}`, label);
 
-// A term and what stands under it, for a <dl>.
+// A term and its descriptions, for a <dl>.
 function entries(term, values, className) {
   if (!values?.length) return null;
   return [element("dt", className, term), element("dd", "", values.map((value) => element("div", "", value)))];

@@ -7,7 +7,7 @@ const MAX_LANES = 7;
 const NEAR_ROWS = 14; // a longer link is a stub until one of its ends is selected
 const SPARE_ROWS = 6;
 
-// Lanes are dealt once for the whole session, so that nothing jumps as the slider moves.
+// Lanes are assigned once for the whole session, so that nothing jumps as the slider moves.
 const lanes = (() => {
   const byBranch = new Map();
   for (const step of steps) {
@@ -71,7 +71,7 @@ function row(step, linked) {
 }
 
 function dot(step, cx, cy) {
-  const { status, recheck } = state.moment.standing(step);
+  const { status, recheck } = state.moment.statusOf(step);
   const look = status === "live" ? step.kind : `${status} hollow`;
   return [
     recheck && shape("circle", { class: "halo recheck", cx, cy, r: 8 }),

@@ -42,7 +42,7 @@ function drawMoment(inSight) {
   byId("when").textContent = when;
   byId("when").classList.toggle("past", moment.position < lastMoment);
 
-  const count = (section) => moment.steps.filter((step) => moment.standing(step).section === section).length;
+  const count = (section) => moment.steps.filter((step) => moment.statusOf(step).section === section).length;
   const [ruledOut, flagged] = [count(data.ruledOut), count(data.recheck)];
   byId("tally").replaceChildren(...present([
     moment.completion ? badge("outcome", "finalized") : badge("open", "open"),

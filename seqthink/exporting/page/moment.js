@@ -1,5 +1,5 @@
 // The session at one moment, and the search over it. Python computed every status, section,
-// span and branch (frames.py); a moment only lays those frames over one another.
+// span and branch (frames.py); this file only applies those frames in order.
 
 const data = JSON.parse(byId("data").textContent);
 const steps = data.steps;
@@ -13,13 +13,13 @@ for (const step of steps) {
 const lastMoment = Math.max(0, data.frames.length - (data.completion ? 0 : 1));
 
 function momentAt(position) {
-  const stands = new Uint32Array(steps.length);
+  const statusIndex = new Uint32Array(steps.length);
   const timeline = [];
   const branches = [];
   let count = 0;
   for (const [reached, runs, spans, forks] of data.frames.slice(0, position + 1)) {
     count = reached;
-    for (const [standing, first, last] of runs) stands.fill(standing, first, last + 1);
+    for (const [index, first, last] of runs) statusIndex.fill(index, first, last + 1);
     for (const row of spans) timeline[row[0]] = row;
     for (const row of forks) branches[row[0]] = row;
   }
@@ -30,11 +30,11 @@ function momentAt(position) {
     position,
     has,
     steps: steps.slice(0, count),
-    standing: (step) => data.standings[stands[step.place]],
+    statusOf: (step) => data.statuses[statusIndex[step.place]],
     timeline: () => named(timeline, data.fields.timeline),
     branches: () => named(branches, data.fields.branches),
-    chains: () =>
-      data.chains.map((ids) => ids.map((id) => stepById.get(id)).filter(has)).filter((chain) => chain.length > 1),
+    revisionChains: () =>
+      data.revisionChains.map((ids) => ids.map((id) => stepById.get(id)).filter(has)).filter((chain) => chain.length > 1),
     completion: position === lastMoment ? data.completion : null,
   };
 }

@@ -1,4 +1,4 @@
-// The four views of the current moment. A search narrows each to what holds a match.
+// The four views of the current moment. During a search, each shows only the matching entries.
 
 const PAGE = 40;
 
@@ -7,10 +7,10 @@ function card(step, className, ...children) {
   return step ? withAttributes(node, { "data-step": step.id }) : node;
 }
 
-function resumeView({ steps, standing, completion }, { matches, pattern }) {
+function resumeView({ steps, statusOf, completion }, { matches, pattern }) {
   const sections = new Map(data.sections.map((title) => [title, []]));
-  const settled = []; // in no section, and yet a search should find them
-  for (const step of steps.filter(matches).reverse()) (sections.get(standing(step).section) ?? settled).push(step);
+  const settled = []; // steps that belong to no section, listed so that a search finds them
+  for (const step of steps.filter(matches).reverse()) (sections.get(statusOf(step).section) ?? settled).push(step);
   if (pattern) sections.set("Settled or revised", settled);
   return [
     completion && !pattern && [element("h2", "", "Outcome"), outcome(completion)],
@@ -36,7 +36,7 @@ function outcome(completion) {
 }
 
 function stepCard(step) {
-  const { closed_by, recheck } = state.moment.standing(step);
+  const { closed_by, recheck } = state.moment.statusOf(step);
   const grounds = step.kind === "decision" ? step.links.filter(([field]) => field === "based_on") : [];
   const facts = present([
     entries("because", present([closed_by]).map(quote)),
@@ -58,7 +58,7 @@ function duration(seconds) {
 }
 
 function flagCount(held) {
-  const count = held.filter((step) => state.moment.standing(step).recheck).length;
+  const count = held.filter((step) => state.moment.statusOf(step).recheck).length;
   return count > 0 && badge("recheck", `${number(count)} to recheck`);
 }
 
@@ -124,13 +124,13 @@ function branchesView(moment, { matches }) {
   return paged(ordered.filter((branch) => branch.held.some(matches)), render, PAGE);
 }
 
-function revisionsView({ chains }, { matches }) {
+function revisionsView({ revisionChains }, { matches }) {
   const changed = (tag, text) => text && [text.match(/^\s*/)[0], element(tag, "", highlighted(text.trimStart()))];
   const changes = (step) =>
     element("p", "text", step.changes.map(([same, removed, added]) => [highlighted(same), changed("del", removed), changed("ins", added)]));
   const revision = (step) => element("div", "revision", stepHead(step), step.changes ? changes(step) : stepText(step));
   const render = (chain) => card(null, "", paged(chain, revision, 10));
-  return paged(chains().filter((chain) => chain.some(matches)), render, PAGE);
+  return paged(revisionChains().filter((chain) => chain.some(matches)), render, PAGE);
 }
 
 function drawView() {
