@@ -18,7 +18,7 @@ _ID_LAST = re.compile(_ID + rb'(?:\s*,\s*"jsonrpc"\s*:\s*"2.0")?\s*\}\s*$')
 
 
 class Rejected(NamedTuple):
-    """A line that is no message. With its id, the client fails that call and need not hang."""
+    """Why a line was refused. The id, if known, tells the client which of its calls failed."""
 
     code: int
     message: str
@@ -62,7 +62,7 @@ def parse(line: bytes) -> dict[str, Any] | Rejected:
         try:
             message = orjson.loads(line)
         except orjson.JSONDecodeError:
-            # Half a surrogate pair, NaN or a byte order mark: each has one reading.
+            # Unlike orjson, this accepts half a surrogate pair, NaN and a byte order mark.
             message = json.loads(line.decode("utf-8-sig"))
     except RecursionError:
         return Rejected(INVALID_REQUEST, too_deep, _guess_id(line, line))
@@ -83,7 +83,7 @@ def id_of(message: object) -> int | str | None:
 def encode(message: dict[str, Any]) -> bytes:
     try:
         return orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE)
-    except orjson.JSONEncodeError:  # a client's own odd id or name, sent back to it
+    except orjson.JSONEncodeError:  # the reply repeats a client's huge id or broken Unicode
         return json.dumps(message, default=str).encode() + b"\n"
 
 

@@ -64,7 +64,7 @@ def serve_http(
             print(greeting, file=sys.stderr, flush=True)
             await web.serve([listener])
 
-        # The SDK reports each bad request, and the client has been told already.
+        # The SDK would log every bad request, though the client already gets the error.
         logging.getLogger("mcp").setLevel(logging.ERROR)
         logging.getLogger("mcp.server.sse").setLevel(logging.CRITICAL)
         asyncio.run(serve())
@@ -116,7 +116,7 @@ class _EventStream:
 
 
 class _WebServer(uvicorn.Server):
-    """Left alone, a signal ends every event stream at once, with the replies that it still owes."""
+    """Answers the calls under way before it stops. Plain uvicorn would drop their replies."""
 
     def __init__(self, gate: Gate, options: HttpOptions) -> None:
         config = uvicorn.Config(

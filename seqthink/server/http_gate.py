@@ -23,7 +23,7 @@ class Gate:
     def __init__(
         self, app: ASGIApp, token: str | None, security: TransportSecuritySettings
     ) -> None:
-        self.closed = False  # the server is draining
+        self.closed = False  # set at shutdown, to refuse new requests
         self._app = app
         self._token_digest = None if token is None else _digest(token)
         self._security = TransportSecurityMiddleware(security)
@@ -72,8 +72,8 @@ class Gate:
             return _refusal(400, message)
         if _is_strict_json(body):
             return body
-        # The SDK refuses what the repair layer can mend, such as half a surrogate pair. It gets
-        # a stand-in, and the tool gets the original.
+        # The SDK refuses JSON that the tools can mend, such as half a surrogate pair. So the SDK
+        # gets a cleaned copy, and the tool gets the original from `arguments_as_sent`.
         request.scope[_AS_SENT] = message
         return json.dumps(message, ensure_ascii=False).encode(errors="replace")
 
@@ -81,7 +81,7 @@ class Gate:
         if self._token_digest is None:
             return True
         scheme, _, sent = request.headers.get("authorization", "").partition(" ")
-        # Digests have one length, so the time taken does not tell the token's either.
+        # Comparing digests keeps the time taken from revealing the token's length.
         matches = hmac.compare_digest(_digest(sent.strip()), self._token_digest)
         return matches and scheme.lower() == "bearer"
 

@@ -1,4 +1,4 @@
-"""The process's own edges: stdin, stdout, stderr, and when to stop. No SDK is needed yet.
+"""The server's stdin, stdout and stderr, and when it exits. This works before the SDK is loaded.
 
 A thread reads stdin, because that works the same on a pipe, on a file and on Windows.
 """
@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from seqthink.server.framing import LineSplitter, Rejected
 
 _BACKLOG_BYTES = 32 * 1024 * 1024
 _QUIET_SECONDS = 0.05
+_SLOW_CALL_SECONDS = 0.025
 _LAST_READ_SECONDS = 2  # a client that goes on sending must not hold up the exit
 _STDERR_BYTES = 4000  # less than the smallest pipe buffer
 
@@ -29,25 +30,35 @@ class Answer(NamedTuple):
     data: bytes
 
 
+class ShortCall(NamedTuple):
+    """A call that the reading thread runs itself."""
+
+    run: Callable[[], bytes]
+    hand_over: Callable[[], None]  # it is slow, so the SDK will send its reply
+
+
 Item = bytes | Rejected | Answer
 
 
 class Pipes:
     def __init__(self, drain_seconds: float) -> None:
         self.lines: deque[Item] = deque()
-        # Tried on the reading thread, while nothing else is under way. None passes the line on.
-        self.shortcut: Callable[[bytes], bytes | None] = lambda line: None
+        self.shortcut: Callable[[bytes], ShortCall | None] = lambda line: None
         self.ended = False  # no more lines will come
         self.out_of_time = False
         self.wake: Callable[[], object] = lambda: None
         self._drain_seconds = drain_seconds
         self._received = self._read_bytes = self._taken_bytes = 0
-        self._queued = self._settled = 0  # each pair of counts has one writing thread a side
+        # No lock: only the reader changes `_queued`, and only the event loop changes `_settled`.
+        self._queued = self._settled = 0
+        self._input = self._read_lines()
+        self._watched: tuple[bytes, ShortCall, threading.Lock]
+        self._call_began = threading.Event()
         self._awaiting_input = True
         self._on_shortcut = False
         self._writing = threading.Lock()
         self._last_reply = 0.0
-        self.serving = threading.Event()  # start-up does not count against the drain
+        self.serving = threading.Event()  # the shutdown timeout starts only after start-up
         self._stop = threading.Event()
         # Only this object holds the real stdout, so a stray print cannot break the protocol.
         self._stdout = os.dup(1)
@@ -62,7 +73,7 @@ class Pipes:
     def start(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self._stop.set())
-        for work in (self._read, self._supervise_exit):
+        for work in (self._read, self._watch_short_calls, self._supervise_exit):
             threading.Thread(target=work, daemon=True).start()
 
     @property
@@ -96,34 +107,55 @@ class Pipes:
                 break
         self._last_reply = time.monotonic()
 
-    def _read(self) -> None:
+    def _read_lines(self) -> Iterator[bytes | Rejected]:
         splitter = LineSplitter()
         while not self.ended and (data := _read_stdin()):
             self._awaiting_input = False
             self._received += 1
-            for line in splitter.feed(data):
-                self._deliver(line)
-            if self.lines:  # once for all: each wake hands the interpreter to the busy loop
+            yield from splitter.feed(data)
+            if self.lines:  # waking the event loop for every line would slow this thread down
                 self.wake()
             while self._read_bytes - self._taken_bytes > _BACKLOG_BYTES:
                 time.sleep(0.01)
             self._awaiting_input = True
-        for line in splitter.finish():
-            self._deliver(line)
+        yield from splitter.finish()
+
+    def _read(self) -> None:
+        for line in self._input:
+            may_run = self.idle and not self._stop.is_set()
+            if not (isinstance(line, bytes) and may_run and (call := self.shortcut(line))):
+                self._queue(line)
+                continue
+            # This thread and the watchdog race for `claim`. The winner goes on with the input.
+            self._on_shortcut, claim = True, threading.Lock()
+            self._watched = line, call, claim
+            self._call_began.set()
+            reply = call.run()
+            if not claim.acquire(blocking=False):
+                return
+            if not self._write_at_once(reply):
+                self._queue(Answer(reply))
+            self._on_shortcut = False
         self.ended = True
         self.wake()
         self._stop.set()
 
-    def _deliver(self, line: bytes | Rejected) -> None:
-        item: Item | None = line
-        if isinstance(line, bytes) and self.idle and not self._stop.is_set():
-            self._on_shortcut = True
-            if reply := self.shortcut(line):
-                item = None if self._write_at_once(reply) else Answer(reply)
-        if item is not None:
-            self._queued += 1
-            self._read_bytes += len(item)
-            self.lines.append(item)
+    def _watch_short_calls(self) -> None:
+        """Starts a new reading thread when a call is slow, so that pings are still read."""
+        while self._call_began.wait():
+            self._call_began.clear()
+            line, call, claim = self._watched
+            time.sleep(_SLOW_CALL_SECONDS)
+            if claim.acquire(blocking=False):
+                call.hand_over()
+                self._queue(line)
+                self.wake()
+                threading.Thread(target=self._read, daemon=True).start()
+
+    def _queue(self, item: Item) -> None:
+        self._queued += 1
+        self._read_bytes += len(item)
+        self.lines.append(item)
         self._on_shortcut = False
 
     def _write_at_once(self, reply: bytes) -> bool:
@@ -152,7 +184,7 @@ class Pipes:
         self.ended = True
         self.wake()
         self.serving.wait()
-        # The bound is on waiting for one reply, so that a long backlog is answered whole.
+        # The timeout starts again with each reply, so that a long backlog is answered whole.
         self._last_reply = time.monotonic()
         while (left := self._last_reply + self._drain_seconds - time.monotonic()) > 0:
             time.sleep(left)

@@ -1,7 +1,7 @@
 """The stdio transport: our own pair of streams under the SDK's `Server.run`.
 
 The SDK's own stdio drops replies at the end of input, has no bound on a line and leaves a bad
-line unanswered. It keeps the protocol; these streams keep the edges.
+line unanswered. These streams mend that, and leave the protocol itself to the SDK.
 """
 
 import asyncio
@@ -26,7 +26,7 @@ _CALLS_IN_FLIGHT = 256
 
 
 class _Streams:
-    """Both the read stream and the write stream: the end of one waits for the other."""
+    """The SDK's read stream and write stream in one, so that reading ends after the last reply."""
 
     def __init__(self, pipes: Pipes, shortcut: Shortcut | None) -> None:
         self._pipes = pipes
@@ -36,12 +36,12 @@ class _Streams:
         self._loop = asyncio.get_running_loop()
         pipes.wake = self._wake
         if shortcut:
-            pipes.shortcut = shortcut.answer
+            pipes.shortcut = shortcut.prepare
 
     async def receive(self) -> SessionMessage | Exception:
         pipes = self._pipes
         while not pipes.out_of_time:
-            ended = pipes.ended  # before looking for lines: the last ones arrive before it is set
+            ended = pipes.ended  # read first, or lines that arrive just before the end are lost
             if pipes.lines and len(self._unanswered) < _CALLS_IN_FLIGHT:
                 if message := self._accept(pipes.take()):
                     return message
@@ -80,7 +80,7 @@ class _Streams:
 
     def _message(self, fields: dict[str, Any]) -> SessionMessage | None:
         if "method" not in fields and ("result" in fields or "error" in fields):
-            self._pipes.settle()  # a response, and this server asks nothing
+            self._pipes.settle()  # a response; this server sends no requests, so it is dropped
             return None
         if "id" not in fields:
             notification = JSONRPCNotification.model_validate(fields)
@@ -112,7 +112,7 @@ class _Streams:
             raise StopAsyncIteration from None
 
     async def aclose(self) -> None:
-        """The descriptors are the process's, and close with it."""
+        """Nothing to close: stdin and stdout stay open until the process exits."""
 
     async def __aenter__(self: S) -> S:
         return self
