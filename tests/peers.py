@@ -7,11 +7,15 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent / ".peers"
+CHECKOUT = Path(__file__).resolve().parent.parent
+ROOT = CHECKOUT / ".peers"
 NODE_MODULES = ROOT / "npm" / "node_modules"
 
+# The released commits of seqthink. tests/releases holds today's code to each one.
+RELEASES = ("b3d9df1",)
 PYTHON_PEERS = ("0.7.0", "0.6.1")
 NPM_PACKAGES = (
     "@modelcontextprotocol/server-sequential-thinking@2026.8.31",
@@ -47,7 +51,39 @@ def official_server():
     return [node(), installed(package / "dist" / "index.js")]
 
 
+def release_python(commit):
+    """The Python of an environment that holds a released commit. The first use installs it."""
+    _require_in_history(commit)
+    environment = ROOT / f"seqthink-{commit}"
+    python = environment / "bin" / "python"
+    if not (environment / "bin" / "seqthink").exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            source = Path(scratch) / "seqthink.tar.gz"
+            _run("git", "-C", CHECKOUT, "archive", "--prefix=seqthink/", "-o", source, commit)
+            _run(sys.executable, "-m", "venv", "--clear", environment)
+            _run(python, "-m", "pip", "install", source)
+    return str(python)
+
+
+def released_text(commit, path):
+    """A file of the repository, as it was released."""
+    _require_in_history(commit)
+    show = ["git", "-C", str(CHECKOUT), "show", f"{commit}:{path}"]
+    return subprocess.check_output(show, encoding="utf-8")
+
+
+def _require_in_history(commit):
+    look_up = ["git", "-C", str(CHECKOUT), "cat-file", "-e", f"{commit}^{{commit}}"]
+    if subprocess.run(look_up, capture_output=True).returncode:
+        raise LookupError(
+            f"The released commit {commit} is not in this checkout's history. "
+            "Run `git fetch --unshallow`, or make a full clone."
+        )
+
+
 def install():
+    for commit in RELEASES:
+        release_python(commit)
     for version in PYTHON_PEERS:
         if not (ROOT / version / "bin" / "mcp-sequential-thinking").exists():
             _run(sys.executable, "-m", "venv", "--clear", ROOT / version)

@@ -1,0 +1,31 @@
+"""The released results that were wrong, and that today's code corrects on purpose.
+
+A failing test prints the place of each difference, such as `tools/notes/17 resume/result/brief`.
+If the change is meant, list it under its release with the reason, and name it in the changelog:
+
+    Correction("tools/*/brief", "Abandoned is the glossary's word.", was="dropped", now="abandoned")
+
+More keys, and more entries in a `warnings` list, need no entry. No entry excuses another error
+code, or a call that one side refuses and the other accepts.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Correction:
+    where: str  # a place, in which * stands for any text
+    reason: str
+    # With `was`, that pattern in the released text becomes `now`, and the rest is still compared.
+    # Without it, nothing at the place or under it is compared.
+    was: str | None = None
+    now: str = ""
+
+    def __post_init__(self):
+        if not self.reason.strip():
+            raise ValueError(f"Say why the result at {self.where} was corrected.")
+
+
+CORRECTIONS = {
+    "b3d9df1": [],
+}
