@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from seqthink.domain.errors import bad_file, empty_file
 from seqthink.domain.snapshot import Snapshot
-from seqthink.files import bad_file, empty_file, parse_json, text_pieces
+from seqthink.files import parse_json, text_pieces
 from seqthink.migrations import thoughts, worklog
 from seqthink.migrations.thoughts import Thoughts
 

@@ -6,11 +6,9 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from seqthink.domain.errors import Code, JournalError, quoted
-from seqthink.domain.limits import LARGEST_COUNT
+from seqthink.domain.errors import Code, JournalError, bad_file, quoted
+from seqthink.domain.limits import LARGEST_COUNT, YEARS
 from seqthink.domain.steps import Step
-from seqthink.files import bad_file
-from seqthink.journal.validation import YEARS
 from seqthink.views.text import counted
 
 Count = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]

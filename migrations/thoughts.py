@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from seqthink.domain.errors import JournalError
+from seqthink.clock import now
+from seqthink.domain.errors import JournalError, bad_file
 from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE
 from seqthink.domain.snapshot import Snapshot, linked_steps
 from seqthink.domain.steps import MAIN, Step
-from seqthink.files import bad_file, parse_json
-from seqthink.journal.calls import now
+from seqthink.files import parse_json
 from seqthink.migrations.records import (
     Count,
     Record,
@@ -24,7 +24,7 @@ from seqthink.migrations.records import (
     time_warnings,
     utc_time,
 )
-from seqthink.views.numbering import Numbering, number_of
+from seqthink.views.numbering import Numbering, NumberLinks
 from seqthink.views.stages import DEFAULT_STAGES
 from seqthink.views.text import counted
 
@@ -153,7 +153,7 @@ class _Drafter:
     def __init__(self, at: str) -> None:
         self._at = at
         self._numbering = Numbering()
-        self._origins: dict[str, Step | None] = {}
+        self._numbers: dict[str | None, int] = {}  # by draft id
         self._positions: dict[str, set[int]] = defaultdict(set)
         self._last_position: dict[str, int] = defaultdict(int)
 
@@ -163,8 +163,7 @@ class _Drafter:
         branch = BRANCH_NAMED_MAIN if thought.branch_id == MAIN else thought.branch_id or MAIN
         number = thought.thought_number or self._numbering.highest_on.get(branch, 0) + 1
         self._at = step_time(thought.timestamp, self._at, details)
-        revised = self._revised(thought, branch, details)
-        origin = self._origin(thought, branch, details)
+        links = self._links(thought, branch, details)
         draft = Step(
             text=thought.thought,
             branch=branch,
@@ -172,8 +171,8 @@ class _Drafter:
             tags=thought.tags or (),
             axioms=thought.axioms_used or (),
             challenged=thought.assumptions_challenged or (),
-            supersedes=revised.id if revised else None,
-            forks_from=origin.id if origin else None,
+            supersedes=links.supersedes,
+            forks_from=links.forks_from,
             number=number,
             total=thought.total_thoughts,
             more=thought.next_thought_needed,
@@ -184,24 +183,20 @@ class _Drafter:
             at=self._at,
         )
         self._numbering.add(draft)
+        self._numbers[draft.id] = number
         return draft
 
-    def _revised(self, thought: Thought, branch: str, details: dict[str, Any]) -> Step | None:
-        number = thought.revises_thought_number
-        linkable = number and thought.is_revision is not False
-        target = self._numbering.nearest(branch, number or 0) if linkable else None
-        if number and not target:
-            details["revises_thought_number"] = number
-        return target
-
-    def _origin(self, thought: Thought, branch: str, details: dict[str, Any]) -> Step | None:
-        number = thought.branch_from_thought
-        origin = self._numbering.nearest(MAIN, number) if number else None
-        if branch != MAIN:
-            origin = self._origins.setdefault(branch, origin)
-        if number and not (origin and number_of(origin) == number):
-            details["branch_from_thought"] = number
-        return origin
+    def _links(self, thought: Thought, branch: str, details: dict[str, Any]) -> NumberLinks:
+        """A number that could not be linked is kept in `details`."""
+        revises, fork = thought.revises_thought_number, thought.branch_from_thought
+        links = self._numbering.link(
+            branch, None if thought.is_revision is False else revises, fork
+        )
+        if revises and not links.supersedes:
+            details["revises_thought_number"] = revises
+        if fork and self._numbers.get(links.forks_from) != fork:
+            details["branch_from_thought"] = fork
+        return links
 
     def _position(self, branch: str, number: int) -> int:
         """The thought's number, or the next free position if the branch already has that one."""

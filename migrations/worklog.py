@@ -4,11 +4,11 @@ from typing import Any, cast
 
 from pydantic import Field
 
+from seqthink.clock import now
 from seqthink.domain.errors import quoted
 from seqthink.domain.events import Completion
 from seqthink.domain.snapshot import Snapshot, linked_steps
 from seqthink.domain.steps import KINDS, MAIN, Source, Step
-from seqthink.journal.calls import now
 from seqthink.migrations.records import (
     Count,
     Record,

@@ -11,9 +11,9 @@ from contextlib import closing, contextmanager, suppress
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from seqthink.domain.errors import JournalError, quoted
+from seqthink.domain.errors import JournalError, bad_file, quoted
 from seqthink.domain.snapshot import Snapshot
-from seqthink.files import bad_file, parse_json
+from seqthink.files import parse_json
 from seqthink.migrations.generations import file_states
 from seqthink.migrations.worklog import read_session
 

@@ -12,20 +12,12 @@ from typing import Any, BinaryIO
 import orjson
 
 from seqthink.domain import limits
-from seqthink.domain.errors import JournalError
+from seqthink.domain.errors import JournalError, bad_file
 from seqthink.storage.disk import OsDisk
 from seqthink.storage.files import split_lines, write_atomically
 from seqthink.views.text import LONE_SURROGATE
 
 _PIECE = 256 * 1024
-
-
-def bad_file(problem: str) -> JournalError:
-    return JournalError("INVALID_INPUT", problem)
-
-
-def empty_file() -> JournalError:
-    return bad_file("the file is empty. Export it again.")
 
 
 def save(path: str, content: bytes) -> None:

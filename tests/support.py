@@ -12,8 +12,8 @@ from jsonschema import Draft202012Validator
 
 from seqthink import JournalError, toolsets
 from seqthink.cli import cli
+from seqthink.toolkit.context import Connection, Settings
 from seqthink.toolkit.schemas import output_schema
-from seqthink.toolkit.tool import Connection, Settings
 from seqthink.toolkit.toolbox import Toolbox
 
 SEQTHINK = [sys.executable, "-m", "seqthink"]

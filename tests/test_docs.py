@@ -12,8 +12,8 @@ import pytest
 from seqthink import Journal, Step, toolsets
 from seqthink.cli import cli
 from seqthink.domain.errors import Code
+from seqthink.toolkit.context import Settings
 from seqthink.toolkit.schemas import input_schema, output_schema
-from seqthink.toolkit.tool import Settings
 from tests.support import RawServer
 
 ROOT = Path(__file__).parent.parent

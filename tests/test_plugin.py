@@ -5,7 +5,7 @@ from pathlib import Path
 
 from seqthink import __version__, toolsets
 from seqthink.domain.steps import KINDS
-from seqthink.toolkit.tool import Settings
+from seqthink.toolkit.context import Settings
 
 ROOT = Path(__file__).parent.parent
 

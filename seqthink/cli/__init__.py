@@ -24,8 +24,8 @@ _MODULE_OF = {
     "export": "export",
     "import": "importing",
     "migrate": "importing",
-    "repair": "upkeep",
-    "delete": "upkeep",
+    "repair": "repair",
+    "delete": "delete",
     "backup": "backup",
     "restore": "backup",
 }

@@ -6,45 +6,29 @@ from typing import NamedTuple
 
 from seqthink.cli.display.progress import Progress
 from seqthink.cli.moments import Moment, until
+from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, quoted, unknown_session
-from seqthink.domain.events import Event
+from seqthink.domain.events import Record
 from seqthink.domain.session import Session, replay
-from seqthink.journal import Journal
-from seqthink.storage.scan import Scan
-from seqthink.storage.store import SESSIONS, Store
-
-
-class StoredLog:
-    def __init__(self, store: Store, folder: str, name: str) -> None:
-        self.store, self.folder, self.name = store, folder, name
-        self.scan = Scan()
-
-    @property
-    def torn_bytes(self) -> int:
-        """Known once the events have been read to their end."""
-        return len(self.scan.torn)
-
-    def events(self) -> Iterator[Event]:
-        self.scan = Scan()
-        return self.scan.events(self.store.read_log(self.folder, self.name))
+from seqthink.journal import Journal, LogSource, Verdict, check_log
 
 
 class ExportedLog(NamedTuple):
     name: str
     torn_bytes: int = 0
 
-    def events(self) -> Iterator[Event]:
-        from seqthink.importing.one_file import events_of_file
+    def records(self) -> Iterator[Record]:
+        from seqthink.importing.one_file import records_of_file
 
-        return events_of_file(self.name)
+        return records_of_file(self.name)
 
 
-def log_named(journal: Journal, name: str | None) -> StoredLog | ExportedLog:
+def log_named(journal: Journal, name: str | None) -> LogSource:
     """An id comes first, then a file, then a prefix or a title's fragment."""
-    if name and not journal.store.has_log(name) and os.path.isfile(name):
+    if name and not journal.sessions.has_log(name) and os.path.isfile(name):
         return ExportedLog(name)
     try:
-        return StoredLog(journal.store, SESSIONS, journal.finder.resolve(name))
+        return journal.logs.of_session(journal.sessions.resolve(name))
     except JournalError as error:
         if error.code == "UNKNOWN_SESSION" and name and name.endswith((".json", ".jsonl")):
             raise JournalError(
@@ -53,10 +37,22 @@ def log_named(journal: Journal, name: str | None) -> StoredLog | ExportedLog:
         raise
 
 
-def session_at(log: StoredLog | ExportedLog, moment: Moment | None) -> Session:
+def session_at(log: LogSource, moment: Moment | None) -> Session:
     """The session as it stood then, or as far as damage lets it be read."""
     with Progress("Replaying") as progress:
-        session = replay(progress.over(until(moment, log.events()), "event"))
+        session = replay(map(decode, progress.over(until(moment, log.records()), "event")))
     if session is None or session.deletion:
         raise unknown_session(log.name, "`seqthink list`")
     return session
+
+
+def checked(log: LogSource, progress: Progress, pin: str | None = None) -> Verdict:
+    return check_log(log, lambda records: progress.over(records, "line"), pin)
+
+
+def check_store(journal: Journal, progress: Progress, pin: str | None = None) -> Iterator[Verdict]:
+    for log in progress.over([*journal.logs.of_sessions(), *journal.logs.of_calls()], "log"):
+        verdict = checked(log, progress, pin)
+        just_deleted = verdict.error and log.is_session and not journal.sessions.has_log(log.name)
+        if not just_deleted:
+            yield verdict

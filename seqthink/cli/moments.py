@@ -8,7 +8,7 @@ from typing import NamedTuple
 import click
 
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.domain.events import Event
+from seqthink.domain.events import Record
 
 _AGO = re.compile(r"(\d{1,6}) ?([smhdw])")
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -22,11 +22,11 @@ _TIME = re.compile(
 class EventNumber(NamedTuple):
     seq: int
 
-    def has_begun(self, event: Event) -> bool:
-        return event["seq"] >= self.seq
+    def has_begun(self, event: Record) -> bool:
+        return int(event["seq"]) >= self.seq
 
-    def has_passed(self, event: Event) -> bool:
-        return event["seq"] > self.seq
+    def has_passed(self, event: Record) -> bool:
+        return int(event["seq"]) > self.seq
 
 
 class Period(NamedTuple):
@@ -35,10 +35,10 @@ class Period(NamedTuple):
     start: datetime
     end: datetime
 
-    def has_begun(self, event: Event) -> bool:
+    def has_begun(self, event: Record) -> bool:
         return datetime.fromisoformat(event["at"]) >= self.start
 
-    def has_passed(self, event: Event) -> bool:
+    def has_passed(self, event: Record) -> bool:
         return datetime.fromisoformat(event["at"]) >= self.end
 
 
@@ -68,7 +68,7 @@ at_option = click.option(
 )
 
 
-def until(moment: Moment | None, events: Iterable[Event]) -> Iterator[Event]:
+def until(moment: Moment | None, events: Iterable[Record]) -> Iterator[Record]:
     """The events up to and including the moment. What follows them is not read."""
     for place, event in enumerate(events):
         if moment and moment.has_passed(event):

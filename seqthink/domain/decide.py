@@ -1,24 +1,31 @@
 """What a caller may do to a session: each function returns the event to append, or refuses."""
 
-import math
 from collections.abc import Sequence
 
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.domain.events import Completion, Event, EventType, Request
+from seqthink.domain.events import (
+    Analysis,
+    AnalysisAdded,
+    Completion,
+    HistoryReplaced,
+    Request,
+    SessionFinalized,
+    StepsAdded,
+)
 from seqthink.domain.history import History
 from seqthink.domain.linking import Batch
 from seqthink.domain.session import SHARED_SESSION, Receipt, Session
 from seqthink.domain.steps import KINDS, Step
 
 
-def earlier_receipt(session: Session, kind: EventType, request: Request | None) -> Receipt | None:
+def earlier_receipt(session: Session, event_type: type, request: Request | None) -> Receipt | None:
     """The first result of this request, if it is a retry."""
-    if request is None or (kind, request["id"]) not in session.requests:
+    first = session.requests.get((event_type, request["id"])) if request else None
+    if request is None or first is None:
         return None
-    digest, receipt = session.requests[kind, request["id"]]
-    check_same_input(request, digest)
-    return receipt
+    check_same_input(request, first.digest)
+    return first.receipt._replace(recheck=first.history.flagged_by(first.receipt.steps))
 
 
 def check_same_input(request: Request, first_digest: str) -> None:
@@ -48,35 +55,43 @@ def check_version(session: Session, expected_version: int | None) -> None:
 
 
 def check_open(session: Session) -> None:
-    if session.completion is not None:
+    if not session.is_open:
         reuse = ", or delete this one to use it anew" if session.id == SHARED_SESSION else ""
         raise JournalError(
             "SESSION_FINALIZED", f"session {session.id} is finalized. Start another{reuse}."
         )
 
 
-def add_steps(session: Session, drafts: Sequence[Step], *, strict: bool = True) -> Event:
-    """Add all the drafts or none.
+def add_steps(
+    session: Session, drafts: Sequence[Step], *, strict: bool = True
+) -> tuple[StepsAdded, list[str]]:
+    """The event that adds all the drafts, and any warnings.
 
-    `strict` adds the rules that keep id-linked notes tidy: a branch has one origin, and a
-    revision replaces the current step on its own branch. Numbered thoughts never had them.
+    `strict` adds two rules that the numbered tools never had: a branch has one origin, and a
+    revision replaces the current step on its own branch.
     """
     check_open(session)
     if not 1 <= len(drafts) <= limits.BATCH_STEPS:
         raise JournalError(
             "INVALID_INPUT", f"steps must hold 1 to {limits.BATCH_STEPS} steps, not {len(drafts)}."
         )
-    return _with_steps("steps_added", session, session.history, drafts, strict)
+    batch = _linked(session, session.history, drafts, strict)
+    return StepsAdded(session.version + 1, batch.steps), batch.warnings
 
 
-def replace_history(session: Session, drafts: Sequence[Step] = ()) -> Event:
-    """Start over, with these drafts or with nothing. `@n` links them to one another."""
+def replace_history(session: Session, drafts: Sequence[Step]) -> HistoryReplaced | None:
+    """Start over with these drafts, which link by `@n`. None if that would change nothing."""
     check_open(session)
-    return _with_steps("history_replaced", session, History(), drafts, strict=False)
+    if not drafts and not session.history.steps:
+        return None
+    return HistoryReplaced(session.version + 1, _linked(session, History(), drafts, False).steps)
 
 
-def finalize(session: Session, completion: Completion) -> Event:
+def finalize(
+    session: Session, completion: Completion, expected_version: int | None = None
+) -> SessionFinalized:
     check_open(session)
+    check_version(session, expected_version)
     batch = Batch(session.history, session.last_ordinal, strict=True)
     completion = completion.copy()
     if "evidence_step_ids" in completion:
@@ -84,29 +99,33 @@ def finalize(session: Session, completion: Completion) -> Event:
             batch.resolve(reference, "evidence_step_ids")
             for reference in completion["evidence_step_ids"]
         ]
-    return {"type": "session_finalized", "version": session.version + 1, "completion": completion}
+    return SessionFinalized(session.version + 1, completion)
 
 
-def _with_steps(
-    kind: EventType, session: Session, history: History, drafts: Sequence[Step], strict: bool
-) -> Event:
-    if len(history.steps) + len(drafts) > limits.SESSION_STEPS:
+def add_analysis(session: Session, step: Step, analysis: Analysis) -> AnalysisAdded | None:
+    """None if the step already has an analysis of that stage."""
+    found = session.history.by_id.get(step.id)
+    if found is None or found.at != step.at:  # cleared, or deleted and begun anew
+        raise JournalError("INVALID_REFERENCE", f"{step.id} has since been removed.")
+    stages = [stored["stage"] for stored in session.analyses.get(step.id, ())]
+    return None if analysis["stage"] in stages else AnalysisAdded(analysis)
+
+
+def check_step_count(count: int) -> None:
+    if count > limits.SESSION_STEPS:
         raise JournalError(
             "INVALID_INPUT",
             f"a session holds at most {limits.SESSION_STEPS:,} steps. Continue in a new one.",
         )
+
+
+def _linked(session: Session, history: History, drafts: Sequence[Step], strict: bool) -> Batch:
+    check_step_count(len(history.steps) + len(drafts))
     batch = Batch(history, session.last_ordinal, strict=strict)
     for draft in drafts:
         _check_draft(draft)
         batch.add(draft)
-    event: Event = {
-        "type": kind,
-        "version": session.version + 1,
-        "steps": [step.record() for step in batch.steps],
-    }
-    if batch.warnings:
-        event["warnings"] = batch.warnings
-    return event
+    return batch
 
 
 def _check_draft(draft: Step) -> None:
@@ -114,9 +133,7 @@ def _check_draft(draft: Step) -> None:
         problem = f"a note holds at most {limits.NOTE_CHARS:,} characters. Split it."
     elif draft.kind not in KINDS:
         problem = f"kind {quoted(draft.kind)} is unknown. Use one of: {', '.join(KINDS)}."
-    elif draft.confidence is not None and (
-        math.isnan(draft.confidence) or not 0 <= draft.confidence <= 100
-    ):
+    elif draft.confidence is not None and not 0 <= draft.confidence <= 100:
         problem = "confidence must be a number from 0 to 100."
     else:
         return

@@ -37,10 +37,11 @@ class JournalError(Exception):
         self.message = message
         self.current_version = current_version
         self.line = line
+        self.session_id: str | None = None  # the session that the refused call had reached
 
 
 def quoted(value: object, limit: int = 60) -> str:
-    """A caller's value, short and inert enough to repeat in a message."""
+    """A caller's value, shortened and escaped so that a message can safely repeat it."""
     text = repr(value[: limit + 1] if isinstance(value, str) else value)
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
@@ -70,3 +71,20 @@ def newer_format(line: int, found: str) -> JournalError:
 
 def unstorable(cause: Exception) -> JournalError:
     return JournalError("INVALID_INPUT", f"a value cannot be stored as JSON ({cause}). Change it.")
+
+
+def bad_file(problem: str) -> JournalError:
+    return JournalError("INVALID_INPUT", problem)
+
+
+def empty_file() -> JournalError:
+    return bad_file("the file is empty. Export it again.")
+
+
+def storage_error(error: OSError) -> JournalError:
+    """The cause in the system's words, without the path."""
+    cause = error.strerror or type(error).__name__
+    return JournalError(
+        "STORAGE_ERROR",
+        f"the store cannot be used ({cause}). Run `seqthink doctor`, then try again.",
+    )

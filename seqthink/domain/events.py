@@ -1,33 +1,20 @@
-"""The event vocabulary. One event is one line of a log; docs/log-format.md describes each."""
+"""A type for each event, and the `Entry` that holds one. docs/log-format.md describes each."""
 
-from typing import Any, Literal, get_args
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
-from typing_extensions import NotRequired, Required, TypedDict
+from typing_extensions import NotRequired, TypedDict
+
+from seqthink.domain.steps import Step
 
 FORMAT = 1
 
-EventType = Literal[
-    # These change a session and carry its new version.
-    "session_created",
-    "steps_added",
-    "history_replaced",
-    "session_finalized",
-    # These are the audit trail.
-    "analysis_added",
-    "read",
-    "retried",
-    "refused",
-    "exported",
-    "imported",
-    "tail_recovered",
-    "log_repaired",
-    "session_deleted",
-]
-EVENT_TYPES: frozenset[str] = frozenset(get_args(EventType))
+# One line of a log as plain JSON. `codec.py` turns it into an `Entry`, and back.
+Record = dict[str, Any]
 
 
 class Header(TypedDict):
-    """Who the log belongs to. It rides on the first line, so that one call is one line."""
+    """The session that a log holds. It is part of the first line, whatever that line's event."""
 
     id: str
     title: str
@@ -82,28 +69,99 @@ class Recovery(TypedDict, total=False):
     last_step: int  # the highest step number that may have been given out
 
 
-class Event(TypedDict, total=False):
-    # On every stored line.
-    seq: int
-    at: str
-    type: Required[EventType]
-    tool: str
-    prev: str
-    hash: str
-    # On the first line.
-    format: int
-    session: Header
+# These four change a session, and carry its new version.
 
-    client: str
+
+class SessionCreated(NamedTuple):
     version: int
-    project: ProjectMark
-    request: Request
-    warnings: list[str]
-    steps: list[dict[str, Any]]
+
+
+class StepsAdded(NamedTuple):
+    version: int
+    steps: Sequence[Step]
+
+
+class HistoryReplaced(NamedTuple):
+    version: int
+    steps: Sequence[Step]
+
+
+class SessionFinalized(NamedTuple):
+    version: int
     completion: Completion
+
+
+# The rest are the audit trail.
+
+
+class AnalysisAdded(NamedTuple):
     analysis: Analysis
-    arguments: Any
+
+
+class Read(NamedTuple):
+    """A call that changed nothing."""
+
+
+class Retried(NamedTuple):
+    """A repeated request_id, which got the first result again."""
+
+
+class Refused(NamedTuple):
     error: Failure
+
+
+class Exported(NamedTuple):
+    step_count: int | None = None
+
+
+class Imported(NamedTuple):
+    step_count: int | None = None
+    recovery: Recovery | None = None
+
+
+class TailRecovered(NamedTuple):
     recovery: Recovery
-    session_id: str  # in the store-level log, the session that a call named
-    step_count: int
+
+
+class LogRepaired(NamedTuple):
+    recovery: Recovery
+
+
+class SessionDeleted(NamedTuple):
+    step_count: int = 0
+
+
+Change = SessionCreated | StepsAdded | HistoryReplaced | SessionFinalized
+Event = (
+    Change
+    | AnalysisAdded
+    | Read
+    | Retried
+    | Refused
+    | Exported
+    | Imported
+    | TailRecovered
+    | LogRepaired
+    | SessionDeleted
+)
+
+
+class Entry(NamedTuple):
+    """An event, with who wrote it, when and where. Each is one line of a log."""
+
+    event: Event
+    at: str
+    tool: str
+    seq: int = 0  # the log sets `seq` and `hash` when it stores the line
+    hash: str = ""
+    client: str | None = None
+    session: Header | None = None
+    project: ProjectMark | None = None
+    request: Request | None = None
+    warnings: Sequence[str] | None = None
+    arguments: Any = None
+    session_id: str | None = None  # in the call log: the session that the call was for
+
+
+def steps_in(event: Event) -> Sequence[Step]:
+    return event.steps if isinstance(event, (StepsAdded, HistoryReplaced)) else []

@@ -1,7 +1,7 @@
 """A session's steps and what became of each. Adding a step never scans the others."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal, NamedTuple, Protocol, TypeVar, cast
@@ -12,7 +12,7 @@ from seqthink.domain.steps import KINDS, MAIN, SELF_STANDING_KINDS, Kind, Step
 Status = Literal["live", "resolved", "superseded", "abandoned", "refuted"]
 BranchStatus = Literal["open", "merged", "abandoned"]
 
-# A later link changes a step's status only to a graver one.
+# A later link can change a step's status only to one that is further down this list.
 _GRAVITY = {"live": 0, "resolved": 1, "superseded": 2, "abandoned": 3, "refuted": 4}
 RULED_OUT: tuple[Status, ...] = ("abandoned", "refuted")
 FALLEN: tuple[Status, ...] = ("superseded", *RULED_OUT)
@@ -47,20 +47,48 @@ P = TypeVar("P", bound=Projection)
 
 
 class History:
-    def __init__(self) -> None:
+    def __init__(self, steps: Iterable[Step] = ()) -> None:
         self.steps: list[Step] = []
         self.by_id: dict[str, Step] = {}
         self.branches: dict[str, Branch] = {MAIN: Branch(MAIN)}
         self.live: dict[Kind, dict[str, Step]] = {kind: {} for kind in KINDS}
         self.watched: dict[str, Step] = {}  # live steps that cite a fingerprinted file
-        self.needs_recheck: dict[str, Step] = {}
         self.ruled_out: list[Step] = []
         self.retired: Counter[tuple[Status, Kind]] = Counter()
         self.superseded_by: dict[str, str] = {}
         self.rechecks = Rechecks()
+        self._needs_recheck: dict[str, Step] = {}
         self._statuses: dict[str, StepStatus] = {}
         self._by_original_id: dict[str, Step] = {}
         self._projections: dict[type[Projection], tuple[Projection, int]] = {}
+        for step in steps:
+            self.add(step)
+
+    @property
+    def needs_recheck(self) -> dict[str, Step]:
+        self.update_rechecks()
+        return self._needs_recheck
+
+    def update_rechecks(self) -> list[str]:
+        """Returns the live steps that have a new reason for a recheck since the last update."""
+        flagged = []
+        for step_id, gained in self.rechecks.update():
+            if step_id not in self.rechecks:
+                self._needs_recheck.pop(step_id, None)
+            elif gained and self.is_live(step_id):
+                self._needs_recheck[step_id] = self.by_id[step_id]
+                flagged.append(step_id)
+        return flagged
+
+    def flagged_by(self, steps: Sequence[Step]) -> list[str]:
+        """The rechecks that one earlier write caused, found by replaying up to it."""
+        if not any(step.links() or step.abandons for step in steps):
+            return []
+        then = History(takewhile(lambda step: step is not steps[0], self.steps))
+        then.update_rechecks()
+        for step in steps:
+            then.add(step)
+        return then.update_rechecks()
 
     def find(self, reference: str) -> Step | None:
         """The step that `s12`, `12` or an imported id names."""
@@ -73,13 +101,17 @@ class History:
     def is_live(self, step_id: str) -> bool:
         return step_id not in self._statuses
 
+    def watched_of(self, references: Iterable[str]) -> list[Step]:
+        found = filter(None, map(self.find, references))
+        return [self.watched[step.id] for step in found if step.id in self.watched]
+
     def live_after(self, step: Step) -> list[Step]:
         """The live steps that follow this one on its branch, oldest first."""
         newest_first = reversed(self.branches[step.branch].live.values())
         return list(takewhile(lambda later: later.ordinal > step.ordinal, newest_first))[::-1]
 
     def projection(self, kind: type[P]) -> P:
-        """This history's projection of that kind, fed the steps that it has not yet seen."""
+        """This history's one instance of that class, fed the steps that it has not yet seen."""
         projection, seen = self._projections.pop(kind) if kind in self._projections else (kind(), 0)
         for step in self.steps[seen:]:
             projection.add(step)
@@ -91,11 +123,10 @@ class History:
     project = projection
 
     def projection_bytes(self) -> int:
-        """What the projections weigh, as far as they say so in `__sizeof__`."""
+        """The memory that the projections use, as each reports it in `__sizeof__`."""
         return sum(projection.__sizeof__() for projection, _ in self._projections.values())
 
-    def add(self, step: Step) -> list[str]:
-        """Take in a step. Returns the live steps on which it casts new doubt."""
+    def add(self, step: Step) -> None:
         self.live[step.kind][step.id] = step
         branch = self.branches.get(step.branch)
         if branch is None:
@@ -106,11 +137,10 @@ class History:
             self._retire(target, "resolved", step)
         if step.merges:
             self._close(step.merges, "merged", step)
-        doubted = []
-        if step.supersedes or step.refutes or step.confirms or step.abandons:
-            doubted = self._correct(step)
-        elif step.based_on and self.rechecks.rest(step):
-            self.needs_recheck[step.id], doubted = step, [step.id]
+        corrects = step.supersedes or step.refutes or step.confirms or step.abandons
+        corrected = self._correct(step) if corrects else ()
+        if step.based_on:
+            self.rechecks.add_grounds(step, corrected)
         self.steps.append(step)
         self.by_id[step.id] = branch.live[step.id] = step
         branch.steps.append(step)
@@ -120,20 +150,18 @@ class History:
             self.watched[step.id] = step
         if step.original_id:
             self._by_original_id[step.original_id.lower()] = step
-        return doubted
 
     def _known(self, ids: Iterable[str | None]) -> list[Step]:
         # A repaired log may link to a step that was lost with its line.
         return [self.by_id[step_id] for step_id in ids if step_id in self.by_id]
 
     def _correct(self, step: Step) -> list[str]:
-        rechecked = self._known(step.confirms)
-        for target in rechecked:
+        """Apply what the step says about earlier ones. Returns those that it made fall."""
+        for target in self._known(step.confirms):
             self._confirm(target, step)
         for wrong in self._known(step.refutes):
             for target in self._known(wrong.confirms):
-                self.rechecks.withdraw(target.id, wrong.id)
-                rechecked.append(target)
+                self.rechecks.withdraw_confirmation(target, wrong.id)
 
         corrected: list[str] = []
         falls: list[tuple[Status, list[Step]]] = [
@@ -145,23 +173,13 @@ class History:
             for target in targets:
                 self._retire(target, status, step)
                 corrected.append(target.id)
-
-        doubted = []
-        for changed, gained in self.rechecks.correct(corrected, rechecked):
-            if changed not in self.rechecks:
-                self.needs_recheck.pop(changed, None)
-            elif gained and self.is_live(changed):
-                self.needs_recheck[changed] = self.by_id[changed]
-                doubted.append(changed)
-        if self.rechecks.rest(step, corrected):
-            self.needs_recheck[step.id] = step
-            doubted.append(step.id)
-        return doubted
+        self.rechecks.add_fallen(corrected)
+        return corrected
 
     def _confirm(self, target: Step, by: Step) -> None:
-        self.rechecks.confirm(target.id, by.id)
+        self.rechecks.confirm(target, by.id)
         if watched := self.watched.get(target.id):
-            # What the confirming step cites again is watched from how it stood then.
+            # A source that the confirming step cites too is compared with that newer fingerprint.
             seen = {(source["uri"], source.get("locator")): source for source in by.sources}
             sources = [seen.get((old["uri"], old.get("locator")), old) for old in watched.sources]
             self.watched[target.id] = watched._replace(sources=sources)
@@ -175,7 +193,7 @@ class History:
         return replaced
 
     def _close(self, name: str | None, status: BranchStatus, by: Step) -> list[Step]:
-        """Close a branch. Returns those of its live steps that stand or fall with it."""
+        """Close a branch. Returns its live steps, except evidence and observations."""
         if name is None or name not in self.branches:
             return []
         branch = self.branches[name]
@@ -191,7 +209,7 @@ class History:
         if before == "live":
             del self.live[target.kind][target.id]
             del self.branches[target.branch].live[target.id]
-            self.needs_recheck.pop(target.id, None)
+            self._needs_recheck.pop(target.id, None)
             self.watched.pop(target.id, None)
         else:
             self.retired[before, target.kind] -= 1

@@ -1,10 +1,10 @@
 """Turning drafts into steps: ids, positions, and links resolved to step ids."""
 
-from collections.abc import Sequence
+from typing import Any
 
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.history import FALLEN, History
-from seqthink.domain.steps import MAIN, Step, step_id
+from seqthink.domain.steps import LINKS, MAIN, Step, step_id
 
 
 class Batch:
@@ -65,17 +65,15 @@ class Batch:
         return step.id
 
     def _with_resolved_links(self, step: Step) -> Step:
-        def each(references: Sequence[str], field: str) -> list[str]:
-            return list(dict.fromkeys(self.resolve(reference, field) for reference in references))
-
-        return step._replace(
-            based_on=each(step.based_on, "based_on"),
-            resolves=each(step.resolves, "resolves"),
-            refutes=each(step.refutes, "refutes"),
-            confirms=each(step.confirms, "confirms"),
-            supersedes=step.supersedes and self.resolve(step.supersedes, "supersedes_step_id"),
-            forks_from=step.forks_from and self.resolve(step.forks_from, "branch_from_step_id"),
-        )
+        resolved: dict[str, Any] = {}
+        for name, link in LINKS.items():
+            if value := getattr(step, name):
+                if isinstance(value, str):
+                    resolved[name] = self.resolve(value, link.argument)
+                else:
+                    targets = (self.resolve(reference, link.argument) for reference in value)
+                    resolved[name] = list(dict.fromkeys(targets))
+        return step._replace(**resolved)
 
     def _check_links(self, step: Step) -> None:
         for target in step.confirms:

@@ -1,11 +1,13 @@
-"""Which steps rest on something that has fallen.
+"""Which steps need a recheck, because they rest on a step that has fallen.
 
-A step falls when it is refuted, superseded or abandoned. A step's doubts are the fallen steps
-that it rests on, directly or through others, less those that it corrected itself and those
-that had already fallen when it was last confirmed, by a step not refuted since. Evidence and
-observations have no doubts, so the spread stops at them.
+A step falls when it is refuted, superseded or abandoned. The causes of a step's recheck are the
+fallen steps that it rests on, directly or through others. Two sorts do not count: those that it
+corrected itself, and those that had already fallen when it was last confirmed. Evidence and
+observations never need a recheck, so the spread stops at them.
 
-Rechecks are bit masks over `fallen`. Sets would take quadratic memory when a long chain falls.
+A step's causes are kept as a bit mask with one bit for each fallen step. Sets would take
+quadratic memory when a long run of steps falls. The masks are updated only when someone asks, so
+a replay walks the dependents of many refutations once, and not once for each.
 """
 
 import heapq
@@ -16,19 +18,21 @@ from seqthink.domain.steps import SELF_STANDING_KINDS, Step
 
 class Rechecks:
     def __init__(self) -> None:
-        self._fallen: list[str] = []
+        self._fallen: list[str] = []  # a step's place here is its bit
         self._bit: dict[str, int] = {}
         self._masks: dict[str, int] = {}
-        self._supports: dict[str, Sequence[str]] = {}
+        self._grounds: dict[str, Sequence[str]] = {}
         self._dependents: dict[str, list[Step]] = {}
         self._corrected: dict[str, Sequence[str]] = {}
-        self._checks: dict[str, dict[str, int]] = {}  # by whom, and how many had fallen then
+        # For each step: the steps that confirmed it, and how many steps had fallen by then.
+        self._confirmations: dict[str, dict[str, int]] = {}
+        self._outdated: list[Step] = []  # their masks may be wrong until the next `update`
 
     def __contains__(self, step_id: str) -> bool:
         return step_id in self._masks
 
     def causes(self, step_id: str) -> Iterator[str]:
-        """The fallen steps that cast doubt on this one, the latest to fall first."""
+        """As of the last `update`, the latest to fall first."""
         mask = self._masks.get(step_id, 0)
         while mask:
             bit = mask.bit_length() - 1
@@ -38,44 +42,43 @@ class Rechecks:
     def dependents(self, step_id: str) -> Sequence[Step]:
         return self._dependents.get(step_id, ())
 
-    def rest(self, step: Step, corrected: Sequence[str] = ()) -> bool:
-        """Take in what a new step rests on. Returns whether that puts it in doubt."""
-        if not step.based_on or step.kind in SELF_STANDING_KINDS:
-            return False
-        supports = step.based_on
+    def confirmed_by(self, step_id: str) -> str | None:
+        return next(reversed(self._confirmations.get(step_id, {})), None)
+
+    def add_grounds(self, step: Step, corrected: Sequence[str]) -> None:
+        """Note what a new step rests on, and which steps it made fall."""
+        if step.kind in SELF_STANDING_KINDS:
+            return
+        grounds = step.based_on
         if corrected:
             self._corrected[step.id] = corrected
-            supports = [support for support in supports if support not in corrected]
-        self._supports[step.id] = supports
-        for support in supports:
-            self._dependents.setdefault(support, []).append(step)
-        if mask := self._mask_of(step.id):
-            self._masks[step.id] = mask
-        return bool(mask)
+            grounds = [ground for ground in grounds if ground not in corrected]
+        self._grounds[step.id] = grounds
+        for ground in grounds:
+            self._dependents.setdefault(ground, []).append(step)
+            if ground in self._bit or ground in self._masks:
+                self._outdated.append(step)
 
-    def confirmed_by(self, step_id: str) -> str | None:
-        return next(reversed(self._checks.get(step_id, {})), None)
+    def confirm(self, step: Step, by: str) -> None:
+        self._confirmations.setdefault(step.id, {})[by] = len(self._fallen)
+        self._outdated.append(step)
 
-    def confirm(self, step_id: str, by: str) -> None:
-        self._checks.setdefault(step_id, {})[by] = len(self._fallen)
+    def withdraw_confirmation(self, step: Step, by: str) -> None:
+        self._confirmations.get(step.id, {}).pop(by, None)
+        self._outdated.append(step)
 
-    def withdraw(self, step_id: str, by: str) -> None:
-        self._checks.get(step_id, {}).pop(by, None)
-
-    def correct(self, fallen: list[str], rechecked: list[Step]) -> list[tuple[str, int]]:
-        """Take in what fell, and whose checks changed. Returns (id, doubts gained) by change."""
-        stale = list(rechecked)
-        for step_id in fallen:
+    def add_fallen(self, step_ids: Iterable[str]) -> None:
+        for step_id in step_ids:
             if step_id not in self._bit:
                 self._bit[step_id] = len(self._fallen)
                 self._fallen.append(step_id)
-                stale.extend(self.dependents(step_id))
-        return list(self._reassess(stale))
+                self._outdated += self.dependents(step_id)
 
-    def _reassess(self, stale: Iterable[Step]) -> Iterator[tuple[str, int]]:
-        # Links point backwards, so in order of id every support is settled before its dependent.
-        queue = sorted((step.ordinal, step.id) for step in stale)
-        previous = ""
+    def update(self) -> Iterator[tuple[str, bool]]:
+        """Yields each step whose causes changed, oldest first, and whether it gained one."""
+        # Links point to earlier steps, so in this order a step's grounds are updated before it.
+        queue = sorted((step.ordinal, step.id) for step in self._outdated)
+        self._outdated, previous = [], ""
         while queue:
             _, current = heapq.heappop(queue)
             if current == previous:
@@ -88,17 +91,17 @@ class Rechecks:
                 self._masks[current] = after
             else:
                 del self._masks[current]
-            yield current, (after & ~before).bit_count()
+            yield current, bool(after & ~before)
             for dependent in self.dependents(current):
                 heapq.heappush(queue, (dependent.ordinal, dependent.id))
 
     def _mask_of(self, step_id: str) -> int:
         mask = 0
-        for support in self._supports.get(step_id, ()):
-            mask |= self._masks.get(support, 0)
-            if support in self._bit:
-                mask |= 1 << self._bit[support]
+        for ground in self._grounds.get(step_id, ()):
+            mask |= self._masks.get(ground, 0)
+            if ground in self._bit:
+                mask |= 1 << self._bit[ground]
         for corrected in self._corrected.get(step_id, ()):
             mask &= ~(1 << self._bit[corrected])
-        settled = max(self._checks[step_id].values(), default=0) if step_id in self._checks else 0
-        return mask >> settled << settled
+        fallen_when_confirmed = max(self._confirmations.get(step_id, {}).values(), default=0)
+        return mask >> fallen_when_confirmed << fallen_when_confirmed

@@ -1,22 +1,21 @@
-"""A session's state, and `evolve`: the one function that folds an event into it.
+"""A session's state, and `evolve`: the one function that applies an event to it.
 
-Theory of operation. `decide` turns what a caller wants into an event, or refuses. The event is
-appended to the log and synced, and only then handed to `evolve`. Replay hands the same events
-to the same `evolve`, so a restart, another process and an export all arrive at the same state.
-`evolve` judges nothing: an event in the log has already happened.
+A write and a replay hand the same entries to `evolve`, so a restart, another process and an
+export all arrive at the same state. `evolve` refuses nothing: a logged event has happened.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from seqthink.domain.errors import JournalError, damaged_line, newer_format
-from seqthink.domain.events import EVENT_TYPES, Analysis, Completion, Event, Header, ProjectMark
+from seqthink.domain import events
+from seqthink.domain.errors import JournalError, damaged_line
+from seqthink.domain.events import Analysis, Completion, Entry, Header, ProjectMark
 from seqthink.domain.history import History
-from seqthink.domain.steps import KINDS, Step
+from seqthink.domain.steps import Step
 
 SessionStatus = Literal["active", "finalized"]
 
-# The one session with a fixed id, which other tools' single history also becomes.
+# The staged tools write to this session by default, in every project.
 SHARED_SESSION = "legacy"
 SHARED_TITLE = "Legacy working notes"
 
@@ -29,6 +28,14 @@ class Receipt(NamedTuple):
     steps: Sequence[Step] = ()
     recheck: Sequence[str] = ()
     warnings: Sequence[str] = ()
+
+
+class KeyedWrite(NamedTuple):
+    """A write that had a request_id, kept so that a retry can be answered."""
+
+    digest: str
+    receipt: Receipt  # without `recheck`, which replay does not work out
+    history: History  # the one that it wrote to, which may since have been replaced
 
 
 class Session:
@@ -44,37 +51,49 @@ class Session:
         self.analyses: dict[str, list[Analysis]] = {}
         self.project: ProjectMark | None = None  # of the latest write that had one
         self.project_paths: list[str] = []  # every project that wrote or imported it
-        self.requests: dict[tuple[str, str], tuple[str, Receipt]] = {}
-        self.deletion: Event | None = None  # set while a deletion is under way
+        self.requests: dict[tuple[type, str], KeyedWrite] = {}  # by event type and request_id
+        self.deletion: Entry | None = None  # set while a deletion is under way
         self.seq = 0
         self.head = ""
         self.damage: JournalError | None = None  # why replay stopped before the log's end
 
     @property
     def status(self) -> SessionStatus:
-        return "active" if self.completion is None else "finalized"
+        return "active" if self.is_open else "finalized"
+
+    @property
+    def is_open(self) -> bool:
+        return self.completion is None
 
 
-def evolve(session: Session | None, event: Event) -> tuple[Session, Receipt | None]:
-    """Fold in one event, in place. The receipt is None for events that change nothing."""
+def evolve(session: Session | None, entry: Entry) -> Session:
+    """Apply one entry, in place. The first entry of a log makes the session."""
     try:
-        if event["type"] not in EVENT_TYPES:
-            raise newer_format(event["seq"], f"the event type {event['type']!r:.40}")
         if session is None:
-            session = Session(event["session"], event["at"], event["tool"])
-        receipt = _apply(session, event)
+            if entry.session is None:
+                raise ValueError("the first line names no session")
+            session = Session(entry.session, entry.at, entry.tool)
+        _apply(session, entry)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise damaged_line(event["seq"], "is not a well-formed event") from error
-    session.seq, session.head = event["seq"], event["hash"]
-    return session, receipt
+        raise damaged_line(entry.seq, "is not a well-formed event") from error
+    session.seq, session.head = entry.seq, entry.hash
+    return session
 
 
-def replay(events: Iterable[Event]) -> Session | None:
-    """The session that the events build. Damage ends the replay, and is noted on the session."""
+def evolve_with_receipt(session: Session | None, entry: Entry) -> tuple[Session, Receipt]:
+    """`evolve`, and what the entry did. Finding new rechecks takes time, so replay does not ask."""
+    if session:
+        session.history.update_rechecks()
+    session = evolve(session, entry)
+    return session, _receipt(session, entry, session.history.update_rechecks())
+
+
+def replay(entries: Iterable[Entry]) -> Session | None:
+    """The session that the entries build. Damage ends the replay, and is noted on the session."""
     session = None
     try:
-        for event in events:
-            session, _ = evolve(session, event)
+        for entry in entries:
+            session = evolve(session, entry)
     except JournalError as error:
         if session is None or error.code != "SESSION_CORRUPT":
             raise
@@ -82,60 +101,40 @@ def replay(events: Iterable[Event]) -> Session | None:
     return session
 
 
-def steps_of(event: Event) -> list[Step]:
-    """The steps that an event carries. They take its time and version unless they have theirs."""
-    records = event.get("steps", ())
-    given: dict[str, Any] = {"at": event["at"], "version": event.get("version", 0)}
-    try:
-        steps = [Step(**given | record) for record in records]
-    except TypeError:
-        unknown = sorted({key for record in records for key in record} - set(Step._fields))
-        if unknown:
-            raise newer_format(event["seq"], f"the step field {unknown[0]!r:.40}") from None
-        raise
-    for step in steps:
-        if step.kind not in KINDS:
-            raise newer_format(event["seq"], f"the step kind {step.kind!r:.40}")
-    return steps
+def _apply(session: Session, entry: Entry) -> None:
+    if entry.project and entry.project["path"] not in session.project_paths:
+        session.project_paths.append(entry.project["path"])
+    match event := entry.event:
+        case events.StepsAdded():
+            _add_steps(session, event.steps)
+        case events.HistoryReplaced():
+            session.history, session.analyses = History(), {}
+            _add_steps(session, event.steps)
+        case events.SessionFinalized():
+            session.completion = event.completion
+        case events.AnalysisAdded():
+            session.analyses.setdefault(event.analysis["step"], []).append(event.analysis)
+        case events.Imported() | events.LogRepaired() if event.recovery:
+            session.last_ordinal = max(session.last_ordinal, event.recovery.get("last_step", 0))
+        case events.SessionDeleted():
+            session.deletion = entry
+    if isinstance(event, events.Change):
+        session.version, session.written_at = event.version, entry.at
+        session.project = entry.project or session.project
+        if entry.request:
+            keyed = KeyedWrite(entry.request["digest"], _receipt(session, entry), session.history)
+            session.requests[type(event), entry.request["id"]] = keyed
 
 
-def _apply(session: Session, event: Event) -> Receipt | None:
-    kind = event["type"]
-    steps = steps_of(event) if "steps" in event else []
-    if "project" in event:
-        _join_project(session, event["project"], wrote="version" in event)
-    if "version" not in event:
-        if kind == "analysis_added":
-            session.analyses.setdefault(event["analysis"]["step"], []).append(event["analysis"])
-        elif "recovery" in event:
-            session.last_ordinal = max(session.last_ordinal, event["recovery"].get("last_step", 0))
-        elif kind == "session_deleted":
-            session.deletion = event
-        return None
-
-    if kind == "history_replaced":
-        session.history, session.analyses = History(), {}
-    elif kind == "session_finalized":
-        session.completion = event["completion"]
-    recheck: list[str] = []
+def _add_steps(session: Session, steps: Iterable[Step]) -> None:
     for step in steps:
         ordinal = step.ordinal
         if ordinal <= session.last_ordinal:
             raise ValueError("step ids only ever grow")
         session.last_ordinal = ordinal
-        recheck += session.history.add(step)
-    if len(steps) > 1:  # a later step of the batch may have settled an earlier one's doubt
-        recheck = [s for s in dict.fromkeys(recheck) if s in session.history.needs_recheck]
-    session.version, session.written_at = event["version"], event["at"]
-
-    receipt = Receipt(session.id, session.version, steps, recheck, event.get("warnings", ()))
-    if "request" in event:
-        session.requests[kind, event["request"]["id"]] = (event["request"]["digest"], receipt)
-    return receipt
+        session.history.add(step)
 
 
-def _join_project(session: Session, mark: ProjectMark, *, wrote: bool) -> None:
-    if mark["path"] not in session.project_paths:
-        session.project_paths.append(mark["path"])
-    if wrote:
-        session.project = mark
+def _receipt(session: Session, entry: Entry, recheck: Sequence[str] = ()) -> Receipt:
+    steps = events.steps_in(entry.event)
+    return Receipt(session.id, session.version, steps, recheck, entry.warnings or ())

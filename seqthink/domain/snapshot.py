@@ -1,11 +1,12 @@
-"""From a session's state, which is all that most files hold, to a log that replays to it."""
+"""A session's state without its log, as most files hold it, and a log that replays to it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from seqthink.domain.events import Analysis, Completion, Event, ProjectMark
+from seqthink.domain import events
+from seqthink.domain.events import Analysis, Completion, Entry, ProjectMark
 from seqthink.domain.history import History
 from seqthink.domain.linking import Batch
 from seqthink.domain.steps import Step
@@ -31,62 +32,48 @@ class Snapshot:
 
 
 def linked_steps(drafts: Iterable[Step], last_version: int) -> list[Step]:
-    """Drafts that link by `@n`, as the steps of the writes that end at `last_version`."""
+    """Give ids to drafts that link by `@n`, and versions that count up to `last_version`."""
     batch = Batch(History(), 0, strict=False)
     for draft in drafts:
         batch.add(draft)
-    # With more steps than versions, the first of them came in together.
+    # If there are more steps than versions, the earliest ones all get version 1.
     versions = enumerate(batch.steps, last_version - len(batch.steps) + 1)
     return [step._replace(version=max(1, version)) for version, step in versions]
 
 
-def rebuilt_events(state: Snapshot, tool: str) -> list[Event]:
-    """One event for each version that the state knows of. They are not yet sealed."""
-    events = list(_writes(state))
-    if not events or events[0]["at"] != state.created_at:
-        events.insert(0, {"type": "session_created", "at": state.created_at, "version": 0})
-    events[0]["session"] = {"id": state.id, "title": state.title}
-    events[0]["tool"] = state.opened_by or tool
-    if state.project:
-        events[0]["project"] = state.project
-    events += _leftovers(state, events[-1]["at"])
-    return [{"tool": tool, **event} for event in events]
+def rebuilt_entries(state: Snapshot, tool: str) -> list[Entry]:
+    """One entry for each version that the snapshot knows of."""
+    timed = list(_changes(state))
+    if not timed or timed[0][1] != state.created_at:
+        timed.insert(0, (events.SessionCreated(0), state.created_at))
+    at = timed[-1][1]
+    # What follows is in the snapshot, but belongs to none of its steps.
+    for step_id in sorted(state.analyses.keys() - {step.id for step in state.steps}):
+        timed += [(events.AnalysisAdded(analysis), at) for analysis in state.analyses[step_id]]
+    if state.last_step > (state.steps[-1].ordinal if state.steps else 0):
+        timed.append((events.Imported(recovery={"last_step": state.last_step}), at))
+    first, *entries = (Entry(*pair, tool) for pair in timed)
+    for path in state.project_paths:
+        if not state.project or path != state.project["path"]:
+            entries.append(Entry(events.Imported(), at, tool, project={"path": path}))
+    first = first._replace(session={"id": state.id, "title": state.title}, project=state.project)
+    return [first._replace(tool=state.opened_by or tool), *entries]
 
 
-def _writes(state: Snapshot) -> Iterator[Event]:
+def _changes(state: Snapshot) -> Iterator[tuple[events.Event, str]]:
+    """Each event, with its time."""
     written_at = state.written_at or (state.steps[-1].at if state.steps else state.created_at)
     last_version = state.version - (state.completion is not None)
-    # Versions before the first step's wrote a history that has since been cleared.
+    # Any version before the first step's belongs to a history that was cleared.
     cleared = state.steps[0].version - 1 if state.steps else last_version
     if cleared > 0:
-        at = state.steps[0].at if state.steps else written_at
-        yield {"type": "history_replaced", "at": at, "version": cleared, "steps": []}
+        yield events.HistoryReplaced(cleared, []), state.steps[0].at if state.steps else written_at
     for version, group in groupby(state.steps, lambda step: step.version):
         steps = list(group)
         at = written_at if version == state.version else steps[-1].at
-        records = [s._replace(at="" if s.at == at else s.at, version=0).record() for s in steps]
-        yield {"type": "steps_added", "at": at, "version": version, "steps": records}
+        stored = [step._replace(at="" if step.at == at else step.at, version=0) for step in steps]
+        yield events.StepsAdded(version, stored), at
         for step in steps:
-            yield from _analyses(state.analyses.get(step.id, ()), at)
+            yield from ((events.AnalysisAdded(a), at) for a in state.analyses.get(step.id, ()))
     if state.completion is not None:
-        yield {
-            "type": "session_finalized",
-            "at": written_at,
-            "version": state.version,
-            "completion": state.completion,
-        }
-
-
-def _leftovers(state: Snapshot, at: str) -> Iterator[Event]:
-    """What the state holds that none of its writes carries."""
-    for step_id in sorted(state.analyses.keys() - {step.id for step in state.steps}):
-        yield from _analyses(state.analyses[step_id], at)
-    if state.last_step > (state.steps[-1].ordinal if state.steps else 0):
-        yield {"type": "imported", "at": at, "recovery": {"last_step": state.last_step}}
-    for path in state.project_paths:
-        if not state.project or path != state.project["path"]:
-            yield {"type": "imported", "at": at, "project": {"path": path}}
-
-
-def _analyses(analyses: Sequence[Analysis], at: str) -> Iterator[Event]:
-    return ({"type": "analysis_added", "at": at, "analysis": each} for each in analyses)
+        yield events.SessionFinalized(state.version, state.completion), written_at

@@ -21,10 +21,28 @@ Kind = Literal[
     "constraint",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-# What was seen stays true whatever prompted the look.
+# An observation stays true even if the idea that led to it was wrong.
 SELF_STANDING_KINDS: frozenset[Kind] = frozenset({"evidence", "observation"})
 
 MAIN = "main"
+
+
+class Link(NamedTuple):
+    """What one field of `Step` that points at earlier steps is called elsewhere."""
+
+    argument: str  # in the tools
+    backwards: str  # in `why`, as the target sees it
+    verbs: tuple[str, str]  # in exports: as the step sees it, and as the target does
+
+
+LINKS = {
+    "based_on": Link("based_on", "supports", ("based on", "supports")),
+    "supersedes": Link("supersedes_step_id", "superseded_by", ("revises", "revised by")),
+    "forks_from": Link("branch_from_step_id", "forks_into", ("forks from", "branch")),
+    "resolves": Link("resolves", "resolved_by", ("resolves", "resolved by")),
+    "refutes": Link("refutes", "refuted_by", ("refutes", "refuted by")),
+    "confirms": Link("confirms", "confirmed_by", ("confirms", "confirmed by")),
+}
 
 
 class Fingerprint(TypedDict):
@@ -47,7 +65,7 @@ class Source(TypedDict):
 
 
 class Step(NamedTuple):
-    """One note. A caller drafts it; the journal gives it an id and resolves its links."""
+    """One claim or thought. A caller drafts it, and the journal gives it an id."""
 
     text: str
     kind: Kind = "note"
@@ -71,7 +89,7 @@ class Step(NamedTuple):
     merges: str | None = None
     abandons: str | None = None
 
-    # The caller's own labels and counters. None of them is an identity.
+    # The caller's own labels and counters. They may repeat, so they identify nothing.
     number: int | None = None
     total: int | None = None
     more: bool | None = None
@@ -99,14 +117,10 @@ class Step(NamedTuple):
 
     def links(self) -> list[tuple[str, str]]:
         """Each link to a step, as (field name, target id)."""
-        links = [("based_on", target) for target in self.based_on]
-        if self.supersedes:
-            links.append(("supersedes", self.supersedes))
-        if self.forks_from:
-            links.append(("forks_from", self.forks_from))
-        for name in ("resolves", "refutes", "confirms"):
-            for target in getattr(self, name):
-                links.append((name, target))
+        links: list[tuple[str, str]] = []
+        for name in LINKS:
+            if value := getattr(self, name):
+                links += [(name, value)] if isinstance(value, str) else [(name, t) for t in value]
         return links
 
 

@@ -2,30 +2,31 @@
 
 import os
 from collections.abc import Iterator
+from importlib import import_module
 from typing import NamedTuple
 
-import orjson
-
+from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, quoted, unknown_session
-from seqthink.domain.events import Event
+from seqthink.domain.events import Entry, Record
 from seqthink.domain.session import Session, replay
 from seqthink.exporting.scrubbing import Scrubber
 from seqthink.journal import Journal
-from seqthink.storage.scan import Scan
-from seqthink.storage.store import SESSIONS
 from seqthink.views.text import counted
 
-_FORMAT_BY_SUFFIX = {
-    ".md": "md",
-    ".markdown": "md",
-    ".html": "html",
-    ".htm": "html",
-    ".mmd": "mermaid",
-    ".mermaid": "mermaid",
-    ".json": "json",
-    ".jsonl": "jsonl",
+
+class Format(NamedTuple):
+    module: str  # in formats/, with a function `render(session, redactions) -> str`
+    suffixes: tuple[str, ...]
+    for_people: bool = True  # else it is for import, and keeps secrets and paths unless asked
+
+
+FORMATS = {
+    "md": Format("markdown", (".md", ".markdown")),
+    "html": Format("html", (".html", ".htm")),
+    "mermaid": Format("mermaid", (".mmd", ".mermaid")),
+    "json": Format("archive", (".json",), for_people=False),
+    "jsonl": Format("", (".jsonl",), for_people=False),  # the log itself, which is only copied
 }
-FORMATS = tuple(dict.fromkeys(_FORMAT_BY_SUFFIX.values()))
 
 
 class Export(NamedTuple):
@@ -36,7 +37,8 @@ class Export(NamedTuple):
 
 
 def format_of(path: str) -> str | None:
-    return _FORMAT_BY_SUFFIX.get(os.path.splitext(path)[1].lower())
+    suffix = os.path.splitext(path)[1].lower()
+    return next((name for name, format in FORMATS.items() if suffix in format.suffixes), None)
 
 
 def export(journal: Journal, session_id: str, format: str, *, redact: bool | None = None) -> Export:
@@ -56,53 +58,32 @@ def export(journal: Journal, session_id: str, format: str, *, redact: bool | Non
         return _verbatim(journal, session_id)
 
     session = journal.load(session_id)
-    folders = [] if format == "json" else _local_folders(journal, session)
+    module, _, for_people = FORMATS[format]
+    folders = _local_folders(journal, session) if for_people else []
     scrubber = Scrubber(folders)
     clean = scrubber.session(session)
-    if redact is False or (redact is None and format == "json"):
+    if redact is False or (redact is None and not for_people):
         redactions, exposed = 0, scrubber.count
         clean = Scrubber(folders, secrets=False).session(session) if folders else session
     else:
         redactions, exposed = scrubber.count, 0
-    content = _render(clean, format, redactions)
+    content = import_module(f"{__name__}.formats.{module}").render(clean, redactions).encode()
     return Export(content, len(session.history.steps), redactions, warnings_for(session, exposed))
-
-
-def _render(session: Session, format: str, redactions: int) -> bytes:
-    if format == "json":
-        from seqthink.exporting.formats.archive import to_archive
-
-        options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
-        return orjson.dumps(to_archive(session), option=options)
-    if format == "html":
-        from seqthink.exporting.formats.html import to_html
-
-        return to_html(session, redactions).encode()
-    if format == "mermaid":
-        from seqthink.exporting.formats.mermaid import to_mermaid
-
-        return to_mermaid(session.history).encode()
-    from seqthink.exporting.formats.markdown import to_markdown
-
-    return to_markdown(session, redactions).encode()
 
 
 def _verbatim(journal: Journal, session_id: str) -> Export:
     """The log's verified lines, without a torn tail or anything from damage on."""
-    if not journal.store.has_log(session_id):
-        raise unknown_session(session_id)
-    log = b"".join(journal.store.read_log(SESSIONS, session_id))
-    scan, scrubber = Scan(), Scrubber()
+    scrubber = Scrubber()
 
-    def searched() -> Iterator[Event]:
-        for event in scan.events([log]):
-            yield event
-            scrubber.value(event)  # the arguments of reads and refusals leave with the log
+    def searched(records: Iterator[Record]) -> Iterator[Entry]:
+        for record in records:
+            yield decode(record)
+            scrubber.value(record)  # the arguments of reads and refusals are exported too
 
-    session = replay(searched())
+    log = journal.logs.of_session(session_id)
+    content, session = log.copy(lambda records: replay(searched(records)))
     if session is None or session.deletion:
         raise unknown_session(session_id)
-    content = log[: scan.offset] + (b"\n" if scan.lacks_newline else b"")
     return Export(content, len(session.history.steps), 0, warnings_for(session, scrubber.count))
 
 

@@ -1,4 +1,4 @@
-"""The staged export: a `{"version": 2, "thoughts": [...]}` file that 0.7.0 can import.
+"""The staged export: a `{"version": 2, "thoughts": [...]}` file for mcp-sequential-thinking 0.7.
 
 That tool has rules that our histories need not keep: five stages, unique numbers, branches that
 start on the mainline, revisions only there. A thought that breaks one is changed to fit, and what
@@ -26,7 +26,7 @@ from seqthink.views.numbering import number_of
 from seqthink.views.stages import DEFAULT_STAGES
 from seqthink.views.text import clip, counted
 
-# The replaced tool's limits.
+# The limits of mcp-sequential-thinking 0.7.
 _MOST_THOUGHTS = 10_000
 _MOST_BYTES = 16 * 1024 * 1024
 _LIST_ITEMS = 100
@@ -40,7 +40,7 @@ Fields = dict[str, Any]
 def export_thoughts(journal: Journal) -> Export:
     """The staged tools' session, which is empty until it is written."""
     session = Session({"id": SHARED_SESSION, "title": SHARED_TITLE})
-    if journal.logbook.has_session(SHARED_SESSION):
+    if journal.sessions.exists(SHARED_SESSION):
         session = journal.load(SHARED_SESSION)
     fitter = _Fitter()
     thoughts, as_recorded = [], {}

@@ -2,15 +2,6 @@
 
 from seqthink.domain.steps import Step
 
-# Each link as its own step sees it, and as its target does.
-LINK_VERBS = {
-    "based_on": ("based on", "supports"),
-    "supersedes": ("revises", "revised by"),
-    "forks_from": ("forks from", "branch"),
-    "resolves": ("resolves", "resolved by"),
-    "refutes": ("refutes", "refuted by"),
-    "confirms": ("confirms", "confirmed by"),
-}
 COMPLETION_LISTS = {
     "assumptions": "Assumptions",
     "rejected_options": "Rejected options",

@@ -1,20 +1,18 @@
 """The migration that a server runs as it starts. With nothing to do, it costs a few stats."""
 
 import os
-from contextlib import suppress
 from hashlib import sha256
 
 import orjson
 
 from seqthink.journal import Journal
 from seqthink.migrations.generations import DEFAULT_FOLDER, file_states, generations_in
-from seqthink.storage.store import Store, default_root
 
 
 def migrate_on_start(journal: Journal) -> list[str]:
-    """Migrate what the replaced tool left, and return the lines of a report. It never raises."""
+    """Migrate any store of mcp-sequential-thinking, and return a report. It never raises."""
     lines = []
-    for folder in _folders(journal.store):
+    for folder in _folders(journal):
         try:
             lines += _migrate_folder(journal, folder)
         except Exception as error:  # whatever an old file holds, the server must start
@@ -22,12 +20,11 @@ def migrate_on_start(journal: Journal) -> list[str]:
     return lines
 
 
-def _folders(store: Store) -> list[str]:
-    if not store.on_file_system:
+def _folders(journal: Journal) -> list[str]:
+    if not journal.folder.on_disk:
         return []
-    if store.root != os.path.abspath(default_root()):
-        return [store.root]
-    return [store.root, os.path.expanduser(DEFAULT_FOLDER)]
+    old_default = [os.path.expanduser(DEFAULT_FOLDER)] if journal.folder.is_default() else []
+    return [journal.folder.root, *old_default]
 
 
 def _migrate_folder(journal: Journal, folder: str) -> list[str]:
@@ -37,16 +34,14 @@ def _migrate_folder(journal: Journal, folder: str) -> list[str]:
     # The stamp only saves time: without it, the logs say what has been migrated or deleted.
     states = file_states([*files, f"{files[0]}-wal"])
     digest = sha256(os.fsencode(folder) + orjson.dumps(states)).hexdigest()[:16]
-    stamp = journal.store.path("cache", f"migrated-{digest}")
-    if journal.store.disk.stat(stamp):
+    stamp = f"migrated-{digest}"
+    if journal.folder.has_stamp(stamp):
         return []
 
     from seqthink.importing.migrating import migrate
 
     report = migrate(journal, folder, keep_deleted=True)
     if not report.errors:
-        with suppress(OSError):
-            journal.store.create()
-            journal.store.disk.open(stamp, write=True).close()
+        journal.folder.add_stamp(stamp)
     summary = [report.summary()] if report.having("migrated") else []
     return summary + report.warnings + report.errors

@@ -1,4 +1,4 @@
-"""Bringing the replaced tool's whole store into ours.
+"""Bringing a whole store of mcp-sequential-thinking into ours.
 
 Each session is decided on and installed under one lock, and what is already here is told from
 the logs. So a migration can be interrupted, repeated, and run by two processes at once.
@@ -6,33 +6,30 @@ the logs. So a migration can be interrupted, repeated, and run by two processes 
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import orjson
 
-from seqthink.domain.errors import JournalError, quoted
-from seqthink.domain.events import Request
-from seqthink.domain.session import SHARED_SESSION, steps_of
+from seqthink.domain.codec import decode
+from seqthink.domain.errors import JournalError, bad_file, quoted
+from seqthink.domain.events import Request, steps_in
+from seqthink.domain.ids import is_session_id
+from seqthink.domain.session import SHARED_SESSION
 from seqthink.domain.snapshot import Snapshot
 from seqthink.domain.steps import Step
-from seqthink.files import bad_file, opening, text_lines
-from seqthink.journal import Journal
-from seqthink.journal.calls import Call
-from seqthink.journal.installing import CheckedLog, Progress
+from seqthink.files import opening, text_lines
+from seqthink.journal import Call, CheckedLog, Journal
 from seqthink.migrations import foreign, thoughts
 from seqthink.migrations.generations import NEWEST_FIRST, generations_in
 from seqthink.migrations.worklog_database import copied_database, is_database
-from seqthink.storage.store import is_session_id
 from seqthink.views.text import counted
 
 _TOOL = "migrate"
-_LOCK_SECONDS = 60  # another process holds it for one session at a time
 
 Placement = Literal["migrated", "present", "deleted"]
 
@@ -67,7 +64,7 @@ def migrate(
     *,
     copy: bool = False,
     keep_deleted: bool = False,
-    progress: Progress | None = None,
+    progress: Callable[[int], None] | None = None,
 ) -> Report:
     """Migrate a store's folder, or one file. What cannot be read is in the report's `errors`.
 
@@ -117,7 +114,7 @@ def _sessions(files: list[str], report: Report) -> Iterator[Snapshot]:
             except JournalError as error:
                 report.errors.append(_failure(error, report, session_id))
         if older and not session_ids:
-            # 0.7 made its database and stopped before it took the older store in.
+            # Version 0.7 made its database, but stopped before it migrated the older store.
             yield from _sessions(older, report)
         elif older and not database.took_in(sha256(Path(older[0]).read_bytes()).hexdigest()):
             report.warnings.append(
@@ -145,13 +142,13 @@ class _Migration:
     report: Report
     copy: bool
     keep_deleted: bool
-    progress: Progress | None
+    progress: Callable[[int], None] | None
 
     def bring(self, state: Snapshot) -> None:
         if state.id == SHARED_SESSION and not state.steps and state.completion is None:
             self.report.warnings += state.warnings
             return  # every store has one, used or not
-        with self.journal.store.lock("store", "migration", _LOCK_SECONDS):
+        with self.journal.installer.migrating():
             place = self._place_shared if state.id == SHARED_SESSION else self._place
             session_id, outcome = place(state)
         self.report.sessions.append(Moved(session_id, state.title, len(state.steps), outcome))
@@ -160,7 +157,7 @@ class _Migration:
         own_id = state.id if is_session_id(state.id) else f"worklog-{_digest(state.id)}"
         if found := self._find(state, [own_id]):
             return found
-        if self.keep_deleted and self.journal.logbook.calls.tombstones(own_id):
+        if self.keep_deleted and self.journal.logs.deletions(own_id):
             return own_id, "deleted"
         return self._install(state, own_id), "migrated"
 
@@ -173,24 +170,19 @@ class _Migration:
         found = self._find(state, [spare_id, SHARED_SESSION] if began_there else [spare_id])
         # A tombstone for `legacy` does not tell whose thoughts were deleted; this marker does.
         marker: Request = {"id": _TOOL, "digest": lineage}
-        marked = False
-        with suppress(JournalError):
-            marked = any(e.get("request") == marker for e in self.journal.logbook.calls.events())
+        marked = self.journal.installer.has_marker(marker)
         if not found and marked and self.keep_deleted:
             return state.id, "deleted"
         session_id, outcome = found or (self._install_shared(state, spare_id), "migrated")
         if not marked:
-            self.journal.logbook.calls.append(
-                Call(_TOOL), {"type": "imported", "session_id": session_id, "request": marker}
-            )
+            self.journal.installer.add_marker(Call(_TOOL), marker, session_id)
         return session_id, outcome
 
     def _find(self, state: Snapshot, homes: list[str]) -> tuple[str, Placement] | None:
         """Where the session already is, or with `copy`, where all of it now is."""
         identities = _identities(state.steps)
         copy_id = f"copy-{_digest(state.id, identities, state.completion)}"
-        here = partial(self.journal.logbook.has_session, durably=True)
-        session_id = next(filter(here, [copy_id, *homes]), None)
+        session_id = next(filter(self.journal.installer.holds, [copy_id, *homes]), None)
         if session_id is None:
             return None
         missing = Counter(identities) - self._held(session_id)
@@ -220,9 +212,9 @@ class _Migration:
         return spare_id
 
     def _install(self, state: Snapshot, session_id: str) -> str:
-        log = CheckedLog.of(replace(state, id=session_id), _TOOL, self.progress)
+        log = CheckedLog.of_snapshot(replace(state, id=session_id), _TOOL, self.progress)
         origin = {**state.metadata, "file": os.path.basename(self.report.source)}
-        log.install(self.journal, Call(_TOOL), origin, project=None)
+        self.journal.installer.install(Call(_TOOL), log, origin, None)
         self.report.warnings += state.warnings
         return session_id
 
@@ -236,7 +228,7 @@ class _Migration:
         held: Counter[tuple[str | None, str]] = Counter()
         with suppress(JournalError):
             for event in self.journal.events(session_id):
-                held.update(_identities(steps_of(event)))
+                held.update(_identities(steps_in(decode(event).event)))
         return held
 
 

@@ -2,34 +2,43 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from itertools import islice, takewhile
 from typing import Any
 
-from seqthink.domain import decide, limits
+from seqthink.domain import limits, routing
+from seqthink.domain.codec import decode
 from seqthink.domain.errors import unknown_session
-from seqthink.domain.events import Completion, Event, Recovery, Request
+from seqthink.domain.events import Completion, Record, Recovery
 from seqthink.domain.session import Receipt, Session, replay
 from seqthink.domain.steps import Step
-from seqthink.journal import resuming
-from seqthink.journal.calls import Call, request_for, request_for_steps
-from seqthink.journal.catalog import SessionSummary
+from seqthink.journal.calls import Call, CallResult, request_for, request_for_steps
+from seqthink.journal.deleting import delete
 from seqthink.journal.finder import Finder, Hit
-from seqthink.journal.logbook import Logbook
-from seqthink.journal.resuming import Brief
-from seqthink.storage.scan import Scan
-from seqthink.storage.store import SESSIONS, Store, configured_root
+from seqthink.journal.folder import StoreFolder
+from seqthink.journal.index.catalog import Catalog, SessionSummary
+from seqthink.journal.index.vectors import VectorCache, purge_vectors
+from seqthink.journal.index.words import WordIndex
+from seqthink.journal.installing import Installer
+from seqthink.journal.raw_logs import RawLogs
+from seqthink.journal.repairing import repair_session
+from seqthink.journal.resuming import Brief, Resumer
+from seqthink.journal.session_logs import SessionLogs
+from seqthink.journal.validation import draft_from
+from seqthink.journal.writing import Write, Writer
+from seqthink.storage.store import Store, configured_root
 from seqthink.views.brief import DEFAULT_CHARS
 from seqthink.views.text import title_from
 from seqthink.workspace.project import find_project
-from seqthink.workspace.sources import Citing, fingerprint
+
+_PYTHON = Call("python")
 
 
 class Journal:
     """A store of sessions. Any number of threads and processes may share one.
 
-    A write returns once it is on the disk. Every failure is a `JournalError`. The `call`
-    arguments are the server's: they name the tool and the client in the audit trail.
+    The methods are the released API. The attributes are for seqthink's own packages, one for
+    each topic. A `call` names the tool and the client in the audit trail.
     """
 
     def __init__(
@@ -43,11 +52,16 @@ class Journal:
     ) -> None:
         if not isinstance(store, Store):
             store = Store.in_memory() if ephemeral else Store(os.fspath(store or configured_root()))
-        self.store = store
         self.project = find_project(project)
-        self.watched_project = self.project if check_sources else None
-        self.logbook = Logbook(store, self.project, max_memory_mb << 20)
-        self.finder = Finder(self.logbook, self.project.key if self.project else None)
+        self._store, self._logs = store, SessionLogs(store, max_memory_mb << 20)
+        self._catalog = Catalog(self._logs, self.project)
+        self._words = WordIndex(self._logs, self._catalog)
+        self.sessions = Finder(self._logs, self._catalog, self._words, self.project)
+        self.writer = Writer(self._logs, self.sessions, self.project, check_sources)
+        self.resumer = Resumer(self._logs, self.sessions, self.project if check_sources else None)
+        self.installer = Installer(self._logs)
+        self.logs = RawLogs(self._logs)
+        self.folder = StoreFolder(store)
 
     def __enter__(self) -> "Journal":
         return self
@@ -56,19 +70,14 @@ class Journal:
         self.close()
 
     def close(self) -> None:
-        self.finder.catalog.close()
+        self._catalog.close()
+        self._words.close()
 
     def create_session(
         self, title: str, *, request_id: str | None = None, call: Call | None = None
     ) -> str:
         """Start a session and return its id."""
-        decide.check_title(title)
-        request = request_for(request_id, title)
-        session_id = self.logbook.new_id(request and f"create {request['id']}")
-        with self.logbook.writing(session_id, call or _python(), title) as transaction:
-            if not transaction.retry("session_created", request) and transaction.is_new:
-                transaction.commit({"type": "session_created", "version": 0}, request)
-        return session_id
+        return self.writer.create(call or _PYTHON, title, request_id)
 
     def add_step(
         self,
@@ -77,17 +86,13 @@ class Journal:
         *,
         request_id: str | None = None,
         expected_version: int | None = None,
+        call: Call | None = None,
         **fields: Any,
     ) -> Receipt:
         """Add one step. `fields` are those of `Step`; a source may be a string."""
-        from seqthink.journal.validation import checked_draft
-
+        steps = [draft_from({"text": text, **fields})]
         return self.add_steps(
-            session_id,
-            [checked_draft({"text": text, **fields})],
-            request_id=request_id,
-            expected_version=expected_version,
-            call=_python(),
+            session_id, steps, request_id=request_id, expected_version=expected_version, call=call
         )
 
     def add_steps(
@@ -100,21 +105,15 @@ class Journal:
         call: Call | None = None,
     ) -> Receipt:
         """Add all the steps or none. Without a session, start one titled from the first."""
-        if call is None:  # a tool has checked its own
-            from seqthink.journal.validation import checked_draft
-
-            steps = [checked_draft(step.record()) for step in steps]
-        request = request_for_steps(request_id, steps)
-        call, title = call or _python(), None
-        if session_id is None:
-            title = title_from(steps[0].text if steps else "")
-            session_id = self.id_for_retry(request, call)
-        with self.logbook.writing(session_id, call, title) as transaction:
-            if receipt := transaction.retry("steps_added", request):
-                return receipt
-            decide.check_version(transaction.session, expected_version)
-            drafts = [self._fingerprinted(step, transaction.session, call) for step in steps]
-            return transaction.add_steps(drafts, request)
+        drafts = [draft_from(step.record()) for step in steps]
+        write = Write(
+            routing.New() if session_id is None else routing.Named(session_id),
+            lambda history, warn: drafts,
+            title_from(drafts[0].text if drafts else ""),
+            request_for_steps(request_id, drafts),
+            expected_version,
+        )
+        return self.writer.add_steps(call or _PYTHON, write, lambda session, receipt: receipt)[0]
 
     def finalize_session(
         self,
@@ -126,17 +125,8 @@ class Journal:
         call: Call | None = None,
     ) -> Receipt:
         """Record the outcome. The session takes no more steps."""
-        if call is None:
-            from seqthink.journal.validation import checked_completion
-
-            completion = checked_completion(completion)
-        request = request_for(request_id, completion, expected_version)
-        with self.logbook.writing(session_id, call or _python()) as transaction:
-            if receipt := transaction.retry("session_finalized", request):
-                return receipt
-            decide.check_open(transaction.session)
-            decide.check_version(transaction.session, expected_version)
-            return transaction.commit(decide.finalize(transaction.session, completion), request)
+        call = call or _PYTHON
+        return self.writer.finalize(call, session_id, completion, expected_version, request_id)
 
     def delete_session(
         self,
@@ -147,26 +137,32 @@ class Journal:
         call: Call | None = None,
     ) -> int:
         """Remove a session's log, index rows and quarantined bytes. Returns its step count."""
-        request = request_for(request_id, expected_version)
-        count = self.logbook.delete(session_id, call or _python(), expected_version, request)
-        self.finder.catalog.purge(session_id)
+        call, request = call or _PYTHON, request_for(request_id, expected_version)
+        count = delete(self._logs, call, session_id, expected_version, request)
+        call.report(CallResult())
+        self._catalog.purge(session_id)
+        self._words.purge(session_id)
+        purge_vectors(self._store, session_id)
+        self._store.disk.remove(self._store.path("cache", "index-1.sqlite3"))  # seqthink 1.0's
         return count
 
     def repair(self, session_id: str, *, call: Call | None = None) -> Recovery | None:
         """Make a damaged session writable again. Returns what was set aside, if anything."""
-        return self.logbook.repair(session_id, call or _python())
+        self._logs.require(session_id)
+        with self._logs.locked(session_id) as replayed:
+            return repair_session(self._store, replayed, call or _PYTHON)
 
     def list_sessions(
         self, search: str = "", *, status: str | None = None, all_projects: bool = True
     ) -> list[SessionSummary]:
         """Sessions whose title holds `search`, the most recently written first."""
-        return self.finder.sessions(search, status, all_projects=all_projects)
+        return self.sessions.page(search, status, all_projects=all_projects)
 
     def search(
         self, query: str, *, kind: str | None = None, all_projects: bool = False, limit: int = 10
     ) -> list[Hit]:
         """Steps of this project's sessions, the best match first."""
-        return self.finder.hits(self.finder.matches(query, kind, all_projects, limit), query)
+        return self.sessions.hits(self.sessions.matches(query, kind, all_projects, limit), query)
 
     def resume(
         self,
@@ -177,25 +173,23 @@ class Journal:
         call: Call | None = None,
     ) -> Brief | None:
         """The brief of a session, by default this project's latest open one. None if none."""
-        others: list[SessionSummary] = []
-        if session_id is None:
-            found = resuming.candidates(self.finder, query)
-            if not found:
-                return None
-            session_id, others = found[0].id, found[1:]
-        with self.logbook.reading(session_id, call) as session:
-            return resuming.brief_of(session, self.watched_project, max_chars, others)
+        brief = self.resumer.resume(session_id, query, max_chars)
+        self.writer.log_read(call or _PYTHON, brief and brief.session_id)
+        return brief
 
-    def reading(self, session_id: str, call: Call | None = None) -> AbstractContextManager[Session]:
+    @contextmanager
+    def reading(self, session_id: str, call: Call | None = None) -> Iterator[Session]:
         """The current state, without a replay. Writers wait until the block ends."""
-        return self.logbook.reading(session_id, call)
+        with self._logs.reading(session_id) as session:
+            yield session
+        self.writer.log_read(call or _PYTHON, session_id)
 
     def load(self, session_id: str, *, at: int | None = None) -> Session:
         """A session of the caller's own, replayed from the log up to version `at`."""
-        events = self.events(session_id)
+        records = self.events(session_id)
         if at is not None:
-            events = takewhile(lambda event: event.get("version", 0) <= at, events)
-        session = replay(events)
+            records = takewhile(lambda record: record.get("version", 0) <= at, records)
+        session = replay(map(decode, records))
         if session is None and at is not None:  # its first line already holds steps
             for first in islice(self.events(session_id), 1):
                 session = Session(first["session"], first["at"], first["tool"])
@@ -203,28 +197,9 @@ class Journal:
             raise unknown_session(session_id)
         return session
 
-    def events(self, session_id: str) -> Iterator[Event]:
-        """Each event of the log, verified. Raises on reaching damage."""
-        if not self.store.has_log(session_id):
-            raise unknown_session(session_id)
-        return Scan().events(self.store.read_log(SESSIONS, session_id))
+    def events(self, session_id: str) -> Iterator[Record]:
+        """Each line of the log, verified. Raises on reaching damage."""
+        return self.logs.of_session(session_id).records()
 
-    def id_for_retry(self, request: Request | None, call: Call) -> str:
-        """Where a write that names no session goes: where its first try went, else to a new id."""
-        if request is None:
-            return self.logbook.new_id()
-        call.needs_time()
-        return self.finder.session_of(request) or self.logbook.new_id(f"write {request['digest']}")
-
-    def _fingerprinted(self, step: Step, session: Session, call: Call) -> Step:
-        if self.watched_project and (step.sources or step.confirms):
-            targets = filter(None, map(session.history.find, step.confirms))
-            confirmed = [w for t in targets if (w := session.history.watched.get(t.id))]
-            cited, problems = fingerprint(self.watched_project, [Citing(step.sources, confirmed)])
-            step = step._replace(sources=cited[0])
-            call.warnings += problems
-        return step
-
-
-def _python() -> Call:
-    return Call("python")
+    def vectors(self, model: str, dimensions: int) -> VectorCache:
+        return VectorCache(self._logs, model, dimensions)

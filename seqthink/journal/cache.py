@@ -1,19 +1,33 @@
-"""Sessions held in memory, each beside its place in its log. Dropping one loses nothing."""
+"""Sessions held in memory, with how far each log has been read. Dropping one loses nothing."""
 
 import threading
 from collections import OrderedDict
 
+from seqthink.domain.codec import decode, encode
 from seqthink.domain.errors import JournalError
-from seqthink.domain.events import Event
-from seqthink.domain.session import Receipt, Session, evolve
+from seqthink.domain.events import Entry, Record
+from seqthink.domain.session import Receipt, Session, evolve, evolve_with_receipt
 from seqthink.storage.log import Log
 
-# Measured with tracemalloc. The log's size stands for the texts.
+# Measured with tracemalloc. The texts come on top, and are counted by the log's size.
 _BYTES_PER_SESSION = 8000
 _BYTES_PER_STEP = 900
 
 
-class Loaded:
+def evolve_named(session: Session | None, record: Record, name: str | None) -> Session:
+    """`evolve` for a stored line. A log must hold the session that its file is named after."""
+    evolved = evolve(session, decode(record))
+    if session is None and name not in (None, evolved.id):
+        raise JournalError(
+            "SESSION_CORRUPT",
+            "line 1 of the log names another session than its file does. Give the file its "
+            "name back, or move it out and bring it in with `seqthink import --copy`.",
+            line=1,
+        )
+    return evolved
+
+
+class ReplayedLog:
     """A log, and the session that its lines have built so far."""
 
     def __init__(self, log: Log) -> None:
@@ -26,26 +40,18 @@ class Loaded:
         if self.session is not None:
             self.session.damage = self.log.damage
 
-    def append(self, event: Event) -> Receipt | None:
-        stored = self.log.append(event)
+    def append(self, entry: Entry) -> Receipt:
+        """The entry is applied as it reads back from its line, so that a replay cannot differ."""
+        stored = self.log.append(encode(entry))
         try:
-            return self.take(stored)
-        except BaseException:  # an interrupt must not leave the state behind its log
+            self.session, receipt = evolve_with_receipt(self.session, decode(stored))
+        except BaseException:  # after an interrupt, the session may lack the line just written
             self.log.forget()
             raise
-
-    def take(self, event: Event) -> Receipt | None:
-        first = self.session is None
-        self.session, receipt = evolve(self.session, event)
-        if first and self.session.id != self.log.name:
-            self.session = None
-            raise JournalError(
-                "SESSION_CORRUPT",
-                "line 1 of the log names another session than its file does. Give the file its "
-                "name back, or move it out and bring it in with `seqthink import --copy`.",
-                line=1,
-            )
         return receipt
+
+    def take(self, record: Record) -> None:
+        self.session = evolve_named(self.session, record, self.log.name)
 
     def estimated_bytes(self) -> int:
         size = _BYTES_PER_SESSION + self.log.scan.offset
@@ -59,25 +65,25 @@ class Loaded:
 
 
 class SessionCache:
-    """Drops the least recently used, but never the one just used, however large."""
+    """Over its budget, it drops the least recently used. The session in use always stays."""
 
     def __init__(self, budget_bytes: int) -> None:
         self._budget = budget_bytes
         self._used = 0
-        self._entries: OrderedDict[str, Loaded] = OrderedDict()
+        self._entries: OrderedDict[str, ReplayedLog] = OrderedDict()
         self._mutex = threading.Lock()
 
-    def get(self, session_id: str) -> Loaded | None:
+    def get(self, session_id: str) -> ReplayedLog | None:
         return self._entries.get(session_id)
 
-    def keep(self, session_id: str, loaded: Loaded) -> None:
+    def keep(self, session_id: str, replayed: ReplayedLog) -> None:
         with self._mutex:
             if previous := self._entries.pop(session_id, None):
                 self._used -= previous.counted_bytes
-            if loaded.session is None:
+            if replayed.session is None:
                 return
-            loaded.counted_bytes = loaded.estimated_bytes()
-            self._used += loaded.counted_bytes
-            self._entries[session_id] = loaded
+            replayed.counted_bytes = replayed.estimated_bytes()
+            self._used += replayed.counted_bytes
+            self._entries[session_id] = replayed
             while self._used > self._budget and len(self._entries) > 1:
                 self._used -= self._entries.popitem(last=False)[1].counted_bytes

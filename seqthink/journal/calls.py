@@ -1,63 +1,52 @@
-"""Who is calling, and how a call appears in a log."""
+"""One call of a tool, a command or the Python API, and how it appears in a log."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, timezone
+from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
+from seqthink.clock import now
 from seqthink.domain import limits
-from seqthink.domain.errors import JournalError, unstorable
-from seqthink.domain.events import Event, Request
+from seqthink.domain.callers import Caller
+from seqthink.domain.errors import unstorable
+from seqthink.domain.events import Entry, Event, Request
 from seqthink.domain.session import Receipt
 from seqthink.domain.steps import Step
 
 
-@dataclass(slots=True)
-class Call:
-    """One call of a tool, a command or the Python API."""
+class CallResult(NamedTuple):
+    """What the journal did for a call, reported once the call's line is on the disk."""
 
-    tool: str
-    client: str | None = None
-    arguments: Mapping[str, Any] | None = None  # a tool's; only its reads are audited
-    wait: float = limits.LOCK_WAIT_SECONDS  # for a lock that another holds
-    session_id: str | None = None  # set once the call reaches a session
+    warnings: Sequence[str] = ()
     receipt: Receipt | None = None  # of its write, or of the first try if it is a retry
     retried: bool = False
-    warnings: list[str] = field(default_factory=list)
 
-    def needs_time(self) -> None:
-        """Before work that may be slow, such as asking the index. The server then tries again."""
-        if not self.wait:
-            raise JournalError("STORAGE_BUSY", "the call was told not to wait.")
 
-    def would_have_waited(self, error: JournalError) -> bool:
-        """Whether the error says only that this call was told not to wait."""
-        return error.code == "STORAGE_BUSY" and not self.wait
+class Call(NamedTuple):
+    tool: str
+    client: str | None = None
+    arguments: Mapping[str, Any] | None = None  # None unless the call is a tool's
+    caller: Caller = Caller()
+    warnings: Sequence[str] = ()  # so far; they are stored with the call's steps
+    # A callback and not a return value, because a custom tool passes its call to methods of
+    # `Journal` whose return values are released and cannot change.
+    report: Callable[[CallResult], None] = lambda result: None
 
-    def stamp(self, event: Event) -> Event:
-        stamped: Event = {"at": now(), "type": event["type"], "tool": self.tool}
-        if self.client:
-            stamped["client"] = self.client
-        stamped.update(event)
-        return stamped
+    def entry(self, event: Event, **fields: Any) -> Entry:
+        return Entry(event, now(), self.tool, client=self.client or None, **fields)
 
-    def audited_arguments(self) -> Any:
+    def audited_arguments(self, more: Mapping[str, Any] | None = None) -> Any:
         """The arguments as sent, or the start of their JSON if they are long."""
+        arguments = self.arguments if more is None else {**more, **(self.arguments or {})}
         try:
-            encoded = orjson.dumps(self.arguments)
+            encoded = orjson.dumps(arguments)
             if len(encoded) <= limits.AUDITED_ARGUMENT_BYTES:
-                return self.arguments
+                return arguments
         except orjson.JSONEncodeError:  # a lone surrogate, or an integer past 64 bits
-            encoded = json.dumps(self.arguments, default=repr).encode()
+            encoded = json.dumps(arguments, default=repr).encode()
         return encoded[: limits.AUDITED_ARGUMENT_BYTES].decode(errors="ignore")
-
-
-def now() -> str:
-    return datetime.now(timezone.utc).isoformat("T", "microseconds")
 
 
 def request_for_steps(request_id: str | None, steps: Sequence[Step]) -> Request | None:

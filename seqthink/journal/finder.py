@@ -1,22 +1,23 @@
 """Finding sessions and steps across the store."""
 
-import sqlite3
-from collections import deque
+import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
+from hashlib import sha256
 from typing import NamedTuple
 
+from seqthink.domain.callers import CHAIN_TOOL
 from seqthink.domain.errors import JournalError, quoted, unknown_session
-from seqthink.domain.events import Request
-from seqthink.journal import word_index
-from seqthink.journal.catalog import Catalog, SessionSummary, project_test
-from seqthink.journal.logbook import Logbook
-from seqthink.journal.word_index import Match
-from seqthink.storage.database import in_turns
+from seqthink.domain.events import Request, StepsAdded
+from seqthink.domain.ids import short_id
+from seqthink.domain.session import Session
+from seqthink.journal.index.catalog import Catalog, SessionSummary
+from seqthink.journal.index.words import Match, WordIndex
+from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
 from seqthink.views.excerpts import excerpt_around
 from seqthink.views.status import status_view
 from seqthink.views.text import one_line
-
-_IN_PROJECT = "instr(projects, ?)"
+from seqthink.workspace.project import Project
 
 
 class Hit(NamedTuple):
@@ -30,12 +31,32 @@ class Hit(NamedTuple):
 
 
 class Finder:
-    def __init__(self, logbook: Logbook, project: str | None) -> None:
-        self.catalog = Catalog(logbook)
-        self._logbook = logbook
-        self._project = project_test(project)
+    def __init__(
+        self, logs: SessionLogs, catalog: Catalog, words: WordIndex, project: Project | None
+    ) -> None:
+        self._logs, self._catalog, self._words, self._project = logs, catalog, words, project
 
-    def sessions(
+    def has_log(self, session_id: str) -> bool:
+        return self._logs.store.has_log(session_id)
+
+    def exists(self, session_id: str) -> bool:
+        return self._logs.has_session(session_id)
+
+    def glance(self, session_id: str) -> AbstractContextManager[Session]:
+        """Like `Journal.reading`, but it gives up quickly on a session whose lock is held."""
+        return self._logs.reading(session_id, GLANCE_SECONDS)
+
+    def new_id(self, key: str | None = None) -> str:
+        """A random id, or the one that `key` always gives in this store and project."""
+        if key is None:
+            return short_id(os.urandom(32))
+        scoped = f"{self._project.key if self._project else ''}\n{key}"
+        return short_id(sha256(self._logs.store.salt() + scoped.encode()).digest())
+
+    def summary(self, session_id: str) -> SessionSummary | None:
+        return next(iter(self._catalog.select("id = ?", [session_id], 1, all_projects=True)), None)
+
+    def page(
         self,
         search: str = "",
         status: str | None = None,
@@ -44,14 +65,12 @@ class Finder:
         after: str | None = None,
         limit: int = -1,
     ) -> list[SessionSummary]:
-        """The most recently written first. `after` is the `cursor` of a page's last."""
+        """The most recently written first. `after` is the previous page's last `cursor`."""
         tests: dict[str, Sequence[object]] = {"1": ()}
         if search:
             tests["instr(folded_title, ?)"] = [search.casefold()]
         if status:
             tests["status = ?"] = [status]
-        if not all_projects:
-            tests[_IN_PROJECT] = [self._project]
         if after:
             if after.count("@") != 1:
                 raise JournalError(
@@ -59,44 +78,42 @@ class Finder:
                 )
             tests["(written_at, id) < (?, ?)"] = after.split("@")
         values = [value for given in tests.values() for value in given]
-        return self.catalog.select(" AND ".join(tests), values, limit)
+        return self._catalog.select(" AND ".join(tests), values, limit, all_projects=all_projects)
 
     def resumable(self, limit: int) -> list[SessionSummary]:
         """This project's open sessions. One whose history was cleared has nothing to resume."""
-        where = f"status = 'active' AND (step_count OR NOT version) AND {_IN_PROJECT}"
-        return self.catalog.select(where, [self._project], limit)
+        return self._catalog.select("status = 'active' AND (step_count OR NOT version)", [], limit)
 
-    def unfinished_chain(self, tool: str, stands_at: int) -> str | None:
-        where = (
-            f"opened_by = ? AND stands_at = ? AND status = 'active' AND NOT damaged "
-            f"AND {_IN_PROJECT}"
-        )
-        found = self.catalog.select(where, [tool, stands_at, self._project], 1)
-        return found[0].id if found else None
+    def unfinished_chain(self, stands_at: int) -> str | None:
+        where = "opened_by = ? AND stands_at = ? AND status = 'active' AND NOT damaged"
+        return self._latest(where, CHAIN_TOOL, stands_at)
 
-    def session_of(self, request: Request) -> str | None:
-        """The session of this project that took this very request, for a retry that names none."""
-        where = f"id IN (SELECT session_id FROM requests WHERE digest = ?) AND {_IN_PROJECT}"
-        found = self.catalog.select(where, [request["digest"], self._project], 1)
-        return found[0].id if found else None
+    def session_that_took(self, request: Request) -> str | None:
+        where = "id IN (SELECT session_id FROM requests WHERE digest = ?)"
+        return self._latest(where, request["digest"])
+
+    def has_taken(self, session_id: str, request: Request) -> bool:
+        with suppress(JournalError), self.glance(session_id) as session:
+            first = session.requests.get((StepsAdded, request["id"]))
+            return first is not None and first.digest == request["digest"]
+        return False
 
     def resolve(self, name: str | None) -> str:
-        """The id for an id, a unique prefix or a title's unique fragment; else the latest here."""
+        """The session that a person names by id, prefix or title. By default, the latest here."""
         if name is None:
-            latest = self.sessions(all_projects=False, limit=1)
-            if not latest:
+            if not (latest := self._latest("1")):
                 raise JournalError(
                     "UNKNOWN_SESSION",
                     "this project has no session. Name one of those that `seqthink list` shows.",
                 )
-            return latest[0].id
-        if self._logbook.store.has_log(name):
+            return latest
+        if self.has_log(name):
             return name
         if not name.strip():  # an unset shell variable would match any session
             raise unknown_session(name, "`seqthink list`")
         folded = name.encode(errors="replace").decode().casefold()
         for where in ("instr(id, ?) = 1", "folded_title = ?", "instr(folded_title, ?)"):
-            found = self.catalog.select(where, [folded], 6)
+            found = self._catalog.select(where, [folded], 6, all_projects=True)
             if len(found) == 1:
                 return found[0].id
             if found:
@@ -107,46 +124,29 @@ class Finder:
         raise unknown_session(name, "`seqthink list`")
 
     def matches(self, query: str, kind: str | None, all_projects: bool, limit: int) -> list[Match]:
-        project = "" if all_projects else self._project
-
-        def find(db: sqlite3.Connection) -> list[Match]:
-            self._index_words(db, project)
-            return word_index.find(db, query, kind, project, limit)
-
-        return self.catalog.ask(find, [])
+        return self._words.find(query, kind, all_projects, limit)
 
     def hits(self, matches: Sequence[Match], query: str) -> list[Hit]:
         """Text and status come from the logs, so a stale index can miss but never mislead."""
         hits: dict[Match, Hit] = {}
         for session_id in dict.fromkeys(match.session_id for match in matches):
             try:
-                with self._logbook.glancing(session_id) as session:
+                with self.glance(session_id) as session:
                     for match in matches:
                         step = session.history.by_id.get(match.step_id)
                         if step and match.session_id == session_id:
-                            stands = status_view(session.history, step.id)
+                            view = status_view(session.history, step.id)
                             hits[match] = Hit(
                                 *match,
-                                status=stands["status"],
+                                status=view["status"],
                                 excerpt=excerpt_around(step.text, query),
                                 kind=step.kind,
                                 title=session.title,
-                                recheck=stands.get("recheck", ()),
+                                recheck=view.get("recheck", ()),
                             )
             except JournalError:
                 continue  # deleted, damaged or locked since it was indexed
         return [hits[match] for match in matches if match in hits]
 
-    def _index_words(self, db: sqlite3.Connection, project: str) -> None:
-        pending = deque(word_index.behind(db, project))
-        for _ in in_turns(db, iter(lambda: bool(pending), False)):
-            try:
-                with self._logbook.glancing(pending[0]) as session:
-                    steps = list(session.history.steps)
-            except JournalError as error:
-                if error.code == "STORAGE_BUSY":
-                    pending.popleft()
-                    continue
-                steps = []
-            if word_index.add_some(db, pending[0], steps):
-                pending.popleft()
+    def _latest(self, where: str, *values: object) -> str | None:
+        return next((found.id for found in self._catalog.select(where, values, 1)), None)

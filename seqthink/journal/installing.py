@@ -1,77 +1,149 @@
 """Putting a whole session into a store: checked first, and then all or nothing."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
-from seqthink.domain.errors import JournalError
-from seqthink.domain.events import Event, ProjectMark
+from seqthink.domain import events
+from seqthink.domain.codec import encode
+from seqthink.domain.errors import JournalError, bad_file, empty_file, quoted
+from seqthink.domain.events import ProjectMark, Record, Request
+from seqthink.domain.ids import is_session_id
 from seqthink.domain.session import Session
-from seqthink.domain.snapshot import Snapshot, rebuilt_events
-from seqthink.files import bad_file, empty_file
-from seqthink.journal import Journal
-from seqthink.journal.calls import Call
+from seqthink.domain.snapshot import Snapshot, rebuilt_entries
+from seqthink.journal.calls import Call, CallResult
+from seqthink.journal.session_logs import SessionLogs
 from seqthink.journal.validation import evolve_checked
 from seqthink.storage.lines import HashChain
 
-Line = tuple[bytes, Event]  # as it will be stored, and what it says
+_MIGRATION_WAIT_SECONDS = 60  # another process holds that lock for one session at a time
+
+Line = tuple[bytes, Record]  # as it will be stored, and what it says
 Progress = Callable[[int], None]  # is told how many more steps have been checked
-
-
-def sealed(events: Iterable[Event]) -> Iterator[Line]:
-    chain = HashChain()
-    for event in events:
-        line, stored = chain.seal(event)
-        chain.advance(stored)
-        yield line, stored
 
 
 class CheckedLog:
     """The lines of a log that is not yet in a store, and the session that they replay to."""
 
-    def __init__(self, lines: Iterable[Line], progress: Progress | None = None) -> None:
+    def __init__(self, lines: Iterable[Line], progress: Progress | None) -> None:
         self.lines: list[bytes] = []
         session: Session | None = None
-        for line, event in lines:
-            session = evolve_checked(session, event)
+        for line, record in lines:
+            session = evolve_checked(session, record)
             self.lines.append(line)
             if progress:
-                progress(len(event.get("steps", ())))
+                progress(len(record.get("steps", ())))
         if session is None:
             raise empty_file()
         self.session = session
 
     @classmethod
-    def of(cls, state: Snapshot, tool: str, progress: Progress | None = None) -> "CheckedLog":
+    def of_lines(
+        cls, lines: Iterable[bytes], new_id: str | None, progress: Progress | None = None
+    ) -> "CheckedLog":
+        verified = _verified(lines)
+        return cls(_sealed(_renamed(verified, new_id)) if new_id else verified, progress)
+
+    @classmethod
+    def of_snapshot(
+        cls, snapshot: Snapshot, tool: str, progress: Progress | None = None
+    ) -> "CheckedLog":
         try:
-            log = cls(sealed(rebuilt_events(state, tool)), progress)
+            log = cls(_sealed(map(encode, rebuilt_entries(snapshot, tool))), progress)
         except JournalError as error:
             if error.code != "SESSION_CORRUPT":
                 raise
-            # The file has no lines of a log, so the line's number would mislead.
+            # The error names a line of the rebuilt log, which the person has never seen.
             raise bad_file(f"the session is malformed: {error.__cause__}. Mend it.") from None
-        if log.session.version != state.version:
+        if log.session.version != snapshot.version:
             raise bad_file(
-                f"session_version is {state.version}, but the last write made version "
+                f"session_version is {snapshot.version}, but the last write made version "
                 f"{log.session.version}. Mend it."
             )
         return log
 
+
+class Installer:
+    def __init__(self, logs: SessionLogs) -> None:
+        self._logs = logs
+
     def install(
-        self, journal: Journal, call: Call, origin: dict[str, Any], project: ProjectMark | None
+        self, call: Call, log: CheckedLog, origin: Mapping[str, Any], project: ProjectMark | None
     ) -> None:
         """Store the log, ending with an `imported` event that says where it came from."""
-        imported: Event = {
-            "type": "imported",
-            "arguments": audited(call, origin),
-            "step_count": len(self.session.history.steps),
-        }
-        if project:
-            imported["project"] = project
-        last, _ = HashChain(self.session.seq, self.session.head).seal(call.stamp(imported))
-        journal.logbook.install(self.session.id, [*self.lines, last], call)
+        session = log.session
+        if not is_session_id(session.id):
+            raise bad_file(f"{quoted(session.id)} cannot be a session id. Import it with `--copy`.")
+        event = events.Imported(len(session.history.steps))
+        imported = call.entry(event, arguments=call.audited_arguments(origin), project=project)
+        last, _ = HashChain(session.seq, session.head).seal(encode(imported))
+        with self._logs.locked(session.id) as replayed:
+            if not replayed.session and not replayed.log.damage:
+                self._logs.store.mark_changed(session.id)
+                replayed.log.replace([*log.lines, last])
+                call.report(CallResult())
+                return
+            replayed.log.sync()  # the caller may take the refusal to mean that its work is done
+        raise JournalError(
+            "CONFLICT",
+            f"session {session.id} is already in this store. "
+            "`seqthink import --copy` brings it in under a new id.",
+        )
+
+    def migrating(self) -> AbstractContextManager[None]:
+        """A lock that keeps two migrations from installing the same session."""
+        return self._logs.store.lock("store", "migration", _MIGRATION_WAIT_SECONDS)
+
+    def holds(self, session_id: str) -> bool:
+        return self._logs.has_session(session_id, durably=True)
+
+    def has_marker(self, marker: Request) -> bool:
+        with suppress(JournalError):
+            return any(entry.request == marker for entry in self._logs.calls.entries())
+        return False
+
+    def add_marker(self, call: Call, marker: Request, session_id: str) -> None:
+        """Note in the call log, which outlives the session, that it was installed."""
+        self._logs.calls.append(
+            call.entry(events.Imported(), session_id=session_id, request=marker)
+        )
 
 
-def audited(call: Call, origin: dict[str, Any]) -> Any:
-    """A tool's own arguments, and what is known of the file."""
-    return replace(call, arguments={**origin, **(call.arguments or {})}).audited_arguments()
+def checked_records(lines: Iterable[bytes]) -> Iterator[Record]:
+    """The records of an exported log, checked one at a time like an import."""
+    session: Session | None = None
+    for _, record in _verified(lines):
+        session = evolve_checked(session, record)
+        yield record
+
+
+def _verified(lines: Iterable[bytes]) -> Iterator[Line]:
+    """An export is written whole, so a torn last line counts as damage here."""
+    hashes = HashChain()
+    for line in lines:
+        try:
+            record = hashes.check(line.removesuffix(b"\n"))
+        except JournalError as error:
+            if error.code != "SESSION_CORRUPT":
+                raise
+            advice = "Run it in the store that the file came from, or export the session again."
+            message = f"{error.message} {advice}"
+            raise JournalError("SESSION_CORRUPT", message, line=error.line) from None
+        hashes.advance(record)
+        yield line + b"\n", record
+
+
+def _sealed(records: Iterable[Record]) -> Iterator[Line]:
+    hashes = HashChain()
+    for record in records:
+        line, stored = hashes.seal(record)
+        hashes.advance(stored)
+        yield line, stored
+
+
+def _renamed(lines: Iterable[Line], session_id: str) -> Iterator[Record]:
+    for _, record in lines:
+        if isinstance(record.get("session"), dict):
+            record["session"]["id"] = session_id
+        record.pop("request", None)  # a retry belongs to the original
+        yield record

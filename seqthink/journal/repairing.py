@@ -1,8 +1,10 @@
 """Making a damaged log writable again, and keeping the original."""
 
+from seqthink.domain.codec import decode, encode
 from seqthink.domain.errors import JournalError
-from seqthink.domain.events import Event, Header, Recovery
+from seqthink.domain.events import LogRepaired, Record, Recovery, SessionCreated, TailRecovered
 from seqthink.domain.session import Session, evolve, replay
+from seqthink.journal.cache import ReplayedLog
 from seqthink.journal.calls import Call
 from seqthink.storage.files import read_file
 from seqthink.storage.lines import HashChain, check_known_format
@@ -11,46 +13,62 @@ from seqthink.storage.salvage import salvage
 from seqthink.storage.store import SESSIONS, Store
 
 
+def repair_session(store: Store, replayed: ReplayedLog, call: Call) -> Recovery | None:
+    """Returns what was set aside, or None if the log was sound. The caller holds its lock."""
+    log = replayed.log
+    if log.damage is None:
+        recovery = log.mend_tail()
+        if recovery and replayed.session:
+            replayed.append(call.entry(TailRecovered(recovery)))
+        elif replayed.session:
+            log.sync()  # an earlier repair may have died just after its rename
+        return recovery
+    if log.damage.code != "SESSION_CORRUPT":
+        raise log.damage.with_traceback(None)
+    store.mark_changed(log.name)
+    return rewrite_from_intact_lines(store, SESSIONS, log, call)
+
+
 def rewrite_from_intact_lines(store: Store, folder: str, log: Log, call: Call) -> Recovery:
-    """HashChain the intact lines anew, and record the gap. The caller holds the log's lock."""
+    """Hash the intact lines anew, and record the gap. The caller holds the log's lock."""
     original = read_file(store.disk, log.path)
-    events, recovery = salvage(original)
-    for event in events:
-        check_known_format(event)
+    records, recovery = salvage(original)
+    for record in records:
+        check_known_format(record)
     if folder == SESSIONS:
-        events = _replayable(log.name, events, call, recovery)
+        records = _replayable(log.name, records, call, recovery)
     recovery["file"] = log.set_aside(original, "damaged")
     recovery["bytes"] = len(original)
-    events.append(call.stamp({"type": "log_repaired", "recovery": recovery}))
-    log.replace(HashChain().seal_all(events))
+    records.append(encode(call.entry(LogRepaired(recovery))))
+    log.replace(HashChain().seal_all(records))
     return recovery
 
 
 def _replayable(
-    session_id: str, events: list[Event], call: Call, recovery: Recovery
-) -> list[Event]:
-    """The events that make a session, behind a new first line if the old one was lost."""
-    if not events or not _evolved(None, events[0]):
-        header: Header = {"id": session_id, "title": "Repaired session"}
-        first = call.stamp({"type": "session_created", "session": header, "version": 0})
-        if events and isinstance(events[0].get("at"), str):
-            first["at"] = events[0]["at"]
-        events.insert(0, {**first, "seq": 1, "hash": ""})
-    events[0]["session"]["id"] = session_id
+    session_id: str, records: list[Record], call: Call, recovery: Recovery
+) -> list[Record]:
+    """The records that replay, with a new first line if the old one was lost."""
+    if not records or not _evolved(None, records[0]):
+        header = {"id": session_id, "title": "Repaired session"}
+        first = encode(call.entry(SessionCreated(0), session=header))
+        if records and isinstance(records[0].get("at"), str):
+            first["at"] = records[0]["at"]
+        records.insert(0, {**first, "seq": 1, "hash": ""})
+    records[0]["session"]["id"] = session_id
     session: Session | None = None
-    kept: list[Event] = []
-    for event in events:
-        if session := _evolved(session, event):
-            kept.append(event)
+    kept: list[Record] = []
+    for record in records:
+        if session := _evolved(session, record):
+            kept.append(record)
         else:
-            recovery["missing"].append([event["seq"], event["seq"]])
-            session = replay(kept)  # it may have taken in half of that event
+            recovery["missing"].append([record["seq"], record["seq"]])
+            session = replay(map(decode, kept))  # half of the bad line may have been applied
     return kept
 
 
-def _evolved(session: Session | None, event: Event) -> Session | None:
+def _evolved(session: Session | None, record: Record) -> Session | None:
     try:
-        return evolve(session, event)[0]
+        return evolve(session, decode(record))
     except JournalError as error:
         if error.code != "SESSION_CORRUPT":
             raise

@@ -3,16 +3,19 @@
 from itertools import islice
 from typing import NamedTuple
 
+from seqthink.clock import now
+from seqthink.domain.callers import Bookmark
 from seqthink.domain.session import Session
-from seqthink.journal.calls import now
-from seqthink.journal.catalog import SessionSummary
+from seqthink.domain.steps import Step
 from seqthink.journal.finder import Finder
-from seqthink.views.brief import brief
+from seqthink.journal.index.catalog import SessionSummary
+from seqthink.journal.session_logs import SessionLogs
+from seqthink.views.brief import DEFAULT_CHARS, brief
 from seqthink.views.resume import WATCHED_STEPS, Drift
 from seqthink.workspace.project import Project
 from seqthink.workspace.sources import find_drift
 
-OTHER_SESSIONS = 5
+_OTHER_SESSIONS = 5
 
 
 class Brief(NamedTuple):
@@ -20,30 +23,47 @@ class Brief(NamedTuple):
     version: int
     text: str
     other_sessions: list[SessionSummary]
+    place: Bookmark
 
 
-def candidates(finder: Finder, query: str | None) -> list[SessionSummary]:
-    """This project's sessions, the best first: by title or contents, or else by recency."""
-    if not query:
-        return finder.resumable(1 + OTHER_SESSIONS)
-    titled = finder.sessions(query, all_projects=False, limit=1 + OTHER_SESSIONS)
-    holding = dict.fromkeys(m.session_id for m in finder.matches(query, None, False, 30))
-    found = [s for id_ in holding for s in finder.catalog.select("id = ?", [id_], 1)]
-    return list(dict.fromkeys(titled + found))[: 1 + OTHER_SESSIONS]
+class Resumer:
+    def __init__(self, logs: SessionLogs, finder: Finder, watched_project: Project | None) -> None:
+        self._logs, self._finder, self._project = logs, finder, watched_project
 
+    def resume(self, session_id: str | None, query: str | None, max_chars: int) -> Brief | None:
+        others: list[SessionSummary] = []
+        if session_id is None:
+            found = self._candidates(query)
+            if not found:
+                return None
+            session_id, others = found[0].id, [s for s in found[1:] if s.status == "active"]
+        with self._logs.reading(session_id) as session:
+            watched = self._watched_steps(session)
+        drift = self._drift(watched)  # reading files takes time, so the lock is not held for it
+        with self._logs.reading(session_id) as session:
+            drift = {id_: each for id_, each in drift.items() if id_ in session.history.watched}
+            text = brief(session, now(), max_chars, drift, [(s.id, s.title) for s in others])
+            return Brief(session.id, session.version, text, others, Bookmark.of(session))
 
-def source_drift(session: Session, project: Project | None) -> dict[str, list[Drift]]:
-    """Another project's paths mean nothing here, so its session's sources are not checked."""
-    if project is None or project.key not in session.project_paths:
-        return {}
-    newest = islice(reversed(session.history.watched.values()), WATCHED_STEPS)
-    return find_drift(project, newest)
+    def brief_of(self, session: Session, *, check_sources: bool) -> str:
+        """For a session that the caller replayed itself."""
+        drift = self._drift(self._watched_steps(session)) if check_sources else {}
+        return brief(session, now(), DEFAULT_CHARS, drift)
 
+    def _candidates(self, query: str | None) -> list[SessionSummary]:
+        """This project's sessions, the best first: by title or contents, or else by recency."""
+        finder, limit = self._finder, 1 + _OTHER_SESSIONS
+        if not query:
+            return finder.resumable(limit)
+        titled = finder.page(query, all_projects=False, limit=limit)
+        holding = dict.fromkeys(m.session_id for m in finder.matches(query, None, False, 30))
+        return list(dict.fromkeys([*titled, *filter(None, map(finder.summary, holding))]))[:limit]
 
-def brief_of(
-    session: Session, project: Project | None, max_chars: int, others: list[SessionSummary]
-) -> Brief:
-    drift = source_drift(session, project)
-    others = [other for other in others if other.status == "active"]
-    text = brief(session, now(), max_chars, drift, [(other.id, other.title) for other in others])
-    return Brief(session.id, session.version, text, others)
+    def _watched_steps(self, session: Session) -> list[Step]:
+        """Another project's paths mean nothing here, so its sources are not checked."""
+        if self._project is None or self._project.key not in session.project_paths:
+            return []
+        return list(islice(reversed(session.history.watched.values()), WATCHED_STEPS))
+
+    def _drift(self, steps: list[Step]) -> dict[str, list[Drift]]:
+        return find_drift(self._project, steps) if self._project else {}

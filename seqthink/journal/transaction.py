@@ -1,82 +1,68 @@
-"""What a caller may do with one session while it holds that session's lock."""
+"""Appending to one session's log while its lock is held."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from seqthink.domain import decide
-from seqthink.domain.events import Event, EventType, Request
-from seqthink.domain.session import Receipt, Session, steps_of
-from seqthink.domain.steps import Step
-from seqthink.journal.cache import Loaded
-from seqthink.journal.calls import Call
-from seqthink.storage.store import Store
-from seqthink.views.related import resemblance_warnings
+from seqthink.domain import decide, events
+from seqthink.domain.errors import unknown_session
+from seqthink.domain.events import Change, Event, Request
+from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Receipt, Session
+from seqthink.journal.cache import ReplayedLog
+from seqthink.journal.calls import Call, CallResult
+from seqthink.journal.session_logs import SessionLogs
 from seqthink.workspace.project import Project
 
 
 class Transaction:
-    """Look at `session`, decide, and `commit` one event."""
+    def __init__(self, logs: SessionLogs, replayed: ReplayedLog, call: Call, title: str) -> None:
+        self._logs, self._replayed, self._call = logs, replayed, call
+        self.is_new = replayed.session is None
+        # A new session is an empty stand-in until its first line is written.
+        self.session = replayed.session or Session({"id": replayed.log.name, "title": title})
 
-    def __init__(
-        self, store: Store, loaded: Loaded, blank: Session, call: Call, project: Project | None
-    ) -> None:
-        self._store = store
-        self._loaded = loaded
-        self._blank = blank  # stands in until the first line is written
-        self._call = call
-        self._project = project
-
-    @property
-    def session(self) -> Session:
-        return self._loaded.session or self._blank
-
-    @property
-    def is_new(self) -> bool:
-        return self._loaded.session is None
-
-    def retry(self, kind: EventType, request: Request | None) -> Receipt | None:
+    def retry(self, event_type: type, request: Request | None) -> Receipt | None:
         """The first result, if this request was made before."""
-        receipt = decide.earlier_receipt(self.session, kind, request)
+        receipt = decide.earlier_receipt(self.session, event_type, request)
         if receipt and request:
-            self._call.receipt, self._call.warnings[:] = receipt, receipt.warnings
-            self._call.retried = True
             # This line's fsync also covers the first try, which may have died before its own.
-            self.append({"type": "retried", "arguments": {"request_id": request["id"]}})
+            self.append(events.Retried(), arguments={"request_id": request["id"]})
+            self._call.report(CallResult(receipt.warnings, receipt, retried=True))
         return receipt
 
-    def add_steps(
-        self,
-        drafts: Sequence[Step],
-        request: Request | None = None,
-        *,
-        strict: bool = True,
-    ) -> Receipt:
-        """Commit steps. The call's warnings gain the journal's own, and are stored too."""
-        event = decide.add_steps(self.session, drafts, strict=strict)
-        history = self.session.history
-        found = self._call.warnings
-        found += event.get("warnings", ())
-        if history.ruled_out:
-            found += resemblance_warnings(history, steps_of({"at": "", **event}))
-        if found:
-            event["warnings"] = found
-        return self.commit(event, request)
-
-    def commit(self, event: Event, request: Request | None = None) -> Receipt:
+    def commit(self, change: Change, project: Project | None, **fields: Any) -> Receipt:
         """Append an event that changes the session."""
-        if request:
-            event["request"] = request
-        mark = self._project.mark() if self._project else None
-        if mark and mark != self.session.project:
-            event["project"] = mark
-        self._store.mark_changed(self.session.id)
-        self._call.receipt = self.append(event) or Receipt(self.session.id, self.session.version)
-        return self._call.receipt
+        mark = project.mark() if project else None
+        self._logs.store.mark_changed(self.session.id)
+        receipt = self.append(
+            change, project=mark if mark != self.session.project else None, **fields
+        )
+        self._call.report(CallResult(receipt.warnings, receipt))
+        return receipt
 
-    def append(self, event: Event) -> Receipt | None:
-        """Append, sync, and only then evolve. Every event of a live session passes here."""
-        recovery = self._loaded.log.mend_tail()
-        if self.is_new:
-            event = {"session": {"id": self._blank.id, "title": self._blank.title}, **event}
+    def append(self, event: Event, **fields: Any) -> Receipt:
+        recovery = self._replayed.log.mend_tail()
+        if self._replayed.session is None:
+            fields["session"] = {"id": self.session.id, "title": self.session.title}
         elif recovery:
-            self.append({"type": "tail_recovered", "recovery": recovery})
-        return self._loaded.append(self._call.stamp(event))
+            self.append(events.TailRecovered(recovery))
+        receipt = self._replayed.append(self._call.entry(event, **fields))
+        self.session = self._replayed.session or self.session
+        return receipt
+
+
+@contextmanager
+def transaction(
+    logs: SessionLogs, session_id: str, call: Call, title: str | None = None
+) -> Iterator[Transaction]:
+    """With a `title`, the first commit may create the session. The shared session needs none."""
+    if title is None and session_id == SHARED_SESSION:
+        title = SHARED_TITLE
+    if title is None:
+        logs.require(session_id)
+    with logs.locked(session_id) as replayed:
+        if replayed.log.damage:
+            raise replayed.log.damage.with_traceback(None)
+        if replayed.session is None and title is None:
+            raise unknown_session(session_id)
+        yield Transaction(logs, replayed, call, title or "")

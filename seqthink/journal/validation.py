@@ -1,6 +1,6 @@
-"""Checking the shape of what no tool has checked: Python callers' input, and imported events.
+"""Checking the types and bounds of each new step, and of each imported event.
 
-A hash shows that a line is as it was sealed, not that whoever sealed it wrote a sound event.
+A hash shows only that a line is unchanged, not that the program that wrote it wrote sense.
 """
 
 import re
@@ -10,39 +10,27 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import orjson
-from pydantic import TypeAdapter, ValidationError
 
-from seqthink.domain import limits
+from seqthink.domain import decide, events, limits
+from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, damaged_line, quoted
-from seqthink.domain.events import EVENT_TYPES, Completion, Event
-from seqthink.domain.limits import LARGEST_COUNT
-from seqthink.domain.session import Session, evolve, steps_of
+from seqthink.domain.events import Completion, Entry, Record
+from seqthink.domain.limits import LARGEST_COUNT, YEARS
+from seqthink.domain.session import Session, evolve
 from seqthink.domain.steps import Step
 from seqthink.views.text import one_line
 from seqthink.workspace.sources import parse_source
 
 T = TypeVar("T")
 
-YEARS = range(1970, 9999)  # every system can show these in every zone
-
 _STEP_ID = re.compile(r"s[1-9][0-9]{0,14}")
 # One spelling, so that times sort as text and every supported Python reads them.
 _UTC_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{6})?\+00:00", re.ASCII)
-_WRITES = ("session_created", "steps_added", "history_replaced", "session_finalized")
-_PAYLOADS = {
-    "steps_added": "steps",
-    "history_replaced": "steps",
-    "session_finalized": "completion",
-    "analysis_added": "analysis",
-    "refused": "error",
-    "tail_recovered": "recovery",
-    "log_repaired": "recovery",
-}
 _GIVEN_BY_THE_JOURNAL = ("id", "original_id", "position", "at", "version")
 _LISTS = [name for name, default in Step._field_defaults.items() if default == ()]
 
 
-def checked_draft(fields: Mapping[str, Any]) -> Step:
+def draft_from(fields: Mapping[str, Any]) -> Step:
     """A step from its fields. One string may stand for a list of one, or for a source."""
     fields = dict(fields)
     for name, value in fields.items():
@@ -55,59 +43,66 @@ def checked_draft(fields: Mapping[str, Any]) -> Step:
         fields["sources"] = [
             parse_source(s) if isinstance(s, str) else s for s in fields["sources"]
         ]
-    draft = _checked(Step, fields)
+    return _bounded(_checked(Step, fields))
+
+
+def validated(draft: Step) -> Step:
+    return _bounded(_checked(Step, {"text": draft.text, **draft.record()}))
+
+
+def validated_completion(completion: object) -> Completion:
+    return _checked(Completion, completion)
+
+
+def evolve_checked(session: Session | None, record: Record) -> Session:
+    """`evolve`, for a line from outside the store. It refuses what a view could not show."""
+    try:
+        entry = _checked_entry(record, session)
+    except (TypeError, ValueError) as error:
+        raise damaged_line(record["seq"], f"is not a well-formed event: {error}") from error
+    session = evolve(session, entry)
+    decide.check_step_count(len(session.history.steps))
+    return session
+
+
+def _checked_entry(record: Record, session: Session | None) -> Entry:
+    orjson.dumps(record)  # orjson can read deeper nesting than it can write
+    try:
+        entry = decode(record)
+    except JournalError as error:
+        if error.code != "SESSION_CORRUPT":
+            raise
+        cause = error.__cause__
+        raise ValueError(
+            f"it has no {cause.args[0]}" if isinstance(cause, KeyError) else cause
+        ) from None
+    event = entry.event
+    if stray := {"version", "steps"}.intersection(record).difference(event._fields):
+        raise ValueError(f"such an event carries no {min(stray)}")
+    _check_shape(Entry, entry._replace(event=events.Read()))
+    _check_shape(type(event), event._asdict() | ({"steps": []} if "steps" in record else {}))
+    _check_time(entry.at)
+    if entry.session and len(entry.session["title"]) > limits.TITLE_CHARS:
+        raise ValueError(f"a title holds at most {limits.TITLE_CHARS} characters")
+    if isinstance(event, events.SessionDeleted):
+        raise ValueError("the session was deleted")
+    if isinstance(event, events.Imported | events.LogRepaired) and event.recovery:
+        _check_count(event.recovery.get("last_step", 0))
+    if isinstance(event, events.Change):
+        _check_count(event.version)
+        if session and event.version <= session.version:
+            raise ValueError("its version is not above the one before")
+    for step in events.steps_in(event):
+        check_step(step)
+    return entry
+
+
+def _bounded(draft: Step) -> Step:
     try:
         _check_bounds(draft)
     except ValueError as error:
         raise JournalError("INVALID_INPUT", f"{error}. Change it.") from None
     return draft
-
-
-def checked_completion(completion: object) -> Completion:
-    return _checked(Completion, completion)
-
-
-def evolve_checked(session: Session | None, event: Event) -> Session:
-    """`evolve`, for an event from outside the store."""
-    check_event(event)
-    if session and event.get("version", session.version + 1) <= session.version:
-        cause = ValueError("its version is not above the one before")
-        raise _malformed(event, cause) from cause
-    session, _ = evolve(session, event)
-    if len(session.history.steps) > limits.SESSION_STEPS:
-        raise JournalError(
-            "INVALID_INPUT", f"a session holds at most {limits.SESSION_STEPS:,} steps. Split it."
-        )
-    return session
-
-
-def check_event(event: Event) -> None:
-    """Refuse an event that replay would accept but a view could not show."""
-    kind = event.get("type")
-    if isinstance(kind, str) and kind not in EVENT_TYPES:
-        return  # a newer seqthink's, as `evolve` will say
-    try:
-        _check_shape(Event, event)
-        orjson.dumps(event)  # it reads deeper nesting than it writes
-        if "at" not in event or "tool" not in event:
-            raise ValueError("it has no time or no tool")
-        _check_time(event["at"])
-        _check_count(event.get("version", 0))
-        _check_count(event.get("recovery", {}).get("last_step", 0))
-        if "session" in event and len(event["session"]["title"]) > limits.TITLE_CHARS:
-            raise ValueError(f"a title holds at most {limits.TITLE_CHARS} characters")
-        if kind == "session_deleted":
-            raise ValueError("the session was deleted")
-        if ("version" in event) != (kind in _WRITES):
-            raise ValueError("writes have a version, and no other event has")
-        if _PAYLOADS.get(event["type"], "type") not in event:
-            raise ValueError(f"it has no {_PAYLOADS[event['type']]}")
-        if "steps" in event and _PAYLOADS.get(event["type"]) != "steps":
-            raise ValueError("such an event carries no steps")
-        for step in steps_of(event):
-            check_step(step)
-    except (TypeError, ValueError) as error:
-        raise _malformed(event, error) from error
 
 
 def check_step(step: Step) -> None:
@@ -120,7 +115,7 @@ def check_step(step: Step) -> None:
         raise ValueError(f"{quoted(step.id)} is no step id")
     if step.confidence is not None and not 0 <= step.confidence <= 100:
         raise ValueError("confidence is not from 0 to 100")
-    # The views follow links without looking for cycles.
+    # A link to a later step could make a cycle, and the views would follow it forever.
     for name, target in step.links():
         if not _STEP_ID.fullmatch(target) or int(target[1:]) >= step.ordinal:
             raise ValueError(f"{name} names {quoted(target)}, which is no earlier step")
@@ -154,10 +149,6 @@ def _nests_deeper(value: object, levels: int) -> bool:
     return levels == 0 or any(_nests_deeper(item, levels - 1) for item in items)
 
 
-def _malformed(event: Event, cause: Exception) -> JournalError:
-    return damaged_line(event["seq"], f"is not a well-formed event: {cause}")
-
-
 def _check_shape(shape: type[T], value: object) -> T:
     try:
         return _checked(shape, value, strict=True)
@@ -166,17 +157,21 @@ def _check_shape(shape: type[T], value: object) -> T:
 
 
 def _checked(shape: type[T], value: object, *, strict: bool = False) -> T:
+    from pydantic import ValidationError  # slow to import, and a hook validates nothing
+
     try:
         return cast(T, _adapter(cast(Any, shape)).validate_python(value, strict=strict))
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         path = list(first["loc"])
-        if shape is Step and path and isinstance(path[0], int):
-            path[0] = Step._fields[path[0]]
+        if path and isinstance(path[0], int):  # a named tuple's field, by its place
+            path[0] = cast(Any, shape)._fields[path[0]]
         place = one_line(".".join(map(str, path)), 80) or shape.__name__.lower()
         raise JournalError("INVALID_INPUT", f"{place}: {first['msg']}.") from None
 
 
 @cache
-def _adapter(shape: Any) -> TypeAdapter[Any]:
+def _adapter(shape: Any) -> Any:
+    from pydantic import TypeAdapter
+
     return TypeAdapter(shape)

@@ -11,8 +11,7 @@ from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Analysis
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
-from seqthink.journal import Journal
-from seqthink.journal.calls import Call
+from seqthink.journal import Call, Journal
 from seqthink.llm import prompts
 from seqthink.llm.endpoint import ANSWER_CHARS, Endpoint
 from seqthink.llm.waiting import Deadline, ModelError, Turns
@@ -27,7 +26,7 @@ _OPENINGS_REMEMBERED = 100
 
 class Analyst:
     def __init__(self, journal: Journal, endpoint: Endpoint, models: dict[Stage, str]) -> None:
-        self._logbook = journal.logbook
+        self._journal = journal
         self._endpoint = endpoint
         self._models = models
         self._turns = Turns()
@@ -35,21 +34,19 @@ class Analyst:
         self._openings: dict[int, str] = {}
 
     async def analyse(self, reply: Reply, result: dict[str, Any], deadline: Deadline) -> list[str]:
-        assert reply.call.receipt
-        session_id, step = reply.call.receipt.session_id, reply.call.receipt.steps[0]
-        # A call of its own, so that the reply's receipt and warnings stay the thought's.
-        call = Call(reply.call.tool, reply.call.client)
+        assert reply.context.receipt
+        session_id, step = reply.context.receipt.session_id, reply.context.receipt.steps[0]
+        call = Call(reply.context.call.tool, reply.context.call.client)
         try:
             async with self._turns.turn(_identity(step), deadline):
-                await self._run_stages(session_id, step, call, result, deadline)
+                return await self._run_stages(session_id, step, call, result, deadline)
         except (ModelError, JournalError) as error:
             missing = "refinement" if "analysis" in result else "analysis"
-            call.warnings.append(f"The thought is recorded, with no {missing}: {error}")
-        return call.warnings
+            return [f"The thought is recorded, with no {missing}: {error}"]
 
     async def _run_stages(
         self, session_id: str, step: Step, call: Call, result: dict[str, Any], deadline: Deadline
-    ) -> None:
+    ) -> list[str]:
         stored, material = await run_sync(self._look, session_id, step)
         if twin := self._chain_opened_alike(session_id, step):
             stored = await run_sync(self._stored_at_end_of, twin, step) | stored
@@ -69,13 +66,15 @@ class Analyst:
             result["analysis"], result["analysisModel"] = analysis["text"], analysis["model"]
             try:
                 with anyio.CancelScope(shield=True):  # it is paid for, even if the caller left
-                    await run_sync(self._store, session_id, step, analysis, call)
+                    await run_sync(
+                        self._journal.writer.add_analysis, call, session_id, step, analysis
+                    )
             except JournalError as error:
-                call.warnings.append(f"The thought is recorded, but its {stage} is not: {error}")
-                return
+                return [f"The thought is recorded, but its {stage} is not: {error}"]
+        return []
 
     def _look(self, session_id: str, step: Step) -> tuple[Stored, str]:
-        with self._logbook.reading(session_id) as session:
+        with self._journal.reading(session_id) as session:
             stored = _stored_for(session, step)
             earlier = prompts.earlier_thoughts(session.history, step)
         return stored, prompts.material(self._endpoint.access, step, earlier)
@@ -92,20 +91,11 @@ class Analyst:
 
     def _stored_at_end_of(self, session_id: str, step: Step) -> Stored:
         """Nothing if that chain went on: the same opening is then a new start, not a retry."""
-        with suppress(JournalError), self._logbook.glancing(session_id) as session:
+        with suppress(JournalError), self._journal.sessions.glance(session_id) as session:
             for last in session.history.steps[-1:]:
                 if _identity(last) == _identity(step):
                     return _borrowed(session, last, step)
         return {}
-
-    def _store(self, session_id: str, step: Step, analysis: Analysis, call: Call) -> None:
-        with self._logbook.writing(session_id, call) as transaction:
-            session = transaction.session
-            found = session.history.by_id.get(step.id)
-            if found is None or found.at != step.at:  # cleared, or deleted and begun anew
-                raise JournalError("INVALID_REFERENCE", f"{step.id} has since been removed.")
-            if analysis["stage"] not in _own(session, step):
-                transaction.append({"type": "analysis_added", "analysis": analysis})
 
 
 def _identity(step: Step) -> tuple[object, ...]:

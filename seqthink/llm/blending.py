@@ -9,12 +9,11 @@ from typing import Any, TypeVar
 from anyio.to_thread import run_sync
 
 from seqthink.domain.errors import JournalError
+from seqthink.domain.limits import EMBEDDED_STEPS
 from seqthink.domain.steps import Step
-from seqthink.journal import Journal
-from seqthink.journal.word_index import Match
+from seqthink.journal import Journal, Match
 from seqthink.llm.meaning import Embedder
 from seqthink.llm.prompts import steps_before
-from seqthink.llm.vectors import STEPS_PER_SESSION
 from seqthink.llm.waiting import Deadline
 from seqthink.toolkit.toolbox import Reply
 from seqthink.toolsets.notes.finding import SearchSteps, found
@@ -25,7 +24,7 @@ T = TypeVar("T")
 _SESSIONS_PER_SEARCH = 200
 _STEPS_PER_SEARCH = 5000
 _LEAST_SIMILARITY = 0.3
-# The usual 60 lets anything in both lists beat the best of one, such as an exact identifier.
+# With the usual offset of 60, any step found both ways would beat an exact match found by words.
 _RANK_OFFSET = 2
 
 
@@ -45,8 +44,8 @@ class Blender:
         self._embedder = embedder
 
     async def relate(self, reply: Reply, result: dict[str, Any], deadline: Deadline) -> list[str]:
-        assert reply.call.receipt
-        session_id, step = reply.call.receipt.session_id, reply.call.receipt.steps[0]
+        assert reply.context.receipt
+        session_id, step = reply.context.receipt.session_id, reply.context.receipt.steps[0]
         earlier = {other.id: other for other in await run_sync(self._before, session_id, step)}
         if not earlier:
             return []
@@ -84,27 +83,27 @@ class Blender:
         best = fused(lexical, near, given.limit)
         result["results"] = [
             _with_similarity(found(hit), near.get(Match(hit.session_id, hit.step_id)))
-            for hit in await run_sync(self._journal.finder.hits, best, given.query)
+            for hit in await run_sync(self._journal.sessions.hits, best, given.query)
         ]
         return warnings + nearness.warnings
 
     def _before(self, session_id: str, step: Step) -> list[Step]:
         with self._journal.reading(session_id) as session:
-            return _with_text(steps_before(session.history, step, STEPS_PER_SESSION - 1))
+            return _with_text(steps_before(session.history, step, EMBEDDED_STEPS - 1))
 
     def _searched(self, given: SearchSteps) -> tuple[dict[str, list[Step]], list[str]]:
         """The steps to compare by meaning, the latest first, and a warning if that is not all."""
-        summaries = self._journal.finder.sessions(
+        summaries = self._journal.sessions.page(
             all_projects=given.all_projects, limit=_SESSIONS_PER_SEARCH + 1
         )
         pool, room = {}, _STEPS_PER_SEARCH
         partial = len(summaries) > _SESSIONS_PER_SEARCH
         for summary in summaries[:_SESSIONS_PER_SEARCH]:
-            taken = min(room, STEPS_PER_SESSION)
+            taken = min(room, EMBEDDED_STEPS)
             partial |= summary.step_count > taken
             if not taken:
                 continue
-            with suppress(JournalError), self._journal.logbook.glancing(summary.id) as session:
+            with suppress(JournalError), self._journal.sessions.glance(summary.id) as session:
                 latest = session.history.steps[-taken:][::-1]
                 room -= len(latest)
                 if steps := _with_text([s for s in latest if given.kind in (None, s.kind)]):

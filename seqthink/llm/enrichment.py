@@ -45,7 +45,9 @@ async def _attempt(
     try:
         return await enrich(reply, result, deadline)
     except Exception as error:  # the tool has succeeded, and nothing may hide that
-        _log.error("the models' work on %s failed: %s", reply.call.tool, type(error).__name__)
+        _log.error(
+            "the models' work on %s failed: %s", reply.context.call.tool, type(error).__name__
+        )
         return [f"The call succeeded, but without the models: {type(error).__name__}"]
 
 
@@ -61,7 +63,7 @@ def _enrichers(toolbox: Toolbox, options: ModelOptions) -> dict[str, Enricher]:
         enrichers["sequentialthinking"] = Analyst(journal, endpoint, models).analyse
     if options.embed_with:
         _require(toolbox, "--embed-with", {"search_steps": "notes", "process_thought": "staged"})
-        blender = Blender(journal, Embedder(journal.logbook, endpoint, options.embed_with))
+        blender = Blender(journal, Embedder(journal, endpoint, options.embed_with))
         enrichers["search_steps"] = _or_lexical(blender.search)
         enrichers["process_thought"] = _or_lexical(blender.relate)
     return enrichers

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from anyio.to_thread import run_sync
 
-from seqthink.journal.logbook import Logbook
+from seqthink.journal import Journal, VectorCache, similarity
 from seqthink.llm.endpoint import Endpoint, Vector
-from seqthink.llm.vectors import VectorCache, similarity
 from seqthink.llm.waiting import Deadline, ModelError, Turns
 from seqthink.views.text import counted
 
@@ -27,8 +26,8 @@ class Nearness(NamedTuple):
 
 
 class Embedder:
-    def __init__(self, logbook: Logbook, endpoint: Endpoint, model: str) -> None:
-        self._logbook = logbook
+    def __init__(self, journal: Journal, endpoint: Endpoint, model: str) -> None:
+        self._journal = journal
         self._endpoint = endpoint
         self._model = model
         self._turns = Turns()
@@ -39,7 +38,7 @@ class Embedder:
         """`step_of` names the session of a query that is itself a step, and so worth keeping."""
         (vector,) = await self._embed([query], deadline)
         space = f"{self._endpoint.access.url} {self._model}"
-        comparison = _Comparison(VectorCache(self._logbook, space, len(vector)), vector, texts)
+        comparison = _Comparison(self._journal.vectors(space, len(vector)), vector, texts)
         if step_of:
             await run_sync(comparison.cache.add, step_of, {query: vector})
         await run_sync(comparison.use_cache)

@@ -47,7 +47,7 @@ def serve_http(
     _check_exposure(options)
     security = http_access.security_settings(options.host, options.allowed_hosts)
     with http_access.listen(options.host, options.port) as listener:
-        token = None if options.no_auth else http_access.token_for(toolbox.journal.store)
+        token = None if options.no_auth else http_access.token_for(toolbox.journal)
         address = f"{http_access.in_url(options.host)}:{listener.getsockname()[1]}"
         greeting = (
             f"seqthink: serving http://{address}{_PATHS[options.transport]}\n"

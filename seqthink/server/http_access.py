@@ -11,8 +11,7 @@ from typing import NamedTuple
 from mcp.server.transport_security import TransportSecuritySettings
 
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.storage.files import read_file, write_atomically
-from seqthink.storage.store import Store
+from seqthink.journal import Journal
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 _HOST_NAME = re.compile(r"([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?", re.ASCII)
@@ -67,17 +66,13 @@ def security_settings(host: str, further_names: Iterable[str]) -> TransportSecur
     return TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)
 
 
-def token_for(store: Store) -> Token:
+def token_for(journal: Journal) -> Token:
     if given := os.environ.get("SEQTHINK_TOKEN"):
         return _checked(Token(given.strip(), "$SEQTHINK_TOKEN"))
     fresh = secrets.token_urlsafe(32)
-    if not store.on_file_system:
+    if not journal.folder.on_disk:
         return Token(fresh, fresh)
-    path = store.path("token")
-    with store.lock("store", "token"):
-        if not store.disk.stat(path):
-            write_atomically(store.disk, path, [fresh.encode()], scratch=f"{path}.tmp")
-        kept = read_file(store.disk, path).decode("utf-8-sig", errors="replace")
+    kept, path = journal.folder.token(fresh)
     return _checked(Token(kept.strip(), f"the file {path}"))
 
 

@@ -11,7 +11,7 @@ from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from seqthink.server.app import RequestContext, client_name
 from seqthink.server.http_gate import arguments_as_sent
-from seqthink.toolkit.tool import Connection
+from seqthink.toolkit.context import Connection
 from seqthink.toolkit.toolbox import Reply, Toolbox
 
 # A call keeps its thread while it waits for a lock, so there must be threads to spare.
@@ -66,5 +66,5 @@ class Clients:
             return False
         named = "session_id" in tool.arguments.model_fields and arguments.get("session_id")
         return not (
-            tool.quick and isinstance(named, str) and self._toolbox.journal.store.has_log(named)
+            tool.quick and isinstance(named, str) and self._toolbox.journal.sessions.has_log(named)
         )

@@ -66,9 +66,7 @@ async def _answer(work: Callable[[], T]) -> T:
 
 
 def _resource_page(journal: Journal, cursor: str | None) -> types.ListResourcesResult:
-    sessions = journal.finder.sessions(
-        all_projects=False, after=cursor, limit=_SESSIONS_PER_PAGE + 1
-    )
+    sessions = journal.sessions.page(all_projects=False, after=cursor, limit=_SESSIONS_PER_PAGE + 1)
     page = sessions[:_SESSIONS_PER_PAGE]
     resources = [
         types.Resource(
@@ -105,7 +103,7 @@ def _prompt(journal: Journal, params: types.GetPromptRequestParams) -> types.Get
     if params.name != "resume":
         raise JournalError("NOT_FOUND", f"there is no prompt {quoted(params.name)}. Use resume.")
     named = (params.arguments or {}).get("session_id")
-    brief = journal.resume(journal.finder.resolve(named) if named else None)
+    brief = journal.resume(journal.sessions.resolve(named) if named else None)
     text = "There is no open seqthink session in this project to resume."
     if brief:
         text = (

@@ -10,7 +10,7 @@ import anyio.to_thread
 from seqthink.server import framing
 from seqthink.server.app import RequestContext, client_name, wire_result
 from seqthink.server.pipes import ShortCall
-from seqthink.toolkit.tool import Connection
+from seqthink.toolkit.context import Connection
 from seqthink.toolkit.toolbox import Reply, Toolbox
 
 _PROTOCOL_KEYS = "io.modelcontextprotocol/"

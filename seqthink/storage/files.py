@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 
-from seqthink.domain.errors import JournalError
 from seqthink.storage.disk import Disk, File
 
 _PIECE = 256 * 1024
@@ -75,12 +74,3 @@ def write_atomically(disk: Disk, path: str, content: Iterable[bytes], scratch: s
             disk.remove(scratch)
         raise
     disk.sync_folder(os.path.dirname(path) or ".")
-
-
-def storage_error(error: OSError) -> JournalError:
-    """The cause in the system's words, without the path."""
-    cause = error.strerror or type(error).__name__
-    return JournalError(
-        "STORAGE_ERROR",
-        f"the store cannot be used ({cause}). Run `seqthink doctor`, then try again.",
-    )

@@ -3,18 +3,17 @@
     {"seq":2,"at":"…","type":"…",…,"prev":"<hash of line 1>","hash":"<64 hex digits>"}
 
 The hash covers every byte before `,"hash":`. Because `prev` is among them, the lines form a
-chain, and yet each can be checked alone, which is what lets a repair keep those after a gap.
+hash chain. Each line can still be checked alone, so a repair can keep the lines after a gap.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from typing import cast
 
 import orjson
 
 from seqthink.domain.errors import damaged_line, newer_format, unstorable
-from seqthink.domain.events import FORMAT, Event
+from seqthink.domain.events import FORMAT, Record
 
 GENESIS = "0" * 64
 SEAL_BYTES = len(',"hash":""}') + 64
@@ -29,23 +28,23 @@ def is_sealed(line: bytes) -> bool:
     return line[-SEAL_BYTES:] == seal_of(sha256(line[:-SEAL_BYTES]).hexdigest())
 
 
-def intact_event(line: bytes) -> Event | None:
+def intact_event(line: bytes) -> Record | None:
     """The event on a line that matches its own hash, wherever in a chain it belongs."""
     try:
-        event = orjson.loads(line) if is_sealed(line) else None
+        event: Record | None = orjson.loads(line) if is_sealed(line) else None
     except orjson.JSONDecodeError:
         return None
-    return cast(Event, event) if event and type(event.get("seq")) is int else None
+    return event if event and type(event.get("seq")) is int else None
 
 
 class HashChain:
-    """The end of a chain of lines: it checks the next one, or makes it."""
+    """The end of a hash chain. It can check the next line, or make it."""
 
     def __init__(self, seq: int = 0, head: str = GENESIS) -> None:
         self.seq = seq
         self.head = head
 
-    def check(self, line: bytes) -> Event:
+    def check(self, line: bytes) -> Record:
         """The event on the next line, given without its newline. The chain does not move."""
         number = self.seq + 1
         event = intact_event(line)
@@ -61,10 +60,10 @@ class HashChain:
             raise damaged_line(number, "does not follow the line before it")
         return event
 
-    def advance(self, event: Event) -> None:
+    def advance(self, event: Record) -> None:
         self.seq, self.head = event["seq"], event["hash"]
 
-    def seal(self, event: Event) -> tuple[bytes, Event]:
+    def seal(self, event: Record) -> tuple[bytes, Record]:
         """The next line, and its event as replay will read it. The chain does not move."""
         fields: dict[str, object] = {"seq": 0, "at": "", "type": "", "tool": ""}
         if self.seq == 0:
@@ -80,14 +79,14 @@ class HashChain:
         line = body + seal_of(sha256(body).hexdigest())
         return line + b"\n", orjson.loads(line)
 
-    def seal_all(self, events: Iterable[Event]) -> Iterator[bytes]:
+    def seal_all(self, events: Iterable[Record]) -> Iterator[bytes]:
         for event in events:
             line, stored = self.seal(event)
             self.advance(stored)
             yield line
 
 
-def check_known_format(event: Event) -> None:
+def check_known_format(event: Record) -> None:
     if event.get("format", FORMAT) != FORMAT:
         raise newer_format(event["seq"], f"format {event['format']!r:.20}")
 
@@ -100,5 +99,5 @@ def check_foreign_format(first_line: bytes) -> None:
         return
     if type(found) is int and found > FORMAT:
         as_ours = first_line.replace(b'"format":%d' % found, b'"format":%d' % FORMAT, 1)
-        if not is_sealed(as_ours):  # else the digit is a changed byte
+        if not is_sealed(as_ours):  # else it is our format, with one damaged digit
             raise newer_format(1, f"format {found}")

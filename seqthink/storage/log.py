@@ -8,15 +8,14 @@ from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from hashlib import sha256
 
-from seqthink.domain.errors import JournalError
-from seqthink.domain.events import Event, Recovery
+from seqthink.domain.errors import JournalError, storage_error
+from seqthink.domain.events import Record, Recovery
 from seqthink.storage.disk import Disk, File, Stat
 from seqthink.storage.files import (
     append_all,
     last_line_start,
     pieces,
     split_lines,
-    storage_error,
     write_atomically,
 )
 from seqthink.storage.lines import HashChain, intact_event, seal_of
@@ -39,7 +38,7 @@ class Log:
         # Another writer may have died before it synced the file, or the file's folder.
         self._data_synced = self._name_synced = False
 
-    def catch_up(self, take: Callable[[Event], object], restart: Callable[[], None]) -> None:
+    def catch_up(self, take: Callable[[Record], object], restart: Callable[[], None]) -> None:
         """Hand each new event to `take`, after a `restart` if the file is not the one last seen."""
         try:
             file = self.disk.open(self.path)
@@ -108,7 +107,7 @@ class Log:
         write_atomically(self.disk, path, [data], scratch=f"{path}.tmp")
         return name
 
-    def append(self, event: Event) -> Event:
+    def append(self, event: Record) -> Record:
         """Return the event as stored, once it is on the disk."""
         line, stored = self.scan.chain.seal(event)
         start = self.scan.offset
@@ -143,7 +142,7 @@ class Log:
         self._trusted = False
 
     def _feed(
-        self, file: File, stop: int, take: Callable[[Event], object], restart: Callable[[], None]
+        self, file: File, stop: int, take: Callable[[Record], object], restart: Callable[[], None]
     ) -> None:
         for event in self.scan.events(pieces(file, self.scan.offset, stop)):
             try:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from seqthink.domain.events import Event, Recovery
+from seqthink.domain.events import Record, Recovery
 from seqthink.storage.lines import SEAL, intact_event
 
 _LINE_START = b'{"seq":'
@@ -12,12 +12,12 @@ _STEP_PARTS = (b'{"id":"s', b'","text":"')
 
 
 class Salvage(NamedTuple):
-    events: list[Event]  # in their original order, without duplicates
+    events: list[Record]  # in their original order, without duplicates
     recovery: Recovery
 
 
 def salvage(damaged: bytes) -> Salvage:
-    by_seq: dict[int, Event] = {}
+    by_seq: dict[int, Record] = {}
     bad_lines = []
     lines = damaged.removesuffix(b"\n").split(b"\n")
     for number, line in enumerate(lines, 1):
@@ -46,7 +46,7 @@ def _last_step(lines: list[bytes], bad_lines: set[int]) -> int:
     return last
 
 
-def _events_within(line: bytes) -> list[Event]:
+def _events_within(line: bytes) -> list[Record]:
     """Intact lines that lost the newline between them, or gained a stray byte at an end."""
     events = []
     start = 0

@@ -16,7 +16,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from seqthink.domain.errors import JournalError, damaged_line
-from seqthink.domain.events import Event
+from seqthink.domain.events import Record
 from seqthink.storage.files import split_lines
 from seqthink.storage.lines import (
     SEAL_BYTES,
@@ -39,7 +39,7 @@ class Scan:
         self.torn = b""
         self.lacks_newline = False
 
-    def events(self, pieces: Iterable[bytes]) -> Iterator[Event]:
+    def events(self, pieces: Iterable[bytes]) -> Iterator[Record]:
         """The events in the bytes from `offset` on. Raises at damage."""
         self.torn = b""
         lines = split_lines(pieces)
@@ -60,7 +60,7 @@ class Scan:
             self.chain.advance(event)
             self.offset += len(line)
 
-    def _unterminated(self, tail: bytes) -> Iterator[Event]:
+    def _unterminated(self, tail: bytes) -> Iterator[Record]:
         line = tail.rstrip(b"\0")
         if _has_zeroed_sector(line, self.offset):
             if self._ends_a_later_line(line):

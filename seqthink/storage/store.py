@@ -1,7 +1,7 @@
 """A store's folder: where each thing lives, and the locks that guard it.
 
 sessions/<id>.jsonl   one log for each session
-calls/<month>.jsonl   calls that had no session, and deletions
+calls/<month>.jsonl   the call log: calls that had no session, and deletions
 salt                  makes the ids that derive from a retry key differ between stores
 token                 the HTTP server's, if it generated one
 quarantine/           torn tails and the originals of repaired logs
@@ -11,21 +11,20 @@ cache/                derived from the logs, and safe to delete
 """
 
 import os
-import re
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from weakref import WeakValueDictionary
 
 from seqthink.domain import limits
-from seqthink.domain.errors import JournalError
+from seqthink.domain.errors import JournalError, storage_error
+from seqthink.domain.ids import is_session_id
 from seqthink.storage.disk import Disk, OsDisk, Release, Stat
 from seqthink.storage.files import (
     last_line_start,
     pieces,
     read_file,
-    storage_error,
     write_atomically,
 )
 from seqthink.storage.log import Log
@@ -33,14 +32,8 @@ from seqthink.storage.memory import MemoryDisk
 
 SESSIONS, CALLS = "sessions", "calls"
 _FOLDERS = (SESSIONS, CALLS, "quarantine", "exports", "locks", "cache", "cache/changed")
-# Lower case only, because two ids must not share a file where names ignore case.
-_SESSION_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 # Slower polling starves some writers for seconds.
 _POLL_SECONDS = 0.001
-
-
-def is_session_id(text: str) -> bool:
-    return _SESSION_ID.fullmatch(text) is not None
 
 
 def default_root() -> str:
@@ -99,12 +92,8 @@ class Store:
             self.disk.stat(self.log_path(SESSIONS, session_id))
         )
 
-    def replace_log(self, folder: str, name: str, lines: Iterable[bytes]) -> None:
-        """The caller holds the log's lock."""
-        self.log(folder, name).replace(lines)
-
     def remove_session(self, session_id: str) -> None:
-        """The caller holds the session's lock. The log goes last, as it marks unfinished work."""
+        """The caller holds the lock. The log goes last, so a crash leaves its tombstone."""
         quarantine = self.path("quarantine")
         for name in self.disk.names(quarantine):
             if name.startswith(f"{session_id}."):
@@ -113,17 +102,17 @@ class Store:
         self.disk.remove(self.log_path(SESSIONS, session_id))
         self.disk.sync_folder(self.path(SESSIONS))
 
-    def read_log(self, folder: str, name: str, start: int = 0) -> Iterator[bytes]:
-        """A log's bytes as they stood at one moment. Writers wait only for its last line."""
+    def read_log(self, folder: str, name: str) -> Iterator[bytes]:
+        """A log's bytes as of one moment. The lock is held only while its last line is read."""
         try:
             with ExitStack() as stack:
                 with self.lock(folder, name, reading=True):
                     file = stack.enter_context(closing(self.disk.open(self.log_path(folder, name))))
                     size = file.stat().size
                     # Once the lock is free, a writer may cut a torn tail and write in its place.
-                    settled = max(start, last_line_start(file, size))
+                    settled = last_line_start(file, size)
                     tail = list(pieces(file, settled, size))
-                yield from pieces(file, start, settled)
+                yield from pieces(file, 0, settled)
                 yield from tail
         except OSError as error:
             raise storage_error(error) from error
@@ -149,30 +138,32 @@ class Store:
             raise storage_error(error) from error
 
     def salt(self) -> bytes:
-        if not self._salt:
-            path = self.path("salt")
-            with self.lock("store", "salt"):
-                if not self.disk.stat(path):
-                    salt = os.urandom(16).hex().encode()
-                    write_atomically(self.disk, path, [salt], scratch=f"{path}.tmp")
-                self.disk.sync_folder(self.root)
-                self._salt = read_file(self.disk, path)
+        self._salt = self._salt or self.kept_file("salt", os.urandom(16).hex().encode())
         return self._salt
 
+    def kept_file(self, name: str, first_content: bytes) -> bytes:
+        """The content of a file that the first process to ask for it makes."""
+        path = self.path(name)
+        with self.lock("store", name):
+            if not self.disk.stat(path):
+                write_atomically(self.disk, path, [first_content], scratch=f"{path}.tmp")
+            self.disk.sync_folder(self.root)
+            return read_file(self.disk, path)
+
     def mark_changed(self, session_id: str) -> None:
-        """Leave the index a hint, under the session's lock. A sweep finds what a hint misses."""
+        """Tell the index to read this session again. The caller holds the session's lock."""
         path = self.path("cache", "changed", session_id)
         with suppress(OSError):
             if not self.disk.stat(path):
                 self.disk.open(path, write=True).close()
 
     def _make_durably(self, folder: str) -> None:
-        """Top down, so that after a crash only the deepest folder's name can be unsynced."""
+        """Make each missing folder and sync its parent, from the outermost inwards."""
         parent = os.path.dirname(folder)
         if parent != folder and not self.disk.stat(folder):
             self._make_durably(parent)
             self.disk.make_folder(folder)
-        with suppress(PermissionError):  # a parent that cannot be read was not just made
+        with suppress(PermissionError):  # we did not make this parent, so it is synced
             self.disk.sync_folder(parent)
 
     def _acquire(self, path: str, wait: float, reading: bool) -> Release:
@@ -185,7 +176,7 @@ class Store:
         return release
 
     def _poll(self, path: str, wait: float, reading: bool) -> Release | None:
-        """One thread polls and the rest sleep, or they would slow every other session."""
+        """Only one thread polls for a lock. Many would slow the work on every other session."""
         deadline = time.monotonic() + wait
         poller = self._pollers.setdefault(path, threading.Lock())
         if not poller.acquire(timeout=wait):
@@ -203,7 +194,7 @@ class Store:
                 self.create()
             return self.disk.try_lock(path)
         except OSError as error:
-            if reading:  # a read-only or copied store has no writer, but threads share its cache
+            if reading:  # the store is read-only, so only this process's threads need keeping apart
                 return self._thread_locks.try_lock(path)
             if not isinstance(error, FileNotFoundError):
                 raise

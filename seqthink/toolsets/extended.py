@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from seqthink.toolkit.tool import Settings, Tool
+from seqthink.toolkit.context import Settings
+from seqthink.toolkit.tool import Tool
 from seqthink.toolsets.sequential import SEQUENTIAL_THINKING
 
 _MORE = (

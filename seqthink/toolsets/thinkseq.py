@@ -6,17 +6,19 @@ from typing import Annotated, Any
 from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
+from seqthink.domain import routing
+from seqthink.domain.callers import THINKSEQ_TOOL
 from seqthink.domain.errors import JournalError
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import MAIN, Step
-from seqthink.journal.logbook import is_short_id
+from seqthink.journal import Warn, Write
 from seqthink.toolkit.arguments import Arguments, Counter, FilledText, Mark
-from seqthink.toolkit.tool import Context, Result, Settings, Tool
+from seqthink.toolkit.context import Context, Settings
+from seqthink.toolkit.tool import Result, Tool
 from seqthink.views.numbering import Numbering, number_of
 from seqthink.views.text import title_from
 
-_NAME = "thinkseq"
 _DEFAULT_TOTAL = 3
 _RECENT = 5
 _PREVIEW_CHARS = 100
@@ -73,7 +75,7 @@ class ThinkSeqResult(Result):
 
 
 class RevisionError(JournalError):
-    """Carries the replaced tool's own code."""
+    """Carries ThinkSeq's own error code."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__("INVALID_REFERENCE", message)
@@ -82,15 +84,14 @@ class RevisionError(JournalError):
 
 
 def thinkseq(context: Context, given: ThinkSeq) -> ThinkSeqResult:
-    session_id = _session_id(context, given.sessionId)
-    title = title_from(given.thought)
-    with context.journal.logbook.writing(session_id, context.call, title) as transaction:
-        history = transaction.session.history
+    retired: list[int] = []
+
+    def draft(history: History, warn: Warn) -> list[Step]:
         revised = _revised(history, given.revisesThought) if given.revisesThought else None
-        retired = [number_of(s) for s in (revised, *history.live_after(revised))] if revised else []
+        retired[:] = map(number_of, (revised, *history.live_after(revised)) if revised else ())
         previous_total = history.steps[-1].total if history.steps else None
         total = given.totalThoughts or previous_total or _DEFAULT_TOTAL
-        draft = Step(
+        step = Step(
             text=given.thought,
             supersedes=revised.id if revised else None,
             rewinds=revised is not None,
@@ -98,29 +99,18 @@ def thinkseq(context: Context, given: ThinkSeq) -> ThinkSeqResult:
             total=total,
             more=len(history.branches[MAIN].live) - len(retired) + 1 < total,
         )
-        step = transaction.add_steps([draft], strict=False).steps[0]
-        context.connection.current = session_id
-        result = _progress(transaction.session, step, context.settings.max_thoughts)
+        return [step]
+
+    listed, target = context.settings.max_thoughts, routing.ThinkSeqHistory(given.sessionId)
+    write = Write(target, draft, title_from(given.thought), strict=False)
+    result = context.write(write, lambda session, done: _progress(session, done.steps[0], listed))
     if retired:
         result["context"]["revisionInfo"] = {
             "revises": retired[0],
-            "supersedes": retired[-context.settings.max_thoughts :],
+            "supersedes": retired[-listed:],
             "supersedesTotal": len(retired),
         }
     return {"ok": True, "result": result}
-
-
-def _session_id(context: Context, name: str | None) -> str:
-    logbook = context.journal.logbook
-    if name is not None:
-        is_ours = is_short_id(name) and logbook.store.has_log(name)  # as `resume` gave it
-        return name if is_ours else logbook.new_id(f"{_NAME} {name}")
-    if not context.connection.remembers:
-        context.warn("Stateless HTTP has no current session. Send a sessionId to keep a history.")
-    own = context.connection.own_sessions
-    if resumed := context.resumed_session():
-        own[_NAME] = resumed.id
-    return own.get(_NAME) or own.setdefault(_NAME, logbook.new_id())
 
 
 def _revised(history: History, number: int) -> Step:
@@ -170,7 +160,7 @@ def _failure(error: JournalError) -> dict[str, Any]:
 def tools(settings: Settings) -> list[Tool]:
     return [
         Tool(
-            _NAME,
+            THINKSEQ_TOOL,
             "Record one brief step of your reasoning; it is numbered for you and saved. To take "
             "back a wrong turn, send revisesThought: that thought and all after it are retired, "
             "and this one takes their place.",
@@ -179,7 +169,7 @@ def tools(settings: Settings) -> list[Tool]:
             thinkseq,
             quick=True,
             example='{"thought": "Check the cache key."}',
-            implied_session=lambda connection: connection.own_sessions.get(_NAME),
+            default_target=routing.ThinkSeqHistory(),
             failure=_failure,
         )
     ]

@@ -7,23 +7,35 @@ from typing import NamedTuple
 from seqthink.domain.history import History
 from seqthink.domain.steps import Kind, Source, Step
 
-WATCHED_STEPS = 200  # a brief opens the files of no more
+WATCHED_STEPS = 200  # a brief checks the sources of at most this many steps
 
+CONSTRAINTS = "Constraints"
+DECISIONS = "Decisions"
+OPEN = "Open"
 RECHECK = "Recheck"
 RULED_OUT = "Ruled out"
 EVIDENCE = "Evidence"
 NOTES = "Notes"
 
-KINDS_BY_SECTION: dict[str, tuple[Kind, ...]] = {
-    "Constraints": ("constraint",),
-    RECHECK: (),
-    "Decisions": ("decision",),
-    "Next actions": ("next_action",),
-    "Open": ("question", "hypothesis", "risk", "assumption", "option"),
-    RULED_OUT: (),
-    EVIDENCE: ("evidence", "observation"),
-    NOTES: ("note",),
+SECTIONS = (CONSTRAINTS, RECHECK, DECISIONS, "Next actions", OPEN, RULED_OUT, EVIDENCE, NOTES)
+
+# For each kind: its section of the brief, and its rank in `read_session`'s resume view, which
+# keeps the order of mcp-sequential-thinking 0.7.
+_PLACES: dict[Kind, tuple[str, int]] = {
+    "constraint": (CONSTRAINTS, 0),
+    "decision": (DECISIONS, 0),
+    "next_action": ("Next actions", 1),
+    "question": (OPEN, 1),
+    "hypothesis": (OPEN, 2),
+    "risk": (OPEN, 2),
+    "assumption": (OPEN, 2),
+    "option": (OPEN, 3),
+    "evidence": (EVIDENCE, 3),
+    "observation": (EVIDENCE, 3),
+    "note": (NOTES, 3),
 }
+KINDS_BY_SECTION = {s: tuple(k for k in _PLACES if _PLACES[k][0] == s) for s in SECTIONS}
+KINDS_BY_RANK = [tuple(k for k in _PLACES if _PLACES[k][1] == rank) for rank in range(4)]
 
 
 class Drift(NamedTuple):
@@ -42,25 +54,25 @@ class Section(NamedTuple):
 
 def newest_live(history: History, kinds: tuple[Kind, ...]) -> Iterator[Step]:
     newest_first = (reversed(history.live[kind].values()) for kind in kinds)
-    return heapq.merge(*newest_first, key=lambda step: -step.ordinal)
+    return heapq.merge(*newest_first, key=_newest)
 
 
 def sections(history: History, drift: Mapping[str, list[Drift]]) -> list[Section]:
     """Every section that has steps. A step that needs a recheck stands there and nowhere else."""
-    doubted = history.needs_recheck | {
+    flagged = history.needs_recheck | {
         step_id: history.by_id[step_id]
         for step_id, found in drift.items()
         if any(change.state != "moved" for change in found)
     }
-    doubted_kinds = [step.kind for step in doubted.values()]
+    flagged_kinds = [step.kind for step in flagged.values()]
 
     def section(title: str, kinds: tuple[Kind, ...]) -> Section:
         if title == RECHECK:
-            return Section(title, len(doubted), reversed(doubted.values()))
+            return Section(title, len(flagged), iter(sorted(flagged.values(), key=_newest)))
         if title == RULED_OUT:
             return Section(title, len(history.ruled_out), reversed(history.ruled_out))
-        size = sum(len(history.live[kind]) - doubted_kinds.count(kind) for kind in kinds)
-        return Section(title, size, (s for s in newest_live(history, kinds) if s.id not in doubted))
+        size = sum(len(history.live[kind]) - flagged_kinds.count(kind) for kind in kinds)
+        return Section(title, size, (s for s in newest_live(history, kinds) if s.id not in flagged))
 
     every = (section(title, kinds) for title, kinds in KINDS_BY_SECTION.items())
     return [found for found in every if found.size]
@@ -69,3 +81,7 @@ def sections(history: History, drift: Mapping[str, list[Drift]]) -> list[Section
 def source_label(source: Source) -> str:
     locator = source.get("locator")
     return f"{source['uri']}:{locator}" if locator else source["uri"]
+
+
+def _newest(step: Step) -> int:
+    return -step.ordinal

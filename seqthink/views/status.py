@@ -1,4 +1,4 @@
-"""How a step stands today, in the form that every view shares."""
+"""A step's status today, in the form that every view shares."""
 
 from itertools import islice
 

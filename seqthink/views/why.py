@@ -5,19 +5,11 @@ from collections.abc import Callable, Iterable
 from typing_extensions import NotRequired, TypedDict
 
 from seqthink.domain.history import History
-from seqthink.domain.steps import Source, Step
+from seqthink.domain.steps import LINKS, Source, Step
 from seqthink.views.status import StatusView, status_view
 
 _Links = Iterable[tuple[str, str]]
 
-_SEEN_FROM_THE_TARGET = {
-    "based_on": "supports",
-    "supersedes": "superseded_by",
-    "forks_from": "forks_into",
-    "resolves": "resolved_by",
-    "refutes": "refuted_by",
-    "confirms": "confirmed_by",
-}
 _GROUNDS = ("based_on", "forks_from")
 # These links are shown but not followed: what came of a refuting step is a separate question.
 _VERDICTS = ("refuted_by", "resolved_by", "confirmed_by", "abandoned_by")
@@ -51,7 +43,7 @@ class _Backlinks:
 
     def add(self, step: Step) -> None:
         for field, target in step.links():
-            self.to.setdefault(target, []).append((_SEEN_FROM_THE_TARGET[field], step.id))
+            self.to.setdefault(target, []).append((LINKS[field].backwards, step.id))
 
 
 def why(history: History, step: Step, depth: int) -> Why:

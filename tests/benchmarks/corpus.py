@@ -6,8 +6,9 @@ from itertools import accumulate
 
 from seqthink import Step
 from seqthink.domain import decide
+from seqthink.domain.codec import decode, encode
 from seqthink.domain.session import Session, evolve
-from seqthink.journal.calls import Call
+from seqthink.journal import Call
 from seqthink.storage.lines import HashChain
 from seqthink.storage.store import SESSIONS, Store
 from seqthink.views.words import STOPWORDS
@@ -44,10 +45,9 @@ def write_session(store, session_id, steps, project):
     session, chain, call = Session(header), HashChain(), Call("add_step", "benchmark")
     with open(store.log_path(SESSIONS, session_id), "wb") as log:
         for number in range(1, steps + 1):
-            event = decide.add_steps(session, [linked_step(number)])
-            if number == 1:
-                event |= {"session": header, "project": {"path": str(project)}}
-            line, stored = chain.seal(call.stamp(event))
+            event, _ = decide.add_steps(session, [linked_step(number)])
+            first = {"session": header, "project": {"path": str(project)}} if number == 1 else {}
+            line, stored = chain.seal(encode(call.entry(event, **first)))
             chain.advance(stored)
-            evolve(session, stored)
+            evolve(session, decode(stored))
             log.write(line)

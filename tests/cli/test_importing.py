@@ -5,7 +5,7 @@ import pty
 import select
 
 from seqthink.cli import cli
-from seqthink.journal.logbook import Logbook
+from seqthink.journal.installing import Installer
 from tests.fixtures.old_stores import HERE
 from tests.support import command
 
@@ -65,8 +65,8 @@ def test_a_terminal_sees_progress(store, monkeypatch):
             assert select.select([screen], [], [], 30)[0]
             shown.append(os.read(screen, 4096))
 
-    install = Logbook.install
-    monkeypatch.setattr(Logbook, "install", wait_for_the_screen)
+    install = Installer.install
+    monkeypatch.setattr(Installer, "install", wait_for_the_screen)
     with open(screen, "rb"), open(terminal, "w") as stderr, contextlib.redirect_stderr(stderr):
         cli(["import", str(ARCHIVE), "--store", str(store)], standalone_mode=False)
     assert b"Importing: step 5" in b"".join(shown)

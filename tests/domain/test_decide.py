@@ -2,18 +2,19 @@ import pytest
 
 from seqthink import Step
 from seqthink.domain import decide, limits
-from seqthink.domain.session import Session, evolve
+from seqthink.domain.events import Entry
+from seqthink.domain.session import Session, evolve_with_receipt
 from tests.support import refused
 
 
-def apply(session, event):
-    return evolve(session, {"seq": session.seq + 1, "at": "t", "hash": "", **event})[1]
+def apply(session, event, warnings=()):
+    return evolve_with_receipt(session, Entry(event, "t", "tests", warnings=warnings))[1]
 
 
 def given(*drafts):
     session = Session({"id": "x", "title": "Goal"})
     for draft in drafts:
-        apply(session, decide.add_steps(session, [draft]))
+        apply(session, *decide.add_steps(session, [draft]))
     return session
 
 
@@ -22,8 +23,15 @@ BRANCHED = (Step("one"), Step("two"), Step("side", branch="b", forks_from="s1"))
 
 def test_links_are_stored_resolved_and_once():
     session = given(Step("one", original_id="AB-cd"))
-    event = decide.add_steps(session, [Step("x"), Step("y", based_on=["1", " S1", "ab-CD", "@1"])])
-    assert event["steps"][1] == {"id": "s3", "text": "y", "based_on": ["s1", "s2"], "position": 3}
+    event, _ = decide.add_steps(
+        session, [Step("x"), Step("y", based_on=["1", " S1", "ab-CD", "@1"])]
+    )
+    assert event.steps[1].record() == {
+        "id": "s3",
+        "text": "y",
+        "based_on": ["s1", "s2"],
+        "position": 3,
+    }
 
 
 @pytest.mark.parametrize(
@@ -61,7 +69,7 @@ def test_a_merged_step_can_be_revised_from_the_branch_that_took_it_in():
 
 def test_a_step_on_a_closed_branch_opens_it_again_with_a_warning():
     session = given(*BRANCHED, Step("no good", abandons="b"))
-    receipt = apply(session, decide.add_steps(session, [Step("again", branch="b")]))
+    receipt = apply(session, *decide.add_steps(session, [Step("again", branch="b")]))
     assert "abandoned by s4" in receipt.warnings[0]
     assert session.history.branches["b"].status == "open"
     assert session.history.fate("s3").status == "abandoned"
@@ -69,15 +77,15 @@ def test_a_step_on_a_closed_branch_opens_it_again_with_a_warning():
 
 def test_confirming_a_refuted_step_warns_and_does_not_revive_it():
     session = given(Step("a"), Step("no", refutes=["s1"]))
-    receipt = apply(session, decide.add_steps(session, [Step("yes", confirms=["s1"])]))
+    receipt = apply(session, *decide.add_steps(session, [Step("yes", confirms=["s1"])]))
     assert "stays so" in receipt.warnings[0]
     assert session.history.fate("s1").status == "refuted"
 
 
 def test_step_ids_are_not_reused_after_the_history_is_cleared():
     session = given(Step("a"), Step("b"))
-    apply(session, decide.replace_history(session))
-    step = apply(session, decide.add_steps(session, [Step("c")])).steps[0]
+    apply(session, decide.replace_history(session, []))
+    step = apply(session, *decide.add_steps(session, [Step("c")])).steps[0]
     assert (step.id, step.position, session.version) == ("s3", 1, 4)
 
 

@@ -8,13 +8,18 @@ from seqthink.domain.history import History
 SELF_STANDING = ("evidence", "observation")
 
 
+def flagged_by_adding(history, step):
+    history.add(step)
+    return history.update_rechecks()
+
+
 def history_of(*drafts):
     history = History()
-    results = [history.add(d._replace(id=f"s{n}")) for n, d in enumerate(drafts, 1)]
+    results = [flagged_by_adding(history, d._replace(id=f"s{n}")) for n, d in enumerate(drafts, 1)]
     return history, results
 
 
-def test_doubt_spreads_through_dependents_and_stops_at_evidence():
+def test_a_recheck_spreads_through_dependents_and_stops_at_evidence():
     history, results = history_of(
         Step("guess", "hypothesis"),
         Step("choice", "decision", based_on=["s1"]),
@@ -133,11 +138,14 @@ def naive_flags(steps):
 def test_flags_equal_a_naive_recomputation_after_every_step(steps):
     history, before = History(), {}
     for count, step in enumerate(steps, 1):
-        listed = history.add(step)
+        listed = flagged_by_adding(history, step)
         expected = naive_flags(steps[:count])
         assert {s: set(history.rechecks.causes(s)) for s in history.needs_recheck} == expected
         assert set(listed) == {s for s in expected if expected[s] - before.get(s, set())}
+        assert listed == History(steps).flagged_by([step])
         before = expected
+    replayed = History(steps)  # it updates its flags only once, at the end
+    assert {s: set(replayed.rechecks.causes(s)) for s in replayed.needs_recheck} == before
 
 
 def test_a_refuted_check_no_longer_vouches():

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from seqthink import Journal, JournalError
+from seqthink.domain.codec import decode
 from seqthink.domain.session import replay
 from seqthink.storage.lines import intact_event
 from seqthink.storage.store import SESSIONS, Store
@@ -32,22 +33,22 @@ def start(machine):
 def state_of(machine):
     """Each session as a new process finds it: its title, its steps and its damaged line."""
     journal, state = start(machine), {}
-    for name in journal.store.log_names(SESSIONS):
+    for name in journal._store.log_names(SESSIONS):
         try:
-            session = replay(journal.events(name))
+            session = replay(map(decode, journal.events(name)))
         except JournalError as error:
             state[name] = error.code
             continue
         if session and not session.deletion:
             texts = [step.text for step in session.history.steps]
             state[name] = (session.title, texts, session.damage and session.damage.line)
-    list(journal.logbook.calls.events())  # raises at damage
+    list(journal._logs.calls.entries())  # raises at damage
     return state
 
 
 def attempt(journal, act, step, fault):
     """Whether the fault came, and whether the operation was acknowledged."""
-    journal.store.disk.plan(step, fault)
+    journal._store.disk.plan(step, fault)
     acknowledged = False
     with suppress(Killed):
         try:
@@ -55,7 +56,7 @@ def attempt(journal, act, step, fault):
             acknowledged = True
         except JournalError as error:
             assert error.code == "STORAGE_ERROR", error
-    return journal.store.disk.is_struck(), acknowledged
+    return journal._store.disk.is_struck(), acknowledged
 
 
 def power_cuts(machine, seed):
@@ -92,7 +93,7 @@ class Explorer:
                 if not struck:
                     break
                 self.faults += 1
-                story = (*earlier, journal.store.disk.steps[step], fault)
+                story = (*earlier, journal._store.disk.steps[step], fault)
                 if acknowledged:
                     self._check_kept(machine, story)
                 elif self._is_new(machine):
@@ -128,7 +129,7 @@ class Explorer:
 def write_to_all(journal, text):
     """Add a step to each session that takes one. Returns the ids."""
     written = []
-    for name in journal.store.log_names(SESSIONS):
+    for name in journal._store.log_names(SESSIONS):
         with suppress(JournalError):
             written.append(journal.add_step(name, text).session_id)
     return written

@@ -10,21 +10,20 @@ from pathlib import Path
 from unittest import mock
 
 from seqthink import Journal, JournalError, exporting
-from seqthink.domain.events import Event
 from seqthink.domain.steps import Step
 from seqthink.importing.one_file import import_file
-from seqthink.journal.calls import Call
+from seqthink.journal import Call
 from seqthink.journal.validation import evolve_checked
 from seqthink.server import framing
 from seqthink.storage.lines import intact_event
 from seqthink.storage.store import SESSIONS, Store
 from seqthink.toolkit import toolbox
 from tests.faults.mutation import Draws
-from tests.storage.logs import AT, get, put, quarantined, reopened, sealed
+from tests.storage.logs import AT, event_fields, get, put, quarantined, reopened, sealed
 from tests.support import Tools
 
 ID = "notes"
-FIELD_NAMES = [*Event.__annotations__, *Step._fields]
+FIELD_NAMES = [*event_fields(), *Step._fields]
 NOTE = {
     "content": "It is the key.",
     "kind": "decision",
@@ -189,7 +188,7 @@ def arguments(folder):
         draws = Draws(data)
         names = [draws.one_of(list(CALLS)) for _ in range(6)]
         with _fresh_journal(folder, on_files="export_session" in names) as journal, faults_raised():
-            put(journal.store, ID, sample_log())
+            put(journal._store, ID, sample_log())
             tools = Tools(journal)
             assert tools.toolbox.tools.keys() == CALLS.keys()
             for name in names:
@@ -198,7 +197,7 @@ def arguments(folder):
                     framing.encode(tools.call(name, draws.edited_json(CALLS[name], fields)))
                 except JournalError as error:
                     assert not error.code.startswith(("STORAGE", "SESSION_CORRUPT")), error
-            for session_id in journal.store.log_names(SESSIONS):
+            for session_id in journal._store.log_names(SESSIONS):
                 assert journal.load(session_id).damage is None
 
     return run
@@ -206,7 +205,7 @@ def arguments(folder):
 
 def _documents():
     journal = Journal(ephemeral=True)
-    put(journal.store, ID, sample_log())
+    put(journal._store, ID, sample_log())
     thought = {**THOUGHT, "id": "a", "stage": "Analysis", "timestamp": AT, "tags": ["t"]}
     revision = {**thought, "id": "b", "revisesThoughtNumber": 2, "branchFromThought": 2}
     note = {"id": "a", "content": "One.", "sources": [{"uri": "a.py"}], "created_at": AT}
@@ -246,9 +245,9 @@ def imports(folder):
         try:
             session_id = import_file(journal, str(path), Call("import")).session_id
         except JournalError:
-            assert journal.store.log_names(SESSIONS) == []
+            assert journal._store.log_names(SESSIONS) == []
             return
-        if journal.store.has_log(session_id):
+        if journal.sessions.has_log(session_id):
             _is_fully_usable(journal, session_id)
 
     return run

@@ -5,14 +5,14 @@ from contextlib import closing
 from pathlib import Path
 
 from seqthink import JournalError, Step
-from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE
+from seqthink.domain.session import SHARED_SESSION
 from seqthink.importing.migrating import migrate
 from seqthink.importing.one_file import import_file
-from seqthink.journal.calls import Call
+from seqthink.journal import Call
 from seqthink.storage.files import append_all, read_file
 from seqthink.storage.store import SESSIONS
 from tests.faults.crashing import Scenario, events_in
-from tests.storage.logs import AT, note, sealed
+from tests.storage.logs import AT, note, sealed, write_as
 
 ID = "notes"
 SECRET = "the first note"
@@ -21,14 +21,13 @@ TORN = b'{"seq":3,"at":"' + SECRET.encode() * 50
 
 
 def with_session(journal):
-    with journal.logbook.writing(ID, Call("tests"), "Title") as transaction:
-        transaction.add_steps([Step(SECRET)])
+    write_as(journal, ID, "Title", [Step(SECRET)])
     journal.add_step(ID, "the second note")
 
 
 def rewrite(journal, change):
     """Edit the log behind the journal's back, durably."""
-    disk, path = journal.store.disk, journal.store.log_path(SESSIONS, ID)
+    disk, path = journal._store.disk, journal._store.log_path(SESSIONS, ID)
     old = read_file(disk, path)
     with closing(disk.open(path, write=True)) as file:
         file.truncate(0)
@@ -45,14 +44,11 @@ def edited(change):
 
 
 def with_salt(journal):
-    journal.store.salt()  # so that every run gives the session the same id
+    journal._store.salt()  # so that every run gives the session the same id
 
 
 def create(journal):
-    with journal.logbook.writing(ID, Call("tests"), "Title") as transaction:
-        request = {"id": "r", "digest": "d"}
-        if not transaction.retry("steps_added", request):
-            transaction.add_steps([Step(LONG)], request)
+    write_as(journal, ID, "Title", [Step(LONG)], {"id": "r", "digest": "d"})
 
 
 def append(journal):
@@ -118,8 +114,7 @@ def migrating(journal):
 
 
 def with_shared_session(journal):
-    with journal.logbook.writing(SHARED_SESSION, Call("tests"), SHARED_TITLE) as transaction:
-        transaction.add_steps([Step(SECRET)])
+    journal.add_step(SHARED_SESSION, SECRET)
 
 
 SCENARIOS = {

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from seqthink import Journal, JournalError
+from seqthink.domain.history import History
 from seqthink.domain.session import SHARED_SESSION
 from seqthink.domain.steps import KINDS
 from seqthink.toolsets.notes.reading import ReadSession, page_of
@@ -47,8 +48,14 @@ class Notes:
 
 def plain(value):
     """A session as plain data, all the way down."""
+    if isinstance(value, History):  # its flags are worked out on demand, in no fixed order
+        flags = {s: list(value.rechecks.causes(s)) for s in value.needs_recheck}
+        lazy = ("_projections", "_needs_recheck", "rechecks")
+        return flags, plain({key: item for key, item in vars(value).items() if key not in lazy})
+    if isinstance(value, type):
+        return value
     if isinstance(value, dict):
-        return [(plain(key), plain(item)) for key, item in value.items() if key != "_projections"]
+        return [(plain(key), plain(item)) for key, item in value.items()]
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if hasattr(value, "__dict__"):
@@ -187,7 +194,7 @@ class Journals(RuleBasedStateMachine):
     @rule(writer=writers, word=words, revises=st.sampled_from([None, None, 9999]))
     def thinkseq(self, writer, word, revises):
         notes, text = self.sessions.get(self.named, Notes()), self.text(word)
-        refusal = "E_REVISION_TARGET_NOT_FOUND" if revises else notes.closed
+        refusal = notes.closed or (revises and "E_REVISION_TARGET_NOT_FOUND")
         given = {"thought": text, "sessionId": "named", "revisesThought": revises}
         if result := self.call(writer, "thinkseq", refusal, **given):
             self.named = self.tools[writer].connection.current
@@ -249,7 +256,7 @@ class Journals(RuleBasedStateMachine):
     @invariant()
     def the_logs_replay_to_the_model(self):
         journal = self.tools[0].journal
-        assert set(journal.store.log_names("sessions")) == set(self.sessions)
+        assert set(journal._store.log_names("sessions")) == set(self.sessions)
         for session_id, notes in self.sessions.items():
             session = journal.load(session_id)
             history = session.history

@@ -50,10 +50,10 @@ def test_threads_may_share_a_journal(journal):
 
 
 def test_the_store_comes_from_the_environment_in_order(tmp_path, scratch_home, monkeypatch):
-    assert Journal().store.root == str(scratch_home / ".seqthink")
+    assert Journal()._store.root == str(scratch_home / ".seqthink")
     for name in ("MCP_STORAGE_DIR", "SEQTHINK_STORE"):
         monkeypatch.setenv(name, str(tmp_path / name))
-        assert Journal().store.root == str(tmp_path / name)
+        assert Journal()._store.root == str(tmp_path / name)
 
 
 def test_an_ephemeral_journal_does_everything_and_writes_nothing(tmp_path, store):

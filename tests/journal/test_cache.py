@@ -1,6 +1,6 @@
 from seqthink import Journal
 from seqthink.journal import cache
-from seqthink.journal.cache import Loaded, SessionCache
+from seqthink.journal.cache import ReplayedLog, SessionCache
 from seqthink.storage.store import SESSIONS, Store
 from tests.storage.logs import lines_of, put, reopened, texts
 
@@ -8,7 +8,7 @@ from tests.storage.logs import lines_of, put, reopened, texts
 def loaded(name, count=1):
     store = Store.in_memory()
     put(store, name, lines_of(name, count))
-    entry = Loaded(store.log(SESSIONS, name))
+    entry = ReplayedLog(store.log(SESSIONS, name))
     entry.catch_up()
     return entry
 
@@ -50,10 +50,10 @@ def test_eviction_loses_nothing_not_even_a_retry_key():
 
 
 def test_a_loaded_session_reads_only_the_lines_that_are_new(journal, monkeypatch):
-    put(journal.store, "a", lines_of("a", 5))
+    put(journal._store, "a", lines_of("a", 5))
     texts(journal, "a")
-    reopened(journal.store).add_step("a", "theirs")
+    reopened(journal._store).add_step("a", "theirs")
     evolve, seen = cache.evolve, []
-    monkeypatch.setattr(cache, "evolve", lambda s, e: (seen.append(e["seq"]), evolve(s, e))[1])
+    monkeypatch.setattr(cache, "evolve", lambda s, e: (seen.append(e.seq), evolve(s, e))[1])
     journal.add_step("a", "ours")
-    assert seen == [6, 7]
+    assert seen == [6]

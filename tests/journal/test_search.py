@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seqthink import Journal, Step
-from seqthink.journal import word_index
-from seqthink.storage import database
+from seqthink.journal.index import database, words
 from tests.support import refused
 
 NOTES = [
@@ -55,7 +54,7 @@ def test_the_best_match_comes_first(journal, session_id, query, best):
 
 def test_no_query_is_a_syntax_error(journal, session_id, store):
     journal.search("warm")
-    index = next((store / "cache").glob("*.sqlite3"))
+    index = next((store / "cache").glob("words*.sqlite3"))
 
     @settings(max_examples=150)
     @given(st.text() | st.text("\"'*^:(){}+-, ANDOT\0缓"))
@@ -76,9 +75,12 @@ def test_a_hit_has_todays_status_and_another_writers_steps(journal, session_id, 
 
 @pytest.mark.parametrize("harm", ["deleted", "folder deleted", "stale", "garbage", "cut short"])
 @pytest.mark.parametrize("restart", [False, True])
-def test_the_index_is_rebuilt_from_the_logs(journal, session_id, store, project, harm, restart):
+@pytest.mark.parametrize("part", ["catalog", "words"])
+def test_the_index_is_rebuilt_from_the_logs(
+    journal, session_id, store, project, harm, restart, part
+):
     journal.search("offset")
-    index = next((store / "cache").glob("*.sqlite3"))
+    index = next((store / "cache").glob(f"{part}*.sqlite3"))
     old = index.read_bytes()
     journal.add_step(session_id, "A zebra")
     assert found(journal, "zebra") == ["s7"]
@@ -128,13 +130,13 @@ def test_cleared_thoughts_are_not_found(tools):
 
 def test_a_session_is_named_by_id_prefix_or_title(journal, session_id):
     other = journal.create_session("Large downloads")
-    assert journal.finder.resolve(None) == other
+    assert journal.sessions.resolve(None) == other
     for name in (session_id, session_id[:8], "UPLOAD"):
-        assert journal.finder.resolve(name) == session_id
+        assert journal.sessions.resolve(name) == session_id
     with refused("INVALID_INPUT", "fits several sessions"):
-        journal.finder.resolve("large")
+        journal.sessions.resolve("large")
     with refused("UNKNOWN_SESSION", "seqthink list"):
-        journal.finder.resolve("../salt")
+        journal.sessions.resolve("../salt")
 
 
 def test_reading_a_store_that_is_not_there_leaves_none(journal, store):
@@ -145,7 +147,7 @@ def test_reading_a_store_that_is_not_there_leaves_none(journal, store):
 def test_a_locked_session_is_still_listed_as_the_latest(journal, session_id, store, project):
     journal.list_sessions()
     newer = journal.create_session("Newer")
-    with journal.store.lock("sessions", newer):
+    with journal._store.lock("sessions", newer):
         assert Journal(store, project=project).list_sessions()[0].id == newer
 
 
@@ -161,7 +163,7 @@ def test_long_indexing_lets_another_process_in(journal, store, project, monkeypa
             listings[0] = other.list_sessions()[0].step_count
 
     journal.list_sessions()
-    monkeypatch.setattr(word_index, "_STEPS_AT_ONCE", 10)
+    monkeypatch.setattr(words, "_STEPS_AT_ONCE", 10)
     monkeypatch.setattr(database, "_TURN_SECONDS", -1)
     monkeypatch.setattr(database.time, "sleep", meanwhile)
     assert len(found(journal, "walrus", limit=100)) == 50

@@ -10,7 +10,7 @@ import pytest
 from seqthink import Journal
 from seqthink.importing.migrating import migrate
 from seqthink.journal.call_log import CallLog
-from seqthink.journal.logbook import Logbook
+from seqthink.journal.installing import Installer
 from tests import peers
 from tests.fixtures.old_stores import HERE, peer
 from tests.fixtures.sessions import logs_in
@@ -216,7 +216,7 @@ def test_a_thought_past_our_limit_is_kept_whole(journal, old):
 
 
 @pytest.mark.parametrize(
-    "after", [(Logbook, "install", n) for n in (1, 2)] + [(CallLog, "append", 1)]
+    "after", [(Installer, "install", n) for n in (1, 2)] + [(CallLog, "append", 1)]
 )
 def test_an_interrupted_migration_is_finished_by_the_next(journal, monkeypatch, after):
     owner, name, left = after

@@ -27,5 +27,10 @@ class Correction:
 
 
 CORRECTIONS = {
-    "b3d9df1": [],
+    "b3d9df1": [
+        Correction(
+            "api/toolsets/logs/calls",
+            "Every tool call leaves a line. A custom tool that used no session left none.",
+        ),
+    ],
 }

@@ -10,10 +10,10 @@ from types import SimpleNamespace
 import pytest
 from mcp.types import InitializeRequestParams
 
+from seqthink import Journal
 from seqthink.server.http import HttpOptions, serve_http
 from seqthink.server.http_access import is_loopback, token_for
 from seqthink.server.http_clients import Clients
-from seqthink.storage.store import Store
 from tests.server.http_server import HELLO
 from tests.support import refused
 
@@ -50,7 +50,7 @@ def test_only_loopback_counts_as_loopback():
 
 def test_servers_that_start_at_once_generate_one_private_token(store):
     with ThreadPoolExecutor(8) as pool:
-        [token] = set(pool.map(lambda _: token_for(Store(str(store))), range(8)))
+        [token] = set(pool.map(lambda _: token_for(Journal(store)), range(8)))
     assert token.secret == (store / "token").read_text()
     assert len(token.secret) >= 43
     assert token.secret not in token.shown_as
@@ -60,12 +60,12 @@ def test_servers_that_start_at_once_generate_one_private_token(store):
 
 def test_a_token_from_the_environment_is_neither_written_nor_shown(store, monkeypatch):
     monkeypatch.setenv("SEQTHINK_TOKEN", "chosen\n")
-    assert token_for(Store(str(store))) == ("chosen", "$SEQTHINK_TOKEN")
+    assert token_for(Journal(store)) == ("chosen", "$SEQTHINK_TOKEN")
     assert not store.exists()
 
 
 def test_an_ephemeral_servers_token_is_new_and_shown():
-    first, second = (token_for(Store.in_memory()) for _ in range(2))
+    first, second = (token_for(Journal(ephemeral=True)) for _ in range(2))
     assert first.shown_as == first.secret != second.secret
 
 
@@ -74,7 +74,7 @@ def test_a_token_file_that_holds_no_token_stops_the_start(store, content):
     store.mkdir()
     (store / "token").write_bytes(content)
     with refused("INVALID_INPUT", "one word"):
-        token_for(Store(str(store)))
+        token_for(Journal(store))
 
 
 @pytest.mark.anyio

@@ -4,6 +4,8 @@ import random
 import re
 
 from seqthink.domain import decide
+from seqthink.domain.codec import decode, encode
+from seqthink.domain.events import Entry
 from seqthink.domain.session import Session, evolve
 from seqthink.domain.steps import KINDS, Step
 
@@ -136,8 +138,11 @@ def tangled(size, seed=0):
         if rng.random() < 0.06:
             fields["stage"] = rng.choice(["Research", "Analysis", "Synthesis"])
         text = " ".join(rng.choices(words, k=rng.randint(8, 40))).capitalize() + "."
-        event = decide.add_steps(session, [Step(text, branch=branch, **fields)], strict=False)
-        evolve(session, {**event, "seq": count + 1, "at": _time(count), "hash": "ab" * 32})
+        event, _ = decide.add_steps(session, [Step(text, branch=branch, **fields)], strict=False)
+        evolve(
+            session,
+            decode({**encode(Entry(event, _time(count), "")), "seq": count + 1, "hash": "ab" * 32}),
+        )
     return session
 
 

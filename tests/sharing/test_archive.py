@@ -5,7 +5,7 @@ import pytest
 from seqthink import Journal
 from seqthink.exporting.formats.archive import to_archive
 from seqthink.importing.one_file import import_file
-from seqthink.journal.calls import Call
+from seqthink.journal import Call
 from tests.fixtures.sessions import exported, logs_in, record_investigation, views_of
 from tests.support import Tools, refused
 
@@ -93,7 +93,7 @@ def test_it_keeps_every_project_and_joins_the_importing_one(tools, journal, tmp_
     folders = [tmp_path / "second", tmp_path / "third"]
     for folder in folders:
         folder.mkdir()
-    with Journal(journal.store.root, project=folders[0]) as second:
+    with Journal(journal.folder.root, project=folders[0]) as second:
         second.add_step(session_id, "Second.")
     path = exported(journal, session_id, tmp_path / "archive.json")
     with Journal(tmp_path / "other", project=folders[1]) as third:

@@ -5,8 +5,8 @@ import pytest
 from seqthink.domain.steps import Step
 from seqthink.exporting import FORMATS, export, format_of
 from seqthink.exporting.scrubbing import Scrubber
-from seqthink.journal.calls import Call
 from tests.sharing.samples import KEY
+from tests.storage.logs import add_analysis
 from tests.support import command, refused
 
 FOR_PEOPLE = ("md", "html", "mermaid")
@@ -30,9 +30,7 @@ def leaky(journal):
         details={KEY: [{"password": "Zq7Lm"}]},
     )
     journal.add_steps(session, [everywhere])
-    with journal.logbook.writing(session, Call("tests")) as transaction:
-        analysis = {"step": "s1", "stage": "analysis", "model": "m", "text": KEY}
-        transaction.append({"type": "analysis_added", "analysis": analysis})
+    add_analysis(journal, session, "s1", KEY)
     journal.finalize_session(session, {"outcome": KEY, "risks": [KEY]})
     return session
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from seqthink.domain.history import History
-from seqthink.exporting.formats.html import to_html
+from seqthink.exporting.formats.html import render as to_html
 from seqthink.views import resume
 from seqthink.views.branches import branch_map
 from seqthink.views.revisions import revision_chains

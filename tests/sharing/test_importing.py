@@ -6,10 +6,11 @@ import pytest
 
 from seqthink import Journal, JournalError
 from seqthink.domain import limits
+from seqthink.domain.codec import decode
 from seqthink.domain.session import replay
 from seqthink.exporting import export
-from seqthink.importing.one_file import events_of_file, import_file, is_log_file
-from seqthink.journal.calls import Call
+from seqthink.importing.one_file import import_file, is_log_file, records_of_file
+from seqthink.journal import Call
 from seqthink.storage.lines import HashChain
 from tests.fixtures.old_stores import HERE
 from tests.fixtures.sessions import exported, logs_in, record_investigation, views_of
@@ -59,7 +60,7 @@ def test_how_a_file_was_saved_or_named_changes_nothing(journal, session_id, log,
     for path in (log, archive, *(HERE / name for name in FOREIGN)):
         again = tmp_path / "again.txt"
         again.write_bytes(saved(path.read_bytes().decode()))
-        assert list(events_of_file(str(again))) == list(events_of_file(str(path)))
+        assert list(records_of_file(str(again))) == list(records_of_file(str(path)))
         assert is_log_file(str(again)) == (path == log)
 
 
@@ -69,13 +70,13 @@ def test_the_order_of_keys_in_a_foreign_log_changes_nothing(tmp_path):
         json.dumps(json.loads(line), sort_keys=True) for line in path.read_bytes().splitlines()
     ]
     (tmp_path / "sorted").write_text("\n".join(lines))
-    assert list(events_of_file(str(tmp_path / "sorted"))) == list(events_of_file(str(path)))
+    assert list(records_of_file(str(tmp_path / "sorted"))) == list(records_of_file(str(path)))
 
 
 def test_the_events_of_any_file_are_a_chain_that_replays():
-    events = list(events_of_file(str(HERE / "0.7.0" / "archive.json")))
+    events = list(records_of_file(str(HERE / "0.7.0" / "archive.json")))
     assert [event["prev"] for event in events[1:]] == [event["hash"] for event in events[:-1]]
-    assert replay(events).completion["evidence_step_ids"] == ["s1"]
+    assert replay(map(decode, events)).completion["evidence_step_ids"] == ["s1"]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +94,7 @@ def test_an_edited_log_is_refused_with_its_line(log, tmp_path, edit, line):
     log.write_bytes(b"\n".join(edit(log.read_bytes().split(b"\n"))))
     seen = []
     with refused("SESSION_CORRUPT", f"line {line} ") as raised:
-        for event in events_of_file(str(log)):
+        for event in records_of_file(str(log)):
             seen.append(event["seq"])
     assert (seen, raised.value.line) == (list(range(1, line)), line)
     with Journal(tmp_path / "other") as other, refused("SESSION_CORRUPT", f"line {line} "):
@@ -201,7 +202,7 @@ def _resealed(events, path):
     ],
 )
 def test_a_sound_chain_of_unsound_events_is_refused(log, edit, code, cause):
-    events = list(events_of_file(str(log)))
+    events = list(records_of_file(str(log)))
     edit(events)
     with refused(code, cause):
         imported(_resealed(events, log))
@@ -216,7 +217,7 @@ def _places(value, path=()):
 
 
 def test_whatever_is_let_in_can_be_shown(log):
-    events = list(events_of_file(str(log)))
+    events = list(records_of_file(str(log)))
     odd_values = [None, "", "s9", -1, 2**64 - 1, 1.5, True, [], {}, ["s2"], "\0"]
     outcomes = set()
     for turn, (*path, key) in enumerate(p for p in _places(events) if len(p) > 1):

@@ -4,7 +4,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from seqthink import Journal
-from seqthink.exporting.formats.markdown import to_markdown
+from seqthink.exporting.formats.markdown import render as to_markdown
 from tests.sharing import samples
 
 

@@ -7,9 +7,10 @@ from seqthink import Journal
 from seqthink.domain.steps import Step
 from seqthink.exporting.thoughts_file import export_thoughts
 from seqthink.importing.one_file import import_file
-from seqthink.journal.calls import Call
+from seqthink.journal import Call
 from seqthink.views.stages import DEFAULT_STAGES
 from tests.fixtures.old_stores import HERE, peer
+from tests.storage.logs import write_as
 
 
 def unruly_history(seed):
@@ -30,8 +31,7 @@ def unruly_history(seed):
             more=pick([None, True, False]),
             original_id=pick([None, "x", "6c15b3b9-850a-4be8-9367-82cdfa40d170"]),
         )
-        with journal.logbook.writing("legacy", Call("tests"), "Unruly") as transaction:
-            transaction.add_steps([draft], strict=False)
+        write_as(journal, "legacy", "Unruly", [draft])
     return journal
 
 

@@ -5,6 +5,10 @@ from contextlib import closing
 import orjson
 
 from seqthink import Journal
+from seqthink.domain.codec import EVENT_TYPES
+from seqthink.domain.events import Entry
+from seqthink.domain.routing import Named, Route
+from seqthink.journal import Call, CheckedLog, Write
 from seqthink.storage.files import append_all, read_file
 from seqthink.storage.lines import HashChain
 from seqthink.storage.store import SESSIONS, Store
@@ -57,3 +61,28 @@ def reopened(store):
 def texts(journal, session_id):
     with journal.reading(session_id) as session:
         return [step.text for step in session.history.steps]
+
+
+def write_as(journal, session_id, title, steps, request=None):
+    """Add steps by the numbered tools' rules, to a new session with an id of the test's choice."""
+    write = Write(Named(session_id), lambda history, warn: steps, title, request, strict=False)
+    journal.writer._add_to(
+        Route(session_id, may_create=True), Call("tests"), write, lambda *_: None
+    )
+
+
+def install(journal, session_id, count=3):
+    log = CheckedLog.of_lines((line[:-1] for line in lines_of(session_id, count)), None)
+    journal.installer.install(Call("tests"), log, {}, None)
+
+
+def add_analysis(journal, session_id, step_id, text):
+    step = journal.load(session_id).history.by_id[step_id]
+    analysis = {"step": step_id, "stage": "analysis", "model": "m", "text": text}
+    journal.writer.add_analysis(Call("model"), session_id, step, analysis)
+
+
+def event_fields():
+    """Every key that a line may have."""
+    own = [name for event_type in EVENT_TYPES.values() for name in event_type._fields]
+    return sorted({*Entry._fields, *own, "type", "prev", "format"} - {"event"})

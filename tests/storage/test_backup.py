@@ -63,7 +63,7 @@ def test_what_it_holds(journal, store, session, file):
     whole = log.read_bytes()
     log.write_bytes(whole + b'{"seq":')
     (store / "token").write_text("not for a backup")
-    back_up(journal.store, str(file))
+    back_up(journal._store, str(file))
     with zipfile.ZipFile(file) as archive:
         name = f"sessions/{log.name}"
         assert set(archive.namelist()) == {name, f"quarantine/{kept}", "salt", "manifest.json"}
@@ -75,7 +75,7 @@ def test_a_damaged_log_comes_back_as_it_was(journal, store, session, file, tmp_p
     name = f"sessions/{session}.jsonl"
     damaged = (store / name).read_bytes().replace(b"Uploads", b"Changed")
     (store / name).write_bytes(damaged)
-    back_up(journal.store, str(file))
+    back_up(journal._store, str(file))
     (tmp_path / "empty").mkdir()
     assert restore(str(file), str(tmp_path / "empty")).damaged == [name]
     assert (tmp_path / "empty" / name).read_bytes() == damaged
@@ -83,7 +83,7 @@ def test_a_damaged_log_comes_back_as_it_was(journal, store, session, file, tmp_p
 
 @pytest.mark.parametrize("fault", ["cut", "edited", "missing", "../outside", "token"])
 def test_a_bad_backup_leaves_nothing(journal, session, file, tmp_path, fault):
-    back_up(journal.store, str(file))
+    back_up(journal._store, str(file))
     with zipfile.ZipFile(file) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     if fault == "missing":
@@ -102,8 +102,8 @@ def test_a_bad_backup_leaves_nothing(journal, session, file, tmp_path, fault):
 
 
 def test_only_a_backup_is_ever_overwritten(journal, store, session, file):
-    assert back_up(journal.store, str(file)) == back_up(journal.store, str(file))
+    assert back_up(journal._store, str(file)) == back_up(journal._store, str(file))
     with refused("CONFLICT", "not a backup"):
-        back_up(journal.store, str(store / "salt"))
+        back_up(journal._store, str(store / "salt"))
     with refused("CONFLICT", "new or empty"):
         restore(str(file), str(store))

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from seqthink import Step
-from seqthink.journal.calls import Call
 from seqthink.storage.lines import GENESIS
 from seqthink.storage.store import SESSIONS, Store
 from tests.storage.logs import (
@@ -19,6 +18,7 @@ from tests.storage.logs import (
     reopened,
     sealed,
     texts,
+    write_as,
 )
 from tests.support import refused
 
@@ -106,8 +106,7 @@ def test_without_a_whole_first_line_the_session_never_existed(store, journal, da
     with refused("UNKNOWN_SESSION"):
         journal.add_step(ID, "x")
     assert journal.list_sessions() == []
-    with journal.logbook.writing(ID, Call("tests"), "Anew") as transaction:
-        transaction.add_steps([Step("first")])
+    write_as(journal, ID, "Anew", [Step("first")])
     assert texts(reopened(store), ID) == ["first"]
 
 
@@ -171,12 +170,13 @@ def test_an_unknown_event_field_is_passed_over(store, journal):
     assert journal.add_step(ID, "x").version == 2
 
 
-def test_a_held_lock_is_busy_for_that_log_alone(store, journal):
+def test_a_held_lock_is_busy_for_that_log_alone(store, journal, monkeypatch):
+    monkeypatch.setattr(Store, "_poll", lambda *_: None)  # as if the wait had run out
     put(store, ID, lines_of(ID))
     put(store, "other", lines_of("other"))
     with store.lock(SESSIONS, ID):
         with refused("STORAGE_BUSY"):
-            journal.add_steps(ID, [Step("x")], call=Call("tests", wait=0.01))
+            journal.add_steps(ID, [Step("x")])
         assert journal.add_step("other", "x").version == 4
     assert journal.add_step(ID, "x").version == 4
 
@@ -201,10 +201,9 @@ def test_a_stream_is_the_log_of_one_moment_though_its_torn_tail_is_replaced(stor
     assert first + b"".join(stream) == torn
 
 
-def test_a_stream_starts_at_any_offset(store):
+def test_a_stream_has_every_byte(store):
     put(store, ID, data := b"".join(lines_of(ID)))
-    for start in range(0, len(data) + 50, 37):
-        assert b"".join(store.read_log(SESSIONS, ID, start)) == data[start:]
+    assert b"".join(store.read_log(SESSIONS, ID)) == data
 
 
 def test_the_salt_is_the_stores_own_and_stays(store):

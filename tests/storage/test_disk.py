@@ -116,7 +116,7 @@ def test_a_sessions_whole_life_keeps_to_the_rules_of_windows(monkeypatch, store)
     with Journal(store) as journal:
         session_id = journal.add_step(None, "one", request_id="r").session_id
         for tail in (b"torn", b"junk\n"):
-            put(journal.store, session_id, get(journal.store, session_id) + tail)
+            put(journal._store, session_id, get(journal._store, session_id) + tail)
             assert journal.repair(session_id)
         journal.add_step(session_id, "two")
         assert texts(journal, session_id) == ["one", "two"]

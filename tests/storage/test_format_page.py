@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from seqthink.domain import events, steps
-from tests.storage.logs import get, put, texts
+from seqthink.domain.codec import EVENT_TYPES
+from tests.storage.logs import event_fields, get, put, texts
 
 PAGE = (Path(__file__).parents[2] / "docs" / "log-format.md").read_text(encoding="utf-8")
 
@@ -28,8 +29,8 @@ def names_in(text):
 @pytest.mark.parametrize(
     ("title", "names"),
     [
-        ("Event types", events.EVENT_TYPES),
-        ("Event fields", events.Event.__annotations__),
+        ("Event types", EVENT_TYPES),
+        ("Event fields", event_fields()),
         ("The step record", steps.Step._fields),
     ],
 )
@@ -52,7 +53,7 @@ def test_every_kind_is_named():
 
 
 def test_the_example_is_a_log_that_stays_readable(journal):
-    put(journal.store, "k7f3q9xw2m", block("json").encode())
+    put(journal._store, "k7f3q9xw2m", block("json").encode())
     assert texts(journal, "k7f3q9xw2m") == ["It fails at 2 GB."]
 
 
@@ -66,7 +67,7 @@ def test_the_script_accepts_a_good_log_and_names_the_line_of_an_edit(journal):
     session_id = journal.create_session("Title")
     for text in ("é\u2028one\r\n", "two"):
         journal.add_step(session_id, text)
-    first, second, third = get(journal.store, session_id).splitlines(keepends=True)
+    first, second, third = get(journal._store, session_id).splitlines(keepends=True)
     assert verify(first, second, third) == (0, f"3 lines, head {journal.load(session_id).head}")
     edited = second.replace(b"one", b"won")
     assert verify(first, edited, third) == (1, "line 2 does not match its hash")

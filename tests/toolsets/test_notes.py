@@ -3,8 +3,7 @@ import json
 import pytest
 
 from seqthink import Journal
-from seqthink.toolkit.tool import Connection
-from seqthink.toolkit.toolbox import WouldWaitError
+from seqthink.toolkit.context import Connection
 from tests.support import Tools, refused
 
 
@@ -232,14 +231,6 @@ def test_a_refusal_is_logged_in_the_session_that_it_named_however_spelled(tools,
 def test_version_zero_of_an_implicit_session_is_empty(tools):
     session_id = tools.add_step(content="x")["session_id"]
     assert tools.read_session(session_id=session_id, at=0)["steps"] == []
-
-
-def test_a_quick_call_that_needs_the_index_is_sent_back_to_wait(tools):
-    with pytest.raises(WouldWaitError):
-        tools.toolbox.call(
-            "add_step", {"content": "x", "request_id": "r"}, Connection(), wait=False
-        )
-    assert tools.journal.list_sessions() == []
 
 
 def test_two_http_clients_that_send_the_same_call_do_not_go_on_in_one_session(journal):

@@ -5,8 +5,9 @@ from jsonschema import Draft202012Validator
 
 from seqthink import toolsets
 from seqthink.server.app import describe
+from seqthink.toolkit.context import Settings
+from seqthink.toolkit.instructions import instructions_for
 from seqthink.toolkit.parsing import parse_arguments
-from seqthink.toolkit.tool import Settings
 
 PORTABLE = {"type", "properties", "description", "required", "enum", "items", "minimum", "maximum"}
 
@@ -28,7 +29,7 @@ def check_portable(schema):
 @pytest.mark.parametrize("toolset", toolsets.TOOLSETS)
 def test_schemas_keep_to_what_every_provider_accepts(toolset):
     assert listing(toolset)[-1]["name"] == "resume"
-    assert len(toolsets.instructions_for([toolset])) < 2000
+    assert len(instructions_for([toolset])) < 2000
     for tool in listing(toolset):
         check_portable(tool["inputSchema"])
         Draft202012Validator.check_schema(tool["outputSchema"])

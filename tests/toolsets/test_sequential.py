@@ -1,7 +1,7 @@
 import pytest
 
 from seqthink import Journal
-from seqthink.toolkit.tool import Connection
+from seqthink.toolkit.context import Connection
 from tests.support import Tools
 
 

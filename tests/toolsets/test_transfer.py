@@ -13,7 +13,7 @@ BOTH = pytest.mark.parametrize("tool", ["export_session", "import_session"])
 
 @pytest.fixture
 def exports(journal, store):
-    journal.store.create()
+    journal._store.create()
     return store / "exports"
 
 

@@ -8,8 +8,7 @@ import click
 from seqthink.cli.display.progress import Progress
 from seqthink.cli.display.screen import Screen
 from seqthink.cli.options import json_option, print_json, with_journal
-from seqthink.journal import Journal
-from seqthink.storage.backup import Manifest, back_up, restore
+from seqthink.journal import Journal, Manifest, restore_backup
 from seqthink.views.text import counted
 
 
@@ -28,7 +27,7 @@ def backup_command(journal: Journal, file: str, as_json: bool) -> None:
       seqthink backup ~/backups/seqthink.zip
     """
     with Progress("Backing up") as progress:
-        manifest = back_up(journal.store, file, partial(progress.over, noun="session"))
+        manifest = journal.folder.back_up(file, partial(progress.over, noun="session"))
     size = f"{os.path.getsize(file):,} bytes"
     _report(manifest, as_json, f"Backed up {_sessions(manifest)} to {file} ({size}).")
 
@@ -49,20 +48,19 @@ def restore_command(file: str, folder: str, as_json: bool) -> None:
       seqthink restore ~/backups/seqthink.zip ~/restored
     """
     with Progress("Restoring") as progress:
-        manifest = restore(file, folder, partial(progress.over, noun="file"))
+        manifest = restore_backup(file, folder, partial(progress.over, noun="file"))
     done = f"Restored {_sessions(manifest)} to {folder}. Name it with --store or SEQTHINK_STORE."
     _report(manifest, as_json, done)
 
 
 def _sessions(manifest: Manifest) -> str:
-    return counted(manifest.session_count, "session")
+    return counted(manifest.sessions, "session")
 
 
 def _report(manifest: Manifest, as_json: bool, sentence: str) -> None:
     with Screen() as screen:
         if as_json:
-            counts = {"sessions": manifest.session_count, "files": len(manifest.files)}
-            print_json({**counts, "damaged": manifest.damaged})
+            print_json(manifest._asdict())
         else:
             screen.line(sentence)
         for name in manifest.damaged:

@@ -14,7 +14,6 @@ import click
 
 from seqthink.domain.errors import JournalError
 from seqthink.journal import Journal
-from seqthink.storage.store import SESSIONS
 
 Caller = Callable[[str, dict[str, Any]], Awaitable[Any]]
 
@@ -45,7 +44,7 @@ _AFTER_THE_KILL = {
     "supersedes_step_id": "s3",
 }
 _TORN_WRITE = b'{"seq":9,"at":"2026-01-01T00:00:00+00:00","type":"steps_ad'
-# The SDK's client keeps its process to itself, so the server notes its own id for the kill.
+# The SDK's client does not expose the server's process id, so the server writes it to a file.
 _SERVE = (
     "import os, pathlib; pathlib.Path('pid').write_text(str(os.getpid())); "
     "from seqthink.cli import main; main()"
@@ -77,7 +76,7 @@ def _run(folder: Path, journal: Journal) -> None:
     session_id = asyncio.run(_investigate(folder))
 
     _heading("2. The server is killed, half a line is left in the log, and the cited code moves")
-    with open(journal.store.log_path(SESSIONS, session_id), "ab") as log:
+    with open(folder / "store" / "sessions" / f"{session_id}.jsonl", "ab") as log:
         log.write(_TORN_WRITE)
     (folder / "chunks.py").write_text('"""Chunked uploads."""\n\n' + _SOURCE)
 

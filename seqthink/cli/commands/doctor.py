@@ -5,7 +5,6 @@ import platform
 import sqlite3
 import stat
 import sys
-import tempfile
 from contextlib import closing
 from importlib.metadata import PackageNotFoundError, version
 from typing import Literal, NamedTuple
@@ -13,15 +12,13 @@ from typing import Literal, NamedTuple
 import click
 
 from seqthink._version import __version__
-from seqthink.cli.checking import check_store
 from seqthink.cli.display.phrases import few
 from seqthink.cli.display.progress import Progress
 from seqthink.cli.display.screen import Screen, Span
+from seqthink.cli.logs import check_store
 from seqthink.cli.options import json_option, print_json, with_journal
 from seqthink.domain.errors import JournalError
-from seqthink.journal import Journal, word_index
-from seqthink.storage.files import write_atomically
-from seqthink.storage.store import CALLS, SESSIONS, Store
+from seqthink.journal import Journal
 from seqthink.views.text import counted
 
 State = Literal["ok", "warning", "failed"]
@@ -32,7 +29,6 @@ _MARKS: dict[State, Span] = {
     "failed": ("FAILED ", "alarm"),
 }
 _PACKAGES = ("mcp", "pydantic", "orjson", "portalocker")
-_WRITTEN_FOLDERS = (SESSIONS, CALLS, "quarantine", "locks")
 
 
 class Finding(NamedTuple):
@@ -54,9 +50,9 @@ def doctor_command(journal: Journal, as_json: bool) -> None:
     """
     findings = {
         "versions": _versions(),
-        "store": _store(journal.store),
-        "permissions": _permissions(journal.store),
-        "logs": _logs(journal.store),
+        "store": _store(journal),
+        "permissions": _permissions(journal.folder.root),
+        "logs": _logs(journal),
         "search": _search(),
         "project": _project(journal),
     }
@@ -83,51 +79,34 @@ def _versions() -> Finding:
     return Finding("ok", f"seqthink {__version__}, Python {platform.python_version()}, {packages}")
 
 
-def _store(store: Store) -> Finding:
-    """A store that is not there yet is tried where it would be made."""
-    nearest = store.root
-    while not os.path.lexists(nearest):
-        nearest = os.path.dirname(nearest)
-    for place in [nearest, *filter(os.path.lexists, map(store.path, _WRITTEN_FOLDERS))]:
-        try:
-            _try_writing(store, place)
-        except OSError as error:
-            fix = "Fix that, or choose another folder with --store."
-            return Finding("failed", f"{place} cannot be used ({error.strerror}). {fix}")
-    state = "" if nearest == store.root else " (made at the first write)"
-    return Finding("ok", f"{store.root}{state}: writing, syncing and locking work")
+def _store(journal: Journal) -> Finding:
+    if unusable := journal.folder.first_unusable():
+        place, error = unusable
+        fix = "Fix that, or choose another folder with --store."
+        return Finding("failed", f"{place} cannot be used ({error.strerror}). {fix}")
+    state = "" if os.path.lexists(journal.folder.root) else " (made at the first write)"
+    return Finding("ok", f"{journal.folder.root}{state}: writing, syncing and locking work")
 
 
-def _try_writing(store: Store, place: str) -> None:
-    with tempfile.TemporaryDirectory(prefix=".seqthink-doctor-", dir=place) as scratch:
-        path = os.path.join(scratch, "probe")
-        write_atomically(store.disk, path, [b"probe\n"])
-        held = [release for _ in range(2) if (release := store.disk.try_lock(path))]
-        for release in held:
-            release()
-        if len(held) != 1:
-            raise OSError(0, "a lock does not keep a second writer out")
-
-
-def _permissions(store: Store) -> Finding:
+def _permissions(store: str) -> Finding:
     if sys.platform == "win32":
         return Finding("ok", "not checked on Windows")
     try:
-        root = os.stat(store.root).st_mode
-        modes = [entry.stat().st_mode for entry in os.scandir(store.root)]
+        root = os.stat(store).st_mode
+        modes = [entry.stat().st_mode for entry in os.scandir(store)]
     except OSError:  # the check of the store has said why
         return Finding("ok", "there is no store to look at")
     others_can_enter = root & (stat.S_IXGRP | stat.S_IXOTH)
     others_can_write = root & (stat.S_IWGRP | stat.S_IWOTH)
     if others_can_enter and (others_can_write or any(mode & 0o077 for mode in modes)):
-        return Finding("warning", f"other users can reach the store. `chmod 700` {store.root}")
+        return Finding("warning", f"other users can reach the store. `chmod 700` {store}")
     return Finding("ok", "only you can read the store")
 
 
-def _logs(store: Store) -> Finding:
+def _logs(journal: Journal) -> Finding:
     try:
         with Progress("Verifying") as progress:
-            verdicts = list(check_store(store, progress))
+            verdicts = list(check_store(journal, progress))
     except OSError as error:
         return Finding("failed", f"they cannot be listed ({error.strerror}). Check --store.")
     if bad := [f"{v.name} ({v.error.code})" for v in verdicts if v.error]:
@@ -142,7 +121,7 @@ def _search() -> Finding:
     sqlite = f"SQLite {sqlite3.sqlite_version}"
     try:
         with closing(sqlite3.connect(":memory:")) as db:
-            db.executescript(word_index.SCHEMA)
+            db.execute("CREATE VIRTUAL TABLE probe USING fts5 (terms, tokenize = porter)")
     except sqlite3.Error as error:
         return Finding(
             "failed", f"{sqlite} cannot build the index ({error}). Use a Python with FTS5."

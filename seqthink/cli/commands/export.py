@@ -11,7 +11,6 @@ from seqthink.domain.errors import JournalError, quoted
 from seqthink.exporting import FORMATS, export, format_of
 from seqthink.files import save
 from seqthink.journal import Journal
-from seqthink.storage.store import CALLS, SESSIONS
 from seqthink.views.text import counted
 
 
@@ -21,7 +20,9 @@ from seqthink.views.text import counted
     "-o", "--output", metavar="FILE", default="-", help="Where to write. Default: stdout."
 )
 @click.option(
-    "--format", type=click.Choice(FORMATS), help="Default: by the file's suffix, or md on stdout."
+    "--format",
+    type=click.Choice(list(FORMATS)),
+    help="Default: by the file's suffix, or md on stdout.",
 )
 @click.option(
     "--redact/--no-redact",
@@ -44,12 +45,13 @@ def export_command(
     """
     format = format or ("md" if output == "-" else format_of(output))
     if format is None:
+        *most, last = (each.suffixes[0] for each in FORMATS.values())
         raise click.UsageError(
             f"the suffix of {quoted(output)} names no format. "
-            "Use .md, .html, .mmd, .json or .jsonl, or give --format."
+            f"Use {', '.join(most)} or {last}, or give --format."
         )
     try:
-        session_id = journal.finder.resolve(session)
+        session_id = journal.sessions.resolve(session)
     except JournalError as error:
         if error.code == "UNKNOWN_SESSION" and session and format_of(session):
             raise click.UsageError(
@@ -70,15 +72,14 @@ def export_command(
 
 
 def _print(content: bytes, format: str) -> None:
-    if format in ("json", "jsonl") and sys.stdout.isatty():
+    if not FORMATS[format].for_people and sys.stdout.isatty():
         content = inert_json(content.decode()).encode()  # the others hold no controls
     click.echo(content, nl=False)
 
 
 def _write(journal: Journal, output: str, content: bytes) -> None:
     path = os.path.realpath(output)  # so that a link is written through, not replaced
-    logs = [os.path.realpath(journal.store.path(folder)) for folder in (SESSIONS, CALLS)]
-    if os.path.dirname(path) in logs:
+    if journal.folder.holds_logs(os.path.dirname(path)):
         raise JournalError(
             "INVALID_INPUT", f"{quoted(output)} is among the store's logs. Choose another folder."
         )

@@ -8,11 +8,9 @@ from seqthink.cli.display.phrases import STYLE_OF_STATUS, short
 from seqthink.cli.display.progress import Progress
 from seqthink.cli.display.screen import Screen, Span
 from seqthink.cli.options import json_option, print_json, with_journal
+from seqthink.clock import now
 from seqthink.domain.steps import KINDS
-from seqthink.journal import Journal
-from seqthink.journal.calls import now
-from seqthink.journal.catalog import SessionSummary
-from seqthink.journal.finder import Hit
+from seqthink.journal import Hit, Journal, SessionSummary
 from seqthink.views.text import ago
 
 _COLUMNS = ("ID", "STATE", "STEPS", "WRITTEN", "PROJECT", "TITLE")
@@ -46,7 +44,7 @@ def list_command(
       seqthink list uploads --here --status open
     """
     with Progress("Updating the index"):
-        sessions = journal.finder.sessions(
+        sessions = journal.sessions.page(
             _query(words),
             "active" if status == "open" else status,
             all_projects=not here,
@@ -65,7 +63,7 @@ def list_command(
             screen.remark("No session matches.")
         else:
             screen.remark(
-                f"No sessions in {journal.store.root}. `seqthink setup` connects an agent."
+                f"No sessions in {journal.folder.root}. `seqthink setup` connects an agent."
             )
 
 

@@ -7,8 +7,7 @@ import click
 from seqthink.cli.display.progress import Progress
 from seqthink.cli.options import json_option, print_json, with_journal
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.journal import Journal
-from seqthink.journal.calls import Call
+from seqthink.journal import Call, Journal
 from seqthink.views.text import counted, one_line
 
 

@@ -13,16 +13,14 @@ from seqthink.cli.display.screen import Screen
 from seqthink.cli.display.trail import Trail
 from seqthink.cli.display.views import STRUCTURE_DISPLAYS, show_brief
 from seqthink.cli.following import follow_calls, follow_project, follow_session
-from seqthink.cli.logs import ExportedLog, StoredLog, log_named, session_at
+from seqthink.cli.logs import log_named, session_at
 from seqthink.cli.moments import EventNumber, Moment, at_option, read_moment, until
 from seqthink.cli.options import json_option, print_json, with_journal
+from seqthink.domain.codec import decode
 from seqthink.domain.errors import unknown_session
-from seqthink.domain.events import Event
-from seqthink.domain.session import Receipt, Session, evolve
-from seqthink.journal import Journal
-from seqthink.journal.resuming import brief_of
-from seqthink.storage.store import CALLS
-from seqthink.views.brief import DEFAULT_CHARS
+from seqthink.domain.events import Record
+from seqthink.domain.session import Session, evolve, evolve_with_receipt
+from seqthink.journal import Journal, LogSource, StoredLog
 from seqthink.views.structures import STRUCTURES
 from seqthink.views.text import counted
 
@@ -38,35 +36,45 @@ class _Printer:
         self._since = since
         self._trail = None if as_json else Trail(screen)
 
-    def take(self, event: Event, *, silently: bool = False) -> None:
-        self.session, receipt = evolve(self.session, event)
-        if not silently:
-            self._print(event, receipt)
+    def take(self, record: Record, *, silently: bool = False) -> None:
+        entry = decode(record)
+        if silently or not self._is_due(record):
+            self.session = evolve(self.session, entry)
+        elif self._trail:
+            self.session, receipt = evolve_with_receipt(self.session, entry)
+            self._trail.show(entry, self.session, receipt.recheck)
+        else:
+            self.session = evolve(self.session, entry)
+            self._print_json(record)
 
     def restart(self) -> None:
         self.session = None
 
-    def _print(self, event: Event, receipt: Receipt | None) -> None:
-        if self._since and not self._since.has_begun(event):
-            return
-        self._since = None  # a clock that is set back hides nothing later
-        if self._trail:
-            self._trail.show(event, self.session, receipt)
-        else:
-            self.screen.write(inert_json(orjson.dumps(event).decode()))
+    def _is_due(self, record: Record) -> bool:
+        if self._since and self._since.has_begun(record):
+            self._since = None  # so that a clock that was set back hides no later event
+        return self._since is None
+
+    def _print_json(self, record: Record) -> None:
+        self.screen.write(inert_json(orjson.dumps(record).decode()))
 
 
 class _CallPrinter(_Printer):
-    """The store-level log builds no session."""
+    """The call log builds no session."""
 
     about = ""  # the start of a session's id
 
-    def take(self, event: Event, *, silently: bool = False) -> None:
-        if not silently and event.get("session_id", "").startswith(self.about):
-            self._print(event, None)
+    def take(self, record: Record, *, silently: bool = False) -> None:
+        is_about = record.get("session_id", "").startswith(self.about)
+        if silently or not is_about or not self._is_due(record):
+            return
+        if self._trail:
+            self._trail.show(decode(record), None, ())
+        else:
+            self._print_json(record)
 
 
-def print_trail(events: Iterable[Event]) -> None:
+def print_trail(events: Iterable[Record]) -> None:
     """Print a session's events as `seqthink replay` does."""
     with Screen() as screen:
         printer = _Printer(screen)
@@ -137,8 +145,8 @@ def replay_command(
             screen.remark(torn_tail(log.torn_bytes))
 
 
-def _replay_session(log: StoredLog | ExportedLog, printer: _Printer, at: Moment | None) -> None:
-    for event in until(at, log.events()):
+def _replay_session(log: LogSource, printer: _Printer, at: Moment | None) -> None:
+    for event in until(at, log.records()):
         printer.take(event)
     if printer.session is None:
         raise unknown_session(log.name, "`seqthink list`")
@@ -147,10 +155,10 @@ def _replay_session(log: StoredLog | ExportedLog, printer: _Printer, at: Moment 
 def _replay_calls(journal: Journal, printer: _Printer, at: Moment | None, follow: bool) -> None:
     if follow:
         follow_calls(journal, printer)
-    logs = [StoredLog(journal.store, CALLS, month) for month in journal.store.log_names(CALLS)]
+    logs = journal.logs.of_calls()
     if not logs:
         printer.screen.remark("No call has been made outside a session.")
-    for event in until(at, chain.from_iterable(log.events() for log in logs)):
+    for event in until(at, chain.from_iterable(log.records() for log in logs)):
         printer.take(event)
     for log in logs:
         if log.torn_bytes:
@@ -160,7 +168,7 @@ def _replay_calls(journal: Journal, printer: _Printer, at: Moment | None, follow
 def _replay_view(
     journal: Journal,
     screen: Screen,
-    log: StoredLog | ExportedLog,
+    log: LogSource,
     view: str,
     at: Moment | None,
     as_json: bool,
@@ -169,7 +177,7 @@ def _replay_view(
     known = {"session_id": session.id, "version": session.version, "seq": session.seq}
     if view == "resume":
         # Today's files say nothing about how the sources stood at an earlier event.
-        text = brief_of(session, None if at else journal.watched_project, DEFAULT_CHARS, []).text
+        text = journal.resumer.brief_of(session, check_sources=at is None)
         if as_json:
             print_json({**known, "brief": text})
         else:

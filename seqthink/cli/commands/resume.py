@@ -55,7 +55,7 @@ def resume_command(
             _answer_hook(session, store, project, min(max_chars, _HOOK_CHARS))
         return
     with Journal(store, project=project) as journal:
-        session_id = journal.finder.resolve(session) if session is not None else None
+        session_id = journal.sessions.resolve(session) if session is not None else None
         brief = journal.resume(session_id, query=query, max_chars=max_chars)
     text = brief.text if brief else nothing_to_resume(query)
     if as_json:
@@ -68,7 +68,7 @@ def resume_command(
 def _answer_hook(session: str | None, store: str | None, project: str | None, chars: int) -> None:
     folder = project or os.environ.get("CLAUDE_PROJECT_DIR") or _hook_folder()
     with Journal(store, project=folder) as journal:
-        brief = journal.resume(session and journal.finder.resolve(session), max_chars=chars)
+        brief = journal.resume(session and journal.sessions.resolve(session), max_chars=chars)
     if brief:
         context = _HOOK_PREFACE.format(session_id=brief.session_id) + brief.text
         output = {"hookEventName": "SessionStart", "additionalContext": context}

@@ -16,6 +16,7 @@ from seqthink.domain.errors import JournalError
 from seqthink.journal import Journal
 from seqthink.server.pipes import Pipes, bound_stderr
 from seqthink.server.sdk import load_quickly
+from seqthink.toolkit.instructions import instructions_for
 from seqthink.views.stages import DEFAULT_STAGES
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def _stage_names(ctx: click.Context, param: click.Parameter, listed: str | None)
     callback=lambda ctx, param, listed: toolsets_named(listed),
     envvar="SEQTHINK_TOOLS",
     metavar="LIST",
-    help="notes, staged, sequential, extended, thinkseq; or all. Also $SEQTHINK_TOOLS.",
+    help=f"{', '.join(toolsets.TOOLSETS)}; or all. Also $SEQTHINK_TOOLS.",
 )
 @option("--stages", metavar="LIST", callback=_stage_names, help="Replace the five stages.")
 @option("--strict-stages", is_flag=True, help="Refuse a skipped or reversed stage.")
@@ -119,14 +120,14 @@ def serve_command(ctx: click.Context, /, **options: Any) -> None:
         pipes.start()  # before the slow imports, so that an early signal loses no call
     load_quickly()
 
-    from seqthink.toolkit.tool import Settings
+    from seqthink.toolkit.context import Settings
     from seqthink.toolkit.toolbox import Toolbox
 
     names = options["tools"]
     settings = Settings(options["stages"], options["strict_stages"], options["max_thoughts"])
     with _journal(options, watches_files=pipes is not None) as journal:
         toolbox = Toolbox(journal, toolsets.tools_of(names, settings), settings)
-        instructions, wrap = toolsets.instructions_for(names), _models(toolbox, options)
+        instructions, wrap = instructions_for(names), _models(toolbox, options)
         if pipes:
             from seqthink.server.stdio import serve_stdio
 

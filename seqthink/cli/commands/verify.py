@@ -5,14 +5,13 @@ from typing import Any
 
 import click
 
-from seqthink.cli.checking import Verdict, check_log, check_store
 from seqthink.cli.display.phrases import short, torn_tail
 from seqthink.cli.display.progress import Progress
 from seqthink.cli.display.screen import Screen, Span
-from seqthink.cli.logs import ExportedLog, log_named
+from seqthink.cli.logs import ExportedLog, check_store, checked, log_named
 from seqthink.cli.options import json_option, print_json, with_journal
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.journal import Journal
+from seqthink.journal import Journal, Verdict
 from seqthink.views.text import counted
 
 _SHORTEST_PIN = 16  # a forger can find a line that matches fewer digits
@@ -43,12 +42,12 @@ def verify_command(journal: Journal, name: str | None, head: str | None, as_json
     """
     with Progress("Verifying") as progress:
         if name is None:
-            verdicts = list(check_store(journal.store, progress, head))
+            verdicts = list(check_store(journal, progress, head))
         else:
             log = log_named(journal, name)
             if isinstance(log, ExportedLog):
                 _require_chain(log.name)
-            verdicts = [check_log(log, progress, head)]
+            verdicts = [checked(log, progress, head)]
     failure = _failure(verdicts, head)
     if as_json:
         print_json({"ok": failure is None, "logs": [_as_json(verdict) for verdict in verdicts]})
@@ -57,7 +56,7 @@ def verify_command(journal: Journal, name: str | None, head: str | None, as_json
             for verdict in verdicts:
                 _show(screen, verdict, failure if len(verdicts) == 1 else None)
             if not verdicts:
-                screen.line(f"There is no log to verify in {journal.store.root}.")
+                screen.line(f"There is no log to verify in {journal.folder.root}.")
             elif name is None and not failure:
                 lines = counted(sum(verdict.lines for verdict in verdicts), "line")
                 screen.line(f"Verified {counted(len(verdicts), 'log')}, {lines}.")

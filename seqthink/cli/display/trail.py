@@ -15,9 +15,10 @@ from seqthink.cli.display.phrases import (
     zone_note,
 )
 from seqthink.cli.display.screen import Screen, Span, Style
-from seqthink.domain.events import Analysis, Completion, Event
+from seqthink.domain import events
+from seqthink.domain.events import Analysis, Completion, Entry, Event
 from seqthink.domain.history import History
-from seqthink.domain.session import Receipt, Session
+from seqthink.domain.session import Session
 from seqthink.domain.steps import MAIN, Step
 from seqthink.views.status import recheck_reasons
 from seqthink.views.text import counted
@@ -25,17 +26,21 @@ from seqthink.views.text import counted
 _INDENT = "    "
 _HANG = _INDENT + "  "
 _RECHECKS_SHOWN = 8
-_QUIET = {"read": "read", "retried": "retry, answered as before", "exported": "exported"}
-_HEADLINES: dict[str, Span] = {
-    "session_created": ("session created", "good"),
-    "history_replaced": ("HISTORY REPLACED", "caution"),
-    "session_finalized": ("FINALIZED", "good"),
-    "analysis_added": ("MODEL OUTPUT", "model"),
-    "imported": ("imported", "name"),
-    "refused": ("REFUSED", "alarm"),
-    "tail_recovered": ("RECOVERED", "alarm"),
-    "log_repaired": ("REPAIRED", "alarm"),
-    "session_deleted": ("DELETED", "alarm"),
+_QUIET: dict[type, str] = {
+    events.Read: "read",
+    events.Retried: "retry, answered as before",
+    events.Exported: "exported",
+}
+_HEADLINES: dict[type, Span] = {
+    events.SessionCreated: ("session created", "good"),
+    events.HistoryReplaced: ("HISTORY REPLACED", "caution"),
+    events.SessionFinalized: ("FINALIZED", "good"),
+    events.AnalysisAdded: ("MODEL OUTPUT", "model"),
+    events.Imported: ("imported", "name"),
+    events.Refused: ("REFUSED", "alarm"),
+    events.TailRecovered: ("RECOVERED", "alarm"),
+    events.LogRepaired: ("REPAIRED", "alarm"),
+    events.SessionDeleted: ("DELETED", "alarm"),
 }
 _LINK_STYLES: dict[str, Style] = {"refutes": "bad", "confirms": "good", "resolves": "good"}
 
@@ -46,25 +51,23 @@ class Trail:
         self._begun = False
         self._after_quiet = False
 
-    def show(self, event: Event, session: Session | None, receipt: Receipt | None) -> None:
-        """`session` has just taken the event in. The store-level log has none."""
+    def show(self, entry: Entry, session: Session | None, flagged: Sequence[str]) -> None:
+        """The entry has just been applied to `session`. The call log has no session."""
         if not self._begun:
             self._begin(session)
-        quiet = event["type"] in _QUIET
+        quiet = type(entry.event) in _QUIET
         if not (quiet and self._after_quiet):
             self._screen.write("")
         self._after_quiet = quiet
         if quiet:
-            self._quiet_entry(event)
+            self._quiet_entry(entry)
             return
-        steps = receipt.steps if receipt else ()
-        self._headline(event, steps)
-        if "project" in event:
-            mark = event["project"]
+        self._headline(entry)
+        if mark := entry.project:
             self._fact("in", mark["path"] + (f" on {mark['branch']}" if "branch" in mark else ""))
         if session:
-            self._work(event, session.history, steps, receipt.recheck if receipt else ())
-        self._circumstances(event)
+            self._work(entry.event, session.history, flagged)
+        self._circumstances(entry)
 
     def _begin(self, session: Session | None) -> None:
         self._begun = True
@@ -73,28 +76,27 @@ class Trail:
         else:
             self._screen.line(("Calls outside a session", "strong"), (f" · {zone_note()}", "quiet"))
 
-    def _quiet_entry(self, event: Event) -> None:
-        parts = [f"#{event['seq']}", _stamp(event), _QUIET[event["type"]]]
-        parts += filter(None, [short(event.get("session_id", ""), 64), _arguments(event)])
+    def _quiet_entry(self, entry: Entry) -> None:
+        parts = [f"#{entry.seq}", _stamp(entry), _QUIET[type(entry.event)]]
+        parts += filter(None, [short(entry.session_id or "", 64), _arguments(entry)])
         self._screen.line(("  ".join(parts), "quiet"), cut=True)
 
-    def _headline(self, event: Event, steps: Sequence[Step]) -> None:
-        if event["type"] in _HEADLINES:
-            what = [_HEADLINES[event["type"]]]
+    def _headline(self, entry: Entry) -> None:
+        steps = events.steps_in(entry.event)
+        if type(entry.event) in _HEADLINES:
+            what = [_HEADLINES[type(entry.event)]]
         elif len(steps) == 1:
             what = step_name(steps[0])
         else:
             what = [(counted(len(steps), "step"), "name")]
-        number: Span = (f"#{event['seq']}", "caution")
-        self._screen.line(number, f"  {_stamp(event)}  ", *what, hang=_INDENT)
+        self._screen.line((f"#{entry.seq}", "caution"), f"  {_stamp(entry)}  ", *what, hang=_INDENT)
 
-    def _work(
-        self, event: Event, history: History, steps: Sequence[Step], flagged: Sequence[str]
-    ) -> None:
-        if event["type"] == "history_replaced":
+    def _work(self, event: Event, history: History, flagged: Sequence[str]) -> None:
+        steps, replaced = events.steps_in(event), isinstance(event, events.HistoryReplaced)
+        if replaced:
             self._fact("", "The steps above no longer count. They stay in the log.")
         for step in steps:
-            if len(steps) > 1 or event["type"] != "steps_added":
+            if len(steps) > 1 or replaced:
                 self._screen.line(*step_name(step), lead=_INDENT)
             self._screen.quote(step.text, lead=_INDENT)
             self._labels(step)
@@ -104,10 +106,10 @@ class Trail:
             self._reference(history, ("=> recheck", "caution"), step_id, f" ({why})")
         if len(flagged) > _RECHECKS_SHOWN:
             self._fact("=> recheck", few(flagged[_RECHECKS_SHOWN:]), "caution")
-        if "completion" in event:
-            self._completion(history, event["completion"])
-        if "analysis" in event:
-            self._analysis(event["analysis"])
+        if isinstance(event, events.SessionFinalized):
+            self._completion(history, event.completion)
+        if isinstance(event, events.AnalysisAdded):
+            self._analysis(event.analysis)
 
     def _labels(self, step: Step) -> None:
         labels = []
@@ -163,18 +165,20 @@ class Trail:
         if usage := analysis.get("usage"):
             self._fact("usage", ", ".join(f"{name} {count:,}" for name, count in usage.items()))
 
-    def _circumstances(self, event: Event) -> None:
-        if "error" in event:
-            self._fact(event["error"]["code"], event["error"].get("message", ""), "bad")
-        if "session_id" in event:
-            size = f", {counted(event['step_count'], 'step')}" if "step_count" in event else ""
-            self._fact("session", short(event["session_id"], 64) + size)
-        if arguments := _arguments(event, 300):
+    def _circumstances(self, entry: Entry) -> None:
+        event = entry.event
+        if isinstance(event, events.Refused):
+            self._fact(event.error["code"], event.error.get("message", ""), "bad")
+        if entry.session_id:
+            count = getattr(event, "step_count", None)
+            size = "" if count is None else f", {counted(count, 'step')}"
+            self._fact("session", short(entry.session_id, 64) + size)
+        if arguments := _arguments(entry, 300):
             self._fact("arguments", arguments)
-        if event["type"] in ("tail_recovered", "log_repaired"):
-            for sentence in losses(event["recovery"]):
+        if isinstance(event, events.TailRecovered | events.LogRepaired):
+            for sentence in losses(event.recovery):
                 self._fact("", sentence)
-        for warning in event.get("warnings", ()):
+        for warning in entry.warnings or ():
             self._fact("warning", warning, "caution")
 
     def _reference(self, history: History, verb: Span, step_id: str, remark: str = "") -> None:
@@ -188,13 +192,13 @@ class Trail:
         self._screen.line((label, style), gap + value, lead=_INDENT, hang=_HANG)
 
 
-def _stamp(event: Event) -> str:
-    client = f"{short(event['client'], 40)} · " if "client" in event else ""
-    return f"{local_time(event['at'])}  {client}{short(event['tool'], 40)}"
+def _stamp(entry: Entry) -> str:
+    client = f"{short(entry.client, 40)} · " if entry.client else ""
+    return f"{local_time(entry.at)}  {client}{short(entry.tool, 40)}"
 
 
-def _arguments(event: Event, limit: int = 100) -> str:
-    given = event.get("arguments") or ""
+def _arguments(entry: Entry, limit: int = 100) -> str:
+    given = entry.arguments or ""
     if isinstance(given, dict):  # long ones are stored as the start of their JSON
         given = " ".join(
             f"{name}={orjson.dumps(value).decode()}"

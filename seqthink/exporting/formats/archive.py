@@ -2,15 +2,15 @@
 
 from typing import Any
 
+import orjson
 from pydantic import BaseModel, ConfigDict, Field
 
-from seqthink.domain.errors import quoted
+from seqthink.domain.errors import bad_file, quoted
 from seqthink.domain.events import Analysis, Completion, ProjectMark
 from seqthink.domain.session import Session
 from seqthink.domain.snapshot import Snapshot
 from seqthink.domain.steps import Step
-from seqthink.files import bad_file
-from seqthink.journal.validation import check_step
+from seqthink.journal import check_step
 from seqthink.migrations.records import Count, check_version, checked, utc_time
 from seqthink.views.status import StatusView, status_view
 
@@ -32,6 +32,10 @@ class _Archive(BaseModel):
     completion: Completion | None = None
     steps: list[dict[str, Any]]
     analyses: list[Analysis] = Field(default_factory=list)
+
+
+def render(session: Session, redactions: int) -> str:
+    return orjson.dumps(to_archive(session), option=orjson.OPT_INDENT_2).decode() + "\n"
 
 
 def to_archive(session: Session) -> dict[str, Any]:
@@ -57,7 +61,7 @@ def to_archive(session: Session) -> dict[str, Any]:
 
 
 def from_archive(document: dict[str, Any]) -> Snapshot:
-    """What is derived (standing, status, the head hash) is not read: replay derives it again."""
+    """Statuses and the head hash are not read, because replay derives them again."""
     check_version(document.get("version"), [VERSION], "UNSUPPORTED_SCHEMA")
     archive = checked(_Archive, document, "the archive")
     analyses: dict[str, list[Analysis]] = {}
@@ -80,7 +84,7 @@ def from_archive(document: dict[str, Any]) -> Snapshot:
 
 
 def _time(written: str) -> str:
-    """Another program may have spelled it its own way. What is no time fails a later check."""
+    """Another program may spell times differently. A value that is no time is refused later."""
     return utc_time(written) or written
 
 

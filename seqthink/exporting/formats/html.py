@@ -10,10 +10,10 @@ import orjson
 from jinja2 import Environment
 
 from seqthink.domain.session import Session
-from seqthink.domain.steps import Step
+from seqthink.domain.steps import LINKS, Step
 from seqthink.exporting.citations import cite
 from seqthink.exporting.frames import record_frames
-from seqthink.exporting.wording import COMPLETION_LISTS, LINK_VERBS, kind_of, labelled_lists
+from seqthink.exporting.wording import COMPLETION_LISTS, kind_of, labelled_lists
 from seqthink.views import resume
 from seqthink.views.differences import word_differences
 from seqthink.views.revisions import revision_chains
@@ -24,7 +24,7 @@ _SCRIPTS = ("dom.js", "moment.js", "graph.js", "detail.js", "views.js", "main.js
 _UNSAFE_IN_PAGE = re.compile(f"[<{STEERING_RANGES}]")
 
 
-def to_html(session: Session, redactions: int = 0) -> str:
+def render(session: Session, redactions: int = 0) -> str:
     script = "\n".join(['"use strict";', *map(_part, _SCRIPTS)])
     style = _part("page.css")
     data = orjson.dumps(_data(session)).decode()
@@ -62,7 +62,7 @@ def _data(session: Session) -> dict[str, Any]:
         "recheck": resume.RECHECK,
         "completion": session.completion,
         "completionLists": COMPLETION_LISTS,
-        "verbs": LINK_VERBS,
+        "verbs": {name: link.verbs for name, link in LINKS.items()},
         "version": session.version,
         "writtenAt": session.written_at,
     }

@@ -20,7 +20,7 @@ _SETTLED = "Settled or revised"
 _MIXED_SECTIONS = (resume.RECHECK, resume.RULED_OUT, "Open", _SETTLED)
 
 
-def to_markdown(session: Session, redactions: int = 0) -> str:
+def render(session: Session, redactions: int = 0) -> str:
     return "\n\n".join(_Report(session).parts(redactions)) + "\n"
 
 

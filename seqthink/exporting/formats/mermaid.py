@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 
 from seqthink.domain.history import RULED_OUT, History
-from seqthink.domain.steps import MAIN, Step
-from seqthink.exporting.wording import LINK_VERBS, kind_of
+from seqthink.domain.session import Session
+from seqthink.domain.steps import LINKS, MAIN, Step
+from seqthink.exporting.wording import kind_of
 from seqthink.views.text import counted, one_line
 
 # Mermaid refuses more than 500 edges or 50,000 characters. These limits keep any chart below both.
@@ -25,6 +26,10 @@ _STYLES = {
     "ruledOut": "fill:#fee2e2,stroke:#dc2626,color:#450a0a,stroke-dasharray:4",
     "retired": "fill:#f3f4f6,stroke:#9ca3af,color:#4b5563",
 }
+
+
+def render(session: Session, redactions: int = 0) -> str:
+    return to_mermaid(session.history)
 
 
 def to_mermaid(history: History, max_steps: int = _MAX_STEPS) -> str:
@@ -91,7 +96,7 @@ def _edges(steps: list[Step]) -> Iterator[str]:
             if name in latest:
                 yield f"  s{latest[name].ordinal} -. {verb} by .-> s{step.ordinal}"
         for field, target in links:
-            arrow = "-->" if field == "based_on" else f"-. {LINK_VERBS[field][1]} .->"
+            arrow = "-->" if field == "based_on" else f"-. {LINKS[field].verbs[1]} .->"
             yield f"  s{shown[target]} {arrow} s{step.ordinal}"
         # A numbered thought, or a step that no link touches, simply follows the one before.
         follows = not step.based_on if step.number else not links and step.id not in linked

@@ -6,7 +6,8 @@ from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
 from seqthink.toolkit.arguments import Arguments, Id, Mark
-from seqthink.toolkit.tool import Context, Result, Tool
+from seqthink.toolkit.context import Context
+from seqthink.toolkit.tool import Result, Tool
 from seqthink.views.brief import DEFAULT_CHARS, MIN_CHARS, nothing_to_resume
 from seqthink.views.text import one_line
 
@@ -34,9 +35,8 @@ def resume(context: Context, given: Resume) -> Resumed:
         given.session_id, query=given.query, max_chars=given.max_chars, call=context.call
     )
     if brief is None:
-        context.audit_read()
         return {"session_id": None, "version": None, "brief": nothing_to_resume(given.query)}
-    context.connection.current = context.connection.resumed = brief.session_id
+    context.connection.change(lambda caller: caller.using(brief.place))
     result: Resumed = {
         "session_id": brief.session_id,
         "version": brief.version,

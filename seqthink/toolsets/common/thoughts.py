@@ -1,9 +1,10 @@
-"""What the numbered toolsets share: a thought is never lost over its counters or references."""
+"""What the numbered toolsets share. A bad counter or link gets a warning, never a refusal."""
 
 from typing import NamedTuple
 
 from seqthink.domain.steps import MAIN, Step
-from seqthink.toolkit.tool import Context
+from seqthink.journal import Warn
+from seqthink.views.numbering import Numbering, NumberLinks
 
 
 class Counters(NamedTuple):
@@ -17,7 +18,7 @@ def branch_named(branch_id: str | None) -> str:
 
 
 def inferred_counters(
-    context: Context,
+    warn: Warn,
     sent: dict[str, int | None],
     next_number: int,
     previous: Step | None,
@@ -35,18 +36,23 @@ def inferred_counters(
         if given is None and (place or not number_is_optional)
     ]
     if guessed:
-        context.warn(f"Recorded with inferred counters: {', '.join(guessed)}.")
+        warn(f"Recorded with inferred counters: {', '.join(guessed)}.")
     return counters
 
 
-def revised_number(context: Context, is_revision: bool | None, number: int | None) -> int | None:
+def revised_number(warn: Warn, is_revision: bool | None, number: int | None) -> int | None:
     """An explicit "not a revision" wins over a number, which is then only a placeholder."""
     if is_revision and number is None:
-        context.warn("The revision names no thought, so it was recorded as a plain one.")
+        warn("The revision names no thought, so it was recorded as a plain one.")
     return None if is_revision is False else number
 
 
-def linked(context: Context, target: Step | None, argument: str, number: int) -> str | None:
-    if target is None:
-        context.warn(f"{argument}={number} names no earlier thought, so it was kept unlinked.")
-    return target.id if target else None
+def links(
+    warn: Warn, numbering: Numbering, branch: str, sent: dict[str, int | None]
+) -> NumberLinks:
+    """`sent` holds the numbers to revise and to fork from, under the tool's names."""
+    found = numbering.link(branch, *sent.values())
+    for (argument, number), target in zip(sent.items(), found, strict=True):
+        if number and target is None:
+            warn(f"{argument}={number} names no earlier thought, so it was kept unlinked.")
+    return found

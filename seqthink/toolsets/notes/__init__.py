@@ -1,6 +1,7 @@
 """The `notes` toolset: sessions of linked notes."""
 
-from seqthink.toolkit.tool import Settings, Tool
+from seqthink.toolkit.context import Settings
+from seqthink.toolkit.tool import Tool
 from seqthink.toolsets.common.transfer import EXPORT_SESSION, IMPORT_SESSION
 from seqthink.toolsets.notes import finding, reading, sessions, steps
 

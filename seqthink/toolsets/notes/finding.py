@@ -6,11 +6,11 @@ from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
 from seqthink.domain.steps import Kind
-from seqthink.journal.catalog import SessionSummary
-from seqthink.journal.finder import Hit
+from seqthink.journal import Hit, SessionSummary
 from seqthink.toolkit.arguments import Arguments, Id, Mark
+from seqthink.toolkit.context import Context
 from seqthink.toolkit.paging import Limit, fill
-from seqthink.toolkit.tool import Context, Result, Tool
+from seqthink.toolkit.tool import Result, Tool
 
 _LIST_CHARS = 12_000
 
@@ -97,11 +97,10 @@ def found(hit: Hit) -> Found:
 
 
 def list_sessions(context: Context, given: ListSessions) -> SessionList:
-    summaries = context.journal.finder.sessions(
+    summaries = context.journal.sessions.page(
         given.search, given.status, after=given.cursor, limit=given.limit + 1
     )
     rows, more = fill(map(listed, summaries), given.limit, _LIST_CHARS - 400)
-    context.audit_read()
     return {
         "sessions": rows,
         "cursor": summaries[len(rows) - 1].cursor if more else None,
@@ -115,7 +114,6 @@ def search_steps(context: Context, given: SearchSteps) -> SearchResults:
     hits = context.journal.search(
         given.query, kind=given.kind, all_projects=given.all_projects, limit=given.limit
     )
-    context.audit_read()
     return {"results": [found(hit) for hit in hits]}
 
 

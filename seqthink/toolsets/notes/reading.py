@@ -1,6 +1,6 @@
 """`read_session`: five views of a session, a page at a time.
 
-Each cursor names a place and not a count, so a page neither repeats nor skips while others write.
+A cursor names the last step shown, so paging neither repeats nor skips while others write.
 """
 
 from bisect import bisect_right
@@ -15,10 +15,11 @@ from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Completion
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
-from seqthink.domain.steps import KINDS, Kind, Step
+from seqthink.domain.steps import Kind, Step
 from seqthink.toolkit.arguments import Arguments, Count, Id
+from seqthink.toolkit.context import Context
 from seqthink.toolkit.paging import DEFAULT_CHARS, SEPARATOR, Limit, MaxChars, fill, size
-from seqthink.toolkit.tool import Context, Result, Tool
+from seqthink.toolkit.tool import Result, Tool
 from seqthink.toolsets.notes.sessions import CompletionArguments
 from seqthink.toolsets.notes.step_views import (
     StepView,
@@ -27,7 +28,7 @@ from seqthink.toolsets.notes.step_views import (
     shown_branch,
     whole_step,
 )
-from seqthink.views.resume import newest_live
+from seqthink.views.resume import KINDS_BY_RANK, newest_live
 from seqthink.views.revisions import RevisionChain
 from seqthink.views.structures import STRUCTURES
 from seqthink.views.text import clip
@@ -35,12 +36,6 @@ from seqthink.views.timeline import StageSpan
 
 View = Literal["resume", "steps", "timeline", "branches", "revisions"]
 
-_FIRST: tuple[tuple[Kind, ...], ...] = (
-    ("decision", "constraint"),
-    ("next_action", "question"),
-    ("risk", "assumption", "hypothesis"),
-)
-_RESUME_GROUPS = (*_FIRST, tuple(k for k in KINDS if all(k not in group for group in _FIRST)))
 _GROUP_SPAN = 10**10  # a resume cursor is its group times this, plus a step's ordinal
 _CURSOR_CHARS = 20
 _ONE_STEP_CHARS = 800  # a page with the start of one step
@@ -89,7 +84,7 @@ def read_session(context: Context, given: ReadSession) -> Page:
     with context.reading(given.session_id, given.at) as session:
         if given.at == 0:
             context.warn("at=0 is the session before its first step. Leave it out for the latest.")
-        return page_of(session, given, reserved=size(context.call.warnings))
+        return page_of(session, given, reserved=size(context.warnings))
 
 
 def page_of(session: Session, given: ReadSession, reserved: int = 0) -> Page:
@@ -170,7 +165,7 @@ def _add_live_steps(page: Page, session: Session, given: ReadSession, room: int)
     first_group, before = divmod(given.cursor, _GROUP_SPAN)
     places = (
         (group, step)
-        for group, kinds in enumerate(_RESUME_GROUPS[first_group:], first_group)
+        for group, kinds in enumerate(KINDS_BY_RANK[first_group:], first_group)
         for step in newest_live(session.history, kinds)
         if group > first_group or not before or step.ordinal < before
     )

@@ -7,7 +7,8 @@ from pydantic import Field
 from seqthink.domain import limits
 from seqthink.domain.events import Completion
 from seqthink.toolkit.arguments import Arguments, Count, Id, Mark, StepIds
-from seqthink.toolkit.tool import Context, Result, Tool
+from seqthink.toolkit.context import Context
+from seqthink.toolkit.tool import Result, Tool
 
 Paragraph = Annotated[str, Mark.FREE_TEXT, Field(max_length=10_000)]
 Items = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length=50)]
@@ -71,7 +72,7 @@ def create_session(context: Context, given: CreateSession) -> SessionState:
     session_id = context.journal.create_session(
         given.title, request_id=given.request_id, call=context.call
     )
-    context.connection.current, context.connection.may_be_retrying = session_id, False
+    context.connection.change(lambda caller: caller.creating(session_id))
     return {"session_id": session_id, "status": "active", "version": 0}
 
 
@@ -83,7 +84,7 @@ def finalize_session(context: Context, given: FinalizeSession) -> SessionState:
         request_id=given.request_id,
         call=context.call,
     )
-    context.connection.leave(given.session_id)
+    context.leave(given.session_id)
     return {"session_id": given.session_id, "status": "finalized", "version": receipt.version}
 
 
@@ -94,7 +95,7 @@ def delete_session(context: Context, given: DeleteSession) -> Deleted:
         request_id=given.request_id,
         call=context.call,
     )
-    context.connection.leave(given.session_id)
+    context.leave(given.session_id)
     return {"session_id": given.session_id, "deleted_steps": count}
 
 

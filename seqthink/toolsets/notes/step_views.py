@@ -57,7 +57,7 @@ class StepView(StatusView, total=False):
 
 
 def shown_branch(session: Session, step: Step) -> str:
-    """The replaced tool shows the staged tools' branches with a prefix."""
+    """mcp-sequential-thinking 0.7 shows the staged tools' branches with a prefix."""
     prefixed = session.id == SHARED_SESSION and step.number and step.branch != MAIN
     return f"legacy-{step.branch}" if prefixed else step.branch
 

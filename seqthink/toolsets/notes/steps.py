@@ -5,11 +5,10 @@ from typing import Annotated, Any, ClassVar, cast
 
 from pydantic import Field
 
-from seqthink.domain import limits
-from seqthink.domain.errors import JournalError
+from seqthink.domain import limits, routing
 from seqthink.domain.session import Receipt
 from seqthink.domain.steps import MAIN, Kind, Source, Step
-from seqthink.journal.calls import request_for_steps
+from seqthink.journal import Write, request_for_steps
 from seqthink.toolkit.arguments import (
     Arguments,
     Confidence,
@@ -21,8 +20,10 @@ from seqthink.toolkit.arguments import (
     Tags,
 )
 from seqthink.toolkit.coercion import choose
-from seqthink.toolkit.tool import Context, Result, Tool
+from seqthink.toolkit.context import Context
+from seqthink.toolkit.tool import Result, Tool
 from seqthink.toolsets.common.thoughts import branch_named
+from seqthink.views.text import title_from
 from seqthink.workspace.sources import parse_source
 
 _RECHECKS_LISTED = 1000
@@ -37,7 +38,9 @@ class Cited(Arguments):
     uri: Annotated[str, Field(min_length=1, max_length=2000)]
     locator: Annotated[str, Mark.FREE_TEXT, Field(max_length=500)] = ""
     excerpt: Annotated[str, Mark.FREE_TEXT, Field(max_length=2000)] = ""
-    provenance: Annotated[str | None, Mark.HIDDEN] = Field(None, exclude=True)  # as reads show it
+    provenance: Annotated[str | None, Mark.HIDDEN] = Field(
+        None, exclude=True
+    )  # read_session has it
 
     @classmethod
     def from_text(cls, text: str) -> dict[str, Any]:
@@ -48,7 +51,7 @@ def _links(description: str) -> Any:
     return Field(default_factory=list, description=description)
 
 
-class Note(Arguments):
+class StepArguments(Arguments):
     synonyms: ClassVar = {
         **dict.fromkeys(("text", "thought", "note"), "content"),
         **dict.fromkeys(("supersedes", "supersedes_id"), "supersedes_step_id"),
@@ -82,18 +85,18 @@ class Note(Arguments):
         return {"content": text}
 
 
-class Target(Arguments):
+class Destination(Arguments):
     session_id: Id | None = Field(None, description="Default: the one in use")
     request_id: Id | None = Field(None, description="Makes a retry safe")
     expected_version: Annotated[Count | None, Mark.HIDDEN] = None
 
 
-class AddStep(Target, Note):
+class AddStep(Destination, StepArguments):
     pass
 
 
-class AddSteps(Target):
-    steps: list[Note] = Field(min_length=1, max_length=limits.BATCH_STEPS)
+class AddSteps(Destination):
+    steps: list[StepArguments] = Field(min_length=1, max_length=limits.BATCH_STEPS)
 
 
 class Written(Result):
@@ -130,34 +133,16 @@ def add_steps(context: Context, given: AddSteps) -> StepsAdded:
     return {"step_ids": [step.id for step in receipt.steps], **_written(context, receipt)}
 
 
-def _write(context: Context, target: Target, notes: Sequence[Note]) -> Receipt:
-    connection = context.connection
+def _write(context: Context, target: Destination, notes: Sequence[StepArguments]) -> Receipt:
     drafts = [_draft(context, note) for note in notes]
-    session_id = target.session_id
-    if session_id is None and connection.remembers:
-        request = request_for_steps(target.request_id, drafts)
-        session_id = context.session_of_first_try(request) or connection.current
-    if session_id is None and not connection.remembers:
-        raise JournalError(
-            "INVALID_INPUT",
-            "stateless HTTP has no current session. Send the session_id from create_session.",
-        )
-    try:
-        receipt = context.journal.add_steps(
-            session_id,
-            drafts,
-            request_id=target.request_id,
-            expected_version=target.expected_version,
-            call=context.call,
-        )
-    except JournalError as error:
-        if session_id and error.code in ("UNKNOWN_SESSION", "SESSION_FINALIZED"):
-            connection.leave(session_id)
-        raise
-    # Among many clients, a key and a text that two of them sent must not join their sessions.
-    if connection.alone or target.session_id or not context.call.retried:
-        connection.current = receipt.session_id
-    return receipt
+    write = Write(
+        routing.Named(target.session_id) if target.session_id else routing.Current(),
+        lambda history, warn: drafts,
+        title_from(drafts[0].text),
+        request_for_steps(target.request_id, drafts),
+        target.expected_version,
+    )
+    return context.write(write, lambda session, receipt: receipt)
 
 
 def _written(context: Context, receipt: Receipt) -> Written:
@@ -170,7 +155,7 @@ def _written(context: Context, receipt: Receipt) -> Written:
     }
 
 
-def _draft(context: Context, note: Note) -> Step:
+def _draft(context: Context, note: StepArguments) -> Step:
     branch = branch_named(note.branch_id)
     if branch == MAIN and note.branch_from_step_id:
         context.warn("branch_from_step_id was ignored: starting a branch needs a new branch_id.")
@@ -203,7 +188,7 @@ ADD_STEP = Tool(
     add_step,
     quick=True,
     example='{"content": "The key omits the locale.", "sources": ["src/cache.py:12-14"]}',
-    implied_session=lambda connection: connection.current,
+    default_target=routing.Current(),
 )
 ADD_STEPS = Tool(
     "add_steps",
@@ -213,5 +198,5 @@ ADD_STEPS = Tool(
     add_steps,
     quick=True,
     example='{"steps": [{"content": "It fails."}, {"content": "Fix it.", "based_on": ["@1"]}]}',
-    implied_session=lambda connection: connection.current,
+    default_target=routing.Current(),
 )

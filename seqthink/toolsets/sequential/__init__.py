@@ -6,21 +6,19 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 from typing_extensions import NotRequired
 
-from seqthink.domain.errors import JournalError
-from seqthink.domain.events import Request
+from seqthink.domain import routing
+from seqthink.domain.callers import CHAIN_TOOL
 from seqthink.domain.history import History
 from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import MAIN, Step
-from seqthink.journal.calls import request_for
+from seqthink.journal import Warn, Write, request_for
 from seqthink.toolkit.arguments import Arguments, Counter, Id, Mark, NoteText
-from seqthink.toolkit.tool import Context, Result, Settings, Tool
+from seqthink.toolkit.context import Context, Settings
+from seqthink.toolkit.tool import Result, Tool
 from seqthink.toolsets.common import thoughts
-from seqthink.toolsets.sequential import chains
 from seqthink.toolsets.sequential.hypotheses import ExtendedFields, validation, with_extended_fields
 from seqthink.views.numbering import Numbering
 from seqthink.views.text import title_from
-
-_CLOSED = ("UNKNOWN_SESSION", "SESSION_FINALIZED", "SESSION_CORRUPT")
 
 
 class OfficialFields(Arguments):
@@ -72,23 +70,20 @@ class _ForkedBranches:
 
 
 def sequentialthinking(context: Context, given: Thought) -> Recorded:
-    request = given.requestId and request_for(given.requestId, given.model_dump(exclude_none=True))
-    continues = given.thoughtNumber != 1 or _revises(given) or _branches(given)
-    chain = chains.chain_for(
-        context, given.sessionId, given.thoughtNumber, request or None, continues=continues
+    request = (
+        request_for(given.requestId, given.model_dump(exclude_none=True))
+        if given.requestId
+        else None
     )
-    if chain is not None:
-        before = list(context.call.warnings)
-        try:
-            return _record(context, given, chain, None, request or None)
-        except JournalError as error:
-            if error.code not in _CLOSED:
-                raise
-            context.connection.leave(chain)
-            context.call.warnings[:] = before
-            context.warn(f"The chain {chain} cannot go on ({error.code}), so a new one began.")
-    new_chain = context.journal.id_for_retry(request or None, context.call)
-    return _record(context, given, new_chain, title_from(given.thought), request or None)
+    continues = given.thoughtNumber != 1 or _revises(given) or _branches(given)
+    write = Write(
+        routing.NextThought(given.sessionId, given.thoughtNumber, continues),
+        lambda history, warn: [_draft(given, history, warn)],
+        title_from(given.thought),
+        request,
+        strict=False,
+    )
+    return context.write(write, _recorded)
 
 
 def _revises(given: Thought) -> bool:
@@ -99,18 +94,7 @@ def _branches(given: Thought) -> bool:
     return thoughts.branch_named(given.branchId) != MAIN and given.branchFromThought is not None
 
 
-def _record(
-    context: Context, given: Thought, chain: str, title: str | None, request: Request | None
-) -> Recorded:
-    with context.journal.logbook.writing(chain, context.call, title) as transaction:
-        receipt = transaction.retry("steps_added", request) or transaction.add_steps(
-            [_draft(context, given, transaction.session.history)], request, strict=False
-        )
-        chains.advance(context.connection, transaction.session)
-        return _recorded(transaction.session, receipt)
-
-
-def _draft(context: Context, given: Thought, history: History) -> Step:
+def _draft(given: Thought, history: History, warn: Warn) -> Step:
     numbering = history.projection(Numbering)
     sent = {
         "thoughtNumber": given.thoughtNumber,
@@ -118,44 +102,39 @@ def _draft(context: Context, given: Thought, history: History) -> Step:
         "nextThoughtNeeded": given.nextThoughtNeeded,
     }
     previous = history.steps[-1] if history.steps else None
-    number, total, more = thoughts.inferred_counters(context, sent, numbering.highest + 1, previous)
+    number, total, more = thoughts.inferred_counters(warn, sent, numbering.highest + 1, previous)
     branch = thoughts.branch_named(given.branchId)
     details: dict[str, Any] = {"needsMoreThoughts": True} if given.needsMoreThoughts else {}
 
-    supersedes = None
-    if revises := thoughts.revised_number(context, given.isRevision, given.revisesThought):
-        target = numbering.nearest(branch, revises)
-        supersedes = thoughts.linked(context, target, "revisesThought", revises)
-        while supersedes in history.superseded_by:  # revising twice replaces the first revision
-            supersedes = history.superseded_by[supersedes]
-        if supersedes is None:
-            details["revisesThought"] = revises
-
-    forks_from = None
-    if branch != MAIN and (fork := given.branchFromThought):
-        if branch in history.branches:
-            forks_from = history.branches[branch].origin
-        else:
-            target = numbering.nearest(MAIN, fork)
-            forks_from = thoughts.linked(context, target, "branchFromThought", fork)
-        if forks_from is None:
-            details["branchFromThought"] = fork
+    revises = thoughts.revised_number(warn, given.isRevision, given.revisesThought)
+    fork = None if branch == MAIN else given.branchFromThought
+    numbers = {
+        "revisesThought": revises,
+        "branchFromThought": None if branch in history.branches else fork,
+    }
+    supersedes, forks_from = thoughts.links(warn, numbering, branch, numbers)
+    while supersedes in history.superseded_by:  # revising twice replaces the first revision
+        supersedes = history.superseded_by[supersedes]
+    if revises and not supersedes:
+        details["revisesThought"] = revises
+    if fork and not forks_from:
+        details["branchFromThought"] = fork
 
     draft = Step(
         text=given.thought,
         branch=branch,
         supersedes=supersedes,
-        forks_from=forks_from,
+        forks_from=forks_from if fork else None,
         number=number,
         total=total,
         more=more,
         details=details or None,
     )
-    return with_extended_fields(context, draft, given, history)
+    return with_extended_fields(warn, draft, given, history)
 
 
 def _recorded(session: Session, receipt: Receipt) -> Recorded:
-    """From the step and not from the session's end, so that a retry gets the same."""
+    """The counts are those at the time of this step, so that a late retry gets the same result."""
     step = receipt.steps[0]
     since = session.history.projection(_ForkedBranches).since
     result: Recorded = {
@@ -178,7 +157,7 @@ def _javascript_order(key: str) -> int:
 
 
 SEQUENTIAL_THINKING = Tool(
-    chains.TOOL,
+    CHAIN_TOOL,
     "Think through a hard problem one numbered thought at a time: debugging, design, planning, "
     "anything where you may change your mind. Skip it for simple tasks. Thoughts are saved, and "
     "resume brings them back.\n"
@@ -193,7 +172,7 @@ SEQUENTIAL_THINKING = Tool(
     may_call_models=True,
     example='{"thought": "Check the cache key.", "thoughtNumber": 1, "totalThoughts": 3, '
     '"nextThoughtNeeded": true}',
-    implied_session=lambda connection: next(reversed(connection.chains), None),
+    default_target=routing.NextThought(),
 )
 
 

@@ -8,8 +8,8 @@ from seqthink.domain import limits
 from seqthink.domain.errors import quoted
 from seqthink.domain.history import History
 from seqthink.domain.steps import MAIN, Step
+from seqthink.journal import Warn
 from seqthink.toolkit.arguments import Arguments, Confidence, Count, Counter, Id, Mark
-from seqthink.toolkit.tool import Context
 
 Line = Annotated[str, Field(max_length=4096)]
 
@@ -53,9 +53,7 @@ class _Landmarks:
             self.chain_step = counted
 
 
-def with_extended_fields(
-    context: Context, draft: Step, given: ExtendedFields, history: History
-) -> Step:
+def with_extended_fields(warn: Warn, draft: Step, given: ExtendedFields, history: History) -> Step:
     sent = {
         name: value
         for name in sorted(_FIELDS & given.model_fields_set)
@@ -74,12 +72,12 @@ def with_extended_fields(
         if hypothesis:
             changes[link or "based_on"] = [hypothesis.id]
         else:
-            context.warn("The verification names no earlier hypothesis, so it was kept unlinked.")
+            warn("The verification names no earlier hypothesis, so it was kept unlinked.")
     if (merged := given.mergeBranchId) not in (None, MAIN):
         if merged in history.branches and merged != draft.branch:
             changes["merges"] = merged
         else:
-            context.warn(f"mergeBranchId {quoted(merged)} is no other branch; kept unlinked.")
+            warn(f"mergeBranchId {quoted(merged)} is no other branch; kept unlinked.")
     if given.validationStatus is None and (
         given.isChainOfThought or given.chainOfThoughtStep or given.isVerification
     ):

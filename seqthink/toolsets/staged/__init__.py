@@ -1,9 +1,9 @@
 """The `staged` toolset: numbered thoughts in stages, in one shared session by default."""
 
-from seqthink.domain import decide
 from seqthink.domain.session import SHARED_SESSION
 from seqthink.toolkit.arguments import Arguments, Id
-from seqthink.toolkit.tool import Context, Result, Settings, Tool
+from seqthink.toolkit.context import Context, Settings
+from seqthink.toolkit.tool import Result, Tool
 from seqthink.toolsets.common.transfer import EXPORT_SESSION, IMPORT_SESSION
 from seqthink.toolsets.staged.summary import GENERATE_SUMMARY
 from seqthink.toolsets.staged.thought import process_thought_tool
@@ -20,13 +20,7 @@ class Cleared(Result):
 
 
 def clear_history(context: Context, given: ClearHistory) -> Cleared:
-    with context.writing(given.session_id) as transaction:
-        event = decide.replace_history(transaction.session)
-        count = len(transaction.session.history.steps)
-        if count:
-            transaction.commit(event)
-    if not count:
-        context.audit_read()
+    count, _, _ = context.journal.writer.replace_history(context.call, given.session_id)
     return {"status": "success", "message": f"Cleared {count} thoughts.", "cleared_count": count}
 
 

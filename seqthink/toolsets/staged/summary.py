@@ -11,8 +11,9 @@ from seqthink.domain.history import History
 from seqthink.domain.session import SHARED_SESSION
 from seqthink.domain.steps import Step
 from seqthink.toolkit.arguments import Arguments, Id
+from seqthink.toolkit.context import Context
 from seqthink.toolkit.paging import DEFAULT_CHARS, SEPARATOR, MaxChars, size
-from seqthink.toolkit.tool import Context, Result, Tool
+from seqthink.toolkit.tool import Result, Tool
 from seqthink.toolsets.staged.analysis import side_branch
 from seqthink.views.excerpts import first_sentence
 from seqthink.views.numbering import number_of
@@ -114,7 +115,7 @@ def generate_summary(context: Context, given: GenerateSummary) -> Summary:
             extract = _Extract(session.history, context.settings.stages)
             summary["content"], summary["structure"] = extract.content(), extract.structure()
             summary["truncated"] = extract.cut_short
-            _trim(summary, given.max_chars - size(context.call.warnings) - len(', "warnings": '))
+            _trim(summary, given.max_chars - size(context.warnings) - len(', "warnings": '))
         return summary
 
 

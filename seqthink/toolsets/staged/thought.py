@@ -5,14 +5,16 @@ from typing import Annotated
 
 from pydantic import Field
 
-from seqthink.domain import decide
+from seqthink.domain import routing
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.history import History
-from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE
 from seqthink.domain.steps import MAIN, Step
+from seqthink.journal import Warn, Write
 from seqthink.toolkit.arguments import Arguments, Counter, FilledText, Id, Mark, Tags
 from seqthink.toolkit.coercion import choose
-from seqthink.toolkit.tool import Context, Settings, Tool
+from seqthink.toolkit.context import Context, Settings
+from seqthink.toolkit.tool import Tool
 from seqthink.toolsets.common import thoughts
 from seqthink.toolsets.staged.analysis import Processed, processed
 from seqthink.views.numbering import Numbering, number_of
@@ -39,20 +41,20 @@ class ProcessThought(Arguments):
 
 
 def process_thought(context: Context, given: ProcessThought) -> Processed:
-    with context.writing(given.session_id) as transaction:
-        decide.check_open(transaction.session)
-        draft = _draft(context, given, transaction.session.history)
-        _check_stage_order(context, draft, transaction.session.history)
-        receipt = transaction.add_steps([draft], strict=False)
-        context.connection.current = given.session_id
-        return processed(transaction.session, receipt)
+    def draft(history: History, warn: Warn) -> list[Step]:
+        step = _draft(context, given, history, warn)
+        _check_stage_order(context.settings, step, history, warn)
+        return [step]
+
+    write = Write(routing.Named(given.session_id), draft, SHARED_TITLE, strict=False)
+    return context.write(write, processed)
 
 
-def _draft(context: Context, given: ProcessThought, history: History) -> Step:
+def _draft(context: Context, given: ProcessThought, history: History, warn: Warn) -> Step:
     numbering = history.projection(Numbering)
     previous = history.steps[-1] if history.steps else None
     branch = thoughts.branch_named(given.branch_id)
-    # With `main` named outright, an origin is a placeholder.
+    # A model that names the main branch has sent the origin only to fill the field.
     fork = None if given.branch_id and branch == MAIN else given.branch_from_thought
     next_free = numbering.highest_on.get(branch, (branch != MAIN and fork) or numbering.highest) + 1
     sent = {
@@ -61,7 +63,7 @@ def _draft(context: Context, given: ProcessThought, history: History) -> Step:
         "next_thought_needed": given.next_thought_needed,
     }
     number, total, more = thoughts.inferred_counters(
-        context, sent, next_free, previous, number_is_optional=not _sent_a_number(context)
+        warn, sent, next_free, previous, number_is_optional=not _sent_a_number(context)
     )
     if numbering.on_branch(branch, number):
         raise JournalError(
@@ -69,23 +71,25 @@ def _draft(context: Context, given: ProcessThought, history: History) -> Step:
             f"thought_number {number} is taken. The next free one is {next_free}; "
             "leave thought_number out to get it, or clear_history to start over.",
         )
-    revises = thoughts.revised_number(context, given.is_revision, given.revises_thought_number)
-    supersedes = None
-    if revises:
-        target = numbering.nearest(branch, revises)
-        supersedes = thoughts.linked(context, target, "revises_thought_number", revises)
-    # In a migrated history whose numbers restart, positions have run ahead of them.
+    revises = thoughts.revised_number(warn, given.is_revision, given.revises_thought_number)
+    begun = branch != MAIN and branch in history.branches
+    numbers = {"revises_thought_number": revises, "branch_from_thought": None if begun else fork}
+    supersedes, forks_from = thoughts.links(warn, numbering, branch, numbers)
+    origin = history.by_id.get(forks_from or "")
+    if begun and fork and origin and fork != number_of(origin):
+        warn(f"The branch keeps its origin, thought {number_of(origin)}.")
+    # A thought's position is its number, except in a migrated history whose numbers started over.
     line = history.branches.get(branch)
     renumbered = line is not None and line.last_position > numbering.highest_on.get(branch, 0)
     return Step(
         text=given.thought,
         branch=branch,
-        stage=_stage(context, given.stage, previous),
+        stage=_stage(context.settings.stages, given.stage, previous, warn),
         tags=given.tags,
         axioms=given.axioms_used,
         challenged=given.assumptions_challenged,
         supersedes=supersedes,
-        forks_from=_origin(context, history, branch, fork),
+        forks_from=origin.id if origin else None,
         number=number,
         total=total,
         more=more,
@@ -95,16 +99,15 @@ def _draft(context: Context, given: ProcessThought, history: History) -> Step:
 
 
 def _sent_a_number(context: Context) -> bool:
-    """Leaving the number out is this tool's way to ask for the next; sending 0 is a slip."""
-    sent = context.call.arguments or {}
+    """Leaving the number out asks for the next one. A bad one, such as 0, gets a warning."""
+    sent = context.arguments
     return sent.get("thought_number", sent.get("thoughtNumber")) is not None
 
 
-def _stage(context: Context, named: str | None, previous: Step | None) -> str:
-    stages = context.settings.stages
+def _stage(stages: Sequence[str], named: str | None, previous: Step | None, warn: Warn) -> str:
     if named is None:
         stage = previous.stage if previous and previous.stage else stages[0]
-        context.warn(f"Recorded with an inferred stage: {stage}.")
+        warn(f"Recorded with an inferred stage: {stage}.")
         return stage
     if stage := choose(named, tuple(stages)) or "":
         return stage
@@ -113,30 +116,18 @@ def _stage(context: Context, named: str | None, previous: Step | None) -> str:
     )
 
 
-def _origin(context: Context, history: History, branch: str, fork: int | None) -> str | None:
-    if branch != MAIN and branch in history.branches:
-        origin = history.by_id.get(history.branches[branch].origin or "")
-        if fork and origin and fork != number_of(origin):
-            context.warn(f"The branch keeps its origin, thought {number_of(origin)}.")
-        return origin.id if origin else None
-    if fork is None:
-        return None
-    target = history.projection(Numbering).nearest(MAIN, fork)
-    return thoughts.linked(context, target, "branch_from_thought", fork)
-
-
-def _check_stage_order(context: Context, draft: Step, history: History) -> None:
+def _check_stage_order(settings: Settings, draft: Step, history: History, warn: Warn) -> None:
     before = history.projection(StageTally).main_step_before(number_of(draft))
     if before is None or not advances_mainline(draft):
         return
-    stages = context.settings.stages
+    stages = settings.stages
     problem = stage_problem(StageChange(before, draft), stages)
-    if problem and context.settings.strict_stages:
+    if problem and settings.strict_stages:
         raise JournalError(
             "INVALID_INPUT", f"{problem} Keep stage in this order: {', '.join(stages)}."
         )
     if problem:
-        context.warn(problem)
+        warn(problem)
 
 
 def process_thought_tool(settings: Settings) -> Tool:
@@ -152,7 +143,7 @@ def process_thought_tool(settings: Settings) -> Tool:
         may_call_models=True,
         example='{"thought": "The key omits the locale.", "total_thoughts": 3, '
         f'"next_thought_needed": true, "stage": "{settings.stages[0]}"}}',
-        implied_session=lambda connection: SHARED_SESSION,
+        default_target=routing.Named(SHARED_SESSION),
     )
 
 

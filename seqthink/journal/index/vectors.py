@@ -12,15 +12,17 @@ from hashlib import blake2b
 from zlib import crc32
 
 from seqthink.domain.errors import JournalError
-from seqthink.journal.logbook import Logbook
-from seqthink.llm.endpoint import Vector
+from seqthink.domain.limits import EMBEDDED_STEPS
+from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
 from seqthink.storage.disk import File
 from seqthink.storage.files import append_all, pieces
-
-STEPS_PER_SESSION = 2000  # the latest ones are compared by meaning
+from seqthink.storage.store import Store
 
 _DIGEST_BYTES, _CHECK_BYTES = 16, 4
-_RECORDS_PER_FILE = STEPS_PER_SESSION * 3 // 2
+_RECORDS_PER_FILE = EMBEDDED_STEPS * 3 // 2
+
+
+Vector = tuple[float, ...]  # of length 1
 
 
 def similarity(one: Vector, other: Vector) -> float:
@@ -28,11 +30,17 @@ def similarity(one: Vector, other: Vector) -> float:
     return 1 - math.dist(one, other) ** 2 / 2
 
 
+def purge_vectors(store: Store, session_id: str) -> None:
+    for name in store.disk.names(store.path("cache", "vectors")):
+        if name.startswith(f"{session_id}."):
+            store.disk.remove(store.path("cache", "vectors", name))
+
+
 class VectorCache:
-    def __init__(self, logbook: Logbook, model: str, dimensions: int) -> None:
+    def __init__(self, logs: SessionLogs, model: str, dimensions: int) -> None:
         """`model` is whatever tells one model's vectors from another's."""
-        self._logbook = logbook
-        self._store = logbook.store
+        self._logs = logs
+        self._store = logs.store
         self._space = _digest(f"{model} {dimensions}").hex()
         self._floats = struct.Struct(f"<{dimensions}f")
         self._record_bytes = _DIGEST_BYTES + self._floats.size + _CHECK_BYTES
@@ -53,13 +61,16 @@ class VectorCache:
         }
 
     def add(self, session_id: str, vectors: Mapping[str, Vector]) -> None:
-        """Under the session's lock, so that a deletion cannot be overtaken and leave them behind.
+        """This holds the session's lock, or it could write vectors just after a deletion.
 
-        What cannot be kept is embedded again when it is next needed.
+        A vector that cannot be stored is simply embedded again when it is next needed.
         """
         disk = self._store.disk
-        with suppress(JournalError, OSError), self._logbook.glancing(session_id) as session:
-            current = {step.text for step in session.history.steps[-STEPS_PER_SESSION:]}
+        with (
+            suppress(JournalError, OSError),
+            self._logs.reading(session_id, GLANCE_SECONDS) as session,
+        ):
+            current = {step.text for step in session.history.steps[-EMBEDDED_STEPS:]}
             records = [self._record(text, vectors[text]) for text in vectors if text in current]
             disk.make_folder(self._store.path("cache"))
             disk.make_folder(self._store.path("cache", "vectors"))

@@ -1,4 +1,4 @@
-"""A disposable SQLite file: when it is deleted, damaged or of another layout, it starts over."""
+"""A disposable SQLite file. When it is deleted or damaged, it starts over empty."""
 
 import os
 import sqlite3
@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
+from seqthink.storage.store import Store
 
 T = TypeVar("T")
 
@@ -17,9 +18,12 @@ _TURN_SECONDS, _PAUSE_SECONDS = 0.4, 0.1
 
 
 class Database:
-    def __init__(self, path: str | None, schema: str) -> None:
-        """Without a path, or where the file cannot be written, it lives in memory."""
-        self._path = path
+    def __init__(self, store: Store, name: str, schema: str) -> None:
+        """`name` ends in the schema's number, so that two versions can share a store.
+
+        If the file cannot be written, the database lives in memory.
+        """
+        self._path = store.path("cache", f"{name}.sqlite3") if store.on_file_system else None
         self._schema = schema
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None
@@ -39,6 +43,13 @@ class Database:
                 raise JournalError(
                     "STORAGE_ERROR", f"the index cannot be built ({error}). Run `seqthink doctor`."
                 ) from error
+
+    def run_or_discard(self, removal: Callable[[sqlite3.Connection], None]) -> None:
+        """For removing text, which must go even if the file is busy."""
+        try:
+            self.run(removal)
+        except JournalError:
+            self.discard()
 
     def discard(self) -> None:
         self.close()
@@ -92,14 +103,15 @@ class Database:
 
 
 def in_turns(db: sqlite3.Connection, items: Iterable[T]) -> Iterator[T]:
-    """Each item inside a write transaction, which long work gives up now and then."""
+    """Yield each item inside a write transaction. Long work commits often, to let others in."""
     deadline = None
     for item in items:
         if deadline and time.monotonic() > deadline:
             db.commit()
-            time.sleep(_PAUSE_SECONDS)  # another process polls, and must find the gap
+            time.sleep(_PAUSE_SECONDS)  # long enough for a process that polls for the lock
         if not db.in_transaction:
-            db.execute("BEGIN IMMEDIATE")  # first, so that no older reading overwrites a newer
+            # Lock before the log is read, or an older reading could overwrite a newer one.
+            db.execute("BEGIN IMMEDIATE")
             deadline = time.monotonic() + _TURN_SECONDS
         yield item
     db.commit()

@@ -3,20 +3,19 @@ import os
 import pytest
 
 from seqthink import Journal, Step
+from seqthink.domain.ids import is_short_id
 from seqthink.journal import cache
-from seqthink.journal.calls import Call
-from seqthink.journal.logbook import is_short_id
-from tests.storage.logs import events_of, get, lines_of, note, put, sealed, texts
+from tests.storage.logs import events_of, get, install, lines_of, note, put, sealed, texts
 from tests.support import refused
 
 ID = "notes"
 
 
 def test_a_keyed_id_is_stable_in_one_store_and_project_and_any_other_is_random(journal):
-    keyed = journal.logbook.new_id("key")
-    assert keyed == Journal(journal.store, project=journal.project.root).logbook.new_id("key")
-    assert keyed != Journal(journal.store, project="/").logbook.new_id("key")
-    ids = {keyed, *(journal.logbook.new_id() for _ in range(200))}
+    keyed = journal.sessions.new_id("key")
+    assert keyed == Journal(journal._store, project=journal.project.root).sessions.new_id("key")
+    assert keyed != Journal(journal._store, project="/").sessions.new_id("key")
+    ids = {keyed, *(journal.sessions.new_id() for _ in range(200))}
     assert len(ids) == 201
     assert all(is_short_id(name) and name[0].isalpha() for name in ids)
 
@@ -24,27 +23,27 @@ def test_a_keyed_id_is_stable_in_one_store_and_project_and_any_other_is_random(j
 def test_a_session_that_is_never_committed_to_leaves_no_log(journal):
     with refused("INVALID_REFERENCE"):
         journal.add_step(None, "x", based_on=["s9"])
-    assert journal.store.log_names("sessions") == []
+    assert journal._store.log_names("sessions") == []
 
 
 def test_an_edit_under_a_running_process_is_noticed(journal):
-    put(journal.store, ID, lines_of(ID))
+    put(journal._store, ID, lines_of(ID))
     journal.add_step(ID, "note 4")
-    put(journal.store, ID, get(journal.store, ID).replace(b"note 2", b"nose 2"))
-    os.utime(journal.store.log_path("sessions", ID), (1, 1))  # the clock's tick may be coarse
+    put(journal._store, ID, get(journal._store, ID).replace(b"note 2", b"nose 2"))
+    os.utime(journal._store.log_path("sessions", ID), (1, 1))  # the clock's tick may be coarse
     with refused("SESSION_CORRUPT", "line 2 "):
         journal.add_step(ID, "x")
 
 
 def test_a_log_under_another_name_is_refused(journal):
-    put(journal.store, ID, lines_of("other"))
+    put(journal._store, ID, lines_of("other"))
     with refused("SESSION_CORRUPT", "names another session"):
         texts(journal, ID)
 
 
 def test_nothing_of_a_half_valid_event_is_served(journal):
     steps = [{"id": "s2", "text": "half"}, {"id": "s1", "text": "again"}]
-    put(journal.store, ID, sealed([note(ID, 1), note(ID, 2, steps=steps)]))
+    put(journal._store, ID, sealed([note(ID, 1), note(ID, 2, steps=steps)]))
     assert texts(journal, ID) == ["note 1"]
 
 
@@ -54,7 +53,7 @@ def test_an_interrupt_after_the_fsync_does_not_leave_the_state_behind(journal, m
 
     session_id = journal.add_step(None, "one").session_id
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(cache, "evolve", interrupted)
+        patch.setattr(cache, "evolve_with_receipt", interrupted)
         journal.add_step(session_id, "two")
     assert journal.add_step(session_id, "three").steps[0].id == "s3"
 
@@ -64,7 +63,7 @@ def test_reads_and_refusals_are_audited_without_a_new_version(tools):
     tools.read_session(session_id=session_id)
     with refused("INVALID_REFERENCE"):
         tools.add_step(content="x" * 5000, based_on=["s9"])
-    _, read, refusal = events_of(tools.journal.store, session_id)
+    _, read, refusal = events_of(tools.journal._store, session_id)
     assert (read["type"], read["arguments"]) == ("read", {"session_id": session_id})
     assert (refusal["error"]["code"], len(refusal["arguments"])) == ("INVALID_REFERENCE", 2048)
     assert tools.journal.load(session_id).version == 1
@@ -87,14 +86,14 @@ def test_a_file_that_holds_no_session_is_no_session(journal):
         [{"at": "", "type": "session_deleted", "tool": "", "session": {"id": "gone", "title": ""}}]
     )
     for name, data in logs.items():
-        put(journal.store, name, data)
-    assert [n for n in [*logs, "none"] if journal.logbook.has_session(n)] == ["whole", "damaged"]
+        put(journal._store, name, data)
+    assert [n for n in [*logs, "none"] if journal.sessions.exists(n)] == ["whole", "damaged"]
 
 
 def test_install_brings_in_a_whole_log_and_replaces_none(journal):
-    journal.logbook.install(ID, lines_of(ID), Call("tests"))
+    install(journal, ID)
     with refused("CONFLICT", "--copy"):
-        journal.logbook.install(ID, lines_of(ID, 1), Call("tests"))
+        install(journal, ID, 1)
     with refused("INVALID_INPUT"):
-        journal.logbook.install("../x", lines_of(ID), Call("tests"))
+        install(journal, "../x")
     assert journal.add_steps(ID, [Step("x")]).version == 4

@@ -1,0 +1,49 @@
+"""Checking a log from its first line to its last, for `verify`, `repair` and `doctor`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from seqthink.domain.errors import JournalError
+from seqthink.domain.events import Record
+from seqthink.journal.cache import evolve_named
+from seqthink.journal.raw_logs import LogSource, StoredLog
+from seqthink.storage.store import CALLS
+
+
+@dataclass
+class Verdict:
+    name: str
+    is_session: bool
+    title: str = ""
+    lines: int = 0  # that verify
+    head: str | None = None
+    torn_bytes: int = 0
+    repairs: int = 0
+    pinned_line: int | None = None  # the one with the hash that was asked about
+    error: JournalError | None = None
+
+
+def check_log(
+    log: LogSource, track: Callable[[Iterable[Record]], Iterable[Record]], pin: str | None = None
+) -> Verdict:
+    """The hash chain must hold, and a session's events must replay as a server would replay them.
+
+    The records pass through `track`, so that a command can show its progress.
+    """
+    stored = log if isinstance(log, StoredLog) else None
+    is_session = stored is None or stored.is_session
+    verdict = Verdict(log.name if is_session else f"{CALLS}/{log.name}", is_session)
+    session = None
+    try:
+        for record in track(log.records()):
+            if is_session:
+                session = evolve_named(session, record, stored.name if stored else None)
+                verdict.title = session.title
+            verdict.lines, verdict.head = record["seq"], record["hash"]
+            verdict.repairs += record["type"] == "log_repaired"
+            if pin and record["hash"].startswith(pin):
+                verdict.pinned_line = record["seq"]
+    except JournalError as error:
+        verdict.error = error
+    verdict.torn_bytes = log.torn_bytes
+    return verdict

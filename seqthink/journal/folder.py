@@ -1,0 +1,121 @@
+"""The store's files other than its logs and index: exports, the HTTP token and backups."""
+
+import os
+import stat
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from seqthink.domain.errors import JournalError
+from seqthink.files import save
+from seqthink.storage.files import write_atomically
+from seqthink.storage.store import CALLS, SESSIONS, Store, default_root
+
+Tracker = Callable[[list[str]], Iterable[str]]  # passes names through, to show progress
+
+
+class Manifest(NamedTuple):
+    """What a backup holds."""
+
+    sessions: int
+    files: int
+    damaged: list[str]  # the logs that did not verify when they were copied
+
+
+class StoreFolder:
+    def __init__(self, store: Store) -> None:
+        self.root, self.on_disk = store.root, store.on_file_system
+        self._store = store
+
+    def is_default(self) -> bool:
+        return self.root == os.path.abspath(default_root())
+
+    def holds_logs(self, folder: str) -> bool:
+        return folder in (os.path.realpath(self._store.path(name)) for name in (SESSIONS, CALLS))
+
+    def export_path(self, file_path: str) -> str:
+        """The real path of a file in exports/, the only folder that tools may read and write."""
+        if not self.on_disk:
+            raise JournalError(
+                "INVALID_INPUT",
+                "this server runs with --ephemeral, so it reads and writes no files. "
+                "Start it without that flag to export or import.",
+            )
+        exports = os.path.realpath(self._store.path("exports"))
+        try:
+            path = os.path.realpath(os.path.join(exports, file_path))
+        except ValueError:
+            raise _unusable("it has a character that no path may have") from None
+        if path != exports and not path.startswith(exports + os.sep):
+            raise JournalError(
+                "PATH_OUTSIDE_EXPORTS",
+                "file_path leads out of the store's exports folder. "
+                'Send a relative path, such as "notes.json".',
+            )
+        try:
+            regular = stat.S_ISREG(os.stat(path).st_mode)
+        except FileNotFoundError:
+            regular = path != exports
+        except OSError as error:
+            raise _unusable(error.strerror) from None
+        if not regular:
+            raise _unusable("it names a folder, a pipe or a device")
+        return path
+
+    def save_export(self, path: str, content: bytes) -> None:
+        self._store.create()
+        self._store.disk.make_folder(os.path.dirname(path))
+        save(path, content)
+
+    def token(self, fresh: str) -> tuple[str, str]:
+        """The text of the token file, which is made from `fresh` if there is none, and its path."""
+        kept = self._store.kept_file("token", fresh.encode())
+        return kept.decode("utf-8-sig", errors="replace"), self._store.path("token")
+
+    def has_stamp(self, name: str) -> bool:
+        """A stamp is an empty file in cache/ which says that some slow check can be skipped."""
+        return self._store.disk.stat(self._store.path("cache", name)) is not None
+
+    def add_stamp(self, name: str) -> None:
+        with suppress(OSError):
+            self._store.create()
+            self._store.disk.open(self._store.path("cache", name), write=True).close()
+
+    def back_up(self, path: str, track: Tracker) -> Manifest:
+        from seqthink.storage.backup import back_up
+
+        made = back_up(self._store, path, track)
+        return Manifest(made.session_count, len(made.files), made.damaged)
+
+    def first_unusable(self) -> tuple[str, OSError] | None:
+        """Try to write, sync and lock in each folder. A missing store is tried in its parent."""
+        from tempfile import TemporaryDirectory
+
+        nearest, disk = self.root, self._store.disk
+        while not os.path.lexists(nearest):
+            nearest = os.path.dirname(nearest)
+        folders = map(self._store.path, (SESSIONS, CALLS, "quarantine", "locks"))
+        for place in [nearest, *filter(os.path.lexists, folders)]:
+            try:
+                with TemporaryDirectory(prefix=".seqthink-doctor-", dir=place) as scratch:
+                    path = os.path.join(scratch, "probe")
+                    write_atomically(disk, path, [b"probe\n"])
+                    held = [release for _ in range(2) if (release := disk.try_lock(path))]
+                    for release in held:
+                        release()
+                    if len(held) != 1:
+                        raise OSError(0, "a lock does not keep a second writer out")
+            except OSError as error:
+                return place, error
+        return None
+
+
+def restore_backup(path: str, folder: str, track: Tracker) -> Manifest:
+    from seqthink.storage.backup import restore
+
+    made = restore(path, folder, track)
+    return Manifest(made.session_count, len(made.files), made.damaged)
+
+
+def _unusable(cause: str | None) -> JournalError:
+    return JournalError("INVALID_INPUT", f"file_path cannot be used: {cause}. Name a regular file.")

@@ -1,0 +1,221 @@
+"""The catalog: a row for each session, for listing and resuming without opening every log.
+
+A write only leaves an empty file under cache/changed/, as a hint. The next question to the catalog
+reads the hinted sessions first. A log that changed without a hint, such as one copied in by hand,
+is found by a sweep that compares each log's size and time with its row.
+"""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+from seqthink.domain.errors import JournalError
+from seqthink.domain.ids import is_session_id
+from seqthink.journal.cache import ReplayedLog
+from seqthink.journal.index import projects
+from seqthink.journal.index.database import Database, in_turns
+from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
+from seqthink.storage.disk import Stat
+from seqthink.storage.store import SESSIONS
+from seqthink.workspace.project import Project
+
+T = TypeVar("T")
+
+_SWEEP_SECONDS = 30
+_REQUESTS_KEPT = 100  # only a recent write can still be retried
+
+# The generation grows with each change of a row. It follows the clock, so that it also grows
+# when the file is rebuilt.
+_SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS sessions (
+    id TEXT PRIMARY KEY, title TEXT, status TEXT, version INTEGER, created_at TEXT,
+    written_at TEXT, step_count INTEGER, project TEXT, branch TEXT, damaged INTEGER,
+    folded_title TEXT, opened_by TEXT, stands_at INTEGER,
+    size INTEGER, modified INTEGER, generation INTEGER
+);
+CREATE INDEX IF NOT EXISTS sessions_by_time ON sessions (written_at, id);
+CREATE INDEX IF NOT EXISTS sessions_by_generation ON sessions (generation);
+CREATE TABLE IF NOT EXISTS requests (session_id TEXT, digest TEXT, PRIMARY KEY (session_id, digest))
+    WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS requests_by_digest ON requests (digest);
+CREATE TABLE IF NOT EXISTS generations (latest INTEGER, of_last_removal INTEGER);
+INSERT INTO generations SELECT 0, 0 WHERE NOT EXISTS (SELECT * FROM generations);
+{projects.SCHEMA}
+"""
+
+
+class SessionSummary(NamedTuple):
+    id: str
+    title: str = ""
+    status: str = "active"
+    version: int = 0
+    created_at: str = ""
+    written_at: str = ""
+    step_count: int = 0
+    project: str | None = None
+    branch: str | None = None
+    damaged: bool = False
+
+    @property
+    def cursor(self) -> str:
+        return f"{self.written_at}@{self.id}"
+
+
+class _Facts(NamedTuple):
+    """What one log says, copied out so that its lock is free before the catalog is written."""
+
+    columns: dict[str, Any]  # empty if the log holds no session
+    project_paths: list[str] | None = None  # None if it is too damaged to tell
+    digests: Iterable[str] = ()
+
+
+class Catalog:
+    def __init__(self, logs: SessionLogs, project: Project | None) -> None:
+        self._logs, self._store, self._project = logs, logs.store, project
+        self._database = Database(self._store, "catalog-2", _SCHEMA)
+        self._generation = 0
+        self._folder: Stat | None = None
+        self._swept_at: float | None = None
+
+    def close(self) -> None:
+        self._database.close()
+
+    def has_no_store(self) -> bool:
+        """Asking would then make the index's files, and a mere read must leave nothing behind."""
+        return self._store.on_file_system and not self._store.disk.stat(self._store.path(SESSIONS))
+
+    def ask(self, question: Callable[[sqlite3.Connection], T]) -> T:
+        """Bring the catalog up to date, and answer from it."""
+
+        def refreshed(db: sqlite3.Connection) -> T:
+            self._refresh(db)
+            return question(db)
+
+        return self._database.run(refreshed)
+
+    def project_ids(self, db: sqlite3.Connection, all_projects: bool) -> list[int] | None:
+        return None if all_projects else projects.ids_of(db, self._project)
+
+    def select(
+        self, where: str, values: Iterable[object], limit: int, *, all_projects: bool = False
+    ) -> list[SessionSummary]:
+        """Sessions that match, the most recently written first."""
+
+        def question(db: sqlite3.Connection) -> list[SessionSummary]:
+            here = projects.membership("id", self.project_ids(db, all_projects))
+            rows = db.execute(
+                f"SELECT {', '.join(SessionSummary._fields)} FROM sessions WHERE {where} "
+                f"AND {here} ORDER BY written_at DESC, id DESC LIMIT ?",
+                (*values, limit),
+            )
+            return [s._replace(damaged=bool(s.damaged)) for s in map(SessionSummary._make, rows)]
+
+        return [] if self.has_no_store() else self.ask(question)
+
+    def purge(self, session_id: str) -> None:
+        """Drop a deleted session's row now, without waiting for the next question."""
+        self._database.run_or_discard(lambda db: self._update(db, {session_id}))
+
+    def _refresh(self, db: sqlite3.Connection) -> None:
+        disk = self._store.disk
+        stale = set(filter(is_session_id, disk.names(self._store.path("cache", "changed"))))
+        folder = disk.stat(self._store.path(SESSIONS))
+        # If this refresh fails, it may have removed hints, so the next one must sweep.
+        swept_at, self._swept_at = self._swept_at, None
+        if (
+            swept_at is None
+            or time.monotonic() - swept_at > _SWEEP_SECONDS
+            or generations(db)[0] < self._generation  # a new file, or an old one put back
+        ):
+            with suppress(OSError):
+                disk.make_folder(self._store.path("cache", "changed"))
+            stale |= self._sweep(db)
+            swept_at = time.monotonic()
+        elif folder != self._folder:
+            known = {id_ for (id_,) in db.execute("SELECT id FROM sessions")}
+            stale |= known.symmetric_difference(self._store.log_names(SESSIONS))
+        self._update(db, stale)
+        self._generation, self._folder, self._swept_at = generations(db)[0], folder, swept_at
+
+    def _sweep(self, db: sqlite3.Connection) -> set[str]:
+        known = {row[0]: row[1:] for row in db.execute("SELECT id, size, modified FROM sessions")}
+        found = self._store.log_stats(SESSIONS)
+        changed = {name for name, stat in found if known.pop(name, None) != stat}
+        return set(filter(is_session_id, changed)) | known.keys()
+
+    def _update(self, db: sqlite3.Connection, stale: set[str]) -> None:
+        for session_id in in_turns(db, sorted(stale)):
+            if facts := self._read(session_id):
+                _store_facts(db, session_id, facts)
+
+    def _read(self, session_id: str) -> _Facts | None:
+        """None if the log cannot be read just now."""
+        try:
+            with self._logs.locked(session_id, GLANCE_SECONDS, reading=True) as replayed:
+                with suppress(OSError):
+                    self._store.disk.remove(self._store.path("cache", "changed", session_id))
+                return _facts(replayed)
+        except JournalError as error:
+            self._store.mark_changed(session_id)
+            if error.code != "STORAGE_BUSY":
+                return None
+        # A busy session is likely the one to resume, so it must be listed. Its hint stays, so a
+        # row that is slightly wrong is soon corrected.
+        return _facts(self._logs.read_unlocked(session_id))
+
+
+def generations(db: sqlite3.Connection) -> tuple[int, int]:
+    """The latest generation, and the last one at which a session may have been removed."""
+    latest, of_last_removal = db.execute("SELECT * FROM generations").fetchone()
+    return latest, of_last_removal
+
+
+def _facts(replayed: ReplayedLog) -> _Facts:
+    session, log = replayed.session, replayed.log
+    if log.stat is None or (session is None and not log.damage) or (session and session.deletion):
+        return _Facts({})
+    if session is None:
+        return _Facts(SessionSummary(log.name, damaged=True)._asdict() | log.stat._asdict())
+    steps, paths = session.history.steps, list(session.project_paths)
+    mark = session.project or {"path": paths[-1] if paths else ""}
+    summary = SessionSummary(
+        id=session.id,
+        title=session.title,
+        status=session.status,
+        version=session.version,
+        created_at=session.created_at,
+        written_at=session.written_at,
+        step_count=len(steps),
+        project=mark["path"] or None,
+        branch=mark.get("branch"),
+        damaged=bool(log.damage),
+    )
+    columns = {
+        "folded_title": session.title.casefold(),
+        "opened_by": session.opened_by,
+        "stands_at": steps[-1].number if steps and steps[-1].more else None,
+    }
+    recent = islice(reversed(session.requests.values()), _REQUESTS_KEPT)
+    return _Facts(
+        summary._asdict() | columns | log.stat._asdict(), paths, [w.digest for w in recent]
+    )
+
+
+def _store_facts(db: sqlite3.Connection, session_id: str, facts: _Facts) -> None:
+    before, removal = generations(db)
+    generation = max(before + 1, time.time_ns())
+    if not facts.columns or not before:  # a new file does not know what was removed earlier
+        removal = generation
+    db.execute("UPDATE generations SET latest = ?, of_last_removal = ?", (generation, removal))
+    db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
+    db.execute("DELETE FROM requests WHERE session_id = ?", (session_id,))
+    project_ids = [] if facts.project_paths is None else projects.add(db, facts.project_paths)
+    projects.set_members(db, session_id, project_ids)
+    if facts.columns:
+        row = facts.columns | {"generation": generation}
+        db.execute(f"INSERT INTO sessions ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+        digests = ((session_id, digest) for digest in facts.digests)
+        db.executemany("INSERT OR IGNORE INTO requests VALUES (?, ?)", digests)

@@ -1,0 +1,94 @@
+"""Opening a session's log: under its lock, and caught up with what other processes appended.
+
+Readers take the lock too. Otherwise they could see a line that a failed write then cuts off.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from seqthink.domain import limits
+from seqthink.domain.errors import JournalError, unknown_session
+from seqthink.domain.session import Session
+from seqthink.journal.cache import ReplayedLog, SessionCache
+from seqthink.journal.call_log import CallLog
+from seqthink.storage.store import SESSIONS, Store
+
+# Work over many sessions waits only this long for each, and then goes on without it.
+GLANCE_SECONDS = 0.25
+
+
+class SessionLogs:
+    def __init__(self, store: Store, cache_bytes: int) -> None:
+        self.store = store
+        self.calls = CallLog(store)
+        self._cache = SessionCache(cache_bytes)
+
+    @contextmanager
+    def locked(
+        self, session_id: str, wait: float = limits.LOCK_WAIT_SECONDS, *, reading: bool = False
+    ) -> Iterator[ReplayedLog]:
+        """The log in whatever state it is: missing, damaged or sound."""
+        early = None if self._cache.get(session_id) else self.read_unlocked(session_id)
+        try:
+            with self.store.lock(SESSIONS, session_id, wait, reading=reading):
+                replayed = self._cache.get(session_id) or early or self._unread(session_id)
+                try:
+                    replayed.catch_up()
+                    if not reading:
+                        self.finish_deletion(replayed)
+                    yield replayed
+                finally:
+                    self._cache.keep(session_id, replayed)
+        except JournalError as error:
+            error.session_id = error.session_id or session_id
+            raise
+
+    @contextmanager
+    def reading(self, session_id: str, wait: float = limits.LOCK_WAIT_SECONDS) -> Iterator[Session]:
+        """The session, or as much as precedes any damage. Keep nothing of it past the block."""
+        self.require(session_id)
+        with self.locked(session_id, wait, reading=True) as replayed:
+            session, damage = replayed.session, replayed.log.damage
+            if damage and (session is None or damage.code != "SESSION_CORRUPT"):
+                raise damage.with_traceback(None)
+            if session is None or session.deletion:
+                raise unknown_session(session_id)
+            yield session
+
+    def read_unlocked(self, session_id: str) -> ReplayedLog:
+        """A replay that keeps no writer waiting. Its last line may yet be cut off."""
+        replayed = self._unread(session_id)
+        with suppress(OSError):
+            replayed.catch_up()
+        if replayed.log.damage:  # it may only be a write in progress, so read again under the lock
+            replayed.log.forget()
+        return replayed
+
+    def require(self, session_id: str) -> None:
+        if not self._cache.get(session_id) and not self.store.has_log(session_id):
+            raise unknown_session(session_id)
+
+    def has_session(self, session_id: str, *, durably: bool = False) -> bool:
+        """A file is not enough, since it may hold only a torn first line or a tombstone.
+
+        `durably` also syncs it, in case the process that wrote it died before its own fsync.
+        """
+        if not self.store.has_log(session_id):
+            return False
+        with self.locked(session_id, reading=not durably) as replayed:
+            session = replayed.session
+            found = not session.deletion if session else bool(replayed.log.damage)
+            if found and durably:
+                replayed.log.sync()
+            return found
+
+    def finish_deletion(self, replayed: ReplayedLog) -> None:
+        """If the log is a tombstone, copy that to the call log and remove the session's files."""
+        if replayed.session and replayed.session.deletion:
+            self.store.disk.sync_folder(self.store.path(SESSIONS))
+            self.calls.keep_tombstone(replayed.log.name, replayed.session.deletion)
+            self.store.remove_session(replayed.log.name)
+            replayed.catch_up()
+
+    def _unread(self, session_id: str) -> ReplayedLog:
+        return ReplayedLog(self.store.log(SESSIONS, session_id))

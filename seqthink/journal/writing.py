@@ -1,0 +1,192 @@
+"""Every write to a session. docs/architecture.md traces one from the tool to the disk."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from seqthink.domain import decide, events, routing
+from seqthink.domain.callers import Bookmark
+from seqthink.domain.errors import JournalError
+from seqthink.domain.events import Analysis, Completion, Event, Request
+from seqthink.domain.history import History
+from seqthink.domain.session import Receipt, Session
+from seqthink.domain.steps import Step
+from seqthink.journal.calls import Call, CallResult, request_for
+from seqthink.journal.finder import Finder
+from seqthink.journal.session_logs import SessionLogs
+from seqthink.journal.transaction import Transaction, transaction
+from seqthink.journal.validation import validated, validated_completion
+from seqthink.views.related import resemblance_warnings
+from seqthink.workspace.project import Project
+from seqthink.workspace.sources import Citing, fingerprint
+
+T = TypeVar("T")
+Warn = Callable[[str], None]
+
+
+class Write(NamedTuple):
+    """The steps that a call wants to add."""
+
+    target: routing.Target
+    draft: Callable[[History, Warn], Sequence[Step]]  # it may be called more than once
+    title: str  # of the session, if this write starts one
+    request: Request | None = None
+    expected_version: int | None = None
+    strict: bool = True  # see `decide.add_steps`
+
+
+class Writer:
+    def __init__(
+        self, logs: SessionLogs, finder: Finder, project: Project | None, check_sources: bool
+    ) -> None:
+        self._logs, self._finder, self._project = logs, finder, project
+        self._watched_project = project if check_sources else None
+
+    def add_steps(
+        self, call: Call, write: Write, answer: Callable[[Session, Receipt], T]
+    ) -> tuple[T, routing.Written]:
+        """`answer` sees the session just after the write, before any other writer changes it."""
+        closed: dict[str, str] = {}
+        while True:
+            route = routing.route(write.target, call.caller, write.request, self._finder, closed)
+            try:
+                result, place, retried = self._add_to(route, call, write, answer)
+                keyed = write.request is not None
+                return result, routing.Written(write.target, place, keyed, retried, [*closed])
+            except JournalError as error:
+                if not route.may_reroute or error.code not in routing.CLOSED_CODES:
+                    raise
+                closed[route.session_id] = error.code
+
+    def create(self, call: Call, title: str, request_id: str | None) -> str:
+        decide.check_title(title)
+        request = request_for(request_id, title)
+        session_id = self._finder.new_id(request and f"create {request['id']}")
+        with transaction(self._logs, session_id, call, title) as log:
+            if not log.retry(events.SessionCreated, request) and log.is_new:
+                log.commit(events.SessionCreated(0), self._project, request=request)
+        return session_id
+
+    def finalize(
+        self,
+        call: Call,
+        session_id: str,
+        completion: Completion,
+        expected_version: int | None,
+        request_id: str | None,
+    ) -> Receipt:
+        completion = validated_completion(completion)
+        request = request_for(request_id, completion, expected_version)
+        with transaction(self._logs, session_id, call) as log:
+            return log.retry(events.SessionFinalized, request) or log.commit(
+                decide.finalize(log.session, completion, expected_version),
+                self._project,
+                request=request,
+            )
+
+    def replace_history(
+        self,
+        call: Call,
+        session_id: str,
+        drafts: Sequence[Step] = (),
+        origin: Mapping[str, Any] | None = None,
+    ) -> tuple[int, str, int]:
+        """Returns how many steps were replaced, and the session's title and new version.
+
+        `origin` describes the file that the drafts came from, if they are an import.
+        """
+        with transaction(self._logs, session_id, call) as log:
+            replaced = len(log.session.history.steps)
+            change = decide.replace_history(log.session, [validated(draft) for draft in drafts])
+            if change:
+                arguments = None if origin is None else call.audited_arguments(origin)
+                log.commit(change, self._project, arguments=arguments)
+            result = replaced, log.session.title, log.session.version
+        if change is None:
+            self.log_read(call, session_id, events.Read() if origin is None else events.Imported(0))
+        return result
+
+    def add_analysis(self, call: Call, session_id: str, step: Step, analysis: Analysis) -> None:
+        with transaction(self._logs, session_id, call) as log:
+            if event := decide.add_analysis(log.session, step, analysis):
+                log.append(event)
+
+    def log_read(self, call: Call, session_id: str | None, event: Event | None = None) -> None:
+        """Record a tool call that changed nothing. If that fails, the call only gets a warning."""
+        if call.arguments is None:
+            return
+        warnings = []
+        try:
+            self.log_call(call, session_id, events.Read() if event is None else event)
+        except JournalError as error:
+            warnings.append(f"This call is missing from the audit trail: {error}")
+        call.report(CallResult(warnings))
+
+    def log_call(self, call: Call, session_id: str | None, event: Event) -> None:
+        """Append to the session's log or, if there is none that takes lines, to the call log."""
+        known_id = session_id if session_id and self._logs.store.has_log(session_id) else None
+        if known_id:
+            try:
+                with transaction(self._logs, known_id, call) as log:
+                    log.append(event, arguments=call.audited_arguments())
+                return
+            except JournalError as error:
+                if error.code.startswith("STORAGE"):
+                    raise
+        self._logs.calls.append(call.entry(event, session_id=known_id))
+
+    def _add_to(
+        self,
+        route: routing.Route,
+        call: Call,
+        write: Write,
+        answer: Callable[[Session, Receipt], T],
+    ) -> tuple[T, Bookmark, bool]:
+        title = write.title if route.may_create else None
+        files = _CitedFiles(self._watched_project)
+        while True:
+            with transaction(self._logs, route.session_id, call, title) as log:
+                earlier = log.retry(events.StepsAdded, write.request)
+                warnings = [*call.warnings, *route.warnings]
+                if receipt := earlier or self._commit_steps(log, write, files, warnings):
+                    return answer(log.session, receipt), Bookmark.of(log.session), bool(earlier)
+            files.read()
+
+    def _commit_steps(
+        self, log: Transaction, write: Write, files: "_CitedFiles", warnings: list[str]
+    ) -> Receipt | None:
+        """None if the steps cite files that must be read first, which is done without the lock."""
+        session = log.session
+        decide.check_version(session, write.expected_version)
+        decide.check_open(session)
+        drafts = [validated(draft) for draft in write.draft(session.history, warnings.append)]
+        cited = files.fingerprinted(drafts, session.history)
+        if cited is None:
+            return None
+        change, link_warnings = decide.add_steps(session, cited, strict=write.strict)
+        warnings += files.warnings + link_warnings
+        warnings += resemblance_warnings(session.history, change.steps)
+        return log.commit(change, self._project, request=write.request, warnings=warnings or None)
+
+
+class _CitedFiles:
+    """The fingerprints for one write's sources."""
+
+    def __init__(self, project: Project | None) -> None:
+        self.warnings: list[str] = []
+        self._project = project
+        self._citing: list[Citing] = []
+        self._sources: list[list[Any]] = []
+
+    def fingerprinted(self, drafts: list[Step], history: History) -> list[Step] | None:
+        """The drafts with their fingerprints, or None if `read` has to be called first."""
+        if self._project is None or not any(draft.sources or draft.confirms for draft in drafts):
+            return drafts
+        citing = [Citing(draft.sources, history.watched_of(draft.confirms)) for draft in drafts]
+        if citing != self._citing:
+            self._citing = citing
+            return None
+        return [d._replace(sources=found) for d, found in zip(drafts, self._sources, strict=True)]
+
+    def read(self) -> None:
+        assert self._project
+        self._sources, self.warnings = fingerprint(self._project, self._citing)

@@ -1,0 +1,106 @@
+"""What a tool is handed when it runs."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
+
+from seqthink.domain import limits, routing
+from seqthink.domain.callers import Caller
+from seqthink.domain.errors import JournalError
+from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Receipt, Session
+from seqthink.journal import Call, CallResult, Journal, Write
+from seqthink.views.stages import DEFAULT_STAGES
+
+T = TypeVar("T")
+
+
+class Settings(NamedTuple):
+    stages: Sequence[str] = DEFAULT_STAGES
+    strict_stages: bool = False
+    max_thoughts: int = limits.LISTED_THOUGHTS
+
+
+class Connection:
+    """Holds one client's `Caller` between its calls."""
+
+    def __init__(self, *, remembers: bool = True, alone: bool = True) -> None:
+        self.caller = Caller(remembers, alone)
+        self._mutex = threading.Lock()  # over HTTP, a client's calls may run at the same time
+
+    def change(self, move: Callable[[Caller], Caller]) -> None:
+        with self._mutex:
+            self.caller = move(self.caller)
+
+    @property
+    def current(self) -> str | None:
+        """For custom toolsets, which may also set it."""
+        return self.caller.current
+
+    @current.setter
+    def current(self, session_id: str | None) -> None:
+        self.change(lambda caller: caller._replace(current=session_id))
+
+
+class Context:
+    def __init__(
+        self,
+        journal: Journal,
+        connection: Connection,
+        settings: Settings,
+        tool: str,
+        client: str | None,
+        arguments: Mapping[str, Any],
+    ) -> None:
+        self.journal, self.connection, self.settings = journal, connection, settings
+        self.arguments = arguments  # as they were sent
+        self.warnings: list[str] = []
+        self.receipt: Receipt | None = None
+        self.is_logged = False
+        self.session_id: str | None = None  # a tool may set it, to have a refusal logged there
+        self._tool, self._client = tool, client
+
+    @property
+    def call(self) -> Call:
+        caller, warnings = self.connection.caller, tuple(self.warnings)
+        return Call(self._tool, self._client, self.arguments, caller, warnings, self._take)
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)
+
+    def write(self, write: Write, answer: Callable[[Session, Receipt], T]) -> T:
+        """Add steps. `answer` makes the tool's result from the session as the write left it."""
+        try:
+            result, written = self.journal.writer.add_steps(self.call, write, answer)
+        except JournalError as error:
+            if error.session_id and error.code in ("UNKNOWN_SESSION", "SESSION_FINALIZED"):
+                self.leave(error.session_id)
+            raise
+        self.connection.change(lambda caller: routing.after_write(caller, written))
+        return result
+
+    def leave(self, session_id: str) -> None:
+        self.connection.change(lambda caller: caller.leaving(session_id))
+
+    @contextmanager
+    def reading(self, session_id: str, at: int | None = None) -> Iterator[Session]:
+        """The session now, or as of a version. The call is logged there if the block succeeds."""
+        if session_id == SHARED_SESSION and not self.journal.sessions.exists(session_id):
+            yield Session({"id": SHARED_SESSION, "title": SHARED_TITLE})  # empty until written
+            return
+        past = None if at is None else self.journal.load(session_id, at=at)
+        with self.journal.reading(session_id, self.call) as session:
+            if session.damage:
+                self.warn(f"Only what precedes the damage is shown. {session.damage}")
+            if at is not None and at > session.version:
+                raise JournalError(
+                    "INVALID_INPUT",
+                    f"at must be a version from 0 to {session.version}, or left out.",
+                )
+            yield past or session
+
+    def _take(self, result: CallResult) -> None:
+        if result.retried:  # a retry gets exactly the warnings of its first try
+            self.warnings.clear()
+        self.warnings += result.warnings
+        self.receipt, self.is_logged = result.receipt or self.receipt, True
