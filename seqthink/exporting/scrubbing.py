@@ -4,7 +4,7 @@ Exports render the copy, so that all text is redacted, and redacted before it is
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy
 from typing import Any
 
@@ -29,8 +29,8 @@ class Scrubber:
         self._taken: set[str] = set()
         # A top-level folder such as /app reveals nothing, and in a step it is often a URL path.
         telling = [folder for folder in folders if re.search(r"\w[/\\]", folder)]
-        longest_first = sorted(telling, key=len, reverse=True)
-        either = "|".join(map(re.escape, longest_first)) or "(?!)"
+        self._folders = sorted(telling, key=len, reverse=True)
+        either = "|".join(map(re.escape, self._folders))
         self._folder = re.compile(
             rf"(?<![\w.-])(?:file://)?(?:{either})(?:([/\\](?=[\w.]))|(?![\w-]|\.\w))"
         )
@@ -51,13 +51,15 @@ class Scrubber:
         if self._secrets:
             text, found = redact(text)
             self.count += found
+        if not self._folders or not any(map(text.__contains__, self._folders)):
+            return text
         return self._folder.sub(lambda found: "" if found[1] else ".", text)
 
     def value(self, value: Any) -> Any:
         """Any JSON value, with every string in it scrubbed."""
         if isinstance(value, str):
             return self.text(value)
-        if isinstance(value, Mapping):
+        if isinstance(value, dict):
             return {self._name(key): self._member(key, item) for key, item in value.items()}
         if isinstance(value, list | tuple) and value:
             return [self.value(item) for item in value]

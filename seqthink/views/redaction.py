@@ -1,17 +1,22 @@
 """Finding common secrets in a text, by their shape or by the name that they are given.
 
 Every pattern runs in linear time: a run of characters is either consumed by the match that
-scans it, or can be entered at its start only.
+scans it, or can be entered at its start only. Cheap tests decide which patterns run at all, and
+most are compiled only when first needed, so ordinary text costs little.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import accumulate
 
 MARK = "[REDACTED]"
-_SHORTEST = len("://:p@")
+# Most strings in a log are a short name, a hash or a time, and none of those can hold a secret.
+_HARMLESS = re.compile(r"\w{0,15}|[0-9a-f]+|[\d:.+T-]+")
 
-# A word's start, which may also follow an escape such as \n or %3D.
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+# A word's start, which may also follow an escape such as \n, %3D or a terminal's [32m.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\d\[][mK]))"
 _PREFIXED = (
     r"sk-(?=[a-z_-]{0,24}[A-Z0-9])[\w-]{20,}",  # OpenAI, Anthropic, OpenRouter
     r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",  # Stripe
@@ -26,29 +31,53 @@ _PREFIXED = (
 )
 _KEY_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _LINE_BREAK = r"(?:\s|\\[nr])+"
-# In each pattern, the first group is the part to hide.
-_SHAPES = [
-    re.compile(pattern, re.ASCII | re.DOTALL)
-    for pattern in (
-        f"{_START}({'|'.join(_PREFIXED)})",
-        r"(?:(?<![\w-])|(?<=\\[nrt]))(eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*[^\W_][\w-]*)+)",  # JWT
+# In a shell variable only a space ends the value.
+_SHELL_VALUE = r"(?![\"'`$<])([\w!#%*+-]{1,64}[(;,\[{][^\s\"'`]{3,200})"
+_TOKENS = (
+    f"{_START}({'|'.join(_PREFIXED)})",
+    r"(?:(?<![\w-])|(?<=\\[nrt]))(eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*[^\W_][\w-]*)+)",  # JWT
+)
+# Every token lies within a run of 16 or more letters, digits, `_`, `.` and `-`. To find such runs
+# quickly, those characters are translated to "x" and a row of x's is searched for.
+_TOKEN_BYTES = bytes(ord("x" if re.match(rb"[\w.-]", bytes([n])) else " ") for n in range(256))
+_LONG_RUN = re.compile(b"x" * 16 + b"x*")
+# Each pattern runs only if the lower-cased text holds its key. Its first group is the secret.
+_SHAPES = {
+    "-----begin ": (
         rf"(-----BEGIN {_KEY_LABEL}(?:(?!-----).){{16,}}-----END {_KEY_LABEL})",
         # A key that was pasted without its end.
         rf"(-----BEGIN {_KEY_LABEL}(?:{_LINE_BREAK}(?:Proc-Type|DEK-Info): [\w,-]+)*"
         rf"(?:{_LINE_BREAK}[A-Za-z0-9+/=]{{16,}})+)",
+    ),
+    "://": (
         r"://[^\s:/@]*:(?!\d+[?#])([^\s/\"]+)@",
         r"://[\w.-]*:(?!\d+/)([\w+=]{1,64}/[\w+=/]{0,64})@",  # base64, not escaped
-        # In a shell variable only a space ends the value.
-        r"\b[A-Z_]{0,40}(?:PASSWORD|SECRET)=(?![\"'`$<])([\w!#%*+-]{1,64}[(;,\[{][^\s\"'`]{3,200})",
         r"://((?=[A-Za-z_-]*\d)[\w-]{20,})(?::[\w-]*)?@",  # a token in place of the user
-        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
+    ),
+    "password=": (rf"\b[A-Z_]{{0,40}}PASSWORD={_SHELL_VALUE}",),
+    "secret=": (rf"\b[A-Z_]{{0,40}}SECRET={_SHELL_VALUE}",),
+    "hooks": (r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",),
+    "authorization": (
         r"(?i:authorization)[\\\"']{0,2} ?[:=] ?[\\\"']{0,2}(?i:bearer|basic|token) +"
         r"((?![a-z]{1,15}\b(?![.~+/=-]\w))[\w.~+/=-]{6,})",
-        r"\b(?i:bearer) +((?=[A-Za-z_.~+/-]*\d)[\w.~+/=-]{16,})",
-        r"\bcurl [^\n]{0,200}?(?:-u|--user) [\"']?[\w.@-]{1,64}:([^\s\"']{4,})",
-        r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=([\w%+/=-]{20,})",
-    )
-]
+    ),
+    "bearer ": (r"\b(?i:bearer) +((?=[A-Za-z_.~+/-]*\d)[\w.~+/=-]{16,})",),
+    "sig": (r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=([\w%+/=-]{20,})",),
+}
+_CURL_COMMAND = r"\bcurl(?:\.exe)?[ \t][^\n]*"
+_CURL_USER = (
+    r"[ \t\"'](?:-[A-Za-z]{0,6}[uU][ \t]*|--(?:proxy-)?user(?:=|[ \t]+))"
+    r"[\"']?[\w.@-]{1,64}:([^\s\"']{4,})"
+)
+# Terminal escapes and line continuations, which can stand inside a secret or after its name.
+# Each alternative starts with a literal character, which lets `re` skip ordinary text quickly.
+_ESCAPE = r"(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B)"
+_INTERRUPTION = (
+    rf"\x1b{_ESCAPE}|\u241b{_ESCAPE}|\ufffd{_ESCAPE}|\^\[{_ESCAPE}|\x9b[0-9;:?]{{0,40}}[A-Za-z]"
+    rf"|\\\\?(?:x1[bB]|u001[bB]|033|e){_ESCAPE}"  # the escape character, spelled out
+    r"|\[[0-9;]{1,40}m"  # a colour whose escape character was lost in pasting
+    r"|\\[ \t]{0,8}\r?\n|\^(?<= \^)\r?\n|`(?<= `)\r?\n"  # sh, cmd and PowerShell
+)
 
 _NAME = (
     r"(?P<name>(?P<password>pass(?:word|wd|phrase)|(?<=_)(?:pass|pwd))|secret(?:_key_base)?|token"
@@ -57,10 +86,15 @@ _NAME = (
 )
 _ASSIGNMENT = re.compile(
     _NAME + r"(?:\\?[\"'`]|\*\*)?"
-    r"(?P<sign>[ \t]{0,20}(?::=|=>|=(?!=)|:(?!:))(?:\*\*(?= ))?[ \t]{0,20})"
+    r"(?P<sign>[ \t]{0,20}(?::=|=>|=(?!=)|:(?!:))(?:\*\*(?= ))?[ \t]{0,20}"
+    r"(?:\r?\n[ \t]{1,40}(?=[\"']))?)"  # formatters move a long string to the next line
     r"(?:\\?(?P<quote>[\"'`])(?P<quoted>(?![),;])(?:(?!\\?(?P=quote))[^\n]){1,4096})\\?(?P=quote)"
     r"|[\"']?(?P<bare>(?:[^\s\"'`,;&()\[\]{}<>\\]|&(?!\w+=))+)(?P<call>[(\[{<])?)",
     re.IGNORECASE,
+)
+_NAME_PARTS = ("pass", "pwd", "secret", "token", "key")  # every name holds one of these
+_NAME_AND_SIGN = re.compile(
+    r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?)[\\\"'`*]{0,2}[ \t]{0,20}[:=]"
 )
 _FIELD = re.compile(f"{_NAME}$", re.IGNORECASE)
 _FLAG = re.compile(rf"--(?:[a-z]+-)?{_NAME} +[\"']?(?P<bare>[^\s\"'`]+)")
@@ -80,6 +114,8 @@ _VARIABLE = re.compile(
 
 def redact(text: str) -> tuple[str, int]:
     """The text with each secret replaced by `MARK`, and how many there were."""
+    if _HARMLESS.fullmatch(text):
+        return text, 0
     kept: list[str] = []
     position = 0
     for start, end in sorted(_secrets(text)):
@@ -91,21 +127,58 @@ def redact(text: str) -> tuple[str, int]:
 
 def is_secret(name: str, value: str) -> bool:
     """Whether a field of that name, with that whole value, looks like a credential."""
-    found = _FIELD.search(name)
+    found = _secret_name(name)
     return found is not None and _fits(value, password=bool(found["password"]))
 
 
+@lru_cache(maxsize=256)  # a log repeats the same few field names on every line
+def _secret_name(name: str) -> re.Match[str] | None:
+    return _FIELD.search(name)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII | re.DOTALL)
+
+
 def _secrets(text: str) -> Iterator[tuple[int, int]]:
-    if len(text) < _SHORTEST:  # most strings of a log are ids, kinds and names
+    """Searches the text as it is, and again as it reads without its interruptions."""
+    yield from _plain_secrets(text)
+    interruption = _compiled(_INTERRUPTION)
+    if not interruption.search(text):
         return
-    for shape in _SHAPES:
-        for found in shape.finditer(text):
+    pieces = interruption.split(text)
+    piece_ends = list(accumulate(map(len, pieces)))
+    shifts = [0, *accumulate(len(found[0]) for found in interruption.finditer(text))]
+    for start, end in _plain_secrets("".join(pieces)):
+        first, last = bisect_right(piece_ends, start), bisect_right(piece_ends, end - 1)
+        yield start + shifts[first], end + shifts[last]
+
+
+def _plain_secrets(text: str) -> Iterator[tuple[int, int]]:
+    lowered = text.lower()
+    for pattern, start, end in _worth_searching(text, lowered):
+        for found in _compiled(pattern).finditer(text, start, end):
             if not _STAND_IN.fullmatch(found[1]):
                 yield found.span(1)
-    yield from _assigned(text, 0, len(text))
+    if not any(map(lowered.__contains__, _NAME_PARTS)):
+        return
+    if _NAME_AND_SIGN.search(lowered):
+        yield from _assigned(text, 0, len(text))
     for found in _FLAG.finditer(text):
         if _looks_random(found["bare"], 6) and not _is_code(found["bare"]):
             yield found.span("bare")
+
+
+def _worth_searching(text: str, lowered: str) -> Iterator[tuple[str, int, int]]:
+    """Each pattern that might match, with the start and end of the stretch to search."""
+    for run in _LONG_RUN.finditer(text.encode("ascii", "replace").translate(_TOKEN_BYTES)):
+        yield from ((pattern, *run.span()) for pattern in _TOKENS)
+    for key in filter(lowered.__contains__, _SHAPES):
+        yield from ((pattern, 0, len(text)) for pattern in _SHAPES[key])
+    if "curl" in text:
+        for command in _compiled(_CURL_COMMAND).finditer(text):
+            yield _CURL_USER, *command.span()
 
 
 def _assigned(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

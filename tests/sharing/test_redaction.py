@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from seqthink.exporting import export
+from seqthink.views import redaction
 from seqthink.views.redaction import MARK, redact
 
 # Assembled here, so that no scanner takes this file for a leak.
@@ -59,12 +60,56 @@ def test_a_secret_is_known_by_its_shape(secret, frame):
         ("DB_PASSWORD={}", "my_S3cr3t_pw9"),
         ("postgres://admin:{}@db", "Xk9/pQ2+vL8z"),
         ("POSTGRES_PASSWORD: {}", "supersecretvalue"),
+        ("APP_SECRET={}", "Xk9(pQ2;vL8z"),
+        ("DB_PWD={}", "hunter2"),
+        ("secret_key_base: {}", RANDOM),
+        ("https://hooks.slack.com/services/{}", RANDOM),
+        ("https://example.invalid/a?X-Amz-Signature={}", RANDOM),
+        ("curl.exe -sSu admin:{} localhost", "hunter"),
+        ("curl --user=admin:{} localhost", "hunter"),
+        ("curl localhost \\\n" + "  -H 'Accept: text/plain' \\\n" * 20 + "  -u bob:{}", "hunter"),
+        ("curl localhost \\\r\n\t-u \\\r\n\tbob:{}", "hunter"),
+        ("curl.exe localhost ^\r\n  -u bob:{}", "hunter"),
+        ("curl.exe localhost `\n  -u bob:{}", "hunter"),
+        ("deploy --token \\\n  {} --yes", "hunter22"),
+        ("-H 'Authorization: Bearer \\\n  {}'", "abcdefghijklmnopqrstuvwx"),
+        ("use {} here", f"ghp_{RANDOM[:24]}\\\n{RANDOM}"),
+        ('const apiKey =\n  "{}";', RANDOM),
     ],
 )
 def test_a_secret_is_known_by_its_place(frame, secret):
     clean, count = redact(frame.format(secret))
     assert (clean, count) == (frame.format(MARK), 1)
     assert redact(clean) == (clean, 0)
+
+
+@pytest.mark.parametrize("escape", ["\x1b", "\\x1b", "\\u001b", "\\033", "\\e", "^[", "\u241b", ""])
+@pytest.mark.parametrize(
+    ("frame", "secret"),
+    [
+        ("~[32m{}~[0m", f"ghp_{RANDOM}"),
+        ("id~[1;32m{}~[0m.", "AKIA" + "Q7" * 8),
+        ("~[01;31m{} found", f"ghp_~[0m{RANDOM}"),  # as grep colours a match
+        ('~[1;34m"apiKey"~[0m: ~[0;32m"{}"~[0m', RANDOM),  # as jq does
+        ("DB_~[31mPASSWORD~[0m=~[38;5;196m{}~[0m next", "hunter"),
+        ("~[1mAuthorization~[0m: Bearer {}", "abcdefghijklmnopqrstuvwx"),
+    ],
+)
+def test_colours_do_not_hide_a_secret(frame, secret, escape):
+    frame, secret = frame.replace("~", escape), secret.replace("~", escape)
+    assert redact(frame.format(secret)) == (frame.format(MARK), 1)
+
+
+def test_other_terminal_escapes_do_not_hide_a_secret():
+    frame = "\x1b[01;31m\x1b[Ktoken\x1b(B\x1b[m\x1b[K=\x9b1m{}"
+    assert redact(frame.format(RANDOM)) == (frame.format(MARK), 1)
+
+
+def test_ordinary_text_runs_no_costly_pattern(monkeypatch):
+    text = "The cache key omits the locale, so the token count is wrong: see cache.py (line 3)."
+    monkeypatch.setattr(redaction, "_assigned", pytest.fail)
+    assert not list(redaction._worth_searching(text, text.lower()))
+    assert redact(text) == (text, 0)
 
 
 @pytest.mark.parametrize(
@@ -90,6 +135,8 @@ def test_a_secret_is_known_by_its_place(frame, secret):
         "Bearer authentication-is-required; Authorization: Bearer token",
         "http://localhost:8080/@me ssh://git@host:22/x http://host:80?to=a@b",
         "postgres://user:${PASSWORD}@db",
+        "\x1b[32mPASSED\x1b[0m test_password \x1b[1mAPI_KEY\x1b[0m=$API_KEY",
+        "curl localhost\ndocker run -u 1000:1000 app",
         f"The file starts with {BEGIN} and so is PKCS1.",
     ],
 )
@@ -105,7 +152,8 @@ def test_hostile_notes_end():
     """At this size, a pattern that took quadratic time would not finish."""
     units = ["a", " ", "eyJ-", "sk-", "://a:", "token=", 'token="', "bearer a", BEGIN, "\\n", "x*"]
     units += ["curl -u ", "--token ", "a.", "&a", "eyJaaaaaaaaa.", "_-", "aaaaaaaaaaaaaaaa "]
-    leads = ["", "password=", BEGIN, "eyJaaaaaaaa.aaaaaaaa."]
+    units += ["\x1b[", "\x1b[1mtoken=hunter22 ", "\\\n", "[1;"]
+    leads = ["", "password=", BEGIN, "eyJaaaaaaaa.aaaaaaaa.", "curl "]
     script = (
         "from seqthink.views.redaction import redact\n"
         f"for unit in {units!r}:\n"
