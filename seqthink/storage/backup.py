@@ -7,15 +7,17 @@ Each log is copied as it stood at one moment, and no writer waits for the copy. 
 copied as it is and marked in the manifest, so that it can still be repaired after a restore.
 """
 
+import errno
 import os
 import re
 import shutil
+import struct
 import tempfile
 import zipfile
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from hashlib import sha256
 from itertools import chain
@@ -32,12 +34,22 @@ from seqthink.storage.store import CALLS, SESSIONS, Store
 
 _FORMAT = 1
 _MANIFEST = "manifest.json"
-_MANIFEST_BYTES = 256 * 1024 * 1024
+_MANIFEST_BYTES_PER_FILE = 1024  # several times what an entry takes
+# zipfile can limit how much it unpacks at a time only for these methods.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _PIECE = 256 * 1024
 _LOG = re.compile(rf"(?P<folder>{SESSIONS}|{CALLS})/(?P<owner>.+)\.jsonl")
 _QUARANTINED = re.compile(r"quarantine/(?P<owner>.+)\.[0-9a-f]{12}\.(?:torn|damaged)")
 # What zipfile raises for a file that is cut, garbled, encrypted or in an unknown format.
-_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_UNREADABLE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    EOFError,
+    OverflowError,
+    RuntimeError,
+    ValueError,
+)
 
 # Wraps the list of file names while they are copied, so that a caller can show progress.
 Tracker = Callable[[list[str]], Iterable[str]]
@@ -83,26 +95,50 @@ def restore(path: str, folder: str, track: Tracker = iter) -> Manifest:
         raise JournalError(
             "CONFLICT", f"{quoted(folder, 200)} is in use. Restore into a new or empty folder."
         )
+    if not os.path.isfile(path):
+        raise JournalError("NOT_FOUND", f"there is no file {quoted(path, 200)}. Check its path.")
     with ExitStack() as stack:
-        try:
+        with _reading_zip():
             archive = stack.enter_context(zipfile.ZipFile(path))
             manifest = _manifest_of(archive)
             # A folder that exists may be a mount point, which no rename can replace.
             beside = target.root if existed else os.path.dirname(target.root)
             os.makedirs(beside, exist_ok=True)
+            _check_room(archive, beside)
             draft = Store(tempfile.mkdtemp(prefix=".seqthink-restore-", dir=beside))
             stack.callback(shutil.rmtree, draft.root, ignore_errors=True)
             draft.create()
             for name in track(list(manifest.files)):
                 _copy_in(archive, name, manifest, draft)
-        except _UNREADABLE as error:
-            raise _unusable("it is damaged, cut short, or not a backup") from error
         if existed:
             _move_contents(draft, target)
         else:
             os.rename(draft.root, target.root)
     target.disk.sync_folder(beside)
     return manifest
+
+
+@contextmanager
+def _reading_zip() -> Iterator[None]:
+    try:
+        yield
+    except (*_UNREADABLE, OSError) as error:
+        # A damaged offset makes zipfile seek to an impossible place, which gives EINVAL.
+        if isinstance(error, OSError) and error.errno != errno.EINVAL:
+            raise
+        raise _unusable("it is damaged, cut short, encrypted, or not a backup") from error
+
+
+def _check_room(archive: zipfile.ZipFile, folder: str) -> None:
+    """A small ZIP file can unpack to more than the disk holds."""
+    needed = sum(member.file_size for member in archive.infolist())
+    free = shutil.disk_usage(folder).free
+    if needed > free:
+        raise JournalError(
+            "STORAGE_ERROR",
+            f"the backup unpacks to {needed:,} bytes, and the disk has {free:,} free. "
+            "Free some space, or restore to another disk.",
+        )
 
 
 def _is_expected(name: str) -> bool:
@@ -143,7 +179,7 @@ def _copy_out(store: Store, name: str, archive: zipfile.ZipFile, manifest: Manif
                 yield piece
 
         copying = copied()
-        if log and _damage_in(copying):
+        if log and _damage_in(Scan(), copying):
             manifest.damaged.append(name)
         deque(copying, maxlen=0)
     manifest.files[name] = digest.hexdigest()
@@ -154,9 +190,9 @@ def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
     return (line for line in split_lines(pieces) if line.endswith(b"\n") or SEAL.search(line))
 
 
-def _damage_in(pieces: Iterable[bytes]) -> JournalError | None:
+def _damage_in(scan: Scan, pieces: Iterable[bytes]) -> JournalError | None:
     try:
-        deque(Scan().events(pieces), maxlen=0)
+        deque(scan.events(pieces), maxlen=0)
     except JournalError as error:
         if error.line is None:  # the disk's fault, not the log's
             raise
@@ -168,20 +204,22 @@ def _may_replace(path: str) -> bool:
     if not os.path.isfile(path):
         return False
     try:
-        with zipfile.ZipFile(path) as archive:
+        with _reading_zip(), zipfile.ZipFile(path) as archive:
             _manifest_of(archive)
-    except (JournalError, *_UNREADABLE):
+    except JournalError:
         return os.path.getsize(path) == 0
     return True
 
 
 def _manifest_of(archive: zipfile.ZipFile) -> Manifest:
+    if any(member.compress_type not in _METHODS for member in archive.infolist()):
+        raise _unusable("it is compressed by a method other than Deflate")
     names = archive.namelist()
     listing = None
     if _MANIFEST in names:
         names.remove(_MANIFEST)
         with archive.open(_MANIFEST) as member:
-            listing = orjson.loads(member.read(_MANIFEST_BYTES))
+            listing = orjson.loads(member.read(_PIECE + _MANIFEST_BYTES_PER_FILE * len(names)))
     if not isinstance(listing, dict) or "seqthink_backup" not in listing:
         raise _unusable("it is not a backup")
     if listing["seqthink_backup"] != _FORMAT:
@@ -211,7 +249,8 @@ def _copy_in(archive: zipfile.ZipFile, name: str, manifest: Manifest, draft: Sto
             raise _unusable(f"{name} has changed since the backup was made")
         written.seek(0)
         must_verify = _LOG.fullmatch(name) and name not in manifest.damaged
-        if must_verify and (damage := _damage_in(_pieces(written))):
+        scan = Scan()
+        if must_verify and (damage := _damage_in(scan, scan.short_lines(written))):
             raise _unusable(f"{name} does not verify at line {damage.line}")
 
 

@@ -13,7 +13,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from hashlib import sha256
 from itertools import pairwise
+from typing import IO
 
 from seqthink.domain.errors import JournalError, damaged_line
 from seqthink.domain.events import Record
@@ -23,9 +25,11 @@ from seqthink.storage.lines import (
     HashChain,
     check_foreign_format,
     is_sealed,
+    seal_of,
 )
 
 _SECTOR = 512
+_LONG_LINE = 1024 * 1024
 _ENDING = re.compile(rb',"prev":"([0-9a-f]{64})","hash":"[0-9a-f]{64}"\}')
 _ENDING_BYTES = len(',"prev":""') + 64 + SEAL_BYTES
 
@@ -59,6 +63,32 @@ class Scan:
             yield event
             self.chain.advance(event)
             self.offset += len(line)
+
+    def short_lines(self, file: IO[bytes]) -> Iterator[bytes]:
+        """Lines for `events`, when only the hash chain matters and memory must stay bounded.
+
+        A long line is not passed on. It is checked here, piece by piece, and never parsed.
+        """
+        while line := file.readline(_LONG_LINE):
+            if len(line) < _LONG_LINE or line.endswith(b"\n"):
+                yield line
+            else:
+                self._pass_long_line(line, file)
+
+    def _pass_long_line(self, start: bytes, file: IO[bytes]) -> None:
+        number, digest = self.chain.seq + 1, sha256()
+        rest, has_zeros = start, b"\0" in start
+        while not rest.endswith(b"\n") and (piece := file.readline(_LONG_LINE)):
+            digest.update(rest[:-_ENDING_BYTES])
+            rest, has_zeros = rest[-_ENDING_BYTES:] + piece, has_zeros or b"\0" in piece
+        last_part = rest.removesuffix(b"\n")
+        digest.update(last_part[:-SEAL_BYTES])
+        ending = b',"prev":"%s"' % self.chain.head.encode() + seal_of(digest.hexdigest())
+        if start.startswith(b'{"seq":%d,' % number) and last_part.endswith(ending):
+            self.chain = HashChain(number, digest.hexdigest())
+            self.offset = file.tell()
+        elif not has_zeros or file.read(1):  # a last line with zeros in it may be a torn write
+            raise damaged_line(number, "does not match its hash")
 
     def _unterminated(self, tail: bytes) -> Iterator[Record]:
         line = tail.rstrip(b"\0")

@@ -1,10 +1,16 @@
+import json
+import random
 import subprocess
 import sys
+import tracemalloc
 import zipfile
+from hashlib import sha256
+from types import SimpleNamespace
 
 import pytest
 
-from seqthink import Journal
+from seqthink import Journal, JournalError
+from seqthink.storage import scan
 from seqthink.storage.backup import back_up, restore
 from tests.support import command, refused
 
@@ -99,6 +105,78 @@ def test_a_bad_backup_leaves_nothing(journal, session, file, tmp_path, fault):
     with refused("INVALID_INPUT", "cannot be restored"):
         restore(str(file), str(tmp_path / "new"))
     assert set(tmp_path.rglob("*")) == before
+
+
+def zip_of_log(file, content, method=zipfile.ZIP_DEFLATED, padding=0):
+    files = {"sessions/a.jsonl": sha256(content).hexdigest()}
+    manifest = json.dumps({"seqthink_backup": 1, "files": files, "damaged": []})
+    with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
+        archive.writestr("sessions/a.jsonl", content)
+        archive.writestr("manifest.json", " " * padding + manifest)
+    return str(file)
+
+
+@pytest.mark.parametrize(
+    ("line", "padding", "cause"), [(24 << 20, 0, "at line 1"), (1, 24 << 20, "not a backup")]
+)
+def test_a_huge_line_or_manifest_is_refused_in_little_memory(file, tmp_path, line, padding, cause):
+    path = zip_of_log(file, b"x" * line, padding=padding)
+    tracemalloc.start()
+    try:
+        with refused("INVALID_INPUT", cause):
+            restore(path, str(tmp_path / "new"))
+        assert tracemalloc.get_traced_memory()[1] < 10 << 20
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("limit", [160, 161, 200, 333])
+def test_long_lines_are_verified_piece_by_piece(
+    journal, store, session, file, tmp_path, monkeypatch, limit
+):
+    monkeypatch.setattr(scan, "_LONG_LINE", limit)
+    journal.add_step(session, "Two. " * 400)
+    journal.add_step(session, "Three.")
+    log = (store / "sessions" / f"{session}.jsonl").read_bytes()
+    one, two, three, four = log.splitlines(keepends=True)
+    torn = one + two + three[:100] + bytes(1500) + three[1600:]
+    for place, sound in enumerate([log, log[:-1], torn]):
+        restore(zip_of_log(file, sound), str(tmp_path / str(place)))
+        assert (tmp_path / str(place) / "sessions" / "a.jsonl").read_bytes() == sound
+    for damaged in (log.replace(b"Two.", b"Too.", 1), one + two + four, torn + four):
+        with refused("INVALID_INPUT", "does not verify at line 3"):
+            restore(zip_of_log(file, damaged), str(tmp_path / "new"))
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_another_compression_method_is_refused_unread(file, tmp_path, method):
+    with refused("INVALID_INPUT", "other than Deflate"):
+        restore(zip_of_log(file, b"x", method), str(tmp_path / "new"))
+
+
+def test_a_backup_that_does_not_fit_is_refused_unread(file, tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda folder: SimpleNamespace(free=1000))
+    with refused("STORAGE_ERROR", "the disk has 1,000 free"):
+        restore(zip_of_log(file, b"x" * 2000), str(tmp_path / "new"))
+
+
+def test_a_folder_is_no_backup(tmp_path):
+    with refused("NOT_FOUND", "there is no file"):
+        restore(str(tmp_path), str(tmp_path / "new"))
+
+
+def test_a_changed_byte_is_refused_in_words_or_harmless(journal, store, session, file, tmp_path):
+    back_up(journal._store, str(file))
+    whole, name, rng = file.read_bytes(), f"sessions/{session}.jsonl", random.Random(1)
+    for place in rng.sample(range(len(whole) - 260, len(whole)), 80):  # the ZIP's directory
+        file.write_bytes(whole[:place] + bytes([whole[place] ^ 0xFF]) + whole[place + 1 :])
+        folder = tmp_path / str(place)
+        try:
+            restore(str(file), str(folder))
+        except JournalError:
+            assert not folder.exists()
+        else:
+            assert (folder / name).read_bytes() == (store / name).read_bytes()
 
 
 def test_only_a_backup_is_ever_overwritten(journal, store, session, file):
