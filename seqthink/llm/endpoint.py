@@ -17,6 +17,8 @@ from seqthink.llm.waiting import Deadline, ModelError
 from seqthink.views.text import one_line
 
 ANSWER_CHARS = 8000
+# Ends an unfinished answer. It is part of the text, so that retries and exports show it too.
+CUT_OFF = " [cut off at the length limit]"
 _ANSWER_TOKENS = 2048
 _EXPLANATION_CHARS = 200
 _LONGEST_WAIT_SECONDS = 10  # asked to wait longer, a tool call goes on without the model
@@ -57,8 +59,11 @@ class Endpoint:
                 raise self._reported(choice)
             case [{"finish_reason": "error" | "content_filter" as reason}, *_]:
                 raise ModelError(f"the answer broke off ({reason})")
-            case [{"message": {"content": str(text)}}, *_] if text.strip():
-                return Answer(self.access.cleaned(text.strip(), ANSWER_CHARS), _usage(body))
+            case [{"message": {"content": str(text)}} as choice, *_] if text.strip():
+                text = self.access.cleaned(text.strip(), ANSWER_CHARS + 1)
+                if choice.get("finish_reason") == "length" or len(text) > ANSWER_CHARS:
+                    text = text[: ANSWER_CHARS - len(CUT_OFF)] + CUT_OFF
+                return Answer(text, _usage(body))
             case [{"finish_reason": "length"}, *_]:
                 raise ModelError(f"the model used its {_ANSWER_TOKENS} tokens before it answered")
         raise ModelError("the answer was empty")
@@ -84,7 +89,7 @@ class Endpoint:
         if 300 <= status < 400:
             raise ModelError(f"a redirect (HTTP {status}) is never followed; correct --model-url")
         if not response.is_success:
-            cause = _CAUSES.get(status, "the request failed")
+            cause = _CAUSES.get(402 if _out_of_credit(response) else status, "the request failed")
             raise ModelError(f"{cause} (HTTP {status}){self._explanation(body or {})}", status)
         if body is None:
             raise ModelError("the answer was not a JSON object; check --model-url")
@@ -140,8 +145,16 @@ def _json_object(response: httpx2.Response) -> dict[str, Any] | None:
     return body if isinstance(body, dict) else None
 
 
+def _out_of_credit(response: httpx2.Response) -> bool:
+    """OpenAI reports this with 429, the status of a rate limit, but waiting does not help."""
+    match (_json_object(response) or {}).get("error"):
+        case {"type": "insufficient_quota"} | {"code": "insufficient_quota"}:
+            return True
+    return False
+
+
 def _retry_after(response: httpx2.Response) -> float | None:
-    if response.status_code not in (429, 503):
+    if response.status_code not in (429, 503) or _out_of_credit(response):
         return None
     value = response.headers.get("Retry-After", "")
     try:

@@ -7,7 +7,12 @@ from tests.llm.mock import Answer, choice, error
 
 pytestmark = pytest.mark.anyio
 
+NO_QUOTA = {"error": {"message": "Check your plan.", "type": "insufficient_quota", "code": None}}
 FAILURES = {
+    "no quota": (
+        Answer(NO_QUOTA, 429, [("Retry-After", "0")]),
+        'out of credit (HTTP 429): "Check your plan."',
+    ),
     "refused key": (error(401), "the key was refused (HTTP 401); set SEQTHINK_MODEL_KEY"),
     "no credit": (error(402, "Top up."), 'out of credit (HTTP 402): "Top up."'),
     "rate limit": (error(429), "the rate limit was reached (HTTP 429)"),
@@ -46,6 +51,23 @@ async def test_a_failure_is_a_warning(serve, endpoint, journal, failure):
     check_only_the_thought_is_kept(journal, await served.think("Kept."), cause)
     assert endpoint.models == ["first"]
     assert (await served.think("Next.", 2))["analysis"] == "second says so."
+
+
+@pytest.mark.parametrize(
+    ("answer", "kept"),
+    [
+        (choice("Half an ans", finish_reason="length"), "Half an ans"),
+        (choice("z" * 9000), "z" * 7970),
+    ],
+    ids=["by the model", "by seqthink"],
+)
+async def test_an_answer_that_was_cut_says_so(serve, endpoint, journal, answer, kept):
+    served = serve(analyze_with="first")
+    endpoint.will(answer)
+    result, retried = [await served.think("Kept.", requestId="r") for _ in range(2)]
+    (stored,) = journal.load(result["sessionId"]).analyses["s1"]
+    assert stored["text"] == f"{kept} [cut off at the length limit]"
+    assert result["analysis"] == retried["analysis"] == stored["text"]
 
 
 async def test_a_time_out_is_a_warning(serve, endpoint, journal):
