@@ -1,6 +1,6 @@
 """Why a step is there: what it rests on, what it did to others, and what became of it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 from typing_extensions import NotRequired, TypedDict
 
@@ -8,11 +8,16 @@ from seqthink.domain.history import History
 from seqthink.domain.steps import LINKS, Source, Step
 from seqthink.views.status import StatusView, status_view
 
-_Links = Iterable[tuple[str, str]]
+_Links = Sequence[tuple[str, str]]
 
 _GROUNDS = ("based_on", "forks_from")
 # These links are shown but not followed: what came of a refuting step is a separate question.
 _VERDICTS = ("refuted_by", "resolved_by", "confirmed_by", "abandoned_by")
+
+_LINKS_PER_STEP = 100
+# For each of the answer's three lists, at all depths together.
+_LINKS_PER_LIST = 500
+_CHARS_PER_LIST = 200_000
 
 
 class Described(StatusView):
@@ -27,6 +32,7 @@ class Linked(TypedDict):
     step: Described | None  # None if a repair lost it
     links: list["Linked"]
     not_followed: NotRequired[str]  # why its links are left out: "repeated" or "depth"
+    left_out: NotRequired[int]  # how many of its links there was no room for
 
 
 class Why(TypedDict):
@@ -35,6 +41,7 @@ class Why(TypedDict):
     rests_on: list[Linked]
     acts_on: list[Linked]
     led_to: list[Linked]
+    left_out: NotRequired[dict[str, int]]  # for each of those lists, the links that did not fit
 
 
 class _Backlinks:
@@ -61,31 +68,69 @@ def why(history: History, step: Step, depth: int) -> Why:
         return [*links, (f"{status}_by", str(by))] if unnamed else links
 
     acts = [link for link in step.links() if link[0] not in _GROUNDS]
-    return {
+    direct = {"rests_on": grounds(step), "acts_on": acts, "led_to": sequels(step)}
+    shown = {
+        "rests_on": _Walk(history, grounds).follow(direct["rests_on"], depth),
+        "acts_on": _Walk(history, lambda _: ()).follow(acts, depth),
+        "led_to": _Walk(history, sequels).follow(direct["led_to"], depth),
+    }
+    answer: Why = {
         "id": step.id,
         "step": _described(history, step),
-        "rests_on": _followed(history, grounds(step), grounds, depth, set()),
-        "acts_on": _followed(history, acts, lambda _: (), depth, set()),
-        "led_to": _followed(history, sequels(step), sequels, depth, set()),
+        "rests_on": shown["rests_on"],
+        "acts_on": shown["acts_on"],
+        "led_to": shown["led_to"],
     }
+    if left_out := {name: n for name in direct if (n := len(direct[name]) - len(shown[name]))}:
+        answer["left_out"] = left_out
+    return answer
 
 
-def _followed(
-    history: History, links: _Links, onward: Callable[[Step], _Links], depth: int, seen: set[str]
-) -> list[Linked]:
-    nodes = []
-    for relation, step_id in links:
-        step = history.by_id.get(step_id)
-        described = _described(history, step) if step else None
-        node: Linked = {"relation": relation, "id": step_id, "step": described, "links": []}
-        if further := onward(step) if step and relation not in _VERDICTS else ():
-            if step_id in seen or depth == 1:
-                node["not_followed"] = "repeated" if step_id in seen else "depth"
-            else:
-                seen.add(step_id)
-                node["links"] = _followed(history, further, onward, depth - 1, seen)
-        nodes.append(node)
-    return nodes
+class _Walk:
+    """Follows links in one direction, until it has no room for more."""
+
+    def __init__(self, history: History, onward: Callable[[Step], _Links]) -> None:
+        self._history = history
+        self._onward = onward
+        self._seen: set[str] = set()
+        self._links_left, self._chars_left = _LINKS_PER_LIST, _CHARS_PER_LIST
+
+    def follow(self, links: _Links, depth: int) -> list[Linked]:
+        # All of a step's own links get their room before any is followed further.
+        nodes = self._fitting(links)
+        for node in nodes:
+            step = self._history.by_id.get(node["id"])
+            further = self._onward(step) if step and node["relation"] not in _VERDICTS else ()
+            if further and (node["id"] in self._seen or depth == 1):
+                node["not_followed"] = "repeated" if node["id"] in self._seen else "depth"
+            elif further:
+                self._seen.add(node["id"])
+                node["links"] = self.follow(further, depth - 1)
+                if missing := len(further) - len(node["links"]):
+                    node["left_out"] = missing
+        return nodes
+
+    def _fitting(self, links: _Links) -> list[Linked]:
+        """The links that fit, in their order. Those that changed a status get room first."""
+        nodes: dict[int, Linked] = {}
+        ranked = sorted(range(len(links)), key=lambda place: _rank(links[place][0]))
+        for place in ranked[: min(_LINKS_PER_STEP, self._links_left)]:
+            if self._chars_left <= 0:
+                break
+            relation, step_id = links[place]
+            step = self._history.by_id.get(step_id)
+            described = _described(self._history, step) if step else None
+            nodes[place] = {"relation": relation, "id": step_id, "step": described, "links": []}
+            self._chars_left -= len(str(described))
+        self._links_left -= len(nodes)
+        return [nodes[place] for place in sorted(nodes)]
+
+
+def _rank(relation: str) -> int:
+    """Lower for the links that matter more: closing a step, then confirming it, then the rest."""
+    if relation == "confirmed_by":
+        return 1
+    return 0 if relation.endswith("_by") else 2
 
 
 def _described(history: History, step: Step) -> Described:

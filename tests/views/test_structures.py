@@ -4,6 +4,7 @@ from seqthink.views.branches import branch_map
 from seqthink.views.related import SimilarSteps
 from seqthink.views.revisions import revision_chains
 from seqthink.views.timeline import timeline
+from seqthink.views.why import why
 
 
 def history_of(*drafts):
@@ -22,6 +23,29 @@ def test_a_stage_lasts_until_the_next_and_takes_in_unstaged_steps():
     )
     spans = [(s["stage"], s["step_count"], s["seconds"], s["recheck"]) for s in timeline(history)]
     assert spans == [("Research", 2, 120, ["s2"]), ("Analysis", 1, 60, []), ("Research", 1, 0, [])]
+
+
+def test_why_on_a_wide_fan_out_keeps_the_refutation_and_counts_the_rest():
+    history = history_of(
+        Step("root"), *[Step("x", based_on=["s1"])] * 300, Step("no", refutes=["s1"])
+    )
+    answer = why(history, history.by_id["s1"], 6)
+    assert [link["id"] for link in answer["led_to"]] == [f"s{n}" for n in (*range(2, 101), 302)]
+    assert answer["left_out"] == {"led_to": 201}
+    assert "left_out" not in why(history, history.by_id["s2"], 6)
+
+
+def test_why_is_bounded_over_all_depths_and_in_characters():
+    middle = [f"s{n}" for n in range(2, 82)]
+    drafts = [*[Step("x", based_on=["s1"])] * 80, *[Step("y", based_on=middle)] * 80]
+    history = history_of(Step("root"), *drafts)
+    links = why(history, history.by_id["s1"], 6)["led_to"]
+    assert len(links) == 80
+    assert sum(len(link["links"]) for link in links) == 420
+    assert {len(link["links"]) + link.get("left_out", 0) for link in links} == {80}
+
+    history = history_of(Step("root"), *[Step("x" * 90_000, based_on=["s1"])] * 10)
+    assert why(history, history.by_id["s1"], 6)["left_out"] == {"led_to": 7}
 
 
 def test_the_branch_map_says_where_each_began_and_how_it_ended():
