@@ -122,6 +122,15 @@ def test_text_stays_text(run, journal):
     assert json.loads(run("why", "s1", "--json").stdout)["step"]["content"] == AWKWARD
 
 
+def test_why_says_how_many_links_it_left_out(run, tools):
+    tools.add_step(content="The root.")
+    tools.add_step(content="The hub.", based_on=["s1"])
+    for _ in range(3):
+        tools.add_steps(steps=[{"content": "A leaf.", "based_on": ["s2"]}] * 40)
+    assert "\n└─ … 20 more links, left out" in run("why", "s2").stdout
+    assert "\n   └─ … 20 more links, left out" in run("why", "s1").stdout
+
+
 def test_damage_is_reported_and_repaired(run, log, journal):
     damage(log)
     result = run("replay", "--json")

@@ -20,6 +20,7 @@ from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import MAIN, Step
 from seqthink.journal import Journal
+from seqthink.views.text import counted
 from seqthink.views.why import Linked, Why, why
 
 _DEEPEST = 100  # each level nests the JSON by two, and encoders stop at 255
@@ -96,6 +97,8 @@ def _show_links(screen: Screen, session: Session, step: Step, answer: Why, cited
         [_node(session.history, link) for link in links]
         for links in (answer["rests_on"], answer["acts_on"], answer["led_to"])
     )
+    for name, nodes in (("rests_on", rests_on), ("acts_on", acts_on), ("led_to", led_to)):
+        nodes += _left_out(answer.get("left_out", {}).get(name, 0))
     for verb, branch in (("merges", step.merges), ("abandons", step.abandons)):
         if branch:
             acts_on.append(Node([(f"{verb} branch ", "quiet"), short(branch)], []))
@@ -113,6 +116,11 @@ def _show_links(screen: Screen, session: Session, step: Step, answer: Why, cited
             draw(screen, nodes)
 
 
+def _left_out(count: int) -> list[Node]:
+    line = f"… {counted(count, 'more link')}, left out for length. `seqthink replay` shows all."
+    return [Node([(line, "quiet")], [])] if count else []
+
+
 def _node(history: History, link: Linked) -> Node:
     relation: Span = (link["relation"].replace("_", " ") + " ", "quiet")
     step = history.by_id.get(link["id"])
@@ -122,4 +130,5 @@ def _node(history: History, link: Linked) -> Node:
     if "not_followed" in link:
         details.append([(_NOT_FOLLOWED[link["not_followed"]], "quiet")])
     children = [_node(history, child) for child in link["links"]]
+    children += _left_out(link.get("left_out", 0))
     return Node([relation, *step_summary(history, step, _TEXT_CHARS)], children, details)
