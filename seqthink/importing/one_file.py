@@ -15,6 +15,7 @@ from seqthink.domain.session import SHARED_SESSION
 from seqthink.domain.snapshot import Snapshot
 from seqthink.exporting.formats import archive
 from seqthink.files import opening, text_lines
+from seqthink.importing.reformatted import refuse_if_reformatted
 from seqthink.journal import Call, CheckedLog, Journal, checked_records
 from seqthink.migrations import foreign, thoughts
 from seqthink.migrations.thoughts import Thoughts
@@ -42,8 +43,11 @@ class Imported(NamedTuple):
 
 
 def is_log_file(path: str) -> bool:
-    """Whether the file is one of our logs, and so has a chain to verify."""
-    return any(map(_LOG_LINE.search, opening(path).lstrip().split(b"\n", 2)[:2]))
+    """Whether the file is a log, with a hash chain to verify. Refuses a reformatted one."""
+    start = opening(path)
+    looks_like_log = any(map(_LOG_LINE.search, start.lstrip().split(b"\n", 2)[:2]))
+    refuse_if_reformatted(start, looks_like_log=looks_like_log)
+    return looks_like_log
 
 
 def records_of_file(path: str) -> Iterator[Record]:

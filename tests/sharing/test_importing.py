@@ -64,6 +64,24 @@ def test_how_a_file_was_saved_or_named_changes_nothing(journal, session_id, log,
         assert is_log_file(str(again)) == (path == log)
 
 
+REFORMATTINGS = {
+    "sorted keys": lambda events: "\n".join(json.dumps(e, sort_keys=True) for e in events),
+    "reversed keys": lambda events: "\n".join(
+        json.dumps(dict(reversed(e.items())), separators=(",", ":")) for e in events
+    ),
+    "spaces": lambda events: "\n".join(map(json.dumps, events)),
+    "indented": lambda events: "\n".join(json.dumps(e, indent=2) for e in events),
+    "one array": lambda events: json.dumps(events, separators=(",", ":")),
+}
+
+
+@pytest.mark.parametrize("rewritten", REFORMATTINGS.values(), ids=REFORMATTINGS)
+def test_a_reformatted_log_is_refused_with_the_real_cause(log, rewritten):
+    log.write_text(rewritten([json.loads(line) for line in log.read_bytes().splitlines()]))
+    with pytest.raises(JournalError, match="log that was reformatted: its keys were reordered"):
+        imported(log)
+
+
 def test_the_order_of_keys_in_a_foreign_log_changes_nothing(tmp_path):
     path = HERE / "0.6.1" / "current_session.jsonl"
     lines = [
