@@ -90,7 +90,8 @@ def thinkseq(context: Context, given: ThinkSeq) -> ThinkSeqResult:
         revised = _revised(history, given.revisesThought) if given.revisesThought else None
         retired[:] = map(number_of, (revised, *history.live_after(revised)) if revised else ())
         previous_total = history.steps[-1].total if history.steps else None
-        total = given.totalThoughts or previous_total or _DEFAULT_TOTAL
+        # As in ThinkSeq, the total never falls, not even when a revision rewinds.
+        total = max(given.totalThoughts or 0, previous_total or 0) or _DEFAULT_TOTAL
         step = Step(
             text=given.thought,
             supersedes=revised.id if revised else None,
@@ -101,13 +102,14 @@ def thinkseq(context: Context, given: ThinkSeq) -> ThinkSeqResult:
         )
         return [step]
 
-    listed, target = context.settings.max_thoughts, routing.ThinkSeqHistory(given.sessionId)
+    listed = context.settings.max_thoughts
+    target = routing.ThinkSeqHistory(given.sessionId and given.sessionId.strip())
     write = Write(target, draft, title_from(given.thought), strict=False)
     result = context.write(write, lambda session, done: _progress(session, done.steps[0], listed))
     if retired:
         result["context"]["revisionInfo"] = {
             "revises": retired[0],
-            "supersedes": retired[-listed:],
+            "supersedes": retired[:listed],
             "supersedesTotal": len(retired),
         }
     return {"ok": True, "result": result}
@@ -146,11 +148,15 @@ def _progress(session: Session, step: Step, listed: int) -> Progress:
         "revisableThoughtsTotal": len(active),
         "context": {
             "recentThoughts": [
-                {"stepIndex": index, "number": number_of(s), "preview": s.text[:_PREVIEW_CHARS]}
+                {"stepIndex": index, "number": number_of(s), "preview": _preview(s.text)}
                 for index, s in recent
             ]
         },
     }
+
+
+def _preview(text: str) -> str:
+    return text if len(text) <= _PREVIEW_CHARS else text[:_PREVIEW_CHARS] + "..."
 
 
 def _failure(error: JournalError) -> dict[str, Any]:

@@ -29,6 +29,12 @@ class Correction:
 CORRECTIONS = {
     "b3d9df1": [
         Correction(
+            "tools/*/recentThoughts/*/preview",
+            "ThinkSeq ends a preview that it cut with three dots.",
+            was=r"(?s)\A.{100}\Z",
+            now=r"\g<0>...",
+        ),
+        Correction(
             "api/toolsets/logs/calls",
             "Every tool call leaves a line. A custom tool that used no session left none.",
         ),

@@ -21,19 +21,38 @@ def test_the_first_result_in_full(tools):
             "activePathLength": 1,
             "revisableThoughts": [1],
             "revisableThoughtsTotal": 1,
-            "context": {"recentThoughts": [{"stepIndex": 1, "number": 1, "preview": "t" * 100}]},
+            "context": {
+                "recentThoughts": [{"stepIndex": 1, "number": 1, "preview": "t" * 100 + "..."}]
+            },
         },
     }
 
 
 def test_the_total_is_carried_forward_and_progress_stops_at_one(tools):
-    results = [think(tools), think(tools, totalThoughts=2), think(tools)]
+    results = [think(tools, totalThoughts=2), think(tools), think(tools)]
     assert [(r["totalThoughts"], r["isComplete"]) for r in results] == [
-        (3, False),
+        (2, False),
         (2, True),
         (2, True),
     ]
     assert results[-1]["progress"] == 1
+
+
+@pytest.mark.parametrize("revision", [{}, {"revisesThought": 1}])
+def test_a_smaller_total_does_not_lower_it(tools, revision):
+    think(tools, totalThoughts=5)
+    result = think(tools, totalThoughts=2, **revision)
+    assert (result["totalThoughts"], result["isComplete"]) == (5, False)
+    assert think(tools, totalThoughts=6)["totalThoughts"] == 6
+
+
+def test_a_preview_that_is_whole_has_no_dots(tools):
+    assert think(tools, "😀" * 100)["context"]["recentThoughts"][0]["preview"] == "😀" * 100
+
+
+def test_a_session_id_is_trimmed(tools):
+    numbers = [think(tools, sessionId=name)["thoughtNumber"] for name in ("plan", " plan\n")]
+    assert numbers == [1, 2]
 
 
 def test_a_revision_rewinds_and_numbers_never_repeat(tools):
@@ -67,6 +86,8 @@ def test_lists_are_capped_and_recent_thoughts_are_the_first_and_the_last_four(jo
     assert (result["revisableThoughts"], result["revisableThoughtsTotal"]) == ([7, 8], 8)
     recent = result["context"]["recentThoughts"]
     assert [(t["stepIndex"], t["number"]) for t in recent] == [(n, n) for n in (1, 5, 6, 7, 8)]
+    info = think(tools, revisesThought=3)["context"]["revisionInfo"]
+    assert (info["supersedes"], info["supersedesTotal"]) == ([3, 4], 6)
 
 
 def test_a_named_session_is_the_projects_and_an_unnamed_one_the_connections(
