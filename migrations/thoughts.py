@@ -24,7 +24,7 @@ from seqthink.migrations.records import (
     time_warnings,
     utc_time,
 )
-from seqthink.views.numbering import Numbering, NumberLinks
+from seqthink.views.numbering import REVISES, Numbering, NumberLinks
 from seqthink.views.stages import DEFAULT_STAGES
 from seqthink.views.text import counted
 
@@ -187,13 +187,13 @@ class _Drafter:
         return draft
 
     def _links(self, thought: Thought, branch: str, details: dict[str, Any]) -> NumberLinks:
-        """A number that could not be linked is kept in `details`."""
+        """A number that the links do not show is kept in `details`."""
         revises, fork = thought.revises_thought_number, thought.branch_from_thought
         links = self._numbering.link(
             branch, None if thought.is_revision is False else revises, fork
         )
-        if revises and not links.supersedes:
-            details["revises_thought_number"] = revises
+        if revises and not (links.supersedes and self._numbering.links_directly(branch, revises)):
+            details[REVISES] = revises
         if fork and self._numbers.get(links.forks_from) != fork:
             details["branch_from_thought"] = fork
         return links

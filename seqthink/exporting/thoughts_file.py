@@ -22,7 +22,7 @@ from seqthink.exporting import Export, warnings_for
 from seqthink.exporting.scrubbing import Scrubber
 from seqthink.journal import Journal
 from seqthink.migrations.thoughts import AS_RECORDED, BRANCH_NAMED_MAIN, VERSION
-from seqthink.views.numbering import number_of
+from seqthink.views.numbering import REVISES, number_of, thought_revised_by
 from seqthink.views.stages import DEFAULT_STAGES
 from seqthink.views.text import clip, counted
 
@@ -46,7 +46,7 @@ def export_thoughts(journal: Journal) -> Export:
     thoughts, as_recorded = [], {}
     for step, thought_id in zip(session.history.steps, _uuids(session), strict=True):
         recorded = _as_recorded(step, session.history)
-        fitted = fitter.fitted(step, recorded)
+        fitted = fitter.fitted(step, thought_revised_by(session.history, step), recorded)
         thoughts.append({k: v for k, v in fitted.items() if v is not None} | {"id": thought_id})
         if changed := {key: value for key, value in recorded.items() if fitted[key] != value}:
             as_recorded[thought_id] = changed
@@ -90,7 +90,8 @@ def _as_recorded(step: Step, history: History) -> Fields:
         kept = (step.details or {}).get(unlinked)
         return number_of(target) if target else kept if type(kept) is int and kept > 0 else None
 
-    revises = number(step.supersedes, "revises_thought_number")
+    revised = thought_revised_by(history, step)
+    revises = number(revised.id if revised else None, REVISES)
     origin = step.forks_from or history.branches[step.branch].origin
     return {
         "thought": step.text,
@@ -126,12 +127,13 @@ class _Fitter:
         self._numbers: dict[_Line, set[int]] = defaultdict(set)
         self._highest: dict[_Line, int] = defaultdict(int)
 
-    def fitted(self, step: Step, recorded: Fields) -> Fields:
+    def fitted(self, step: Step, revised: Step | None, recorded: Fields) -> Fields:
         line = self._line(step, recorded["branchId"])
         number = recorded["thoughtNumber"]
         if number <= line.origin or number in self._numbers[line]:
             number = max(self._highest[line], line.origin) + 1
-        revises = None if line.name else self._earlier_on_mainline(step.supersedes, number)
+        revised_id = revised.id if revised and not line.name else None
+        revises = self._earlier_on_mainline(revised_id, number)
         fork = None if revises else self._earlier_on_mainline(step.forks_from, number)
         self._numbers[line].add(number)
         self._highest[line] = max(self._highest[line], number)

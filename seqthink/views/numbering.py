@@ -2,7 +2,11 @@
 
 from typing import NamedTuple
 
+from seqthink.domain.history import History
 from seqthink.domain.steps import MAIN, Step
+
+# In a step's details: the number that it was asked to revise, if `supersedes` does not show it.
+REVISES = "revises_thought_number"
 
 
 class NumberLinks(NamedTuple):
@@ -20,11 +24,16 @@ class Numbering:
     def __init__(self) -> None:
         self.highest = 0
         self.highest_on: dict[str, int] = {}
+        self.revisions: dict[str, list[Step]] = {}  # by the id of the thought that they named
+        self.named_by: dict[str, str] = {}  # for each revision, the id of that thought
+        self._latest: dict[str, list[str]] = {}  # the steps of a revision chain share one list
         self._on_branch: dict[str, dict[int, Step]] = {}
         self._anywhere: dict[int, Step] = {}
         self._origins: dict[str, str | None] = {}
 
     def add(self, step: Step) -> None:
+        if step.supersedes:
+            self._add_revision(step, step.supersedes)
         number = number_of(step)
         self.highest = max(self.highest, number)
         self.highest_on[step.branch] = max(self.highest_on.get(step.branch, 0), number)
@@ -32,6 +41,14 @@ class Numbering:
         if step.branch != MAIN:
             self._anywhere[number] = step
             self._origins.setdefault(step.branch, step.forks_from)
+
+    def _add_revision(self, step: Step, replaced: str) -> None:
+        number = (step.details or {}).get(REVISES)
+        named = self._nearest(step.branch, number) if type(number) is int else None
+        self.named_by[step.id] = named.id if named else replaced
+        self.revisions.setdefault(self.named_by[step.id], []).append(step)
+        self._latest[step.id] = self._latest.setdefault(replaced, [])
+        self._latest[step.id].append(step.id)
 
     def on_branch(self, branch: str, number: int) -> Step | None:
         return self._on_branch.get(branch, {}).get(number)
@@ -45,8 +62,25 @@ class Numbering:
         )
 
     def link(self, branch: str, revises: int | None, fork: int | None) -> NumberLinks:
-        """What a new thought links to. A branch that has begun keeps the origin that it has."""
+        """What a new thought links to.
+
+        Revising a thought again replaces its latest revision, so that only one stays live.
+        A branch that has begun keeps the origin that it has.
+        """
         revised = self._nearest(branch, revises) if revises else None
         origin = self._nearest(MAIN, fork) if fork else None
         forks_from = self._origins.get(branch, origin.id if origin else None)
-        return NumberLinks(revised.id if revised else None, forks_from)
+        supersedes = self._latest.get(revised.id, [revised.id])[-1] if revised else None
+        return NumberLinks(supersedes, forks_from)
+
+    def links_directly(self, branch: str, revises: int) -> bool:
+        """Whether a revision would supersede the very thought that it names."""
+        named = self._nearest(branch, revises)
+        return named is not None and self.link(branch, revises, None).supersedes == named.id
+
+
+def thought_revised_by(history: History, step: Step) -> Step | None:
+    """The thought that a revision named, although it may supersede an earlier revision of it."""
+    if step.supersedes and REVISES in (step.details or ()):
+        return history.by_id.get(history.projection(Numbering).named_by[step.id])
+    return history.by_id.get(step.supersedes or "")

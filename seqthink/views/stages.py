@@ -4,7 +4,7 @@ Callers may send numbers out of order. Lists are kept sorted by number, which fo
 ascending numbers is an append.
 """
 
-from bisect import bisect_left, bisect_right, insort
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -47,8 +47,8 @@ class StageTally:
         self.first_tagged: dict[str, list[Step]] = {}
         self.tag_counts: Counter[str] = Counter()
         self.challenged: dict[str, tuple[int, int, int]] = {}  # where each first appears
+        # Each number once, although a migrated history can repeat them.
         self.mainline_numbers: list[int] = []
-        self.revisions: dict[str, list[Step]] = {}
         self.revision_count = 0
         self.first_on_branch: dict[str, Step] = {}
         self.concluded_branches: set[str] = set()
@@ -70,7 +70,6 @@ class StageTally:
             self.challenged[assumption] = min(self.challenged.get(assumption, here), here)
         if step.supersedes:
             self.revision_count += 1
-            self.revisions.setdefault(step.supersedes, []).append(step)
         if step.branch == MAIN:
             self._add_to_main(step)
         else:
@@ -90,7 +89,8 @@ class StageTally:
 
     def _add_to_main(self, step: Step) -> None:
         if advances_mainline(step):
-            insort(self.mainline_numbers, number_of(step))
+            number, numbers = number_of(step), self.mainline_numbers
+            numbers[bisect_left(numbers, number) : bisect_right(numbers, number)] = [number]
         place = _insert(self._main, step)
         before = self._main[place - 1] if place else None
         if before:

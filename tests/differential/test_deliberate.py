@@ -37,6 +37,16 @@ def test_thoughts_that_070_refuses_are_recorded(twins):
         assert warned in " ".join(ours["warnings"]), change
 
 
+def test_a_second_revision_of_a_thought_replaces_the_first(twins):
+    revision = THOUGHT | {"is_revision": True, "revises_thought_number": 1}
+    for sent in (THOUGHT, revision, revision):
+        assert twins.call("process_thought", **sent)
+    assert twins.call("generate_summary")
+    twins.assert_alike()
+    pages = both(twins, "read_session", {"session_id": "legacy", "view": "steps"})
+    assert [page["steps"][1]["superseded"] for page in pages] == [False, True]
+
+
 def test_legacy_is_an_ordinary_session(twins):
     assert [len(listed["sessions"]) for listed in both(twins, "list_sessions", {})] == [1, 0]
     assert twins.call("process_thought", **THOUGHT)

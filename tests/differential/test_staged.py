@@ -25,6 +25,7 @@ class Thinker:
     def start_over(self):
         self.numbers = {None: []}  # by branch
         self.origins = {}
+        self.revised = set()
 
     def think(self):
         random = self.random
@@ -40,8 +41,10 @@ class Thinker:
         if number != after + 1 or random.random() < 0.5:
             given["thought_number"] = number
         earlier = [other for other in taken if other < number]
-        if earlier and not branch and random.random() < 0.3:
-            given |= {"is_revision": True, "revises_thought_number": random.choice(earlier)}
+        unrevised = [other for other in earlier if other not in self.revised]
+        if unrevised and not branch and random.random() < 0.3:
+            given |= {"is_revision": True, "revises_thought_number": random.choice(unrevised)}
+            self.revised.add(given["revises_thought_number"])
         elif earlier and not branch:  # an origin without a branch_id stays on the mainline
             given |= sometimes(random, 0.15, branch_from_thought=random.choice(earlier))
         given |= sometimes(random, 0.6, tags=random.choices(TAGS, k=random.randrange(4)))

@@ -38,6 +38,8 @@ def differences(theirs, ours, path="", key=""):
         same = datetime.fromisoformat(theirs).tzinfo == datetime.fromisoformat(ours).tzinfo
     elif key in _OWN_VALUE:
         same = type(theirs) is type(ours)
+    elif key == "main_line_progress":  # 0.7.0 can pass 100%
+        same = min(theirs, 100) == ours
     elif key in _PROSE_LISTS:
         same = len(theirs) == len(ours)
     elif isinstance(theirs, dict) and isinstance(ours, dict):

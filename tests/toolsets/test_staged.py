@@ -26,6 +26,44 @@ def test_progress_counts_the_mainline_only(tools):
     ]
 
 
+def import_thoughts(tools, store, thoughts):
+    (store / "exports").mkdir(parents=True)
+    (store / "exports" / "old.json").write_text(json.dumps({"thoughts": thoughts}))
+    tools.import_session(file_path="old.json")
+
+
+def test_chains_that_each_start_at_one_count_once_towards_progress(tools, store):
+    import_thoughts(tools, store, [{"thought": "t", "thoughtNumber": n} for n in (1, 2) * 3])
+    analysis = tools.process_thought(thought="t", thought_number=3, total_thoughts=3)["analysis"]
+    assert (analysis["main_line_position"], analysis["main_line_progress"]) == (3, 100)
+
+
+def test_a_branch_with_a_small_total_does_not_pass_100_percent(tools):
+    for _ in range(5):
+        think(tools)
+    result = tools.process_thought(
+        thought="t", total_thoughts=2, branch_from_thought=1, branch_id="b"
+    )
+    assert result["analysis"]["main_line_progress"] == 100
+
+
+@pytest.mark.parametrize("migrated", [0, 1, 2])
+def test_revising_a_thought_twice_leaves_only_the_last_revision_live(tools, store, migrated):
+    revision = {"thought": "t", "is_revision": True, "revises_thought_number": 1}
+    import_thoughts(tools, store, [{"thought": "t"}, *[revision] * migrated])
+    for _ in range(2 - migrated):
+        analysis = tools.process_thought(**revision)["analysis"]
+        assert analysis["revised_thought"] == analysis["revision_of"]["thought_number"] == 1
+    history = tools.journal.load("legacy").history
+    assert [step.id for step in history.steps if history.is_live(step.id)] == ["s3"]
+    assert tools.generate_summary()["content"]["revision_chains"] == [
+        {"branch_id": None, "original_thought_number": 1, "replaced_by": [2, 3]}
+    ]
+    tools.export_session(file_path="again.json")
+    thoughts = json.loads((store / "exports" / "again.json").read_bytes())["thoughts"]
+    assert [thought.get("revisesThoughtNumber") for thought in thoughts] == [None, 1, 1]
+
+
 def test_a_repeated_number_names_the_next_free_one(tools):
     think(tools, thought_number=4)
     with refused("CONFLICT", "next free one is 5"):

@@ -7,7 +7,7 @@ from typing_extensions import NotRequired, TypedDict
 from seqthink.domain.history import History
 from seqthink.domain.session import SHARED_SESSION, Session
 from seqthink.domain.steps import MAIN, Source, Step
-from seqthink.views.numbering import number_of
+from seqthink.views.numbering import number_of, thought_revised_by
 from seqthink.views.status import StatusView, status_view
 
 _RESUME_CHARS = 500
@@ -121,7 +121,7 @@ def _common(session: Session, step: Step) -> StepView:
 
 
 def _counters(history: History, step: Step) -> Any:
-    revised, origin = (history.by_id.get(s or "") for s in (step.supersedes, step.forks_from))
+    revised, origin = thought_revised_by(history, step), history.by_id.get(step.forks_from or "")
     return _filled(
         {
             "stage": step.stage,

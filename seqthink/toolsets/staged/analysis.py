@@ -6,7 +6,7 @@ from seqthink.domain.history import History
 from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import MAIN, Step
 from seqthink.views.excerpts import first_sentence
-from seqthink.views.numbering import number_of
+from seqthink.views.numbering import number_of, thought_revised_by
 from seqthink.views.related import SimilarSteps
 from seqthink.views.stages import StageTally
 
@@ -87,7 +87,7 @@ def processed(session: Session, receipt: Receipt) -> Processed:
     tally = history.projection(StageTally)
     number, total = number_of(step), step.total or 1
     position = tally.mainline_position(step)
-    revised = history.by_id.get(step.supersedes or "")
+    revised = thought_revised_by(history, step)
     result: Processed = {
         "current_thought": {
             "step_id": step.id,
@@ -102,7 +102,7 @@ def processed(session: Session, receipt: Receipt) -> Processed:
         "analysis": {
             "related_thoughts": _related(history),
             "same_category_thoughts": _same_tag(tally, step),
-            "main_line_progress": position / total * 100,
+            "main_line_progress": min(position / total, 1.0) * 100,
             "main_line_position": position,
             "total_thoughts_recorded": len(history.steps),
             "branch_count": len(history.branches) - 1,

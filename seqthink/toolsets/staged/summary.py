@@ -16,7 +16,7 @@ from seqthink.toolkit.paging import DEFAULT_CHARS, SEPARATOR, MaxChars, size
 from seqthink.toolkit.tool import Result, Tool
 from seqthink.toolsets.staged.analysis import side_branch
 from seqthink.views.excerpts import first_sentence
-from seqthink.views.numbering import number_of
+from seqthink.views.numbering import Numbering, number_of
 from seqthink.views.stages import StageTally, stage_problem
 
 T = TypeVar("T")
@@ -190,7 +190,7 @@ class _Extract:
         }
 
     def _revision_chains(self) -> list[RevisionChain]:
-        revisions, by_id = self._tally.revisions, self._history.by_id
+        revisions, by_id = self._history.projection(Numbering).revisions, self._history.by_id
         revised = heapq.nsmallest(
             _LISTED + 1,
             (by_id[step_id] for step_id in revisions if step_id in by_id),

@@ -17,7 +17,7 @@ from seqthink.toolkit.context import Context, Settings
 from seqthink.toolkit.tool import Tool
 from seqthink.toolsets.common import thoughts
 from seqthink.toolsets.staged.analysis import Processed, processed
-from seqthink.views.numbering import Numbering, number_of
+from seqthink.views.numbering import REVISES, Numbering, number_of
 from seqthink.views.stages import StageChange, StageTally, advances_mainline, stage_problem
 from seqthink.views.text import clip
 
@@ -75,6 +75,7 @@ def _draft(context: Context, given: ProcessThought, history: History, warn: Warn
     begun = branch != MAIN and branch in history.branches
     numbers = {"revises_thought_number": revises, "branch_from_thought": None if begun else fork}
     supersedes, forks_from = thoughts.links(warn, numbering, branch, numbers)
+    indirect = revises and not numbering.links_directly(branch, revises)
     origin = history.by_id.get(forks_from or "")
     if begun and fork and origin and fork != number_of(origin):
         warn(f"The branch keeps its origin, thought {number_of(origin)}.")
@@ -94,7 +95,7 @@ def _draft(context: Context, given: ProcessThought, history: History, warn: Warn
         total=total,
         more=more,
         position=0 if renumbered else number,
-        details={"revises_thought_number": revises} if revises and not supersedes else None,
+        details={REVISES: revises} if indirect else None,
     )
 
 
