@@ -106,6 +106,26 @@ def test_no_metadata_loses_a_thought(tools):
     assert len(result["warnings"]) == 9
 
 
+def test_the_hypothesis_fields_come_back_as_they_were_sent(tools):
+    plain = think(tools, 1)
+    sent = {
+        "isChainOfThought": True,
+        "chainOfThoughtStep": 1,
+        "totalChainOfThoughtSteps": 3,
+        "isHypothesis": True,
+        "hypothesisId": "h1",
+        "confidenceLevel": 0,
+        "isVerification": False,
+        "validationStatus": "uncertain",
+        "validationReason": "Not measured.",
+        "mergeBranchId": "main",
+        "mergeBranchPoint": 1,
+    }
+    for _ in range(2):
+        result = think(tools, 2, **sent, openFiles=["a.py"], requestId="r")
+        assert {key: result[key] for key in result.keys() - plain.keys()} == sent
+
+
 def test_hypotheses_verifications_and_merges_become_kinds_and_links(tools):
     think(tools, 1, isHypothesis=True, hypothesisId="h1", confidenceLevel=70)
     think(tools, 2, isHypothesis=True, hypothesisId="h2", branchFromThought=1, branchId="b")

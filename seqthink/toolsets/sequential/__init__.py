@@ -16,7 +16,7 @@ from seqthink.toolkit.arguments import Arguments, Counter, Id, Mark, NoteText
 from seqthink.toolkit.context import Context, Settings
 from seqthink.toolkit.tool import Result, Tool
 from seqthink.toolsets.common import thoughts
-from seqthink.toolsets.sequential.hypotheses import ExtendedFields, validation, with_extended_fields
+from seqthink.toolsets.sequential.hypotheses import Echo, ExtendedFields, echo, with_extended_fields
 from seqthink.views.numbering import Numbering
 from seqthink.views.text import title_from
 
@@ -45,15 +45,13 @@ class Thought(ExtendedFields, OfficialFields):
     """The extended fields are always accepted, whichever schema is offered."""
 
 
-class Recorded(Result):
+class Recorded(Result, Echo):
     thoughtNumber: int
     totalThoughts: int
     nextThoughtNeeded: bool
     branches: list[str]
     thoughtHistoryLength: int
     sessionId: str
-    validationStatus: NotRequired[str]
-    validationReason: NotRequired[str]
     analysis: NotRequired[str]
     analysisModel: NotRequired[str]
 
@@ -83,7 +81,7 @@ def sequentialthinking(context: Context, given: Thought) -> Recorded:
         request,
         strict=False,
     )
-    return context.write(write, _recorded)
+    return context.write(write, lambda session, receipt: _recorded(given, session, receipt))
 
 
 def _revises(given: Thought) -> bool:
@@ -113,8 +111,6 @@ def _draft(given: Thought, history: History, warn: Warn) -> Step:
         "branchFromThought": None if branch in history.branches else fork,
     }
     supersedes, forks_from = thoughts.links(warn, numbering, branch, numbers)
-    while supersedes in history.superseded_by:  # revising twice replaces the first revision
-        supersedes = history.superseded_by[supersedes]
     if revises and not supersedes:
         details["revisesThought"] = revises
     if fork and not forks_from:
@@ -133,7 +129,7 @@ def _draft(given: Thought, history: History, warn: Warn) -> Step:
     return with_extended_fields(warn, draft, given, history)
 
 
-def _recorded(session: Session, receipt: Receipt) -> Recorded:
+def _recorded(given: Thought, session: Session, receipt: Receipt) -> Recorded:
     """The counts are those at the time of this step, so that a late retry gets the same result."""
     step = receipt.steps[0]
     since = session.history.projection(_ForkedBranches).since
@@ -145,9 +141,7 @@ def _recorded(session: Session, receipt: Receipt) -> Recorded:
         "thoughtHistoryLength": len(session.history.steps) - (session.last_ordinal - step.ordinal),
         "sessionId": session.id,
     }
-    if verdict := validation(step):
-        result["validationStatus"], result["validationReason"] = verdict
-    return result
+    return {**result, **echo(given, step)}
 
 
 def _javascript_order(key: str) -> int:

@@ -1,8 +1,9 @@
 """The extended fields of `sequentialthinking`, as ordinary kinds and links."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from seqthink.domain import limits
 from seqthink.domain.errors import quoted
@@ -35,11 +36,27 @@ class ExtendedFields(Arguments):
     openFiles: Annotated[list[Line] | None, Field(max_length=500)] = None
 
 
+class Echo(TypedDict, total=False):
+    """The fields that the extended fork repeats in its result."""
+
+    isChainOfThought: bool
+    chainOfThoughtStep: int
+    totalChainOfThoughtSteps: int
+    isHypothesis: bool
+    hypothesisId: str
+    confidenceLevel: float
+    isVerification: bool
+    validationStatus: str
+    validationReason: str
+    mergeBranchId: str
+    mergeBranchPoint: int
+
+
 _FIELDS = frozenset(ExtendedFields.model_fields)
 
 
 class _Landmarks:
-    """A projection: the latest hypothesis under each name, and the latest step of a chain."""
+    """The latest hypothesis under each name, and the latest chainOfThoughtStep."""
 
     def __init__(self) -> None:
         self.hypotheses: dict[str | None, Step] = {}
@@ -87,11 +104,14 @@ def with_extended_fields(warn: Warn, draft: Step, given: ExtendedFields, history
     return draft._replace(details={**(draft.details or {}), **sent}, **changes)
 
 
-def validation(step: Step) -> tuple[str, str] | None:
+def echo(given: ExtendedFields, step: Step) -> Echo:
+    """What the caller sent, with the validation that was stored for the step."""
+    fields = {n: value for n in Echo.__annotations__ if (value := getattr(given, n)) is not None}
     details = step.details or {}
-    if "validationStatus" not in details:
-        return None
-    return details["validationStatus"], details.get("validationReason", "As the caller stated.")
+    if "validationStatus" in details:
+        fields["validationStatus"] = details["validationStatus"]
+        fields["validationReason"] = details.get("validationReason", "As the caller stated.")
+    return cast(Echo, fields)
 
 
 def _structure(given: ExtendedFields, previous: int, has_hypothesis: bool) -> tuple[str, str]:
