@@ -15,14 +15,17 @@ from mcp.server.sse import SseServerTransport
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.applications import Starlette
 from starlette.routing import Mount, Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.server import http_access
 from seqthink.server.app import RequestContext, Runner
 from seqthink.server.http_clients import Clients
+from seqthink.server.http_connections import accept_connections, connection_limit
 from seqthink.server.http_gate import Gate
+from seqthink.server.http_sessions import SessionCap
+from seqthink.server.pipes import bound_stderr
 from seqthink.toolkit.toolbox import Toolbox
 
 _PATHS = {"streamable-http": "/mcp", "sse": "/sse"}
@@ -57,13 +60,15 @@ def serve_http(
         async def serve() -> None:
             server = make_server(Clients(toolbox).run)
             app = _app(options.transport, server, security)
-            web = _WebServer(Gate(app, token.secret if token else None, security), options)
+            gate = Gate(app, token.secret if token else None, security)
+            web = _WebServer(gate, listener, options.drain_seconds)
             server.middleware.append(web.count_request)
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: web.stop())
             print(greeting, file=sys.stderr, flush=True)
-            await web.serve([listener])
+            await web.serve()
 
+        bound_stderr()
         # The SDK would log every bad request, though the client already gets the error.
         logging.getLogger("mcp").setLevel(logging.ERROR)
         logging.getLogger("mcp.server.sse").setLevel(logging.CRITICAL)
@@ -87,7 +92,7 @@ def _check_exposure(options: HttpOptions) -> None:
         )
 
 
-def _app(transport: str, server: Server[Any], security: TransportSecuritySettings) -> Starlette:
+def _app(transport: str, server: Server[Any], security: TransportSecuritySettings) -> ASGIApp:
     if transport == "sse":
         sse = SseServerTransport(_SSE_MESSAGES, security, limits.REQUEST_BYTES)
         stream = Route(_PATHS[transport], _EventStream(server, sse), methods=["GET"])
@@ -100,7 +105,7 @@ def _app(transport: str, server: Server[Any], security: TransportSecuritySetting
             transport_security=security,
         )
     app.router.redirect_slashes = False  # behind a TLS proxy, a redirect would lead to http://
-    return app
+    return app if transport == "sse" else SessionCap(app)  # an SSE session ends with its stream
 
 
 class _EventStream:
@@ -118,7 +123,7 @@ class _EventStream:
 class _WebServer(uvicorn.Server):
     """Answers the calls under way before it stops. Plain uvicorn would drop their replies."""
 
-    def __init__(self, gate: Gate, options: HttpOptions) -> None:
+    def __init__(self, gate: Gate, listener: socket.socket, drain_seconds: float) -> None:
         config = uvicorn.Config(
             gate,
             lifespan="on",
@@ -132,7 +137,8 @@ class _WebServer(uvicorn.Server):
         )
         super().__init__(config)
         self._gate = gate
-        self._drain_seconds = options.drain_seconds
+        self._listener = listener
+        self._drain_seconds = drain_seconds
         self._unanswered = 0
 
     async def count_request(
@@ -151,6 +157,11 @@ class _WebServer(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         yield
 
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets=[])  # with no socket, uvicorn leaves the accepting to us
+        accepting = accept_connections(self._listener, self, connection_limit())
+        self._accepting = asyncio.create_task(accepting)
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         clock = asyncio.get_running_loop().time
         deadline = clock() + self._drain_seconds
@@ -158,5 +169,6 @@ class _WebServer(uvicorn.Server):
         while self._unanswered and clock() < deadline:
             await asyncio.sleep(_QUIET_SECONDS)
         await asyncio.sleep(_QUIET_SECONDS)  # for the last reply to reach its stream
+        self._accepting.cancel()
         self.handle_exit(signal.SIGTERM, None)  # the SDK's event streams watch for this call
         await super().shutdown(sockets)

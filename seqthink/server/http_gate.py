@@ -15,6 +15,7 @@ from seqthink.domain import limits
 from seqthink.server import framing
 from seqthink.server.app import RequestContext
 from seqthink.server.framing import INVALID_REQUEST, Rejected
+from seqthink.server.http_connections import answering
 
 _AS_SENT = "seqthink.message"
 
@@ -39,7 +40,8 @@ class Gate:
         if isinstance(admitted, Response):
             await admitted(scope, receive, send)
         else:
-            await self._pass_on(scope, _replaying(admitted, receive), send)
+            with answering(scope):
+                await self._pass_on(scope, _replaying(admitted, receive), send)
 
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
         unfinished = False

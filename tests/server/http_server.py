@@ -28,14 +28,16 @@ def message(method, params=None):
 
 
 class HttpServer:
-    def __init__(self, folder, *options, transport="streamable-http", token=TOKEN):
+    def __init__(
+        self, folder, *options, transport="streamable-http", token=TOKEN, command=SEQTHINK
+    ):
         self.store, self.transport, self.token = folder / "store", transport, token
         # Set here as well, because a fixture of wider scope starts before the scratch home is.
         env = {k: v for k, v in os.environ.items() if not k.startswith(("SEQTHINK_", "CLAUDE_"))}
         env |= {"HOME": str(folder), "USERPROFILE": str(folder), "SEQTHINK_TOKEN": token}
         flags = ["--store", str(self.store), "--transport", transport, "--port", "0", *options]
         self.process = subprocess.Popen(
-            [*SEQTHINK, "serve", *flags], env=env, cwd=folder, stderr=subprocess.PIPE, text=True
+            [*command, "serve", *flags], env=env, cwd=folder, stderr=subprocess.PIPE, text=True
         )
         first = self.process.stderr.readline()
         assert "serving http://" in first, first + self.process.stderr.read()
