@@ -70,6 +70,9 @@ def parse(line: bytes) -> dict[str, Any] | Rejected:
         return Rejected(PARSE_ERROR, "The request is not JSON in UTF-8. Send one at a time.")
     if line.count(b"[") + line.count(b"{") > limits.NESTING and _is_too_deep(message):
         return Rejected(INVALID_REQUEST, too_deep, id_of(message))
+    if isinstance(message, list):
+        no_batches = "seqthink serves no JSON-RPC batches, so none of this one ran."
+        return Rejected(INVALID_REQUEST, f"{no_batches} Send each message on its own.")
     if not isinstance(message, dict):
         return Rejected(INVALID_REQUEST, "A message is one JSON object. Send one at a time.")
     return message

@@ -78,6 +78,7 @@ def test_a_bad_body_is_refused_by_name_and_the_next_call_works(server):
         (message("ping", {"a": json.loads("[" * 63 + "]" * 63)}), 400, "64 levels"),
         ("[" * 100_000, 400, "64 levels"),
         (b"\xff{", 400, "not JSON"),
+        (f"[{message('ping')}]", 400, "no JSON-RPC batches"),
     ]:
         answer = client.post(body)
         assert answer.status == status

@@ -99,6 +99,17 @@ def test_bad_lines_get_errors_and_an_unread_stderr_stalls_nothing(store):
         assert "U+FFFD" in server.ok("add_step", content="cut \ud83d")["warnings"][0]
 
 
+def test_a_batch_is_refused_by_name_and_none_of_it_runs(store):
+    with RawServer.on(store, handshake=False) as server:
+        hello = {"capabilities": {}, "clientInfo": {"name": "raw", "version": "1"}}
+        server.request("initialize", hello | {"protocolVersion": "2025-03-26"})
+        call = {"jsonrpc": "2.0", "id": 9, "method": "tools/call", "params": add_step("x")}
+        server.write(json.dumps([call]).encode() + b"\n")
+        error = server.receive()["error"]
+        assert (error["code"], "no JSON-RPC batches" in error["message"]) == (-32600, True)
+        assert server.ok("list_sessions")["sessions"] == []
+
+
 def test_a_held_lock_keeps_the_order_but_not_ping_and_a_cancelled_call_gets_no_reply(
     store, journal
 ):
