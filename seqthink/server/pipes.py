@@ -33,7 +33,7 @@ class Answer(NamedTuple):
 class ShortCall(NamedTuple):
     """A call that the reading thread runs itself."""
 
-    run: Callable[[], bytes]
+    run: Callable[[], bytes | None]  # None if it failed, which the SDK then reports
     hand_over: Callable[[], None]  # it is slow, so the SDK will send its reply
 
 
@@ -73,7 +73,7 @@ class Pipes:
     def start(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self._stop.set())
-        for work in (self._read, self._watch_short_calls, self._supervise_exit):
+        for work in (self._read, self._stand_by, self._supervise_exit):
             threading.Thread(target=work, daemon=True).start()
 
     @property
@@ -121,6 +121,19 @@ class Pipes:
         yield from splitter.finish()
 
     def _read(self) -> None:
+        """Two threads swap roles at each slow call: one reads, and the other is its watchdog."""
+        while not self._read_to_end():
+            self._await_slow_call()
+        self.ended = True
+        self.wake()
+        self._stop.set()
+
+    def _stand_by(self) -> None:
+        self._await_slow_call()
+        self._read()
+
+    def _read_to_end(self) -> bool:
+        """False if the watchdog took over before the end of input."""
         for line in self._input:
             may_run = self.idle and not self._stop.is_set()
             if not (isinstance(line, bytes) and may_run and (call := self.shortcut(line))):
@@ -131,17 +144,15 @@ class Pipes:
             self._watched = line, call, claim
             self._call_began.set()
             reply = call.run()
-            if not claim.acquire(blocking=False):
-                return
+            if reply is None or not claim.acquire(blocking=False):
+                return False
             if not self._write_at_once(reply):
                 self._queue(Answer(reply))
             self._on_shortcut = False
-        self.ended = True
-        self.wake()
-        self._stop.set()
+        return True
 
-    def _watch_short_calls(self) -> None:
-        """Starts a new reading thread when a call is slow, so that pings are still read."""
+    def _await_slow_call(self) -> None:
+        """Sleeps while the server is idle, and looks at one call in each period of a burst."""
         while self._call_began.wait():
             self._call_began.clear()
             line, call, claim = self._watched
@@ -150,7 +161,7 @@ class Pipes:
                 call.hand_over()
                 self._queue(line)
                 self.wake()
-                threading.Thread(target=self._read, daemon=True).start()
+                return
 
     def _queue(self, item: Item) -> None:
         self._queued += 1

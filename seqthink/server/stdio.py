@@ -17,7 +17,8 @@ from seqthink.server import framing
 from seqthink.server.app import Wrapper, build_server
 from seqthink.server.framing import Rejected
 from seqthink.server.pipes import Answer, Item, Pipes
-from seqthink.server.sole_client import Shortcut, SoleClient
+from seqthink.server.shortcut import Shortcut
+from seqthink.server.sole_client import SoleClient
 from seqthink.toolkit.toolbox import Toolbox
 
 S = TypeVar("S", bound="_Streams")
@@ -90,6 +91,8 @@ class _Streams:
         if request.id in self._unanswered:
             raise ValueError("the id is in use")
         self._unanswered[request.id] = request
+        if self._shortcut:
+            self._shortcut.forget(request.method, request.params)
         cancelled = partial(self._settle, request.id)
         return SessionMessage(request, ServerMessageMetadata(on_request_unanswered=cancelled))
 

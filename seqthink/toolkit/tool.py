@@ -31,6 +31,7 @@ class Tool:
     run: Callable[[Context, Any], Mapping[str, Any]]
     effect: Effect = "adds"
     quick: bool = False  # on stdio it takes the short path, which skips the SDK's dispatch
+    independent: bool = False  # it changes no session and no caller, so later calls may pass it
     may_call_models: bool = False  # if the server was started with a language model
     example: str = ""  # a valid call, shown when a required argument is missing
     advertised: type[Arguments] | None = None  # a shorter schema than what it accepts

@@ -124,6 +124,7 @@ LIST_SESSIONS = Tool(
     SessionList,
     list_sessions,
     effect="reads",
+    independent=True,
 )
 SEARCH_STEPS = Tool(
     "search_steps",
@@ -132,6 +133,7 @@ SEARCH_STEPS = Tool(
     SearchResults,
     search_steps,
     effect="reads",
+    independent=True,
     may_call_models=True,
     example='{"query": "upload offset"}',
 )

@@ -243,5 +243,6 @@ READ_SESSION = Tool(
     Page,
     read_session,
     effect="reads",
+    independent=True,
     example='{"session_id": "…", "view": "steps"}',
 )

@@ -1,0 +1,183 @@
+"""Which stdio calls wait for which, and that the short path and the SDK's path agree."""
+
+import itertools
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import RawServer, command
+
+
+class WatchedServer(RawServer):
+    def __init__(self, folder):
+        self.folder = folder
+        script = Path(__file__).with_name("watched_server.py")
+        options = ["--store", folder / "store", "--project", folder, "--tools", "all"]
+        super().__init__([sys.executable, script, folder, *options])
+
+    def start(self, name, **arguments):
+        return self.send("tools/call", {"name": name, "arguments": arguments})
+
+    def cancel(self, request_id):
+        cancel = {"method": "notifications/cancelled", "params": {"requestId": request_id}}
+        self.write(json.dumps({"jsonrpc": "2.0", **cancel}).encode() + b"\n")
+
+    def release(self):
+        (self.folder / "release").touch()
+
+    def runs(self):
+        """The calls that began since this was last asked."""
+        runs = (self.folder / "runs").read_text().split()
+        (self.folder / "runs").write_text("")
+        return runs
+
+    def texts(self, session_id):
+        steps = self.ok("read_session", session_id=session_id)["steps"]
+        return [step["content"] for step in sorted(steps, key=lambda step: step["position"])]
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    with WatchedServer(tmp_path_factory.mktemp("watched")) as running:
+        yield running
+
+
+@pytest.fixture
+def server(shared_server):
+    (shared_server.folder / "release").unlink(missing_ok=True)
+    shared_server.session_id = shared_server.ok("create_session", title="T")["session_id"]
+    shared_server.runs()
+    return shared_server
+
+
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_a_slow_write_runs_once_and_holds_up_later_calls_but_no_ping(server, cancelled):
+    slow = server.start("add_step", content="slow", hold=True)
+    assert server.request("ping")["result"] == {}
+    if cancelled:
+        server.cancel(slow)
+    later = server.start("add_step", content="later")
+    assert server.request("ping")["result"] == {}
+    server.release()
+    expected = [later] if cancelled else [slow, later]
+    assert [server.receive()["id"] for _ in expected] == expected
+    assert server.runs() == ["add_step:short", "add_step:sdk"]
+    assert server.texts(server.session_id) == ["slow", "later"]
+
+
+def test_a_crash_on_the_short_path_is_answered_and_reading_goes_on(server):
+    failed = server.request("tools/call", {"name": "add_step", "arguments": {"fail": True}})
+    assert "error" in failed
+    assert server.ok("add_step", content="next")["step_id"] == "s1"
+    assert server.runs() == ["add_step:short", "add_step:sdk"]
+
+
+@pytest.mark.parametrize("tool", ["search_steps", "list_sessions", "read_session"])
+def test_a_slow_read_holds_up_no_later_call(server, tool):
+    arguments = {"search_steps": {"query": "x"}, "read_session": {"session_id": server.session_id}}
+    slow = server.start(tool, hold=True, **arguments.get(tool, {}))
+    assert server.ok("add_step", content="later")["step_id"] == "s1"
+    server.release()
+    reply = server.receive()
+    assert (reply["id"], reply["result"]["isError"]) == (slow, False)
+
+
+def test_a_read_waits_for_earlier_writes(server):
+    write = server.start("add_step", content="An aardvark.", hold=True)
+    search = server.start("search_steps", query="aardvark")
+    assert server.request("ping")["result"] == {}
+    assert "search_steps:sdk" not in server.runs()
+    server.release()
+    written, found = server.receive(), server.receive()
+    assert (written["id"], found["id"]) == (write, search)
+    assert len(found["result"]["structuredContent"]["results"]) == 1
+
+
+def test_a_slow_resume_still_decides_where_the_next_write_goes(server):
+    server.ok("create_session", title="Another")
+    server.start("resume", session_id=server.session_id, hold=True)
+    server.start("add_step", content="later")
+    assert server.request("ping")["result"] == {}
+    server.release()
+    sessions = [server.receive()["result"]["structuredContent"]["session_id"] for _ in "12"]
+    assert sessions == [server.session_id] * 2
+
+
+def test_a_cancelled_read_is_abandoned(server):
+    search = server.start("search_steps", query="x", hold=True)
+    server.ok("add_step", content="later")
+    server.cancel(search)
+    assert server.request("ping")["result"] == {}
+    # The short path is taken only while no call is under way.
+    for _ in range(3):
+        server.ok("add_step", content="later still")
+    assert server.runs()[-1] == "add_step:short"
+
+
+@pytest.mark.parametrize("meta", [{"progressToken": {}}, {"progressToken": 1.5}, [], None])
+def test_malformed_meta_is_left_to_the_sdk(server, meta):
+    server.request("tools/call", {"name": "add_step", "arguments": {"content": "x"}, "_meta": meta})
+    assert "add_step:short" not in server.runs()
+
+
+def test_a_new_handshake_is_left_to_the_sdk(server):
+    server.initialize()
+    server.ok("add_step", content="x")
+    assert server.runs() == ["add_step:sdk"]
+
+
+def results_of_the_same_calls(folder, meta):
+    """Every result, with session ids and times made comparable, and the path of each call."""
+    folder.mkdir()
+    results = []
+    with WatchedServer(folder) as server:
+
+        def call(name, **arguments):
+            params = {"name": name, "arguments": arguments, "_meta": meta()}
+            results.append(server.request("tools/call", params)["result"])
+            return results[-1].get("structuredContent")
+
+        def think(chain, number):
+            numbers = {"thoughtNumber": number, "totalThoughts": 5, "nextThoughtNeeded": True}
+            return call(
+                "sequentialthinking", thought=chain, requestId=f"{chain}{number}", **numbers
+            )
+
+        call("list_sessions")
+        [chain_a] = {think("A", number)["sessionId"] for number in (1, 2, 3)}
+        chain_b = think("B", 1)["sessionId"]
+        assert command("delete", chain_b, "--yes", store=folder / "store").exit_code == 0
+        orphan = think("B", 2)
+        assert orphan["sessionId"] not in (chain_a, chain_b)
+        assert orphan["warnings"]
+
+        notes = call("add_step", content="Half \ud83d", request_id="r")["session_id"]
+        call("add_step", content="Half \ud83d", request_id="r")
+        call("add_step", content="Different", request_id="r")
+        call("add_step", content="x", refutes=["s9"])
+        call("add_step", content="x", confidence=float("nan"))
+        call("add_step", content="x", expected_version=10**30)
+        call("add_steps", steps='[{"content": "Sent as a string"}]')
+        call("process_thought", thought="x", stage="Research")
+        call("thinkseq", thought="x", sessionId="named")
+        call("thinkseq", thought="")
+        runs = server.runs()
+    text = re.sub(r"\d{4}-\d\d-\d\dT[\d:.+]+", "TIME", json.dumps(results))
+    for number, session_id in enumerate([chain_a, chain_b, orphan["sessionId"], notes]):
+        text = text.replace(session_id, f"SESSION{number}")
+    return json.loads(text), runs
+
+
+def test_both_paths_give_the_same_results(tmp_path):
+    counter = itertools.count()
+    short, short_runs = results_of_the_same_calls(tmp_path / "short", dict)
+    # The short path takes no call whose protocol keys differ from those of the call before.
+    sdk, sdk_runs = results_of_the_same_calls(
+        tmp_path / "sdk", lambda: {"io.modelcontextprotocol/test": next(counter)}
+    )
+    assert short == sdk
+    assert sdk_runs == [run.replace(":short", ":sdk") for run in short_runs]
+    assert [run for run in short_runs if run.endswith(":sdk")] == ["list_sessions:sdk"]

@@ -1,0 +1,33 @@
+"""The real server, except that a test can see which path ran each call, and can hold a call up.
+
+`python watched_server.py FOLDER OPTIONS…` adds a line to FOLDER/runs for each call that begins.
+A call with the argument `hold` waits until FOLDER/release exists. One with `fail` raises.
+"""
+
+import sys
+import threading
+import time
+from pathlib import Path
+
+from seqthink.cli import main
+from seqthink.toolkit.toolbox import Toolbox
+
+folder = Path(sys.argv.pop(1))
+real_call = Toolbox.call
+
+
+def call(toolbox, name, arguments, *rest, **keywords):
+    path = "sdk" if "AnyIO" in threading.current_thread().name else "short"
+    with (folder / "runs").open("a") as runs:
+        runs.write(f"{name}:{path}\n")
+    arguments = dict(arguments)
+    if arguments.pop("fail", False):
+        raise MemoryError
+    if arguments.pop("hold", False):
+        while not (folder / "release").exists():
+            time.sleep(0.005)
+    return real_call(toolbox, name, arguments, *rest, **keywords)
+
+
+Toolbox.call = call
+main()
