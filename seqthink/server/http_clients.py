@@ -4,6 +4,7 @@ import asyncio
 import weakref
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import anyio.to_thread
@@ -11,6 +12,7 @@ from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from seqthink.server.app import RequestContext, client_name
 from seqthink.server.http_gate import arguments_as_sent
+from seqthink.server.reads import run_read
 from seqthink.toolkit.context import Connection
 from seqthink.toolkit.toolbox import Reply, Toolbox
 
@@ -32,14 +34,11 @@ class Clients:
 
     async def run(self, request: RequestContext, name: str, arguments: dict[str, Any]) -> Reply:
         client, arguments = self._client_of(request), arguments_as_sent(request, arguments)
+        call = partial(self._toolbox.call, name, arguments, client.connection, client_name(request))
+        if (tool := self._toolbox.tools.get(name)) and tool.independent:
+            return await run_read(call)
         async with client.turn if self._needs_a_turn(name, arguments) else nullcontext():
-            return await anyio.to_thread.run_sync(
-                self._toolbox.call,
-                name,
-                arguments,
-                client.connection,
-                client_name(request),
-            )
+            return await anyio.to_thread.run_sync(call)
 
     def _client_of(self, request: RequestContext) -> _Client:
         """A client is known by the handshake that the SDK keeps for its MCP session.

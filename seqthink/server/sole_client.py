@@ -8,6 +8,7 @@ from typing import Any
 import anyio.to_thread
 
 from seqthink.server.app import RequestContext, client_name
+from seqthink.server.reads import run_read
 from seqthink.toolkit.context import Connection
 from seqthink.toolkit.toolbox import Reply, Toolbox
 
@@ -36,9 +37,7 @@ class SoleClient:
             if not (tool and tool.independent):
                 return await anyio.to_thread.run_sync(call)
             turn.end_after(_SLOW_READ_SECONDS)
-            return await anyio.to_thread.run_sync(
-                call, abandon_on_cancel=True, limiter=self._read_threads
-            )
+            return await run_read(call, self._read_threads)
 
     async def _await_handed_over(self, request: RequestContext) -> Reply | None:
         """Waits for a call that the short path began. Its reply, if this request is that call."""

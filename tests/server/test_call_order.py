@@ -4,10 +4,15 @@ import itertools
 import json
 import re
 import sys
+from contextvars import copy_context
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+from seqthink import Step
+from seqthink.cancellation import Cancelled, cancelling_on_exit
+from seqthink.journal.index import words
 from tests.support import RawServer, command
 
 
@@ -106,15 +111,27 @@ def test_a_slow_resume_still_decides_where_the_next_write_goes(server):
     assert sessions == [server.session_id] * 2
 
 
-def test_a_cancelled_read_is_abandoned(server):
-    search = server.start("search_steps", query="x", hold=True)
-    server.ok("add_step", content="later")
-    server.cancel(search)
-    assert server.request("ping")["result"] == {}
-    # The short path is taken only while no call is under way.
-    for _ in range(3):
-        server.ok("add_step", content="later still")
-    assert server.runs()[-1] == "add_step:short"
+def test_a_cancelled_read_gets_no_reply_and_stops(tmp_path):
+    with WatchedServer(tmp_path) as server:
+        search = server.start("search_steps", query="x", hold=True)
+        server.ok("add_step", content="later")
+        server.cancel(search)
+        server.process.stdin.close()
+        # A thread that still ran would hold up the exit until the shutdown timeout, with code 1.
+        assert (server.process.stdout.read(), server.process.wait()) == (b"", 0)
+
+
+def test_a_cancelled_search_stops_indexing_and_the_next_one_finds_everything(journal, monkeypatch):
+    for _ in range(5):
+        journal.add_steps(journal.create_session("T"), [Step("An aardvark.")])
+    with cancelling_on_exit():
+        abandoned = copy_context()  # as a worker thread inherits it
+    add_some = Mock(wraps=words._add_some)
+    monkeypatch.setattr(words, "_add_some", add_some)
+    with pytest.raises(Cancelled):
+        abandoned.run(journal.search, "aardvark")
+    assert add_some.call_count == 0
+    assert (len(journal.search("aardvark")), add_some.call_count) == (5, 5)
 
 
 @pytest.mark.parametrize("meta", [{"progressToken": {}}, {"progressToken": 1.5}, [], None])

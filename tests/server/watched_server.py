@@ -1,7 +1,8 @@
 """The real server, except that a test can see which path ran each call, and can hold a call up.
 
 `python watched_server.py FOLDER OPTIONS…` adds a line to FOLDER/runs for each call that begins.
-A call with the argument `hold` waits until FOLDER/release exists. One with `fail` raises.
+A call with the argument `hold` waits until FOLDER/release exists, or until it is told to stop.
+One with `fail` raises.
 """
 
 import sys
@@ -9,6 +10,7 @@ import threading
 import time
 from pathlib import Path
 
+from seqthink.cancellation import stop_if_cancelled
 from seqthink.cli import main
 from seqthink.toolkit.toolbox import Toolbox
 
@@ -25,6 +27,7 @@ def call(toolbox, name, arguments, *rest, **keywords):
         raise MemoryError
     if arguments.pop("hold", False):
         while not (folder / "release").exists():
+            stop_if_cancelled()
             time.sleep(0.005)
     return real_call(toolbox, name, arguments, *rest, **keywords)
 

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from seqthink.cancellation import stop_if_cancelled
 from seqthink.domain.errors import JournalError
 from seqthink.domain.steps import Step
 from seqthink.journal.index import projects
@@ -85,6 +86,7 @@ class WordIndex:
             db.commit()
         pending = deque(changed)
         for _ in in_turns(db, iter(lambda: bool(pending), False)):
+            stop_if_cancelled()  # the next search goes on from the last commit
             try:
                 is_done = self._index_some(db, pending[0])
             except JournalError:  # its lock is held, so the next search must look at it again
