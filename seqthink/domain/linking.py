@@ -3,8 +3,16 @@
 from typing import Any
 
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.domain.history import FALLEN, History
+from seqthink.domain.history import History
+from seqthink.domain.statuses import FALLEN, Status, StepStatus
 from seqthink.domain.steps import LINKS, MAIN, Step, step_id
+
+_CLOSES: dict[str, Status] = {
+    "resolves": "resolved",
+    "supersedes": "superseded",
+    "refutes": "refuted",
+    "retracts": "retracted",
+}
 
 
 class Batch:
@@ -21,6 +29,7 @@ class Batch:
         self._origins: dict[str, str | None] = {}
         self._superseded_by: dict[str, str] = {}
         self._merged: set[str] = set()
+        self._closed: dict[str, StepStatus] = {}  # by this batch
 
     def add(self, draft: Step) -> None:
         branch = self._history.branches.get(draft.branch)
@@ -88,6 +97,16 @@ class Batch:
                 )
         if self._strict and step.supersedes:
             self._check_revision(step, step.supersedes)
+        if self._strict:
+            self._warn_of_closed_targets(step)
+
+    def _warn_of_closed_targets(self, step: Step) -> None:
+        for name, target in step.links():
+            if name in _CLOSES:
+                status, by = self._closed.get(target) or self._history.status(target)
+                if by is not None:
+                    self.warnings.append(f"{target} was already {status} by {by}.")
+                self._closed.setdefault(target, StepStatus(_CLOSES[name], step.id))
 
     def _check_revision(self, step: Step, target_id: str) -> None:
         home = (self._by_id.get(target_id) or self._history.by_id[target_id]).branch

@@ -1,9 +1,9 @@
 """Which steps need a recheck, because they rest on a step that has fallen.
 
-A step falls when it is refuted, superseded or abandoned. The causes of a step's recheck are the
-fallen steps that it rests on, directly or through others. Two sorts do not count: those that it
-corrected itself, and those that had already fallen when it was last confirmed. Evidence and
-observations never need a recheck, so the spread stops at them.
+A step falls when it is refuted, superseded, abandoned or retracted. The causes of a step's
+recheck are the fallen steps that it rests on, directly or through others. Two sorts do not count:
+those that it corrected itself, and those that had already fallen when it was last confirmed.
+Evidence and observations never need a recheck, so the spread stops at them.
 
 A step's causes are kept as a bit mask with one bit for each fallen step. Sets would take
 quadratic memory when a long run of steps falls. The masks are updated only when someone asks, so
@@ -22,11 +22,12 @@ class Rechecks:
         self._bit: dict[str, int] = {}
         self._masks: dict[str, int] = {}
         self._grounds: dict[str, Sequence[str]] = {}
-        self._dependents: dict[str, list[Step]] = {}
+        self._place: dict[str, int] = {}  # of each step that has grounds, in order of arrival
+        self._dependents: dict[str, list[str]] = {}
         self._corrected: dict[str, Sequence[str]] = {}
         # For each step: the steps that confirmed it, and how many steps had fallen by then.
         self._confirmations: dict[str, dict[str, int]] = {}
-        self._outdated: list[Step] = []  # their masks may be wrong until the next `update`
+        self._outdated: list[str] = []  # their masks may be wrong until the next `update`
 
     def __contains__(self, step_id: str) -> bool:
         return step_id in self._masks
@@ -39,7 +40,7 @@ class Rechecks:
             mask ^= 1 << bit
             yield self._fallen[bit]
 
-    def dependents(self, step_id: str) -> Sequence[Step]:
+    def dependents(self, step_id: str) -> Sequence[str]:
         return self._dependents.get(step_id, ())
 
     def confirmed_by(self, step_id: str) -> str | None:
@@ -53,19 +54,19 @@ class Rechecks:
         if corrected:
             self._corrected[step.id] = corrected
             grounds = [ground for ground in grounds if ground not in corrected]
-        self._grounds[step.id] = grounds
+        self._grounds[step.id], self._place[step.id] = grounds, len(self._place)
         for ground in grounds:
-            self._dependents.setdefault(ground, []).append(step)
+            self._dependents.setdefault(ground, []).append(step.id)
             if ground in self._bit or ground in self._masks:
-                self._outdated.append(step)
+                self._outdated.append(step.id)
 
-    def confirm(self, step: Step, by: str) -> None:
-        self._confirmations.setdefault(step.id, {})[by] = len(self._fallen)
-        self._outdated.append(step)
+    def confirm(self, step_id: str, by: str) -> None:
+        self._confirmations.setdefault(step_id, {})[by] = len(self._fallen)
+        self._outdated.append(step_id)
 
-    def withdraw_confirmation(self, step: Step, by: str) -> None:
-        self._confirmations.get(step.id, {}).pop(by, None)
-        self._outdated.append(step)
+    def withdraw_confirmation(self, step_id: str, by: str) -> None:
+        self._confirmations.get(step_id, {}).pop(by, None)
+        self._outdated.append(step_id)
 
     def add_fallen(self, step_ids: Iterable[str]) -> None:
         for step_id in step_ids:
@@ -76,8 +77,10 @@ class Rechecks:
 
     def update(self) -> Iterator[tuple[str, bool]]:
         """Yields each step whose causes changed, oldest first, and whether it gained one."""
+        if not self._outdated:
+            return
         # Links point to earlier steps, so in this order a step's grounds are updated before it.
-        queue = sorted((step.ordinal, step.id) for step in self._outdated)
+        queue = sorted((self._place[id_], id_) for id_ in self._outdated if id_ in self._place)
         self._outdated, previous = [], ""
         while queue:
             _, current = heapq.heappop(queue)
@@ -93,7 +96,7 @@ class Rechecks:
                 del self._masks[current]
             yield current, bool(after & ~before)
             for dependent in self.dependents(current):
-                heapq.heappush(queue, (dependent.ordinal, dependent.id))
+                heapq.heappush(queue, (self._place[dependent], dependent))
 
     def _mask_of(self, step_id: str) -> int:
         mask = 0

@@ -82,10 +82,9 @@ def evolve(session: Session | None, entry: Entry) -> Session:
 
 def evolve_with_receipt(session: Session | None, entry: Entry) -> tuple[Session, Receipt]:
     """`evolve`, and what the entry did. Finding new rechecks takes time, so replay does not ask."""
-    if session:
-        session.history.update_rechecks()
+    before = (session.history if session else History()).updated_statuses()
     session = evolve(session, entry)
-    return session, _receipt(session, entry, session.history.update_rechecks())
+    return session, _receipt(session, entry, session.history.flagged_since(before))
 
 
 def replay(entries: Iterable[Entry]) -> Session | None:

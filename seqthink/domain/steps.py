@@ -42,6 +42,7 @@ LINKS = {
     "resolves": Link("resolves", "resolved_by", ("resolves", "resolved by")),
     "refutes": Link("refutes", "refuted_by", ("refutes", "refuted by")),
     "confirms": Link("confirms", "confirmed_by", ("confirms", "confirmed by")),
+    "retracts": Link("retracts", "retracted_by", ("retracts", "retracted by")),
 }
 
 
@@ -102,6 +103,9 @@ class Step(NamedTuple):
     position: int = 0
     at: str = ""
     version: int = 0
+
+    # Added after the first release, and so last: a caller may give fields by position.
+    retracts: Sequence[str] = ()  # links to steps that were recorded by mistake
 
     @property
     def ordinal(self) -> int:

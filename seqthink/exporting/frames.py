@@ -89,12 +89,14 @@ class _Recorder:
         self._places[step.id] = len(history.steps)
         self._branch_places.setdefault(step.branch, len(self._branch_places))
         history.add(step)
+        if step.retracts:
+            return set(history.by_id)
 
         touched: set[str] = set()
         while reached:
             if (id_ := reached.pop()) not in touched:
                 touched.add(id_)
-                reached += [dependent.id for dependent in history.rechecks.dependents(id_)]
+                reached += history.rechecks.dependents(id_)
         return touched | {step.id, *step.resolves}
 
     def _status_changes(self, touched: set[str]) -> list[list[int]]:

@@ -4,7 +4,8 @@ from itertools import islice
 
 from typing_extensions import TypedDict
 
-from seqthink.domain.history import BranchStatus, History
+from seqthink.domain.history import History
+from seqthink.domain.statuses import BranchStatus
 
 
 class BranchView(TypedDict):

@@ -190,6 +190,7 @@ def _left_out(session: Session, blocks: list[_Block], *, terse: bool = False) ->
         "finished action": retired["resolved", "next_action"],
         "settled item": resolved - retired["resolved", "next_action"],
         "superseded step": sum(n for (status, _), n in retired.items() if status == "superseded"),
+        "retracted step": sum(n for (status, _), n in retired.items() if status == "retracted"),
         **{_NOUNS[b.title]: b.size - len(b.shown) for b in blocks if b.title in _NOUNS},
     }
     if not any(counts.values()):

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from seqthink.domain.events import Completion
-from seqthink.domain.history import FALLEN, History
+from seqthink.domain.history import History
+from seqthink.domain.statuses import FALLEN
 from seqthink.domain.steps import MAIN, Step
 from seqthink.views import resume
 from seqthink.views.resume import Drift, source_label

@@ -83,6 +83,7 @@ class _RuledOutSteps:
 
     def __init__(self) -> None:
         self.index = _SimilarClaims()
+        self.source: list[Step] = []  # the list that the index was filled from
 
     def __sizeof__(self) -> int:
         return self.index.__sizeof__()
@@ -95,7 +96,10 @@ def resemblance_warnings(history: History, steps: Sequence[Step]) -> list[str]:
     """A warning for each new step that says again what was already ruled out."""
     if not history.ruled_out:
         return []
-    index = history.projection(_RuledOutSteps).index
+    kept = history.projection(_RuledOutSteps)
+    if kept.source is not history.ruled_out:  # a retraction has made a new list
+        kept.index, kept.source = _SimilarClaims(), history.ruled_out
+    index = kept.index
     for fallen in history.ruled_out[len(index) :]:
         index.add(fallen)
     warnings = []

@@ -44,7 +44,9 @@ def revision_chains(
     return [
         {
             "original_step_id": chain[0],
-            "current_step_id": chain[-1],
+            "current_step_id": next(
+                (s for s in reversed(chain) if history.status(s).status != "retracted"), chain[-1]
+            ),
             "steps": [_revision(history, history.by_id[s]) for s in chain if s in history.by_id],
         }
         for chain in history.projection(_RevisionChains).chains[start:stop]

@@ -4,7 +4,8 @@ from itertools import islice
 
 from typing_extensions import NotRequired, TypedDict
 
-from seqthink.domain.history import History, Status
+from seqthink.domain.history import History
+from seqthink.domain.statuses import Status
 
 _NAMED_CAUSES = 3
 

@@ -12,7 +12,7 @@ _Links = Sequence[tuple[str, str]]
 
 _GROUNDS = ("based_on", "forks_from")
 # These links are shown but not followed: what came of a refuting step is a separate question.
-_VERDICTS = ("refuted_by", "resolved_by", "confirmed_by", "abandoned_by")
+_VERDICTS = ("refuted_by", "resolved_by", "confirmed_by", "abandoned_by", "retracted_by")
 
 _LINKS_PER_STEP = 100
 # For each of the answer's three lists, at all depths together.

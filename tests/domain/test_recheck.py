@@ -9,8 +9,9 @@ SELF_STANDING = ("evidence", "observation")
 
 
 def flagged_by_adding(history, step):
+    before = history.updated_statuses()
     history.add(step)
-    return history.update_rechecks()
+    return history.flagged_since(before)
 
 
 def history_of(*drafts):

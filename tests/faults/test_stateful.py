@@ -50,8 +50,8 @@ def plain(value):
     """A session as plain data, all the way down."""
     if isinstance(value, History):  # its flags are worked out on demand, in no fixed order
         flags = {s: list(value.rechecks.causes(s)) for s in value.needs_recheck}
-        lazy = ("_projections", "_needs_recheck", "rechecks")
-        return flags, plain({key: item for key, item in vars(value).items() if key not in lazy})
+        statuses = {k: v for k, v in vars(value.statuses).items() if "recheck" not in k}
+        return flags, plain(value.steps), plain(statuses)
     if isinstance(value, type):
         return value
     if isinstance(value, dict):

@@ -19,6 +19,7 @@ STYLE_OF_STATUS: dict[str, Style] = {
     "merged": "name",
     "resolved": "quiet",
     "superseded": "quiet",
+    "retracted": "quiet",
     "abandoned": "bad",
     "refuted": "bad",
 }

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from seqthink.domain.history import FALLEN, RULED_OUT
 from seqthink.domain.session import Session
+from seqthink.domain.statuses import FALLEN, RULED_OUT
 from seqthink.domain.steps import MAIN, Source, Step
 from seqthink.exporting.citations import cite
 from seqthink.exporting.formats.mermaid import to_mermaid

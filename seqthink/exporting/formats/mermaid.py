@@ -4,8 +4,9 @@ import heapq
 import re
 from collections.abc import Iterator
 
-from seqthink.domain.history import RULED_OUT, History
+from seqthink.domain.history import History
 from seqthink.domain.session import Session
+from seqthink.domain.statuses import RULED_OUT
 from seqthink.domain.steps import LINKS, MAIN, Step
 from seqthink.exporting.wording import kind_of
 from seqthink.views.text import counted, one_line

@@ -41,6 +41,7 @@ class StepView(StatusView, total=False):
     resolves: list[str]
     refutes: list[str]
     confirms: list[str]
+    retracts: list[str]
     merges_branch: str
     abandons_branch: str
     stage: str
@@ -82,6 +83,7 @@ def whole_step(session: Session, step: Step) -> StepView:
         "resolves": step.resolves,
         "refutes": step.refutes,
         "confirms": step.confirms,
+        "retracts": step.retracts,
         "merges_branch": step.merges,
         "abandons_branch": step.abandons,
         "label": step.label,

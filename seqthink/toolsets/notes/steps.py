@@ -67,6 +67,7 @@ class StepArguments(Arguments):
     resolves: StepIds = _links("Actions now done, questions answered, risks handled")
     refutes: StepIds = _links("Steps this shows to be wrong")
     confirms: StepIds = _links("Steps checked that hold; clears recheck")
+    retracts: StepIds = _links("Steps recorded by mistake; undoes their links")
     supersedes_step_id: Id | None = Field(None, description="Step this corrects")
     sources: list[Cited] = Field(
         default_factory=list, max_length=20, description="File path or URL; locator is lines: 10-20"
@@ -173,6 +174,7 @@ def _draft(context: Context, note: StepArguments) -> Step:
         resolves=note.resolves,
         refutes=note.refutes,
         confirms=note.confirms,
+        retracts=note.retracts,
         merges=note.merges_branch,
         abandons=note.abandons_branch,
     )

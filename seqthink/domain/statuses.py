@@ -1,0 +1,168 @@
+"""What the links between steps make of each step and branch. Adding a step scans no others."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Literal, NamedTuple, get_args
+
+from seqthink.domain.recheck import Rechecks
+from seqthink.domain.steps import KINDS, MAIN, SELF_STANDING_KINDS, Kind, Step
+
+# A later link can change a step's status only to one that is further along this list.
+Status = Literal["live", "resolved", "superseded", "abandoned", "refuted", "retracted"]
+BranchStatus = Literal["open", "merged", "abandoned"]
+
+_GRAVITY = {status: place for place, status in enumerate(get_args(Status))}
+RULED_OUT: tuple[Status, ...] = ("abandoned", "refuted")
+FALLEN: tuple[Status, ...] = ("superseded", *RULED_OUT, "retracted")
+
+
+class StepStatus(NamedTuple):
+    status: Status
+    by: str | None
+
+
+LIVE = StepStatus("live", None)
+
+
+@dataclass(slots=True)
+class Branch:
+    name: str
+    origin: str | None = None
+    status: BranchStatus = "open"
+    closed_by: str | None = None
+    last_position: int = 0
+    steps: list[Step] = field(default_factory=list)
+    live: dict[str, Step] = field(default_factory=dict)
+
+
+class Statuses:
+    def __init__(self, steps: Sequence[Step] = ()) -> None:
+        self.branches: dict[str, Branch] = {MAIN: Branch(MAIN)}
+        self.live: dict[Kind, dict[str, Step]] = {kind: {} for kind in KINDS}
+        self.closed: dict[str, StepStatus] = {}
+        self.watched: dict[str, Step] = {}  # live steps that cite a fingerprinted file
+        self.ruled_out: list[Step] = []
+        self.retired: Counter[tuple[Status, Kind]] = Counter()
+        self.superseded_by: dict[str, str] = {}
+        self.rechecks = Rechecks()
+        self.needs_recheck: dict[str, Step] = {}  # as of the last `update_rechecks`
+        self._by_id: dict[str, Step] = {}
+        # The latest retraction has the last word, since a retraction can itself be retracted.
+        retracted: set[str] = set()
+        for step in reversed(steps):
+            if step.retracts and step.id not in retracted:
+                retracted.update(step.retracts)
+        for step in steps:
+            self.add(step, links_count=step.id not in retracted)
+        self.ruled_out = [step for step in self.ruled_out if step.id not in retracted]
+
+    def add(self, step: Step, *, links_count: bool = True) -> None:
+        """A step that retracts others changes the past, so it needs a new `Statuses` instead."""
+        self.live[step.kind][step.id] = step
+        branch = self.branches.get(step.branch)
+        if branch is None:
+            branch = self.branches[step.branch] = Branch(step.branch, step.forks_from)
+        elif branch.status != "open":
+            branch.status, branch.closed_by = "open", None
+        if links_count:
+            self._apply_links(step)
+        self._by_id[step.id] = branch.live[step.id] = step
+        branch.steps.append(step)
+        if step.position > branch.last_position:
+            branch.last_position = step.position
+        if step.sources and any("fingerprint" in source for source in step.sources):
+            self.watched[step.id] = step
+
+    def update_rechecks(self) -> list[str]:
+        """Returns the live steps that have a new reason for a recheck since the last update."""
+        flagged = []
+        for step_id, gained in self.rechecks.update():
+            if step_id not in self.rechecks:
+                self.needs_recheck.pop(step_id, None)
+            elif gained and step_id not in self.closed:
+                self.needs_recheck[step_id] = self._by_id[step_id]
+                flagged.append(step_id)
+        return flagged
+
+    def live_after(self, step: Step) -> list[Step]:
+        """The live steps that follow this one on its branch, oldest first."""
+        newest_first = reversed(self.branches[step.branch].live.values())
+        return list(takewhile(lambda later: later.ordinal > step.ordinal, newest_first))[::-1]
+
+    def _known(self, ids: Iterable[str | None]) -> list[Step]:
+        # A link may name a step that a repair lost.
+        return [self._by_id[step_id] for step_id in ids if step_id in self._by_id]
+
+    def _apply_links(self, step: Step) -> None:
+        for target in self._known(step.resolves) if step.resolves else ():
+            self._retire(target, "resolved", step)
+        if step.merges:
+            self._close(step.merges, "merged", step)
+        corrects = step.supersedes or step.refutes or step.confirms or step.abandons
+        corrected = self._correct(step) if corrects or step.retracts else ()
+        if step.based_on:
+            self.rechecks.add_grounds(step, corrected)
+
+    def _correct(self, step: Step) -> list[str]:
+        """Apply what the step says about earlier ones. Returns those that it made fall."""
+        for target in self._known(step.confirms):
+            self._confirm(target, step)
+        for wrong in self._known(step.refutes):
+            for target in self._known(wrong.confirms):
+                self.rechecks.withdraw_confirmation(target.id, wrong.id)
+
+        corrected: list[str] = []
+        falls: list[tuple[Status, list[Step]]] = [
+            ("refuted", self._known(step.refutes)),
+            ("superseded", self._replaced_by(step)),
+            ("abandoned", self._close(step.abandons, "abandoned", step)),
+            ("retracted", self._known(step.retracts)),
+        ]
+        for status, targets in falls:
+            for target in targets:
+                self._retire(target, status, step)
+                corrected.append(target.id)
+        self.rechecks.add_fallen(corrected)
+        return corrected
+
+    def _confirm(self, target: Step, by: Step) -> None:
+        self.rechecks.confirm(target.id, by.id)
+        if watched := self.watched.get(target.id):
+            # A source that the confirming step cites too is compared with that newer fingerprint.
+            seen = {(source["uri"], source.get("locator")): source for source in by.sources}
+            sources = [seen.get((old["uri"], old.get("locator")), old) for old in watched.sources]
+            self.watched[target.id] = watched._replace(sources=sources)
+
+    def _replaced_by(self, step: Step) -> list[Step]:
+        replaced = self._known([step.supersedes])
+        if replaced and step.rewinds:
+            replaced += self.live_after(replaced[0])
+        for target in replaced:
+            self.superseded_by.setdefault(target.id, step.id)
+        return replaced
+
+    def _close(self, name: str | None, status: BranchStatus, by: Step) -> list[Step]:
+        """Close a branch. Returns its live steps, except evidence and observations."""
+        if name is None or name not in self.branches:
+            return []
+        branch = self.branches[name]
+        branch.status, branch.closed_by = status, by.id
+        return [step for step in branch.live.values() if step.kind not in SELF_STANDING_KINDS]
+
+    def _retire(self, target: Step, status: Status, by: Step) -> None:
+        before = self.closed.get(target.id, LIVE).status
+        if _GRAVITY[status] <= _GRAVITY[before]:
+            return
+        self.closed[target.id] = StepStatus(status, by.id)
+        self.retired[status, target.kind] += 1
+        if before == "live":
+            del self.live[target.kind][target.id]
+            del self.branches[target.branch].live[target.id]
+            self.needs_recheck.pop(target.id, None)
+            self.watched.pop(target.id, None)
+        else:
+            self.retired[before, target.kind] -= 1
+        if status in RULED_OUT and before not in RULED_OUT:
+            self.ruled_out.append(target)
