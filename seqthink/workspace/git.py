@@ -60,11 +60,6 @@ def _without_filters(folder: str) -> dict[str, str]:
 def _run(
     folder: str, arguments: list[str], input: bytes | None, settings: dict[str, str]
 ) -> bytes | None:
-    import subprocess
-
-    program = _find_git()
-    if program is None:
-        return None
     environment = {
         name: value
         for name, value in os.environ.items()
@@ -73,9 +68,25 @@ def _run(
     environment |= _VARIABLES | {"GIT_CONFIG_COUNT": str(len(settings))}
     for number, (key, value) in enumerate(settings.items()):
         environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return run_program("git", [*_OPTIONS, *arguments], folder, environment, input)
+
+
+def run_program(
+    name: str,
+    arguments: list[str],
+    folder: str,
+    environment: dict[str, str] | None = None,
+    input: bytes | None = None,
+) -> bytes | None:
+    """What a program on the PATH prints, or None if it is missing, fails or takes too long."""
+    import subprocess
+
+    program = _find_program(name)
+    if program is None:
+        return None
     try:
         done = subprocess.run(
-            [program, *_OPTIONS, *arguments],
+            [program, *arguments],
             cwd=folder,
             env=environment,
             input=input or b"",  # never our own stdin, which carries the client's messages
@@ -89,9 +100,9 @@ def _run(
     return done.stdout
 
 
-def _find_git() -> str | None:
-    """Git on the PATH. Left to itself, Windows would first try the working folder."""
-    name = "git.exe" if os.name == "nt" else "git"
+def _find_program(name: str) -> str | None:
+    """Left to itself, Windows would try the working folder before the PATH."""
+    name += ".exe" if os.name == "nt" else ""
     places = (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
     return next(
         (path for path in places if os.path.isfile(path) and os.access(path, os.X_OK)), None
