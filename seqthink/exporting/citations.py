@@ -5,22 +5,34 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from seqthink.domain.events import ProjectMark
+from seqthink.domain.remotes import parse_remote
 from seqthink.domain.steps import Fingerprint, Source
 from seqthink.views.resume import source_label
 
-_REMOTE = re.compile(
-    r"(https?|ssh|git)://(?:[^/]*@)?([a-z0-9.-]+)(:\d+)?/((?:[\w~.-]+/)+[\w.-]+?)(?:\.git)?/?",
-    re.ASCII | re.IGNORECASE,
-)
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
-# By a word in the host's name: the route to a file, to its first line, and to its last.
+# A remote may come from an imported file, and must not be able to break out of a link.
+_SAFE_URL = re.compile(
+    r"(https?|ssh|git)://[\w.-]+(:\d+)?(/[\w~-][\w~.-]*)(/[\w~.-]+)+/?", re.ASCII
+)
+# Forges show these files rendered, without line numbers, unless the link asks for the source.
+_RENDERED = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".org", ".csv", ".tsv")
+
+
+class _Forge(NamedTuple):
+    route: str
+    as_source: str
+    first_line: str
+    last_line: str
+
+
+_GITEA = _Forge("src/commit", "?display=source", "#L{}", "-L{}")
 _FORGES = {
-    "github": ("blob", "#L{}", "-L{}"),
-    "gitlab": ("-/blob", "#L{}", "-{}"),
-    "bitbucket": ("src", "#lines-{}", ":{}"),
-    "codeberg": ("src/commit", "#L{}", "-L{}"),
-    "forgejo": ("src/commit", "#L{}", "-L{}"),
-    "gitea": ("src/commit", "#L{}", "-L{}"),
+    "github": _Forge("blob", "?plain=1", "#L{}", "-L{}"),
+    "gitlab": _Forge("-/blob", "?plain=1", "#L{}", "-{}"),
+    "bitbucket": _Forge("src", "", "#lines-{}", ":{}"),
+    "codeberg": _GITEA,
+    "forgejo": _GITEA,
+    "gitea": _GITEA,
 }
 
 
@@ -47,17 +59,20 @@ def cite(source: Source, project: ProjectMark | None) -> Citation:
     return Citation(label, url, commit[:7], source.get("excerpt"))
 
 
-def _permalink(remote: str, mark: Fingerprint, lines: list[int]) -> str | None:
-    found = _REMOTE.fullmatch(remote)
-    if found is None or ".." in mark["path"].split("/"):
+def _permalink(url: str, mark: Fingerprint, lines: list[int]) -> str | None:
+    remote = parse_remote(url)
+    if not (remote and remote.forge and _SAFE_URL.fullmatch(remote.url)):
         return None
-    scheme, host, port, repository = found.groups("")
-    forge = next((name for name in _FORGES if name in host.lower()), None)
-    if forge is None:
+    if ".." in mark["path"].split("/"):
         return None
-    route, *anchors = _FORGES[forge]
-    site = f"{scheme}://{host}{port}" if scheme.startswith("http") else f"https://{host}"
-    anchor = "".join(form.format(line) for form, line in zip(anchors, lines, strict=False))
-    if anchor and mark["path"].endswith((".md", ".rst")):
-        anchor = f"?plain=1{anchor}"  # a rendered page has no line numbers
-    return f"{site}/{repository}/{route}/{mark['commit']}/{quote(mark['path'])}{anchor}"
+    if remote.public_host or not remote.scheme.startswith("http"):
+        site = f"https://{remote.public_host or remote.host}"
+    else:
+        site = f"{remote.scheme}://{remote.host}{remote.port}"
+    forge = _FORGES[remote.forge]
+    forms = (forge.first_line, forge.last_line)
+    anchor = "".join(form.format(line) for form, line in zip(forms, lines, strict=False))
+    if anchor and mark["path"].lower().endswith(_RENDERED):
+        anchor = forge.as_source + anchor
+    file = f"{mark['commit']}/{quote(mark['path'])}"
+    return f"{site}/{remote.repository}/{forge.route}/{file}{anchor}"
