@@ -26,6 +26,10 @@ class ProjectMark(TypedDict):
     path: str
     branch: NotRequired[str]
     remote: NotRequired[str]
+    local_remote: NotRequired[str]  # in place of `remote`, if that is a folder
+    first_commit: NotRequired[str]
+    created: NotRequired[str]  # when the clone was made, in nanoseconds since 1970
+    inode: NotRequired[str]  # of the file that tells when
 
 
 class Request(TypedDict):

@@ -1,56 +1,96 @@
-"""Which project a folder belongs to. Reads git's own files: running git costs more than a write."""
+"""The project that a folder belongs to, and the mark that its writes carry."""
 
 import os
-import re
-from dataclasses import dataclass
-from functools import cached_property
-from urllib.parse import urlsplit
+from typing import NamedTuple
 
 from seqthink.domain.events import ProjectMark
+from seqthink.domain.projects import Identity, identity_of
+from seqthink.workspace.checkout import Checkout
+from seqthink.workspace.repository import Cache, Repository
 
-_COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
-_LARGE_FILE_BYTES = 32 * 1024 * 1024
-_REMOTE = re.compile(r'^\[remote "([^"]*)"\][^\[]*?^\s*url\s*=\s*(\S+)', re.MULTILINE)
+
+class _Look(NamedTuple):
+    mark: ProjectMark  # without the branch
+    identities: tuple[Identity, ...]
 
 
-@dataclass(frozen=True)
 class Project:
-    path: str  # its identity, the same from every work tree and subfolder
-    root: str  # the work tree in use
-    folder: str  # where the agent works, at or below the root
-    git_dir: str | None = None
-    common_dir: str | None = None
-    remote: str | None = None
+    """A git repository, or else a plain folder. Making one runs no git: that waits until needed."""
 
-    def mark(self) -> ProjectMark:
-        mark: ProjectMark = {"path": self.key}
-        head = self._head()
-        if head.startswith("ref: refs/heads/"):
-            mark["branch"] = head.removeprefix("ref: refs/heads/")
-        if self.remote:
-            mark["remote"] = self.remote
-        return mark
+    def __init__(self, folder: str, checkout: Checkout | None, cache: Cache | None = None) -> None:
+        self.folder = folder  # where the agent works, at or below the root
+        self._cache = cache
+        self._look: _Look | None = None
+        self._sources: dict[str, Project] = {}
+        self._settle(checkout)
 
-    @cached_property
-    def key(self) -> str:
-        """The path as logs hold it."""
-        return os.fsencode(self.path).decode(errors="backslashreplace")
+    def _settle(self, checkout: Checkout | None) -> None:
+        self.root = checkout.root if checkout else self.folder  # the work tree in use
+        self.path = checkout.path if checkout else self.folder  # the same from every work tree
+        self.key = _storable(self.path)  # the path as logs hold it
+        self._repository = Repository(checkout, self._cache) if checkout else None
+
+    def branch(self) -> str | None:
+        return self._repository.checkout.branch() if self._repository else None
 
     def commit(self) -> str | None:
-        found = self._head()
-        if self.common_dir and found.startswith("ref: "):
-            ref = found.removeprefix("ref: ")
-            packed = _read(self.common_dir, "packed-refs", _LARGE_FILE_BYTES).split("\n")
-            found = _read(self.common_dir, ref) or next(
-                (line.split()[0] for line in packed if line.endswith(f" {ref}")), ""
-            )
-        return found if _COMMIT.fullmatch(found) else None
+        return self._repository.checkout.commit() if self._repository else None
 
-    def _head(self) -> str:
-        return _read(self.git_dir, "HEAD") if self.git_dir else ""
+    @property
+    def remote(self) -> str | None:
+        """The URL of the origin, or else of the first remote, without any credentials."""
+        return (self._look or self._look_again()).mark.get("remote")
+
+    def mark(self) -> ProjectMark:
+        """The branch as it is now, and the rest as it was when `identities` last looked."""
+        mark = (self._look or self._look_again()).mark.copy()
+        if branch := self.branch():
+            mark["branch"] = branch
+        return mark
+
+    def identities(self) -> tuple[Identity, ...]:
+        """This clone as it is now, and then the clones on this machine that it was made from."""
+        return self._look_again().identities
+
+    def _look_again(self, clones: tuple[str, ...] = ()) -> _Look:
+        if self._repository is None and (checkout := Checkout.at(self.folder)):
+            self._settle(checkout)  # `git init` was run in the meantime
+        mark: ProjectMark = {"path": self.key}
+        sources: tuple[Identity, ...] = ()
+        if self._repository:
+            facts = self._repository.facts()
+            remote, local_remote = facts.origin.url, _storable(facts.origin.folder)
+            first_commit = facts.first_commit
+            if source := self._source(facts.origin.folder):
+                # A clone of a work tree is whatever that is. Two may name each other as remotes.
+                local_remote = ""
+                if source.path not in (*clones, self.path):
+                    theirs, sources = source._look_again((*clones, self.path))
+                    remote, local_remote = theirs.get("remote", ""), theirs.get("local_remote", "")
+                    first_commit = theirs.get("first_commit", first_commit)
+            if remote:
+                mark["remote"] = remote
+            if local_remote:
+                mark["local_remote"] = local_remote
+            if first_commit:
+                mark["first_commit"] = first_commit
+            if facts.created:
+                mark["created"], mark["inode"] = facts.created, facts.inode
+        look = self._look = _Look(mark, (identity_of(mark), *sources))
+        return look
+
+    def _source(self, folder: str) -> "Project | None":
+        """The work tree that a local remote names. A bare repository is a remote like any other."""
+        if os.path.basename(folder) == ".git":
+            folder = os.path.dirname(folder)
+        if folder and folder not in self._sources and (checkout := Checkout.at(folder)):
+            self._sources[folder] = Project(folder, checkout, self._cache)
+        return self._sources.get(folder)
 
 
-def find_project(folder: str | os.PathLike[str] | None = None) -> Project | None:
+def find_project(
+    folder: str | os.PathLike[str] | None = None, cache: Cache | None = None
+) -> Project | None:
     """The project of a folder, by default the agent's. The root and the home folder are none."""
     try:
         start = os.path.realpath(
@@ -61,42 +101,11 @@ def find_project(folder: str | os.PathLike[str] | None = None) -> Project | None
     home = os.path.realpath(os.path.expanduser("~"))
     root = start
     while root not in (home, os.path.dirname(root)):
-        if git_dir := _git_dir(root):
-            common = os.path.realpath(os.path.join(git_dir, _read(git_dir, "commondir")))
-            path = os.path.dirname(common) if os.path.basename(common) == ".git" else common
-            return Project(path, root, start, git_dir, common, _remote(common))
+        if checkout := Checkout.at(root):
+            return Project(start, checkout, cache)
         root = os.path.dirname(root)
-    return None if root == start else Project(start, start, start)
+    return None if root == start else Project(start, None, cache)
 
 
-def _git_dir(folder: str) -> str | None:
-    git_dir = os.path.join(folder, ".git")
-    if os.path.isfile(git_dir):  # a linked work tree or a submodule
-        git_dir = os.path.join(folder, _read(folder, ".git").removeprefix("gitdir: "))
-    return git_dir if os.path.isfile(os.path.join(git_dir, "HEAD")) else None
-
-
-def _remote(common_dir: str) -> str | None:
-    """The origin, or else the first remote, without any credentials."""
-    urls: dict[str, str] = dict(_REMOTE.findall(_read(common_dir, "config", _LARGE_FILE_BYTES)))
-    url = (urls.get("origin") or next(iter(urls.values()), "")).strip('"')
-    if "://" not in url:
-        scp_like = re.fullmatch(r"(?:.*@)?([\w.-]{2,}):(.+)", url)
-        return f"ssh://{scp_like[1]}/{scp_like[2].lstrip('/')}" if scp_like else None
-    scheme, _, rest = url.partition("://")
-    try:
-        parts = urlsplit(f"{scheme}://{rest.rpartition('@')[2]}")
-    except ValueError:
-        return None
-    return f"{parts.scheme}://{parts.netloc}{parts.path}" if parts.netloc else None
-
-
-def _read(folder: str, name: str, size: int = 4096) -> str:
-    try:
-        descriptor = os.open(f"{folder}{os.sep}{name}", os.O_RDONLY)  # half the cost of `open`
-        try:
-            return os.read(descriptor, size).decode(errors="replace").strip()
-        finally:
-            os.close(descriptor)
-    except (OSError, ValueError):
-        return ""
+def _storable(path: str) -> str:
+    return os.fsencode(path).decode(errors="backslashreplace")

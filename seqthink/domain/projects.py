@@ -1,0 +1,117 @@
+"""Which of the repositories that a store's logs name are this project.
+
+No one fact tells. A path changes and is reused, a remote is renamed or absent, and a first commit
+is shared by everything begun from one template and unknown to a shallow clone.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from seqthink.domain.events import ProjectMark
+from seqthink.domain.remotes import parse_remote
+
+
+class Identity(NamedTuple):
+    """What a mark says about its repository. What it does not say is empty."""
+
+    path: str
+    origin: str = ""  # the remote's address, the same over ssh and https
+    first_commit: str = ""
+    # These two tell one clone from all others, and survive a move within a file system.
+    created: str = ""
+    inode: str = ""
+
+
+def identity_of(mark: ProjectMark) -> Identity:
+    remote = parse_remote(mark.get("remote", ""))
+    return Identity(
+        mark["path"],
+        remote.address if remote else mark.get("local_remote", ""),
+        mark.get("first_commit", ""),
+        mark.get("created", ""),
+        mark.get("inode", ""),
+    )
+
+
+def same_project(here: Sequence[Identity], known: Sequence[Identity]) -> set[Identity]:
+    """Those of `known` that are this project. `known` is in order of last use, the oldest first.
+
+    `here` is this clone as it is now, and then any clones on this machine that it was made from.
+    """
+    clones = _clones(known)
+    ours = set(here)
+    for clone in clones:
+        if any(_same_clone(mine, theirs) for mine in here for theirs in clone):
+            ours.update(clone)
+    _add_other_clones(ours, clones)
+    # Another clone may have a new remote by now. What it wrote under ours stays ours.
+    ours.update(each for each in known if each.origin and each.origin == here[0].origin)
+    ours.update(_known_by_path(here, ours, known))
+    return ours.intersection(known)
+
+
+def _clones(known: Iterable[Identity]) -> list[list[Identity]]:
+    """The identities that each clone has had, the oldest first."""
+    clones: dict[tuple[str, ...], list[Identity]] = {}
+    for each in known:
+        clones.setdefault((each.created, each.inode) if each.created else each, []).append(each)
+    return list(clones.values())
+
+
+def _same_clone(mine: Identity, theirs: Identity) -> bool:
+    if not mine.created or mine.created != theirs.created:
+        return False
+    # Some network and container mounts number their files anew each time.
+    first_commits = {mine.first_commit, theirs.first_commit} - {""}
+    return mine.inode == theirs.inode or (mine.path == theirs.path and len(first_commits) < 2)
+
+
+def _add_other_clones(ours: set[Identity], clones: list[list[Identity]]) -> None:
+    """Add each clone whose latest remote we have had, or that has none and shares our history.
+
+    Only its latest remote counts, or two applications would be joined by their template's.
+    """
+    while True:
+        origins = {each.origin for each in ours} - {""}
+        first_commits = {each.first_commit for each in ours} - {""}
+        related = [c for c in clones if any(each.first_commit in first_commits for each in c)]
+        if not origins:
+            # With no remote of our own, we go by our relatives' if they agree on one.
+            theirs = set(map(_latest_origin, related)) - {""}
+            origins = theirs if len(theirs) == 1 else set()
+        before = len(ours)
+        ours.update(*(clone for clone in clones if _latest_origin(clone) in origins))
+        ours.update(*(clone for clone in related if not _latest_origin(clone)))
+        if len(ours) == before:
+            return
+
+
+def _latest_origin(clone: list[Identity]) -> str:
+    return next((each.origin for each in reversed(clone) if each.origin), "")
+
+
+def _known_by_path(
+    here: Sequence[Identity], ours: set[Identity], known: Sequence[Identity]
+) -> Iterable[Identity]:
+    """Marks that name no clone, such as a plain folder's and those of older logs.
+
+    One is ours if we were at its path afterwards, and nothing that it says speaks against it.
+    """
+    first_commits = {each.first_commit for each in ours}
+    names = {_name(each.origin) for each in ours}
+    later_paths = {each.path for each in here}
+    for each in reversed(known):
+        if each in ours:
+            later_paths.add(each.path)
+        elif each.created or each.path not in later_paths:
+            continue
+        elif each.first_commit:
+            if each.first_commit in first_commits:
+                yield each
+        elif not each.origin or _name(each.origin) in names:
+            yield each
+
+
+def _name(origin: str) -> str:
+    """A repository keeps its name when it gets another owner or host."""
+    return origin.rpartition("/")[2]
