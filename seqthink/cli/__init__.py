@@ -24,6 +24,7 @@ _MODULE_OF = {
     "export": "export",
     "import": "importing",
     "migrate": "importing",
+    "adopt": "adopt",
     "repair": "repair",
     "delete": "delete",
     "backup": "backup",

@@ -4,7 +4,7 @@ No one fact tells. A path changes and is reused, a remote is renamed or absent, 
 is shared by everything begun from one template and unknown to a shallow clone.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from seqthink.domain.events import ProjectMark
@@ -48,6 +48,19 @@ def same_project(here: Sequence[Identity], known: Sequence[Identity]) -> set[Ide
     ours.update(each for each in known if each.origin and each.origin == here[0].origin)
     ours.update(_known_by_path(here, ours, known))
     return ours.intersection(known)
+
+
+def by_last_use(uses: Mapping[Identity, str]) -> list[Identity]:
+    return sorted(uses, key=lambda each: (uses[each], each))
+
+
+def count_projects(uses: Mapping[Identity, str]) -> int:
+    known = left = by_last_use(uses)
+    count = 0
+    while left:
+        same = same_project(left[-1:], known)
+        left, count = [each for each in left if each not in same], count + 1
+    return count
 
 
 def _clones(known: Iterable[Identity]) -> list[list[Identity]]:

@@ -11,6 +11,7 @@ from seqthink.domain import events
 from seqthink.domain.errors import JournalError, damaged_line
 from seqthink.domain.events import Analysis, Completion, Entry, Header, ProjectMark
 from seqthink.domain.history import History
+from seqthink.domain.projects import Identity, identity_of
 from seqthink.domain.steps import Step
 
 SessionStatus = Literal["active", "finalized"]
@@ -50,7 +51,8 @@ class Session:
         self.completion: Completion | None = None
         self.analyses: dict[str, list[Analysis]] = {}
         self.project: ProjectMark | None = None  # of the latest write that had one
-        self.project_paths: list[str] = []  # every project that wrote or imported it
+        # Every project that wrote, imported or adopted it, with the time of its latest mark.
+        self.projects: dict[Identity, str] = {}
         self.requests: dict[tuple[type, str], KeyedWrite] = {}  # by event type and request_id
         self.deletion: Entry | None = None  # set while a deletion is under way
         self.seq = 0
@@ -64,6 +66,10 @@ class Session:
     @property
     def is_open(self) -> bool:
         return self.completion is None
+
+    @property
+    def project_paths(self) -> list[str]:
+        return list(dict.fromkeys(each.path for each in self.projects))
 
 
 def evolve(session: Session | None, entry: Entry) -> Session:
@@ -101,8 +107,8 @@ def replay(entries: Iterable[Entry]) -> Session | None:
 
 
 def _apply(session: Session, entry: Entry) -> None:
-    if entry.project and entry.project["path"] not in session.project_paths:
-        session.project_paths.append(entry.project["path"])
+    if entry.project:
+        session.projects[identity_of(entry.project)] = entry.at
     match event := entry.event:
         case events.StepsAdded():
             _add_steps(session, event.steps)

@@ -96,7 +96,7 @@ def import_file(
             f"the file holds session {quoted(session.id)}. Send that session_id, or leave it out."
         )
     journal.installer.install(
-        call, log, origin, journal.project.mark() if journal.project else None
+        call, log, origin, journal.project.fresh_mark() if journal.project else None
     )
     count = len(session.history.steps)
     return Imported(session.id, session.title, count, session.version, 0, warnings)

@@ -17,6 +17,7 @@ from seqthink.journal.deleting import delete
 from seqthink.journal.finder import Finder, Hit
 from seqthink.journal.folder import StoreFolder
 from seqthink.journal.index.catalog import Catalog, SessionSummary
+from seqthink.journal.index.git_answers import GitAnswers
 from seqthink.journal.index.vectors import VectorCache, purge_vectors
 from seqthink.journal.index.words import WordIndex
 from seqthink.journal.installing import Installer
@@ -52,7 +53,7 @@ class Journal:
     ) -> None:
         if not isinstance(store, Store):
             store = Store.in_memory() if ephemeral else Store(os.fspath(store or configured_root()))
-        self.project = find_project(project)
+        self.project = find_project(project, GitAnswers(store))
         self._store, self._logs = store, SessionLogs(store, max_memory_mb << 20)
         self._catalog = Catalog(self._logs, self.project)
         self._words = WordIndex(self._logs, self._catalog)
@@ -145,6 +146,10 @@ class Journal:
         purge_vectors(self._store, session_id)
         self._store.disk.remove(self._store.path("cache", "index-1.sqlite3"))  # seqthink 1.0's
         return count
+
+    def adopt(self, session_id: str, *, call: Call | None = None) -> bool:
+        """Attach a session to this project. False if its log already names this very clone."""
+        return self.writer.adopt(call or _PYTHON, session_id)
 
     def repair(self, session_id: str, *, call: Call | None = None) -> Recovery | None:
         """Make a damaged session writable again. Returns what was set aside, if anything."""

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
-from hashlib import sha256
 from typing import NamedTuple
 
 from seqthink.domain.callers import CHAIN_TOOL
@@ -13,6 +12,7 @@ from seqthink.domain.ids import short_id
 from seqthink.domain.session import Session
 from seqthink.journal.index.catalog import Catalog, SessionSummary
 from seqthink.journal.index.words import Match, WordIndex
+from seqthink.journal.membership import Membership
 from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
 from seqthink.views.excerpts import excerpt_around
 from seqthink.views.status import status_view
@@ -35,6 +35,7 @@ class Finder:
         self, logs: SessionLogs, catalog: Catalog, words: WordIndex, project: Project | None
     ) -> None:
         self._logs, self._catalog, self._words, self._project = logs, catalog, words, project
+        self.here = Membership(logs, catalog, project)
 
     def has_log(self, session_id: str) -> bool:
         return self._logs.store.has_log(session_id)
@@ -48,10 +49,7 @@ class Finder:
 
     def new_id(self, key: str | None = None) -> str:
         """A random id, or the one that `key` always gives in this store and project."""
-        if key is None:
-            return short_id(os.urandom(32))
-        scoped = f"{self._project.key if self._project else ''}\n{key}"
-        return short_id(sha256(self._logs.store.salt() + scoped.encode()).digest())
+        return short_id(os.urandom(32)) if key is None else self.here.id_for(key)
 
     def summary(self, session_id: str) -> SessionSummary | None:
         return next(iter(self._catalog.select("id = ?", [session_id], 1, all_projects=True)), None)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from seqthink.clock import now
 from seqthink.domain.callers import Bookmark
+from seqthink.domain.projects import Identity
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
 from seqthink.journal.finder import Finder
@@ -38,8 +39,8 @@ class Resumer:
                 return None
             session_id, others = found[0].id, [s for s in found[1:] if s.status == "active"]
         with self._logs.reading(session_id) as session:
-            watched = self._watched_steps(session)
-        drift = self._drift(watched)  # reading files takes time, so the lock is not held for it
+            watched, projects = _watched_steps(session), dict(session.projects)
+        drift = self._drift(watched, projects)  # this takes time, so the lock is not held for it
         with self._logs.reading(session_id) as session:
             drift = {id_: each for id_, each in drift.items() if id_ in session.history.watched}
             text = brief(session, now(), max_chars, drift, [(s.id, s.title) for s in others])
@@ -47,7 +48,7 @@ class Resumer:
 
     def brief_of(self, session: Session, *, check_sources: bool) -> str:
         """For a session that the caller replayed itself."""
-        drift = self._drift(self._watched_steps(session)) if check_sources else {}
+        drift = self._drift(_watched_steps(session), session.projects) if check_sources else {}
         return brief(session, now(), DEFAULT_CHARS, drift)
 
     def _candidates(self, query: str | None) -> list[SessionSummary]:
@@ -59,11 +60,12 @@ class Resumer:
         holding = dict.fromkeys(m.session_id for m in finder.matches(query, None, False, 30))
         return list(dict.fromkeys([*titled, *filter(None, map(finder.summary, holding))]))[:limit]
 
-    def _watched_steps(self, session: Session) -> list[Step]:
+    def _drift(self, steps: list[Step], projects: dict[Identity, str]) -> dict[str, list[Drift]]:
         """Another project's paths mean nothing here, so its sources are not checked."""
-        if self._project is None or self._project.key not in session.project_paths:
-            return []
-        return list(islice(reversed(session.history.watched.values()), WATCHED_STEPS))
+        if self._project and steps and self._finder.here.includes(projects):
+            return find_drift(self._project, steps)
+        return {}
 
-    def _drift(self, steps: list[Step]) -> dict[str, list[Drift]]:
-        return find_drift(self._project, steps) if self._project else {}
+
+def _watched_steps(session: Session) -> list[Step]:
+    return list(islice(reversed(session.history.watched.values()), WATCHED_STEPS))

@@ -33,6 +33,12 @@ class Transaction:
     def commit(self, change: Change, project: Project | None, **fields: Any) -> Receipt:
         """Append an event that changes the session."""
         mark = project.mark() if project else None
+        # A plain write trusts the last look at the repository. A mark that will be stored must be
+        # up to date, and so must a session's last.
+        if project and (
+            mark != self.session.project or isinstance(change, events.SessionFinalized)
+        ):
+            mark = project.fresh_mark()
         self._logs.store.mark_changed(self.session.id)
         receipt = self.append(
             change, project=mark if mark != self.session.project else None, **fields

@@ -1,13 +1,15 @@
 """Every write to a session. docs/architecture.md traces one from the tool to the disk."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeVar
 
 from seqthink.domain import decide, events, routing
 from seqthink.domain.callers import Bookmark
-from seqthink.domain.errors import JournalError
+from seqthink.domain.errors import JournalError, unknown_session
 from seqthink.domain.events import Analysis, Completion, Event, Request
 from seqthink.domain.history import History
+from seqthink.domain.projects import identity_of
 from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import Step
 from seqthink.journal.calls import Call, CallResult, request_for
@@ -61,7 +63,7 @@ class Writer:
         decide.check_title(title)
         request = request_for(request_id, title)
         session_id = self._finder.new_id(request and f"create {request['id']}")
-        with transaction(self._logs, session_id, call, title) as log:
+        with self._changing(session_id, call, title) as log:
             if not log.retry(events.SessionCreated, request) and log.is_new:
                 log.commit(events.SessionCreated(0), self._project, request=request)
         return session_id
@@ -76,7 +78,7 @@ class Writer:
     ) -> Receipt:
         completion = validated_completion(completion)
         request = request_for(request_id, completion, expected_version)
-        with transaction(self._logs, session_id, call) as log:
+        with self._changing(session_id, call) as log:
             return log.retry(events.SessionFinalized, request) or log.commit(
                 decide.finalize(log.session, completion, expected_version),
                 self._project,
@@ -94,7 +96,7 @@ class Writer:
 
         `origin` describes the file that the drafts came from, if they are an import.
         """
-        with transaction(self._logs, session_id, call) as log:
+        with self._changing(session_id, call) as log:
             replaced = len(log.session.history.steps)
             change = decide.replace_history(log.session, [validated(draft) for draft in drafts])
             if change:
@@ -104,6 +106,23 @@ class Writer:
         if change is None:
             self.log_read(call, session_id, events.Read() if origin is None else events.Imported(0))
         return result
+
+    def adopt(self, call: Call, session_id: str) -> bool:
+        if self._project is None:
+            raise JournalError(
+                "INVALID_INPUT",
+                "/ and the home folder are no project. Run this in the project, or give --project.",
+            )
+        mark = self._project.fresh_mark()
+        with transaction(self._logs, session_id, call) as log:
+            if log.is_new:
+                raise unknown_session(session_id)
+            if identity_of(mark) in log.session.projects:
+                return False
+            self._logs.store.mark_changed(session_id)
+            # An event of its own would make the log unreadable to an older seqthink.
+            log.append(events.Imported(), project=mark)
+        return True
 
     def add_analysis(self, call: Call, session_id: str, step: Step, analysis: Analysis) -> None:
         with transaction(self._logs, session_id, call) as log:
@@ -134,6 +153,13 @@ class Writer:
                     raise
         self._logs.calls.append(call.entry(event, session_id=known_id))
 
+    def _changing(
+        self, session_id: str, call: Call, title: str | None = None
+    ) -> AbstractContextManager[Transaction]:
+        if self._project:
+            self._project.last_identity()  # git may take a while the first time, so ask unlocked
+        return transaction(self._logs, session_id, call, title)
+
     def _add_to(
         self,
         route: routing.Route,
@@ -144,7 +170,7 @@ class Writer:
         title = write.title if route.may_create else None
         files = _CitedFiles(self._watched_project)
         while True:
-            with transaction(self._logs, route.session_id, call, title) as log:
+            with self._changing(route.session_id, call, title) as log:
                 earlier = log.retry(events.StepsAdded, write.request)
                 warnings = [*call.warnings, *route.warnings]
                 if receipt := earlier or self._commit_steps(log, write, files, warnings):

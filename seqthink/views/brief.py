@@ -7,6 +7,7 @@ and dead end, then longer lines for those, then evidence, then notes, then more 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
+from seqthink.domain.projects import count_projects
 from seqthink.domain.session import SHARED_SESSION, Session
 from seqthink.domain.steps import Step
 from seqthink.views import resume
@@ -133,8 +134,8 @@ def _cautions(session: Session) -> Iterator[str]:
         yield f"A repair lost {counted(lost, 'step')}, so something closed may show as live."
     if len(history.watched) > resume.WATCHED_STEPS:
         yield f"Sources are checked for only the latest {resume.WATCHED_STEPS} steps that have any."
-    if session.id == SHARED_SESSION and len(session.project_paths) > 1:
-        yield f"This session is shared: {len(session.project_paths)} projects have written to it."
+    if session.id == SHARED_SESSION and (count := count_projects(session.projects)) > 1:
+        yield f"This session is shared: {count} projects have written to it."
 
 
 def _blocks(

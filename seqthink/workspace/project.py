@@ -9,7 +9,7 @@ from seqthink.workspace.checkout import Checkout
 from seqthink.workspace.repository import Cache, Repository
 
 
-class _Look(NamedTuple):
+class Look(NamedTuple):
     mark: ProjectMark  # without the branch
     identities: tuple[Identity, ...]
 
@@ -20,7 +20,7 @@ class Project:
     def __init__(self, folder: str, checkout: Checkout | None, cache: Cache | None = None) -> None:
         self.folder = folder  # where the agent works, at or below the root
         self._cache = cache
-        self._look: _Look | None = None
+        self._look: Look | None = None
         self._sources: dict[str, Project] = {}
         self._settle(checkout)
 
@@ -39,20 +39,29 @@ class Project:
     @property
     def remote(self) -> str | None:
         """The URL of the origin, or else of the first remote, without any credentials."""
-        return (self._look or self._look_again()).mark.get("remote")
+        return (self._look or self.look_again()).mark.get("remote")
 
     def mark(self) -> ProjectMark:
-        """The branch as it is now, and the rest as it was when `identities` last looked."""
-        mark = (self._look or self._look_again()).mark.copy()
+        """The branch as it is now, and the rest as it was at the last look."""
+        mark = (self._look or self.look_again()).mark.copy()
         if branch := self.branch():
             mark["branch"] = branch
         return mark
 
+    def fresh_mark(self) -> ProjectMark:
+        self.look_again()
+        return self.mark()
+
+    def last_identity(self) -> Identity:
+        """This clone as it was at the last look. Only the first call can be slow."""
+        return (self._look or self.look_again()).identities[0]
+
     def identities(self) -> tuple[Identity, ...]:
         """This clone as it is now, and then the clones on this machine that it was made from."""
-        return self._look_again().identities
+        return self.look_again().identities
 
-    def _look_again(self, clones: tuple[str, ...] = ()) -> _Look:
+    def look_again(self, clones: tuple[str, ...] = ()) -> Look:
+        """Examine the repository as it is now. `clones` are those whose remotes led here."""
         if self._repository is None and (checkout := Checkout.at(self.folder)):
             self._settle(checkout)  # `git init` was run in the meantime
         mark: ProjectMark = {"path": self.key}
@@ -65,7 +74,7 @@ class Project:
                 # A clone of a work tree is whatever that is. Two may name each other as remotes.
                 local_remote = ""
                 if source.path not in (*clones, self.path):
-                    theirs, sources = source._look_again((*clones, self.path))
+                    theirs, sources = source.look_again((*clones, self.path))
                     remote, local_remote = theirs.get("remote", ""), theirs.get("local_remote", "")
                     first_commit = theirs.get("first_commit", first_commit)
             if remote:
@@ -76,7 +85,7 @@ class Project:
                 mark["first_commit"] = first_commit
             if facts.created:
                 mark["created"], mark["inode"] = facts.created, facts.inode
-        look = self._look = _Look(mark, (identity_of(mark), *sources))
+        look = self._look = Look(mark, (identity_of(mark), *sources))
         return look
 
     def _source(self, folder: str) -> "Project | None":

@@ -1,7 +1,7 @@
 import os
 
 from seqthink.workspace.git import ask_git
-from tests.workspace.repositories import clone, commit, git, init
+from tests.workspace.clones import clone, commit, git, init
 
 
 def test_no_answer_if_git_fails_or_is_missing(project, monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 from seqthink import Journal
 from seqthink.workspace import checkout
 from seqthink.workspace.project import find_project
-from tests.workspace.repositories import clone, commit, git, init
+from tests.workspace.clones import clone, commit, git, init
 
 
 @pytest.fixture

@@ -83,7 +83,10 @@ class Trail:
 
     def _headline(self, entry: Entry) -> None:
         steps = events.steps_in(entry.event)
-        if type(entry.event) in _HEADLINES:
+        what: list[Span]
+        if isinstance(entry.event, events.Imported) and entry.tool == "adopt":
+            what = [("adopted", "name")]
+        elif type(entry.event) in _HEADLINES:
             what = [_HEADLINES[type(entry.event)]]
         elif len(steps) == 1:
             what = step_name(steps[0])

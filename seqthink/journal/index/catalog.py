@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from seqthink.domain.errors import JournalError
 from seqthink.domain.ids import is_session_id
+from seqthink.domain.projects import Identity
 from seqthink.journal.cache import ReplayedLog
 from seqthink.journal.index import projects
 from seqthink.journal.index.database import Database, in_turns
@@ -68,7 +69,7 @@ class _Facts(NamedTuple):
     """What one log says, copied out so that its lock is free before the catalog is written."""
 
     columns: dict[str, Any]  # empty if the log holds no session
-    project_paths: list[str] | None = None  # None if it is too damaged to tell
+    projects: dict[Identity, str] | None = None  # None if it is too damaged to tell
     digests: Iterable[str] = ()
 
 
@@ -179,7 +180,7 @@ def _facts(replayed: ReplayedLog) -> _Facts:
         return _Facts({})
     if session is None:
         return _Facts(SessionSummary(log.name, damaged=True)._asdict() | log.stat._asdict())
-    steps, paths = session.history.steps, list(session.project_paths)
+    steps, paths = session.history.steps, session.project_paths
     mark = session.project or {"path": paths[-1] if paths else ""}
     summary = SessionSummary(
         id=session.id,
@@ -200,7 +201,9 @@ def _facts(replayed: ReplayedLog) -> _Facts:
     }
     recent = islice(reversed(session.requests.values()), _REQUESTS_KEPT)
     return _Facts(
-        summary._asdict() | columns | log.stat._asdict(), paths, [w.digest for w in recent]
+        summary._asdict() | columns | log.stat._asdict(),
+        dict(session.projects),
+        [w.digest for w in recent],
     )
 
 
@@ -212,8 +215,7 @@ def _store_facts(db: sqlite3.Connection, session_id: str, facts: _Facts) -> None
     db.execute("UPDATE generations SET latest = ?, of_last_removal = ?", (generation, removal))
     db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
     db.execute("DELETE FROM requests WHERE session_id = ?", (session_id,))
-    project_ids = [] if facts.project_paths is None else projects.add(db, facts.project_paths)
-    projects.set_members(db, session_id, project_ids)
+    projects.record(db, session_id, facts.projects)
     if facts.columns:
         row = facts.columns | {"generation": generation}
         db.execute(f"INSERT INTO sessions ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)

@@ -1,9 +1,10 @@
 """The index's tables of projects, and which of them is the project that this process serves."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 
+from seqthink.domain.projects import Identity, by_last_use, same_project
 from seqthink.workspace.project import Project
 
 # The word index has a `members` table too, so that a search never needs the catalog's lock.
@@ -12,15 +13,30 @@ CREATE TABLE IF NOT EXISTS members (
     session_id TEXT, project INTEGER, PRIMARY KEY (session_id, project)
 ) WITHOUT ROWID;
 """
-SCHEMA = f"CREATE TABLE IF NOT EXISTS projects (id INTEGER PRIMARY KEY, path TEXT); {MEMBERS}"
+SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS projects (
+    id INTEGER PRIMARY KEY, used_at TEXT, {", ".join(f"{name} TEXT" for name in Identity._fields)}
+);
+{MEMBERS}
+CREATE INDEX IF NOT EXISTS members_by_project ON members (project);
+"""
+_NO_PROJECT = Identity("")  # groups the sessions that have none
 
 
-def add(db: sqlite3.Connection, paths: Sequence[str]) -> list[int]:
-    """The ids of a session's projects. Sessions without any are grouped under the path ""."""
-    # An id is a hash, so that it is the same in both index files and after a rebuild.
-    rows = [(int(sha256(path.encode()).hexdigest()[:15], 16), path) for path in paths or [""]]
-    db.executemany("INSERT OR IGNORE INTO projects VALUES (?, ?)", rows)
-    return [project_id for project_id, _ in rows]
+def record(db: sqlite3.Connection, session_id: str, uses: Mapping[Identity, str] | None) -> None:
+    """Store a session's projects in the catalog. None if it is gone, or too damaged to tell."""
+    uses = {} if uses is None else uses or {_NO_PROJECT: ""}
+    before = db.execute(
+        "SELECT project FROM members WHERE session_id = ?", (session_id,)
+    ).fetchall()
+    db.executemany(
+        f"INSERT INTO projects VALUES (?, ?{', ?' * len(Identity._fields)}) "
+        "ON CONFLICT (id) DO UPDATE SET used_at = max(used_at, excluded.used_at)",
+        ((_id_of(each), at, *each) for each, at in uses.items()),
+    )
+    set_members(db, session_id, list(map(_id_of, uses)))
+    unused = "NOT EXISTS (SELECT 1 FROM members WHERE project = id)"
+    db.executemany(f"DELETE FROM projects WHERE id = ? AND {unused}", before)
 
 
 def set_members(db: sqlite3.Connection, session_id: str, project_ids: Sequence[int]) -> None:
@@ -28,9 +44,20 @@ def set_members(db: sqlite3.Connection, session_id: str, project_ids: Sequence[i
     db.executemany("INSERT INTO members VALUES (?, ?)", ((session_id, p) for p in project_ids))
 
 
+def last_uses(db: sqlite3.Connection) -> dict[Identity, str]:
+    rows = db.execute(f"SELECT used_at, {', '.join(Identity._fields)} FROM projects")
+    return {Identity(*fields): used_at for used_at, *fields in rows}
+
+
 def ids_of(db: sqlite3.Connection, project: Project | None) -> list[int]:
-    rows = db.execute("SELECT id FROM projects WHERE path = ?", (project.key if project else "",))
-    return [project_id for (project_id,) in rows]
+    if project is None:
+        return [_id_of(_NO_PROJECT)]
+    return sorted(map(_id_of, same_project(project.identities(), by_last_use(last_uses(db)))))
+
+
+def _id_of(identity: Identity) -> int:
+    """A hash, so that it is the same in both index files and after a rebuild."""
+    return int(sha256("\0".join(identity).encode()).hexdigest()[:15], 16)
 
 
 def membership(column: str, project_ids: Sequence[int] | None) -> str:
