@@ -86,9 +86,11 @@ def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> 
         remarks += recheck_reasons(history, step.id)
     elif checker := history.rechecks.confirmed_by(step.id):
         remarks.append(f"confirmed by {checker}")
-    for source, state, lines in drift[:_NAMED]:
+    for source, state, lines, path in drift[:_NAMED]:
         label = one_line(source_label(source), 80)
-        remarks.append(f"{label} {state}" + (f" to {lines}" if lines else ""))
+        now = ":".join(filter(None, (one_line(path, 80), lines)))
+        joint = " to " if state == "moved" else ", now "
+        remarks.append(f"{label} {state}" + (joint + now if now else ""))
     if step.based_on and section == "Decisions":
         remarks.append(f"based on {_few(step.based_on, 6)}")
     if step.confidence is not None:

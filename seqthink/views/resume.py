@@ -43,7 +43,8 @@ class Drift(NamedTuple):
 
     source: Source
     state: str  # moved, changed or missing
-    lines: str = ""  # where moved lines are now
+    lines: str = ""  # where the lines are now, if that is elsewhere
+    path: str = ""  # today's path, if the file was renamed
 
 
 class Section(NamedTuple):
