@@ -54,6 +54,12 @@ class Fingerprint(TypedDict):
     lines: NotRequired[list[int]]  # first and last; absent when the whole file is cited
     anchor: NotRequired[int]  # CRC-32 of the first line, to find the lines after a move
     copies: NotRequired[int]  # how often the same lines stood in the file, if more than once
+    # These find the lines after edits. A short hash is three characters of a CRC-32.
+    hashes: NotRequired[str]  # of the lines above, inside and below, with a space between the parts
+    names: NotRequired[str]  # of the name on the first line, then of those of the blocks around it
+    block: NotRequired[bool]  # the lines were a whole block, such as a function
+    sample: NotRequired[str]  # of a few lines from all over the file, to know it under another name
+    tree: NotRequired[str]  # the folder of the nested work tree in which the file was cited
     commit: NotRequired[str]
     remote: NotRequired[str]  # where that commit can be seen
 
