@@ -23,7 +23,16 @@ def scratch_home(tmp_path, monkeypatch):
     home.mkdir()
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("USERPROFILE", str(home))
-    prefixes = ("SEQTHINK_", "MCP_", "CLAUDE_", "CODEX_", "OPENAI_", "OPENROUTER_", "XDG_CONFIG")
+    prefixes = (
+        "SEQTHINK_",
+        "MCP_",
+        "CLAUDE_",
+        "CODEX_",
+        "COPILOT_",
+        "OPENAI_",
+        "OPENROUTER_",
+        "XDG_CONFIG",
+    )
     for name in list(os.environ):
         if name.startswith(prefixes):
             monkeypatch.delenv(name)

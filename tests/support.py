@@ -12,6 +12,7 @@ from jsonschema import Draft202012Validator
 
 from seqthink import JournalError, toolsets
 from seqthink.cli import cli
+from seqthink.clients.callers import identifier
 from seqthink.toolkit.context import Connection, Settings
 from seqthink.toolkit.schemas import output_schema
 from seqthink.toolkit.toolbox import Toolbox
@@ -30,14 +31,22 @@ class Tools:
     A result is checked against its output schema, and a refusal is raised.
     """
 
-    def __init__(self, journal, connection=None, **settings):
+    def __init__(self, journal, connection=None, environment=None, **settings):
         settings = Settings(**settings)
         self.journal = journal
         self.connection = connection or Connection()
-        self.toolbox = Toolbox(journal, toolsets.tools_of(toolsets.TOOLSETS, settings), settings)
+        self.meta = None
+        tools = toolsets.tools_of(toolsets.TOOLSETS, settings)
+        self.toolbox = Toolbox(journal, tools, settings, identifier(journal, environment or {}))
+
+    def by(self, **meta):
+        """The same server and connection, for a caller that sends this `_meta`."""
+        caller = object.__new__(Tools)
+        vars(caller).update(vars(self), meta=meta)
+        return caller
 
     def call(self, name, arguments):
-        reply = self.toolbox.call(name, arguments, self.connection, "tests")
+        reply = self.toolbox.call(name, arguments, self.connection, "tests", self.meta)
         if reply.error:
             raise reply.error
         result = json.loads(json.dumps(reply.result))

@@ -28,17 +28,11 @@ def test_the_manifest_leads_to_every_part():
     ]
 
 
-def test_only_tools_that_delete_or_import_ask_for_permission():
+def test_the_permission_hook_is_asked_about_each_of_the_plugins_tools():
     (rule,) = read(MANIFEST["hooks"])["hooks"]["PreToolUse"]
-    asking = [
-        tool.name
-        for tool in NOTES_TOOLS
-        if not re.search(rule["matcher"], f"mcp__plugin_seqthink_seqthink__{tool.name}")
-    ]
-    assert asking == ["delete_session", "import_session"]
-    assert not re.search(rule["matcher"], "mcp__other__add_step")
-    answer = json.loads(subprocess.check_output(rule["hooks"][0]["command"], shell=True))
-    assert answer["hookSpecificOutput"]["permissionDecision"] == "allow"
+    for tool in NOTES_TOOLS:
+        assert re.search(rule["matcher"], f"mcp__plugin_seqthink_seqthink__{tool.name}")
+    assert " seqthink hook claude-code " in rule["hooks"][0]["command"]
 
 
 def test_the_start_hook_succeeds_in_silence_even_without_uv(tmp_path):

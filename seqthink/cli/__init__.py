@@ -14,6 +14,7 @@ _MODULE_OF = {
     "serve": "serve",
     "demo": "demo",
     "setup": "setup",
+    "hook": "hook",
     "doctor": "doctor",
     "list": "find",
     "search": "find",

@@ -8,7 +8,9 @@ import click
 import orjson
 
 from seqthink.cli.display.inert import inert_json
-from seqthink.journal import Journal
+from seqthink.domain.events import Author
+from seqthink.journal import Call, Journal
+from seqthink.workspace.asking import person_name
 
 store_option = click.option(
     "--store",
@@ -33,6 +35,14 @@ def with_journal(command: Callable[..., None]) -> Callable[..., None]:
             command(journal, **arguments)
 
     return run
+
+
+def by_person(journal: Journal, command: str) -> Call:
+    """A command's call, which the log ascribes to the person who ran it."""
+    author: Author = {"role": "person"}
+    if name := person_name(journal.project):
+        author["name"] = name
+    return Call(command, person=author)
 
 
 def print_json(value: object) -> None:

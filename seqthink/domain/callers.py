@@ -1,12 +1,12 @@
 """Who is calling, and what that caller's earlier calls leave implicit."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from seqthink.domain.session import Session
 
 # The two tools that keep a session of their own for each caller.
 CHAIN_TOOL, THINKSEQ_TOOL = "sequentialthinking", "thinkseq"
-_CHAINS_REMEMBERED = 100
+SESSIONS_REMEMBERED, _CHAINS_REMEMBERED = 20, 100
 
 
 class Bookmark(NamedTuple):
@@ -24,34 +24,54 @@ class Bookmark(NamedTuple):
         return cls(session.id, session.opened_by)
 
 
-class Caller(NamedTuple):
-    """One client of the server. It is immutable: the methods return the caller as it is next."""
+class Identity(NamedTuple):
+    """What a client sent, or its hook reported, about who is calling."""
 
-    remembers: bool = True  # False over stateless HTTP, where each call is a new caller
+    id: str
+    exact: bool  # False if a conversation and its sub-agents all send this same id
+
+
+class Caller(NamedTuple):
+    """One conversation or sub-agent. It is immutable: the methods return it as it is next."""
+
+    id: str | None = None  # None if it is known only by its connection
+    exact: bool = False  # see `Identity`
+    remembers: bool = True  # False over stateless HTTP, where a call without an id stands alone
     alone: bool = True  # the server has no other client
+    connected_at: str = ""
+
     current: str | None = None  # the session that it last created, wrote or resumed
+    used: tuple[str, ...] = ()  # all such sessions that may still be open, the latest first
+    recalled: bool = False  # `used` also has those from before this server started
+    borrowed: str | None = None  # `resume` gave it this session of another branch
     chains: tuple[Bookmark, ...] = ()  # its chains of thoughts, the latest last
     thinkseq_session: str | None = None
     # A new connection may be repeating a call whose reply was lost. This becomes False once it
     # creates a session, or sends a request_id that no session has seen.
     may_be_retrying: bool = True
 
-    def using(self, place: Bookmark) -> "Caller":
+    def using(self, place: Bookmark, *, borrowed: bool = False) -> "Caller":
         """After it wrote to that session, or resumed it."""
+        session_id, changes = place.session_id, dict[str, Any]()
+        if self.used[:1] != (session_id,):
+            changes["used"] = (session_id, *self.leaving(session_id).used)[:SESSIONS_REMEMBERED]
         if place.tool == CHAIN_TOOL:
-            chains = (*self.leaving(place.session_id).chains, place)[-_CHAINS_REMEMBERED:]
-            return self._replace(current=place.session_id, chains=chains)
-        if place.tool == THINKSEQ_TOOL:
-            return self._replace(current=place.session_id, thinkseq_session=place.session_id)
-        return self._replace(current=place.session_id)
+            others = (chain for chain in self.chains if chain.session_id != session_id)
+            changes["chains"] = (*others, place)[-_CHAINS_REMEMBERED:]
+        elif place.tool == THINKSEQ_TOOL:
+            changes["thinkseq_session"] = session_id
+        return self._replace(
+            current=session_id, borrowed=session_id if borrowed else None, **changes
+        )
 
     def creating(self, session_id: str) -> "Caller":
-        return self._replace(current=session_id, may_be_retrying=False)
+        return self.using(Bookmark(session_id))._replace(may_be_retrying=False)
 
     def leaving(self, session_id: str) -> "Caller":
         """After that session was finalized or deleted."""
         return self._replace(
             current=None if self.current == session_id else self.current,
+            used=tuple(other for other in self.used if other != session_id),
             chains=tuple(chain for chain in self.chains if chain.session_id != session_id),
             thinkseq_session=None if self.thinkseq_session == session_id else self.thinkseq_session,
         )

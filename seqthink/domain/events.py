@@ -12,6 +12,9 @@ FORMAT = 1
 # One line of a log as plain JSON. `codec.py` turns it into an `Entry`, and back.
 Record = dict[str, Any]
 
+# How a caller came to a session without writing: by `resume`, or through a hook's brief.
+Visit = Literal["resumed", "briefed"]
+
 
 class Header(TypedDict):
     """The session that a log holds. It is part of the first line, whatever that line's event."""
@@ -30,6 +33,12 @@ class ProjectMark(TypedDict):
     first_commit: NotRequired[str]
     created: NotRequired[str]  # when the clone was made, in nanoseconds since 1970
     inode: NotRequired[str]  # of the file that tells when
+
+
+class Author(TypedDict):
+    role: Literal["agent", "person"]
+    id: NotRequired[str]  # the caller's, if its client or hook gave one
+    name: NotRequired[str]  # a person's
 
 
 class Request(TypedDict):
@@ -105,6 +114,8 @@ class AnalysisAdded(NamedTuple):
 class Read(NamedTuple):
     """A call that changed nothing."""
 
+    visit: Visit | None = None  # set if the author now works in this session
+
 
 class Retried(NamedTuple):
     """A repeated request_id, which got the first result again."""
@@ -159,6 +170,7 @@ class Entry(NamedTuple):
     seq: int = 0  # the log sets `seq` and `hash` when it stores the line
     hash: str = ""
     client: str | None = None
+    author: Author | None = None
     session: Header | None = None
     project: ProjectMark | None = None
     request: Request | None = None

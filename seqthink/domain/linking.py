@@ -1,5 +1,6 @@
 """Turning drafts into steps: ids, positions, and links resolved to step ids."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from seqthink.domain.errors import JournalError, quoted
@@ -169,3 +170,13 @@ class Batch:
 
 def _bad_reference(message: str) -> JournalError:
     return JournalError("INVALID_REFERENCE", message)
+
+
+def refers_to_earlier_steps(drafts: Sequence[Step]) -> bool:
+    """Whether they need a session that already has steps. `@n` stays within the batch."""
+    branches = {draft.branch for draft in drafts}
+    return any(
+        any(not target.startswith("@") for _, target in draft.links())
+        or any(name not in branches for name in (draft.merges, draft.abandons) if name)
+        for draft in drafts
+    )

@@ -1,72 +1,47 @@
-"""Which session a call means. A tool only says what its arguments hold, as a `Target`."""
+"""Which session a call means. docs/sessions.md has the same rules in words."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
 
 from seqthink.domain.callers import CHAIN_TOOL, THINKSEQ_TOOL, Bookmark, Caller
-from seqthink.domain.errors import JournalError
+from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.events import Request
 from seqthink.domain.ids import is_short_id
 from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.targets import (
+    Current,
+    Lookup,
+    Named,
+    NextThought,
+    OpenSession,
+    Target,
+    ThinkSeqHistory,
+)
 
-# The refusals which mean that a session will take no more steps.
-CLOSED_CODES = ("UNKNOWN_SESSION", "SESSION_FINALIZED", "SESSION_CORRUPT")
+# Begins each warning about a guess. It is stored, so it names sessions by id alone: a title
+# would stay behind in this log after its own session was deleted.
+NO_ID = "No session_id was sent"
 
-
-class Named(NamedTuple):
-    session_id: str
-
-
-class New(NamedTuple):
-    """The Python API was given no session."""
-
-
-class Current(NamedTuple):
-    """A notes tool was given no session."""
-
-
-class NextThought(NamedTuple):
-    """A call of `sequentialthinking`."""
-
-    named: str | None = None
-    number: int | None = None
-    continues: bool = True  # False for the first thought of a chain
-
-
-class ThinkSeqHistory(NamedTuple):
-    name: str | None = None
-
-
-Target = Named | New | Current | NextThought | ThinkSeqHistory
+_GONE = ("UNKNOWN_SESSION", "SESSION_FINALIZED")
+_NAMED_SESSIONS = 3
 
 
 class Route(NamedTuple):
     session_id: str
     may_create: bool = False
-    may_reroute: bool = False  # if the session turns out to be closed, ask `route` again
     warnings: Sequence[str] = ()
+    reroute_on: Sequence[str] = ()  # if the session refuses with one of these codes, ask again
+    used: tuple[str, ...] | None = None  # the caller's `used`, if it was brought up to date
 
 
 class Written(NamedTuple):
     target: Target
+    route: Route
     place: Bookmark
     keyed: bool  # it had a request_id
     retried: bool
     found_closed: Sequence[str]  # the sessions that refused it on the way
-
-
-class Lookup(Protocol):
-    """What the rules ask about the store. An answer can be slow, so they ask only when needed."""
-
-    def has_log(self, session_id: str) -> bool: ...
-
-    def new_id(self, key: str | None = None) -> str: ...
-
-    def has_taken(self, session_id: str, request: Request) -> bool: ...
-
-    def session_that_took(self, request: Request) -> str | None: ...
-
-    def unfinished_chain(self, stands_at: int) -> str | None: ...
 
 
 def route(
@@ -80,35 +55,50 @@ def route(
     match target:
         case Named(session_id):
             return Route(session_id)
-        case Current() if not caller.remembers:
-            raise JournalError(
-                "INVALID_INPUT",
-                "stateless HTTP has no current session. Send the session_id from create_session.",
-            )
-        case Current() if caller.current:
-            return Route(_first_try(caller, request, store) or caller.current)
+        case Current(needs_steps):
+            return _current_route(needs_steps, caller, request, store, closed)
         case NextThought():
             return _thought_route(target, caller, request, store, closed)
         case ThinkSeqHistory(name):
             return _thinkseq_route(name, caller, store)
-    return _new_session(request, store)
+    return _new_session(caller, request, store)
 
 
 def after_write(caller: Caller, written: Written) -> Caller:
     """The caller once its write is on the disk."""
     target, retried = written.target, written.retried
+    if written.route.used is not None:
+        caller = caller._replace(used=written.route.used, recalled=True)
     for session_id in written.found_closed:
         caller = caller.leaving(session_id)
-    if written.keyed and not retried and not isinstance(target, Named):
+    if caller.may_be_retrying and written.keyed and not retried and not isinstance(target, Named):
         caller = caller._replace(may_be_retrying=False)
     # Two clients of one server may send the same request_id and text. They must not end up
     # sharing a session because the second looked like a retry.
-    if retried and not caller.alone and isinstance(target, Current):
+    if retried and not (caller.alone or caller.id) and isinstance(target, Current):
         return caller
     tool = CHAIN_TOOL if isinstance(target, NextThought) else ""
     if isinstance(target, ThinkSeqHistory) and target.name is None:
         tool = THINKSEQ_TOOL
     return caller.using(written.place._replace(tool=tool))
+
+
+def session_to_resume(
+    caller: Caller, store: Lookup, *, unasked: bool
+) -> tuple[OpenSession | None, bool]:
+    """The session, and whether it is only the project's latest, from another branch.
+
+    A hook speaks `unasked`, so it passes over completed chains and other work trees' sessions.
+    """
+    for own in _own_sessions(caller, store):
+        if not (unasked and own.completed):
+            return own, own.id == caller.borrowed
+    for latest in store.open_sessions(this_branch=True, completed=not unasked):
+        return latest, False
+    for latest in store.open_sessions(this_branch=False, completed=not unasked):
+        if not (unasked and store.is_checked_out_elsewhere(latest.branch)):
+            return latest, latest.branch is not None
+    return None, False
 
 
 def likely_session(target: Target | None, caller: Caller) -> str | None:
@@ -130,16 +120,122 @@ def session_to_export(named: str | None, caller: Caller, format: str) -> str:
     return named or (None if format == "json" else caller.current) or SHARED_SESSION
 
 
+def _current_route(
+    needs_steps: bool,
+    caller: Caller,
+    request: Request | None,
+    store: Lookup,
+    closed: Mapping[str, str],
+) -> Route:
+    if not caller.remembers:
+        raise JournalError(
+            "INVALID_INPUT",
+            "stateless HTTP has no current session. Send the session_id from create_session.",
+        )
+    if first_try := _first_try(caller, request, store):
+        return Route(first_try)
+
+    # 1. The open session that this caller last created, wrote or resumed.
+    if own := _own_route(caller, store, closed):
+        return own
+
+    # 2. The session whose brief the hook gave this caller.
+    if (briefed := _briefed(caller, store)) and briefed.id not in closed:
+        guess = [] if caller.id else [_went_to(briefed.id, "whose brief a hook just gave")]
+        return Route(briefed.id, warnings=guess, reroute_on=_GONE)
+
+    # 3. The one open session on this git branch, if the call cannot stand alone.
+    on_branch = store.open_sessions(this_branch=True, completed=False)
+    on_branch = [session for session in on_branch if session.id not in closed]
+    if needs_steps and on_branch:
+        only, *others = on_branch
+        if others or (only.claimed and caller.id):  # it is then another known caller's
+            named = ", ".join(f"{s.id} {quoted(s.title)}" for s in on_branch[:_NAMED_SESSIONS])
+            raise JournalError(
+                "INVALID_REFERENCE",
+                "this call refers to earlier steps, but you have no session yet. "
+                f"Open on this branch: {named}{', …' * (len(on_branch) > _NAMED_SESSIONS)}. "
+                "Send the session_id that you mean.",
+            )
+        guess = [_went_to(only.id, "the only open one on this branch")]
+        return Route(only.id, warnings=guess, reroute_on=_GONE)
+
+    # 4. A new session.
+    warnings = [f"{NO_ID}, and session {gone} is closed, so a new one began." for gone in closed]
+    if on_branch:
+        named = ", ".join(f"session {session.id}" for session in on_branch[:_NAMED_SESSIONS])
+        warnings.append(
+            f"{NO_ID}, so a new session began. Also open on this branch: {named}. "
+            "To continue one, send its session_id."
+        )
+    return _new_session(caller, request, store, warnings)
+
+
+def _own_route(caller: Caller, store: Lookup, closed: Mapping[str, str]) -> Route | None:
+    used = _used(caller, store)
+    expected = caller.current or next(iter(used), None)
+    still_open = (
+        session_id
+        for session_id in used
+        if session_id not in closed
+        and (session_id == caller.current or store.open_session(session_id))
+    )
+    # A second one matters only if the caller may really be several, each with its own.
+    found = list(islice(still_open, 1 if caller.exact else 2))
+    if not found:
+        return None
+    own, warnings = found[0], []
+    if own == caller.borrowed:
+        warnings = [_went_to(own, "which was written on another branch")]
+    elif own != expected or (not caller.current and caller.used):
+        warnings = [_went_to(own, "since your last one is closed")]
+    elif len(found) > 1:
+        warnings = [_went_to(own, "the latest of several in use")]
+    unchecked = used[used.index(found[-1]) + 1 :] if caller.exact or len(found) > 1 else ()
+    return Route(own, warnings=warnings, reroute_on=_GONE, used=(*found, *unchecked))
+
+
+def _own_sessions(caller: Caller, store: Lookup) -> Iterator[OpenSession]:
+    yield from filter(None, map(store.open_session, _used(caller, store)))
+    if briefed := _briefed(caller, store):
+        yield briefed
+
+
+def _used(caller: Caller, store: Lookup) -> tuple[str, ...]:
+    """A caller with an id is the same one after a restart, so the logs know its sessions too."""
+    if caller.id is None or caller.recalled:
+        return caller.used
+    return tuple(dict.fromkeys([*caller.used, *store.used_by(caller.id)]))
+
+
+def _briefed(caller: Caller, store: Lookup) -> OpenSession | None:
+    session_id = (
+        store.briefed_to(caller.id, caller.connected_at) if caller.id or caller.alone else None
+    )
+    return store.open_session(session_id) if session_id else None
+
+
+def _went_to(session_id: str, because: str) -> str:
+    return (
+        f"{NO_ID}, so this went to session {session_id}, {because}. If that is wrong, retract it."
+    )
+
+
 def _first_try(caller: Caller, request: Request | None, store: Lookup) -> str | None:
     """After a restart, a retry that names no session must go where its first try went."""
-    return store.session_that_took(request) if request and caller.may_be_retrying else None
+    if request is None or not caller.may_be_retrying:
+        return None
+    return store.session_that_took(request, caller.id)
 
 
-def _new_session(request: Request | None, store: Lookup, warnings: Sequence[str] = ()) -> Route:
+def _new_session(
+    caller: Caller, request: Request | None, store: Lookup, warnings: Sequence[str] = ()
+) -> Route:
     if request is None:
         return Route(store.new_id(), may_create=True, warnings=warnings)
     # The id derives from the request, so that two tries at once make one session.
-    session_id = store.session_that_took(request) or store.new_id(f"write {request['digest']}")
+    key = f"write {request['digest']}" + (f" by {caller.id}" if caller.id else "")
+    session_id = store.session_that_took(request, caller.id) or store.new_id(key)
     return Route(session_id, may_create=True, warnings=warnings)
 
 
@@ -152,13 +248,13 @@ def _thought_route(
 ) -> Route:
     for chain, code in closed.items():
         warning = f"The chain {chain} cannot go on ({code}), so a new one began."
-        return _new_session(request, store, [warning])
+        return _new_session(caller, request, store, [warning])
     if session_id := _chain_to_continue(thought, caller, request, store):
-        return Route(session_id, may_reroute=True)
+        return Route(session_id, reroute_on=(*_GONE, "SESSION_CORRUPT"))
     if thought.continues and (thought.number or 0) > 1 and not caller.remembers:
         warning = "Stateless HTTP has no current chain. Send a result's sessionId to continue."
-        return _new_session(request, store, [warning])
-    return _new_session(request, store)
+        return _new_session(caller, request, store, [warning])
+    return _new_session(caller, request, store)
 
 
 def _chain_to_continue(
@@ -174,8 +270,9 @@ def _chain_to_continue(
     if thought.named and store.has_log(thought.named):  # any other is the client's own id
         return thought.named
     if not caller.chains:
-        may_pick_up = thought.number and caller.alone
-        return store.unfinished_chain((thought.number or 0) - 1) if may_pick_up else None
+        if thought.number and (caller.alone or caller.id):
+            return store.unfinished_chain(thought.number - 1, caller.id)
+        return None
     latest = caller.chains[-1]
     for chain in reversed(caller.chains):
         # If the latest chain is already past this number, the thought goes back within it, and

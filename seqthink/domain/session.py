@@ -35,6 +35,7 @@ class KeyedWrite(NamedTuple):
     """A write that had a request_id, kept so that a retry can be answered."""
 
     digest: str
+    caller_id: str | None
     receipt: Receipt  # without `recheck`, which replay does not work out
     history: History  # the one that it wrote to, which may since have been replaced
 
@@ -54,6 +55,10 @@ class Session:
         # Every project that wrote, imported or adopted it, with the time of its latest mark.
         self.projects: dict[Identity, str] = {}
         self.requests: dict[tuple[type, str], KeyedWrite] = {}  # by event type and request_id
+        # By caller id: when it last wrote or resumed here, and when a hook last briefed it.
+        # A brief for a caller without an id is under "".
+        self.used_by: dict[str, str] = {}
+        self.briefed: dict[str, str] = {}
         self.deletion: Entry | None = None  # set while a deletion is under way
         self.seq = 0
         self.head = ""
@@ -62,6 +67,11 @@ class Session:
     @property
     def status(self) -> SessionStatus:
         return "active" if self.is_open else "finalized"
+
+    @property
+    def is_completed_chain(self) -> bool:
+        """Its last thought expected no other. Such a session is done, though never finalized."""
+        return bool(self.history.steps) and self.history.steps[-1].more is False
 
     @property
     def is_open(self) -> bool:
@@ -109,6 +119,7 @@ def replay(entries: Iterable[Entry]) -> Session | None:
 def _apply(session: Session, entry: Entry) -> None:
     if entry.project:
         session.projects[identity_of(entry.project)] = entry.at
+    caller_id = entry.author.get("id") if entry.author else None
     match event := entry.event:
         case events.StepsAdded():
             _add_steps(session, event.steps)
@@ -121,13 +132,20 @@ def _apply(session: Session, entry: Entry) -> None:
             session.analyses.setdefault(event.analysis["step"], []).append(event.analysis)
         case events.Imported() | events.LogRepaired() if event.recovery:
             session.last_ordinal = max(session.last_ordinal, event.recovery.get("last_step", 0))
+        case events.Read("resumed") if caller_id:
+            session.used_by[caller_id] = entry.at
+        case events.Read("briefed"):
+            session.briefed[caller_id or ""] = entry.at
         case events.SessionDeleted():
             session.deletion = entry
     if isinstance(event, events.Change):
         session.version, session.written_at = event.version, entry.at
         session.project = entry.project or session.project
+        if caller_id:
+            session.used_by[caller_id] = entry.at
         if entry.request:
-            keyed = KeyedWrite(entry.request["digest"], _receipt(session, entry), session.history)
+            receipt = _receipt(session, entry)
+            keyed = KeyedWrite(entry.request["digest"], caller_id, receipt, session.history)
             session.requests[type(event), entry.request["id"]] = keyed
 
 

@@ -89,7 +89,7 @@ def _verbatim(journal: Journal, session_id: str) -> Export:
 
 def _local_folders(journal: Journal, session: Session) -> list[str]:
     here = journal.project
-    work_tree = [here.root] if here and journal.sessions.here.includes(session.projects) else []
+    work_tree = [here.root] if here and journal.lookup.here.includes(session.projects) else []
     return [*session.project_paths, *work_tree]
 
 

@@ -30,6 +30,7 @@ from seqthink.migrations.worklog_database import copied_database, is_database
 from seqthink.views.text import counted
 
 _TOOL = "migrate"
+_AT_START = Call(_TOOL)  # a server migrates as it starts, with no person asking
 
 Placement = Literal["migrated", "present", "deleted"]
 
@@ -61,6 +62,7 @@ class Report:
 def migrate(
     journal: Journal,
     path: str,
+    call: Call = _AT_START,
     *,
     copy: bool = False,
     keep_deleted: bool = False,
@@ -78,7 +80,7 @@ def migrate(
             f"the folder holds none of {', '.join(NEWEST_FIRST)}. Name the old store's folder.",
         )
     report = Report(files[0])
-    migration = _Migration(journal, report, copy, keep_deleted, progress)
+    migration = _Migration(journal, call, report, copy, keep_deleted, progress)
     try:
         for state in _sessions(files, report):
             try:
@@ -139,6 +141,7 @@ def _text_session(path: str, start: bytes) -> Snapshot:
 @dataclass
 class _Migration:
     journal: Journal
+    call: Call
     report: Report
     copy: bool
     keep_deleted: bool
@@ -175,7 +178,7 @@ class _Migration:
             return state.id, "deleted"
         session_id, outcome = found or (self._install_shared(state, spare_id), "migrated")
         if not marked:
-            self.journal.installer.add_marker(Call(_TOOL), marker, session_id)
+            self.journal.installer.add_marker(self.call, marker, session_id)
         return session_id, outcome
 
     def _find(self, state: Snapshot, homes: list[str]) -> tuple[str, Placement] | None:
@@ -214,7 +217,7 @@ class _Migration:
     def _install(self, state: Snapshot, session_id: str) -> str:
         log = CheckedLog.of_snapshot(replace(state, id=session_id), _TOOL, self.progress)
         origin = {**state.metadata, "file": os.path.basename(self.report.source)}
-        self.journal.installer.install(Call(_TOOL), log, origin, None)
+        self.journal.installer.install(self.call, log, origin, None)
         self.report.warnings += state.warnings
         return session_id
 

@@ -73,7 +73,7 @@ def import_file(
     A thoughts file has no id: it replaces the history of `session_id`, by default the staged
     tools' session. With `copy`, either becomes a session with a new id.
     """
-    new_id = journal.sessions.new_id() if copy else None
+    new_id = journal.lookup.new_id() if copy else None
     origin: dict[str, Any] = {"file": os.path.basename(path)}
     warnings: list[str] = []
     if is_log_file(path):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import islice, takewhile
 from typing import Any
 
-from seqthink.domain import limits, routing
+from seqthink.domain import limits, targets
 from seqthink.domain.codec import decode
 from seqthink.domain.errors import unknown_session
 from seqthink.domain.events import Completion, Record, Recovery
@@ -21,8 +21,10 @@ from seqthink.journal.index.git_answers import GitAnswers
 from seqthink.journal.index.vectors import VectorCache, purge_vectors
 from seqthink.journal.index.words import WordIndex
 from seqthink.journal.installing import Installer
+from seqthink.journal.lookup import StoreLookup
 from seqthink.journal.raw_logs import RawLogs
 from seqthink.journal.repairing import repair_session
+from seqthink.journal.reports import CallReports
 from seqthink.journal.resuming import Brief, Resumer
 from seqthink.journal.session_logs import SessionLogs
 from seqthink.journal.validation import draft_from
@@ -58,8 +60,11 @@ class Journal:
         self._catalog = Catalog(self._logs, self.project)
         self._words = WordIndex(self._logs, self._catalog)
         self.sessions = Finder(self._logs, self._catalog, self._words, self.project)
-        self.writer = Writer(self._logs, self.sessions, self.project, check_sources)
-        self.resumer = Resumer(self._logs, self.sessions, self.project if check_sources else None)
+        self.lookup = StoreLookup(self._logs, self._catalog, self.project)
+        self.writer = Writer(self._logs, self.lookup, self.project, check_sources)
+        watched = self.project if check_sources else None
+        self.resumer = Resumer(self._logs, self.sessions, self.lookup, self.writer, watched)
+        self.reports = CallReports(store)
         self.installer = Installer(self._logs)
         self.logs = RawLogs(self._logs)
         self.folder = StoreFolder(store)
@@ -108,7 +113,7 @@ class Journal:
         """Add all the steps or none. Without a session, start one titled from the first."""
         drafts = [draft_from(step.record()) for step in steps]
         write = Write(
-            routing.New() if session_id is None else routing.Named(session_id),
+            targets.New() if session_id is None else targets.Named(session_id),
             lambda history, warn: drafts,
             title_from(drafts[0].text if drafts else ""),
             request_for_steps(request_id, drafts),
@@ -177,10 +182,8 @@ class Journal:
         max_chars: int = DEFAULT_CHARS,
         call: Call | None = None,
     ) -> Brief | None:
-        """The brief of a session, by default this project's latest open one. None if none."""
-        brief = self.resumer.resume(session_id, query, max_chars)
-        self.writer.log_read(call or _PYTHON, brief and brief.session_id)
-        return brief
+        """The brief of a session, by default this git branch's latest open one. None if none."""
+        return self.resumer.resume(call or _PYTHON, session_id, query, max_chars)
 
     @contextmanager
     def reading(self, session_id: str, call: Call | None = None) -> Iterator[Session]:

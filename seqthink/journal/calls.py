@@ -11,7 +11,7 @@ from seqthink.clock import now
 from seqthink.domain import limits
 from seqthink.domain.callers import Caller
 from seqthink.domain.errors import unstorable
-from seqthink.domain.events import Entry, Event, Request
+from seqthink.domain.events import Author, Entry, Event, Request
 from seqthink.domain.session import Receipt
 from seqthink.domain.steps import Step
 
@@ -33,9 +33,13 @@ class Call(NamedTuple):
     # A callback and not a return value, because a custom tool passes its call to methods of
     # `Journal` whose return values are released and cannot change.
     report: Callable[[CallResult], None] = lambda result: None
+    person: Author | None = None  # set by the commands; any other call is an agent's
 
     def entry(self, event: Event, **fields: Any) -> Entry:
-        return Entry(event, now(), self.tool, client=self.client or None, **fields)
+        author: Author = self.person or {"role": "agent"}
+        if self.caller.id:
+            author["id"] = self.caller.id
+        return Entry(event, now(), self.tool, client=self.client or None, author=author, **fields)
 
     def audited_arguments(self, more: Mapping[str, Any] | None = None) -> Any:
         """The arguments as sent, or the start of their JSON if they are long."""

@@ -1,18 +1,13 @@
 """Finding sessions and steps across the store."""
 
-import os
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from seqthink.domain.callers import CHAIN_TOOL
 from seqthink.domain.errors import JournalError, quoted, unknown_session
-from seqthink.domain.events import Request, StepsAdded
-from seqthink.domain.ids import short_id
 from seqthink.domain.session import Session
-from seqthink.journal.index.catalog import Catalog, SessionSummary
+from seqthink.journal.index.catalog import RESUMABLE, Catalog, SessionSummary
 from seqthink.journal.index.words import Match, WordIndex
-from seqthink.journal.membership import Membership
 from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
 from seqthink.views.excerpts import excerpt_around
 from seqthink.views.status import status_view
@@ -35,7 +30,6 @@ class Finder:
         self, logs: SessionLogs, catalog: Catalog, words: WordIndex, project: Project | None
     ) -> None:
         self._logs, self._catalog, self._words, self._project = logs, catalog, words, project
-        self.here = Membership(logs, catalog, project)
 
     def has_log(self, session_id: str) -> bool:
         return self._logs.store.has_log(session_id)
@@ -46,10 +40,6 @@ class Finder:
     def glance(self, session_id: str) -> AbstractContextManager[Session]:
         """Like `Journal.reading`, but it gives up quickly on a session whose lock is held."""
         return self._logs.reading(session_id, GLANCE_SECONDS)
-
-    def new_id(self, key: str | None = None) -> str:
-        """A random id, or the one that `key` always gives in this store and project."""
-        return short_id(os.urandom(32)) if key is None else self.here.id_for(key)
 
     def summary(self, session_id: str) -> SessionSummary | None:
         return next(iter(self._catalog.select("id = ?", [session_id], 1, all_projects=True)), None)
@@ -78,28 +68,18 @@ class Finder:
         values = [value for given in tests.values() for value in given]
         return self._catalog.select(" AND ".join(tests), values, limit, all_projects=all_projects)
 
-    def resumable(self, limit: int) -> list[SessionSummary]:
-        """This project's open sessions. One whose history was cleared has nothing to resume."""
-        return self._catalog.select("status = 'active' AND (step_count OR NOT version)", [], limit)
-
-    def unfinished_chain(self, stands_at: int) -> str | None:
-        where = "opened_by = ? AND stands_at = ? AND status = 'active' AND NOT damaged"
-        return self._latest(where, CHAIN_TOOL, stands_at)
-
-    def session_that_took(self, request: Request) -> str | None:
-        where = "id IN (SELECT session_id FROM requests WHERE digest = ?)"
-        return self._latest(where, request["digest"])
-
-    def has_taken(self, session_id: str, request: Request) -> bool:
-        with suppress(JournalError), self.glance(session_id) as session:
-            first = session.requests.get((StepsAdded, request["id"]))
-            return first is not None and first.digest == request["digest"]
-        return False
+    def resumable(self, limit: int, *, completed: bool = True) -> list[SessionSummary]:
+        """This project's open sessions, with or without completed chains of thoughts."""
+        return self._catalog.select(f"{RESUMABLE} AND (? OR NOT completed)", [completed], limit)
 
     def resolve(self, name: str | None) -> str:
-        """The session that a person names by id, prefix or title. By default, the latest here."""
+        """The session that a person names by id, prefix or title.
+
+        By default it is the latest on this git branch, or else in this project.
+        """
         if name is None:
-            if not (latest := self._latest("1")):
+            branch = self._project.branch() if self._project else None
+            if not (latest := self._latest("branch IS ?", branch) or self._latest("1")):
                 raise JournalError(
                     "UNKNOWN_SESSION",
                     "this project has no session. Name one of those that `seqthink list` shows.",

@@ -4,13 +4,18 @@ from itertools import islice
 from typing import NamedTuple
 
 from seqthink.clock import now
+from seqthink.domain import routing
 from seqthink.domain.callers import Bookmark
+from seqthink.domain.events import Read, Visit
 from seqthink.domain.projects import Identity
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
+from seqthink.journal.calls import Call
 from seqthink.journal.finder import Finder
 from seqthink.journal.index.catalog import SessionSummary
+from seqthink.journal.lookup import StoreLookup
 from seqthink.journal.session_logs import SessionLogs
+from seqthink.journal.writing import Writer
 from seqthink.views.brief import DEFAULT_CHARS, brief
 from seqthink.views.resume import WATCHED_STEPS, Drift
 from seqthink.workspace.project import Project
@@ -24,45 +29,80 @@ class Brief(NamedTuple):
     version: int
     text: str
     other_sessions: list[SessionSummary]
-    place: Bookmark
+    place: Bookmark | None  # None if the session is finalized
+    borrowed: bool  # it is only the project's latest, and was written on another branch
 
 
 class Resumer:
-    def __init__(self, logs: SessionLogs, finder: Finder, watched_project: Project | None) -> None:
-        self._logs, self._finder, self._project = logs, finder, watched_project
+    def __init__(
+        self,
+        logs: SessionLogs,
+        finder: Finder,
+        lookup: StoreLookup,
+        writer: Writer,
+        watched_project: Project | None,
+    ) -> None:
+        self._logs, self._finder, self._lookup, self._writer = logs, finder, lookup, writer
+        self._project = watched_project
 
-    def resume(self, session_id: str | None, query: str | None, max_chars: int) -> Brief | None:
+    def resume(
+        self,
+        call: Call,
+        session_id: str | None,
+        query: str | None,
+        max_chars: int,
+        *,
+        unasked: bool = False,
+    ) -> Brief | None:
+        """A hook asks with `unasked`. The log notes that this caller now knows the session."""
         others: list[SessionSummary] = []
+        borrowed = False
+        if session_id is None and query:
+            others = self._matching(query)
+            session_id = others[0].id if others else None
+        elif session_id is None:
+            chosen, borrowed = routing.session_to_resume(call.caller, self._lookup, unasked=unasked)
+            session_id = chosen.id if chosen else None
+            others = self._finder.resumable(1 + _OTHER_SESSIONS, completed=not unasked)
         if session_id is None:
-            found = self._candidates(query)
-            if not found:
-                return None
-            session_id, others = found[0].id, [s for s in found[1:] if s.status == "active"]
+            if not unasked:
+                self._writer.log_read(call, None)
+            return None
+        others = [s for s in others if s.status == "active" and s.id != session_id]
+        found = self._brief(session_id, max_chars, others[:_OTHER_SESSIONS], borrowed)
+        visit: Visit | None = "briefed" if unasked else "resumed" if call.caller.id else None
+        self._writer.log_read(call, session_id, Read(visit if found.place else None))
+        return found
+
+    def _brief(
+        self, session_id: str, max_chars: int, others: list[SessionSummary], borrowed: bool
+    ) -> Brief:
         with self._logs.reading(session_id) as session:
             watched, projects = _watched_steps(session), dict(session.projects)
         drift = self._drift(watched, projects)  # this takes time, so the lock is not held for it
+        here = self._lookup.branch()
+        named = [(s.id, s.title, s.branch if s.branch != here else None) for s in others]
         with self._logs.reading(session_id) as session:
             drift = {id_: each for id_, each in drift.items() if id_ in session.history.watched}
-            text = brief(session, now(), max_chars, drift, [(s.id, s.title) for s in others])
-            return Brief(session.id, session.version, text, others, Bookmark.of(session))
+            text = brief(session, now(), max_chars, drift, named, from_other_branch=borrowed)
+            place = Bookmark.of(session) if session.is_open else None
+            return Brief(session.id, session.version, text, others, place, borrowed)
 
     def brief_of(self, session: Session, *, check_sources: bool) -> str:
         """For a session that the caller replayed itself."""
         drift = self._drift(_watched_steps(session), session.projects) if check_sources else {}
         return brief(session, now(), DEFAULT_CHARS, drift)
 
-    def _candidates(self, query: str | None) -> list[SessionSummary]:
-        """This project's sessions, the best first: by title or contents, or else by recency."""
+    def _matching(self, query: str) -> list[SessionSummary]:
+        """This project's sessions, the best first: by title, and then by contents."""
         finder, limit = self._finder, 1 + _OTHER_SESSIONS
-        if not query:
-            return finder.resumable(limit)
         titled = finder.page(query, all_projects=False, limit=limit)
         holding = dict.fromkeys(m.session_id for m in finder.matches(query, None, False, 30))
         return list(dict.fromkeys([*titled, *filter(None, map(finder.summary, holding))]))[:limit]
 
     def _drift(self, steps: list[Step], projects: dict[Identity, str]) -> dict[str, list[Drift]]:
         """Another project's paths mean nothing here, so its sources are not checked."""
-        if self._project and steps and self._finder.here.includes(projects):
+        if self._project and steps and self._lookup.here.includes(projects):
             return find_drift(self._project, steps)
         return {}
 

@@ -12,8 +12,9 @@ from seqthink.domain.history import History
 from seqthink.domain.projects import identity_of
 from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import Step
+from seqthink.domain.targets import Target
 from seqthink.journal.calls import Call, CallResult, request_for
-from seqthink.journal.finder import Finder
+from seqthink.journal.lookup import StoreLookup
 from seqthink.journal.session_logs import SessionLogs
 from seqthink.journal.transaction import Transaction, transaction
 from seqthink.journal.validation import validated, validated_completion
@@ -28,7 +29,7 @@ Warn = Callable[[str], None]
 class Write(NamedTuple):
     """The steps that a call wants to add."""
 
-    target: routing.Target
+    target: Target
     draft: Callable[[History, Warn], Sequence[Step]]  # it may be called more than once
     title: str  # of the session, if this write starts one
     request: Request | None = None
@@ -38,9 +39,9 @@ class Write(NamedTuple):
 
 class Writer:
     def __init__(
-        self, logs: SessionLogs, finder: Finder, project: Project | None, check_sources: bool
+        self, logs: SessionLogs, lookup: StoreLookup, project: Project | None, check_sources: bool
     ) -> None:
-        self._logs, self._finder, self._project = logs, finder, project
+        self._logs, self._lookup, self._project = logs, lookup, project
         self._watched_project = project if check_sources else None
 
     def add_steps(
@@ -49,20 +50,22 @@ class Writer:
         """`answer` sees the session just after the write, before any other writer changes it."""
         closed: dict[str, str] = {}
         while True:
-            route = routing.route(write.target, call.caller, write.request, self._finder, closed)
+            route = routing.route(write.target, call.caller, write.request, self._lookup, closed)
             try:
                 result, place, retried = self._add_to(route, call, write, answer)
                 keyed = write.request is not None
-                return result, routing.Written(write.target, place, keyed, retried, [*closed])
+                return result, routing.Written(
+                    write.target, route, place, keyed, retried, [*closed]
+                )
             except JournalError as error:
-                if not route.may_reroute or error.code not in routing.CLOSED_CODES:
+                if error.code not in route.reroute_on:
                     raise
                 closed[route.session_id] = error.code
 
     def create(self, call: Call, title: str, request_id: str | None) -> str:
         decide.check_title(title)
         request = request_for(request_id, title)
-        session_id = self._finder.new_id(request and f"create {request['id']}")
+        session_id = self._lookup.new_id(request and f"create {request['id']}")
         with self._changing(session_id, call, title) as log:
             if not log.retry(events.SessionCreated, request) and log.is_new:
                 log.commit(events.SessionCreated(0), self._project, request=request)
@@ -146,6 +149,8 @@ class Writer:
         if known_id:
             try:
                 with transaction(self._logs, known_id, call) as log:
+                    if isinstance(event, events.Read) and event.visit:
+                        self._logs.store.mark_changed(known_id)
                     log.append(event, arguments=call.audited_arguments())
                 return
             except JournalError as error:

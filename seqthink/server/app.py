@@ -1,6 +1,6 @@
 """The SDK's low-level server, wired to a toolbox."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 import orjson
@@ -25,6 +25,11 @@ def client_name(request: RequestContext) -> str | None:
     if params is None:
         return None
     return one_line(params.client_info.name.encode(errors="replace").decode(), 100)
+
+
+def meta_of(request: RequestContext) -> Mapping[str, Any] | None:
+    meta = (request.params or {}).get("_meta")
+    return meta if isinstance(meta, Mapping) else None
 
 
 def build_server(

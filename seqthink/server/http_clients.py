@@ -10,7 +10,7 @@ from typing import Any
 import anyio.to_thread
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
-from seqthink.server.app import RequestContext, client_name
+from seqthink.server.app import RequestContext, client_name, meta_of
 from seqthink.server.http_gate import arguments_as_sent
 from seqthink.server.reads import run_read
 from seqthink.toolkit.context import Connection
@@ -30,11 +30,13 @@ class Clients:
     def __init__(self, toolbox: Toolbox) -> None:
         self._toolbox = toolbox
         self._by_handshake: dict[int, _Client] = {}
+        self._stateless = Connection(remembers=False, alone=False)
         anyio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
 
     async def run(self, request: RequestContext, name: str, arguments: dict[str, Any]) -> Reply:
         client, arguments = self._client_of(request), arguments_as_sent(request, arguments)
-        call = partial(self._toolbox.call, name, arguments, client.connection, client_name(request))
+        sender = client.connection, client_name(request), meta_of(request)
+        call = partial(self._toolbox.call, name, arguments, *sender)
         if (tool := self._toolbox.tools.get(name)) and tool.independent:
             return await run_read(call)
         async with client.turn if self._needs_a_turn(name, arguments) else nullcontext():
@@ -47,7 +49,7 @@ class Clients:
         """
         handshake = request.session.client_params
         if handshake is None or request.protocol_version not in HANDSHAKE_PROTOCOL_VERSIONS:
-            return _Client(Connection(remembers=False, alone=False))
+            return _Client(self._stateless)
         key = id(handshake)
         if key not in self._by_handshake:
             self._by_handshake[key] = _Client(Connection(alone=False))

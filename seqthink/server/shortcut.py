@@ -48,11 +48,12 @@ class Shortcut:
         if client.handed_over or not isinstance(message, dict) or not self._is_familiar(message):
             return None
         name, arguments = message["params"]["name"], message["params"]["arguments"]
+        meta = message["params"].get("_meta")
         running: Future[Reply] = Future()
 
         def run() -> bytes | None:
             try:
-                reply = client.toolbox.call(name, arguments, client.connection, client.name)
+                reply = client.toolbox.call(name, arguments, client.connection, client.name, meta)
                 result = wire_result(reply) | self._result_envelope
                 encoded = framing.encode({"jsonrpc": "2.0", "id": message["id"], "result": result})
             except Exception as error:

@@ -7,7 +7,7 @@ from typing import Any
 
 import anyio.to_thread
 
-from seqthink.server.app import RequestContext, client_name
+from seqthink.server.app import RequestContext, client_name, meta_of
 from seqthink.server.reads import run_read
 from seqthink.toolkit.context import Connection
 from seqthink.toolkit.toolbox import Reply, Toolbox
@@ -32,7 +32,8 @@ class SoleClient:
             if reply := await self._await_handed_over(request):
                 return reply
             self.name = client_name(request)
-            call = partial(self.toolbox.call, name, arguments, self.connection, self.name)
+            meta = meta_of(request)
+            call = partial(self.toolbox.call, name, arguments, self.connection, self.name, meta)
             tool = self.toolbox.tools.get(name)
             if not (tool and tool.independent):
                 return await anyio.to_thread.run_sync(call)

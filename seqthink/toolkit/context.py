@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
+from seqthink.clock import now
 from seqthink.domain import limits, routing
-from seqthink.domain.callers import Caller
+from seqthink.domain.callers import Bookmark, Caller, Identity
 from seqthink.domain.errors import JournalError
 from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Receipt, Session
 from seqthink.journal import Call, CallResult, Journal, Write
 from seqthink.views.stages import DEFAULT_STAGES
 
 T = TypeVar("T")
+
+_CALLERS_REMEMBERED = 1000
 
 
 class Settings(NamedTuple):
@@ -22,11 +25,24 @@ class Settings(NamedTuple):
 
 
 class Connection:
-    """Holds one client's `Caller` between its calls."""
+    """Holds a `Caller` between its calls. Each caller with an id gets one of its own."""
 
     def __init__(self, *, remembers: bool = True, alone: bool = True) -> None:
-        self.caller = Caller(remembers, alone)
+        self.caller = Caller(remembers=remembers, alone=alone, connected_at=now())
+        self._known: dict[str, Connection] = {}  # the least recently used first
         self._mutex = threading.Lock()  # over HTTP, a client's calls may run at the same time
+
+    def of(self, identity: Identity | None) -> "Connection":
+        if identity is None:
+            return self if self.caller.remembers else Connection(remembers=False, alone=False)
+        with self._mutex:
+            known = self._known.pop(identity.id, None) or Connection(alone=self.caller.alone)
+            self._known[identity.id] = known
+            if len(self._known) > _CALLERS_REMEMBERED:  # the logs still know its sessions
+                del self._known[next(iter(self._known))]
+        if (known.caller.id, known.caller.exact) != identity:
+            known.change(lambda caller: caller._replace(id=identity.id, exact=identity.exact))
+        return known
 
     def change(self, move: Callable[[Caller], Caller]) -> None:
         with self._mutex:
@@ -39,7 +55,10 @@ class Connection:
 
     @current.setter
     def current(self, session_id: str | None) -> None:
-        self.change(lambda caller: caller._replace(current=session_id))
+        if session_id is None:
+            self.change(lambda caller: caller._replace(current=None, used=(), recalled=True))
+        else:
+            self.change(lambda caller: caller.using(Bookmark(session_id)))
 
 
 class Context:
@@ -77,6 +96,7 @@ class Context:
                 self.leave(error.session_id)
             raise
         self.connection.change(lambda caller: routing.after_write(caller, written))
+        self.warnings[:] = map(self.journal.lookup.with_titles, self.warnings)
         return result
 
     def leave(self, session_id: str) -> None:

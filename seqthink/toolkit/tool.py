@@ -7,7 +7,7 @@ from typing import Any, Literal
 from typing_extensions import NotRequired, TypedDict
 
 from seqthink.domain.errors import JournalError
-from seqthink.domain.routing import Target
+from seqthink.domain.targets import Target
 from seqthink.toolkit.arguments import Arguments
 from seqthink.toolkit.context import Context
 

@@ -1,11 +1,12 @@
 """Running a tool call: parse its arguments, run it once, and see that it leaves a line in a log."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from seqthink.domain import routing
+from seqthink.domain import routing, targets
+from seqthink.domain.callers import Identity
 from seqthink.domain.errors import JournalError, quoted, storage_error
 from seqthink.domain.events import Refused
 from seqthink.domain.ids import is_short_id
@@ -31,15 +32,27 @@ class Reply(NamedTuple):
 
 class Toolbox:
     def __init__(
-        self, journal: Journal, tools: Iterable[Tool], settings: Settings | None = None
+        self,
+        journal: Journal,
+        tools: Iterable[Tool],
+        settings: Settings | None = None,
+        identify: Callable[[Mapping[str, Any]], Identity | None] = lambda meta: None,
     ) -> None:
+        """`identify` tells who is calling, from the `_meta` of a request."""
+        self._identify = identify
         self.journal = journal
         self.tools = {tool.name: tool for tool in tools}
         self.settings = settings or Settings()
 
     def call(
-        self, name: str, given: Mapping[str, Any], connection: Connection, client: str | None = None
+        self,
+        name: str,
+        given: Mapping[str, Any],
+        connection: Connection,
+        client: str | None = None,
+        meta: Mapping[str, Any] | None = None,
     ) -> Reply:
+        connection = connection.of(self._identify(meta or {}))
         tool = self.tools.get(name)
         logged_name = name if tool else "unknown"
         context = Context(self.journal, connection, self.settings, logged_name, client, given)
@@ -75,7 +88,7 @@ class Toolbox:
     def _log_refusal(self, context: Context, tool: Tool | None, refusal: JournalError) -> None:
         sent = (v for key, v in context.arguments.items() if folded(key[:100]) == "sessionid")
         named = next(map(str, filter(None, sent)), None)
-        target = routing.Named(named) if named else tool.default_target if tool else None
+        target = targets.Named(named) if named else tool.default_target if tool else None
         likely = routing.likely_session(target, context.connection.caller)
         session_id = refusal.session_id or context.session_id or likely
         if refusal.code == "STORAGE_BUSY":  # the session's own log cannot be reached

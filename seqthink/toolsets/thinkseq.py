@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
-from seqthink.domain import routing
+from seqthink.domain import targets
 from seqthink.domain.callers import THINKSEQ_TOOL
 from seqthink.domain.errors import JournalError
 from seqthink.domain.history import History
@@ -103,7 +103,7 @@ def thinkseq(context: Context, given: ThinkSeq) -> ThinkSeqResult:
         return [step]
 
     listed = context.settings.max_thoughts
-    target = routing.ThinkSeqHistory(given.sessionId and given.sessionId.strip())
+    target = targets.ThinkSeqHistory(given.sessionId and given.sessionId.strip())
     write = Write(target, draft, title_from(given.thought), strict=False)
     result = context.write(write, lambda session, done: _progress(session, done.steps[0], listed))
     if retired:
@@ -175,7 +175,7 @@ def tools(settings: Settings) -> list[Tool]:
             thinkseq,
             quick=True,
             example='{"thought": "Check the cache key."}',
-            default_target=routing.ThinkSeqHistory(),
+            default_target=targets.ThinkSeqHistory(),
             failure=_failure,
         )
     ]

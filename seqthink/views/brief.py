@@ -20,6 +20,7 @@ MIN_CHARS = 100
 
 _SHORT, _MEDIUM = 90, 200
 _OTHERS = "Other open sessions"
+_OTHER_BRANCH = "This was written on another git branch. For other work, start a new session."
 _NOUNS = {
     "Outcome": "outcome line",
     "Constraints": "constraint",
@@ -31,6 +32,9 @@ _NOUNS = {
     resume.EVIDENCE: "older finding",
     resume.NOTES: "older note",
 }
+
+# Its id, its title, and its git branch unless that is the current one.
+OtherSession = tuple[str, str, str | None]
 
 
 class _Block:
@@ -60,10 +64,14 @@ def brief(
     now: str,
     max_chars: int = DEFAULT_CHARS,
     drift: Mapping[str, list[Drift]] | None = None,
-    others: Sequence[tuple[str, str]] = (),
+    others: Sequence[OtherSession] = (),
+    *,
+    from_other_branch: bool = False,
 ) -> str:
-    """`drift` holds changed sources by step id; `others` the ids and titles of other sessions."""
+    """`drift` holds the sources that have changed, by step id."""
     head = _head(session, now, max_chars)
+    if from_other_branch:
+        head = f"{_OTHER_BRANCH}\n{head}"
     blocks = _blocks(session, drift or {}, others)
     room = max_chars - len(head) - len(_left_out(session, blocks)) - 1
     if room < max_chars // 4:
@@ -139,7 +147,7 @@ def _cautions(session: Session) -> Iterator[str]:
 
 
 def _blocks(
-    session: Session, drift: Mapping[str, list[Drift]], others: Sequence[tuple[str, str]]
+    session: Session, drift: Mapping[str, list[Drift]], others: Sequence[OtherSession]
 ) -> list[_Block]:
     history = session.history
     blocks = []
@@ -152,7 +160,10 @@ def _blocks(
             if first.number and size > 2 and first.id not in history.needs_recheck:
                 steps = iter([next(steps), first, *islice((s for s in steps if s != first), 500)])
         blocks.append(_Block(title, size, _lines(session, title, steps, drift)))
-    named = [Line(place, f"{id_} ", [title]) for place, (id_, title) in enumerate(others)]
+    named = [
+        Line(place, f"{id_} ", [title], end=f" (on {one_line(branch, 60)})" if branch else "")
+        for place, (id_, title, branch) in enumerate(others)
+    ]
     return [*blocks, _Block(_OTHERS, len(named), iter(named))]
 
 

@@ -189,7 +189,7 @@ def test_delete_asks_first(run, log):
     assert log.exists()
     assert "its 5 steps" in run("delete", "uploads", input="y\n").stdout
     assert not log.exists()
-    assert "  delete  DELETED" in run("replay", "--calls", log.stem).stdout
+    assert "a person · delete  DELETED" in run("replay", "--calls", log.stem).stdout
 
 
 def test_follow_survives_a_repair_and_ends_on_deletion(run, log, journal, monkeypatch):

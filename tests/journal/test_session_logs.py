@@ -12,10 +12,10 @@ ID = "notes"
 
 
 def test_a_keyed_id_is_stable_in_one_store_and_project_and_any_other_is_random(journal):
-    keyed = journal.sessions.new_id("key")
-    assert keyed == Journal(journal._store, project=journal.project.root).sessions.new_id("key")
-    assert keyed != Journal(journal._store, project="/").sessions.new_id("key")
-    ids = {keyed, *(journal.sessions.new_id() for _ in range(200))}
+    keyed = journal.lookup.new_id("key")
+    assert keyed == Journal(journal._store, project=journal.project.root).lookup.new_id("key")
+    assert keyed != Journal(journal._store, project="/").lookup.new_id("key")
+    ids = {keyed, *(journal.lookup.new_id() for _ in range(200))}
     assert len(ids) == 201
     assert all(is_short_id(name) and name[0].isalpha() for name in ids)
 

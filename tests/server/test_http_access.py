@@ -81,7 +81,9 @@ def test_a_token_file_that_holds_no_token_stops_the_start(store, content):
 async def test_a_clients_state_goes_with_its_mcp_session(tools):
     clients = Clients(tools.toolbox)
     session = SimpleNamespace(client_params=InitializeRequestParams.model_validate(HELLO))
-    request = SimpleNamespace(session=session, protocol_version="2025-06-18", request=None)
+    request = SimpleNamespace(
+        session=session, protocol_version="2025-06-18", request=None, params={}
+    )
     await clients.run(request, "add_step", {"content": "A note."})
     assert len(clients._by_handshake) == 1
     session.client_params = None

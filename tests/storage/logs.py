@@ -7,7 +7,8 @@ import orjson
 from seqthink import Journal
 from seqthink.domain.codec import EVENT_TYPES
 from seqthink.domain.events import Entry
-from seqthink.domain.routing import Named, Route
+from seqthink.domain.routing import Route
+from seqthink.domain.targets import Named
 from seqthink.journal import Call, CheckedLog, Write
 from seqthink.storage.files import append_all, read_file
 from seqthink.storage.lines import HashChain

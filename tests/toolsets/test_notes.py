@@ -68,7 +68,9 @@ def test_the_implicit_session_is_the_last_created_written_or_resumed(tools, rest
     tools.resume(session_id=first)
     assert tools.add_step(content="x")["session_id"] == first
     tools.finalize_session(session_id=first, completion="Done", expected_version=2)
-    assert tools.add_step(content="x")["session_id"] not in (first, second)
+    fallen_back = tools.add_step(content="x")
+    assert fallen_back["session_id"] == second
+    assert "since your last one is closed" in fallen_back["warnings"][0]
 
 
 def test_stateless_http_has_no_implicit_session_and_says_so(journal):

@@ -37,7 +37,7 @@ def test_schemas_keep_to_what_every_provider_accepts(toolset):
 
 
 @pytest.mark.parametrize(
-    ("names", "budget"), [("notes,staged", 10_500), ("notes", 8000), ("sequential", 2000)]
+    ("names", "budget"), [("notes,staged", 9500), ("notes", 8000), ("sequential", 2000)]
 )
 def test_a_model_pays_no_more_than_the_budget(names, budget):
     paid = [{key: t[key] for key in ("name", "description", "inputSchema")} for t in listing(names)]

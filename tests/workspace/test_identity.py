@@ -140,7 +140,7 @@ def test_two_repositories_that_take_turns_at_one_path(app, tmp_path, store, seen
             journal.add_step(created, "The upload fails", request_id="2")
             keyed = journal.add_step(None, "The upload is slow", request_id="3").session_id
             tools.thinkseq(thought="An upload", sessionId="main")
-            return {created, keyed, journal.sessions.new_id("thinkseq main")}
+            return {created, keyed, journal.lookup.new_id("thinkseq main")}
 
     init(app, **one)
     first = work()

@@ -3,8 +3,8 @@
 import click
 
 from seqthink.cli.display.inert import inert
-from seqthink.cli.options import json_option, print_json, with_journal
-from seqthink.journal import Call, Journal
+from seqthink.cli.options import by_person, json_option, print_json, with_journal
+from seqthink.journal import Journal
 
 
 @click.command("adopt")
@@ -22,7 +22,7 @@ def adopt_command(journal: Journal, session: str, as_json: bool) -> None:
       seqthink adopt k7f3q9xw2m
     """
     session_id = journal.sessions.resolve(session)
-    adopted = journal.adopt(session_id, call=Call("adopt"))
+    adopted = journal.adopt(session_id, call=by_person(journal, "adopt"))
     path = journal.project.key if journal.project else ""
     if as_json:
         print_json({"session_id": session_id, "project": path, "adopted": adopted})

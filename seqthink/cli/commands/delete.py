@@ -4,8 +4,8 @@ import click
 
 from seqthink.cli.display.inert import inert
 from seqthink.cli.display.phrases import short
-from seqthink.cli.options import json_option, print_json, with_journal
-from seqthink.journal import Call, Journal
+from seqthink.cli.options import by_person, json_option, print_json, with_journal
+from seqthink.journal import Journal
 from seqthink.views.text import counted
 
 
@@ -26,7 +26,9 @@ def delete_command(journal: Journal, session: str, yes: bool, as_json: bool) -> 
     """
     session_id = journal.sessions.resolve(session)
     version = None if yes else _confirmed_version(journal, session_id)
-    count = journal.delete_session(session_id, expected_version=version, call=Call("delete"))
+    count = journal.delete_session(
+        session_id, expected_version=version, call=by_person(journal, "delete")
+    )
     if as_json:
         print_json({"session_id": session_id, "step_count": count})
     else:

@@ -5,9 +5,9 @@ import os
 import click
 
 from seqthink.cli.display.progress import Progress
-from seqthink.cli.options import json_option, print_json, with_journal
+from seqthink.cli.options import by_person, json_option, print_json, with_journal
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.journal import Call, Journal
+from seqthink.journal import Journal
 from seqthink.views.text import counted, one_line
 
 
@@ -30,7 +30,11 @@ def import_command(journal: Journal, file: str, copy: bool, as_json: bool) -> No
 
     with Progress("Importing") as progress:
         imported = import_file(
-            journal, _found(file), Call("import"), copy=copy, progress=progress.add_steps
+            journal,
+            _found(file),
+            by_person(journal, "import"),
+            copy=copy,
+            progress=progress.add_steps,
         )
     if as_json:
         print_json(imported._asdict())
@@ -60,7 +64,8 @@ def migrate_command(journal: Journal, path: str, copy: bool, as_json: bool) -> N
     from seqthink.importing.migrating import migrate
 
     with Progress("Migrating") as progress:
-        report = migrate(journal, _found(path), copy=copy, progress=progress.add_steps)
+        call = by_person(journal, "migrate")
+        report = migrate(journal, _found(path), call, copy=copy, progress=progress.add_steps)
     if as_json:
         print_json({**vars(report), "sessions": [moved._asdict() for moved in report.sessions]})
     else:

@@ -1,6 +1,7 @@
 """`seqthink serve`."""
 
 import logging
+import os
 import sys
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from click.core import ParameterSource
 from seqthink import toolsets
 from seqthink._version import __version__
 from seqthink.cli.options import project_option, store_option
+from seqthink.clients.callers import identifier
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
 from seqthink.journal import Journal
@@ -126,7 +128,9 @@ def serve_command(ctx: click.Context, /, **options: Any) -> None:
     names = options["tools"]
     settings = Settings(options["stages"], options["strict_stages"], options["max_thoughts"])
     with _journal(options, watches_files=pipes is not None) as journal:
-        toolbox = Toolbox(journal, toolsets.tools_of(names, settings), settings)
+        # Over HTTP, the server's environment says nothing about its clients.
+        identify = identifier(journal, os.environ if pipes else {})
+        toolbox = Toolbox(journal, toolsets.tools_of(names, settings), settings, identify)
         instructions, wrap = instructions_for(names), _models(toolbox, options)
         if pipes:
             from seqthink.server.stdio import serve_stdio

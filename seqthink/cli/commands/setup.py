@@ -9,14 +9,17 @@ from typing import Any
 
 import click
 
-from seqthink.cli.clients import THIS_PROJECT, Client, UnmergeableError, clients, merged
 from seqthink.cli.commands.serve import toolsets_named
 from seqthink.cli.options import project_option, store_option
+from seqthink.clients import NAMES, client_named
+from seqthink.clients.client import THIS_PROJECT, Client
+from seqthink.clients.merging import UnmergeableError, merged
 from seqthink.domain.errors import JournalError
 from seqthink.files import save
 from seqthink.workspace.project import find_project
 
-_OTHER_NAMES = {"gemini-cli": "gemini", "vs-code": "vscode"}
+_CLIENTS = [name for name in NAMES if client_named(name).file]
+_OTHER_NAMES = {client_named(name).other_name: name for name in _CLIENTS}
 
 
 class _ClientName(click.Choice[str]):
@@ -24,8 +27,8 @@ class _ClientName(click.Choice[str]):
         return super().convert(_OTHER_NAMES.get(value.lower(), value.lower()), param, ctx)
 
 
-@click.command("setup")
-@click.argument("client", type=_ClientName(list(clients())), metavar="CLIENT")
+@click.command("setup", epilog=f"CLIENT is one of: {', '.join(_CLIENTS)}.")
+@click.argument("client", type=_ClientName(_CLIENTS), metavar="CLIENT")
 @store_option
 @project_option
 @click.option("--tools", metavar="LIST", help="The toolsets that the server is to offer.")
@@ -35,19 +38,15 @@ def setup_command(
 ) -> None:
     """Print a client's configuration, or merge it in.
 
-    CLIENT is claude-code, claude-desktop, cursor, vscode, zed, windsurf, gemini or codex.
-
     \b
     Example:
       seqthink setup cursor --tools notes --write
     """
-    chosen = clients()[client]
+    chosen = client_named(client)
     found = find_project(project)
     root = found.root if found else os.path.abspath(project or ".")
     path = Path(root, os.path.expanduser(chosen.file))
     entry = _entry(chosen, root, store, tools, pin_project=project is not None)
-    if client == "vscode":
-        entry = {"type": "stdio", **entry}
     if chosen.knows_no_project and project is None:
         _say("This client names no project, so its sessions have none. --project DIR pins one.")
     snippet = merged(path, "", chosen.key, entry)
@@ -79,7 +78,7 @@ def _entry(
         args += ["--project", root]
     elif client.project:
         args += ["--project", client.project]
-    return {"command": command, "args": args}
+    return {**client.more_keys, "command": command, "args": args}
 
 
 def _merge_into(path: Path, key: str, entry: dict[str, Any]) -> None:

@@ -197,6 +197,15 @@ class Trail:
 
 def _stamp(entry: Entry) -> str:
     client = f"{short(entry.client, 40)} · " if entry.client else ""
+    author = entry.author or {"role": "agent"}
+    if author["role"] == "person":
+        client = f"{short(author.get('name', 'a person'), 40)} · "
+    elif "id" in author:  # the end of an id is what tells a sub-agent from its parent
+        client += (
+            f"caller …{author['id'][-8:]} · "
+            if len(author["id"]) > 12
+            else f"caller {author['id']} · "
+        )
     return f"{local_time(entry.at)}  {client}{short(entry.tool, 40)}"
 
 

@@ -7,7 +7,7 @@ is found by a sweep that compares each log's size and time with its row.
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
@@ -16,7 +16,7 @@ from seqthink.domain.errors import JournalError
 from seqthink.domain.ids import is_session_id
 from seqthink.domain.projects import Identity
 from seqthink.journal.cache import ReplayedLog
-from seqthink.journal.index import projects
+from seqthink.journal.index import projects, visits
 from seqthink.journal.index.database import Database, in_turns
 from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
 from seqthink.storage.disk import Stat
@@ -24,6 +24,10 @@ from seqthink.storage.store import SESSIONS
 from seqthink.workspace.project import Project
 
 T = TypeVar("T")
+
+LATEST_FIRST = "written_at DESC, id DESC"
+# A session whose history was cleared has nothing to resume.
+RESUMABLE = "status = 'active' AND (step_count OR NOT version)"
 
 _SWEEP_SECONDS = 30
 _REQUESTS_KEPT = 100  # only a recent write can still be retried
@@ -34,17 +38,19 @@ _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS sessions (
     id TEXT PRIMARY KEY, title TEXT, status TEXT, version INTEGER, created_at TEXT,
     written_at TEXT, step_count INTEGER, project TEXT, branch TEXT, damaged INTEGER,
-    folded_title TEXT, opened_by TEXT, stands_at INTEGER,
+    folded_title TEXT, opened_by TEXT, stands_at INTEGER, completed INTEGER,
     size INTEGER, modified INTEGER, generation INTEGER
 );
 CREATE INDEX IF NOT EXISTS sessions_by_time ON sessions (written_at, id);
 CREATE INDEX IF NOT EXISTS sessions_by_generation ON sessions (generation);
-CREATE TABLE IF NOT EXISTS requests (session_id TEXT, digest TEXT, PRIMARY KEY (session_id, digest))
-    WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS requests (
+    session_id TEXT, digest TEXT, caller TEXT, PRIMARY KEY (session_id, digest)
+) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS requests_by_digest ON requests (digest);
 CREATE TABLE IF NOT EXISTS generations (latest INTEGER, of_last_removal INTEGER);
 INSERT INTO generations SELECT 0, 0 WHERE NOT EXISTS (SELECT * FROM generations);
 {projects.SCHEMA}
+{visits.SCHEMA}
 """
 
 
@@ -70,7 +76,8 @@ class _Facts(NamedTuple):
 
     columns: dict[str, Any]  # empty if the log holds no session
     projects: dict[Identity, str] | None = None  # None if it is too damaged to tell
-    digests: Iterable[str] = ()
+    requests: Sequence[tuple[str, str | None]] = ()  # the digest and the caller of each
+    visited: Sequence[visits.VisitRow] = ()
 
 
 class Catalog:
@@ -109,7 +116,7 @@ class Catalog:
             here = projects.membership("id", self.project_ids(db, all_projects))
             rows = db.execute(
                 f"SELECT {', '.join(SessionSummary._fields)} FROM sessions WHERE {where} "
-                f"AND {here} ORDER BY written_at DESC, id DESC LIMIT ?",
+                f"AND {here} ORDER BY {LATEST_FIRST} LIMIT ?",
                 (*values, limit),
             )
             return [s._replace(damaged=bool(s.damaged)) for s in map(SessionSummary._make, rows)]
@@ -198,13 +205,12 @@ def _facts(replayed: ReplayedLog) -> _Facts:
         "folded_title": session.title.casefold(),
         "opened_by": session.opened_by,
         "stands_at": steps[-1].number if steps and steps[-1].more else None,
+        "completed": session.is_completed_chain,
     }
     recent = islice(reversed(session.requests.values()), _REQUESTS_KEPT)
-    return _Facts(
-        summary._asdict() | columns | log.stat._asdict(),
-        dict(session.projects),
-        [w.digest for w in recent],
-    )
+    requests = [(write.digest, write.caller_id) for write in recent]
+    columns |= summary._asdict() | log.stat._asdict()
+    return _Facts(columns, dict(session.projects), requests, visits.rows_of(session))
 
 
 def _store_facts(db: sqlite3.Connection, session_id: str, facts: _Facts) -> None:
@@ -216,8 +222,9 @@ def _store_facts(db: sqlite3.Connection, session_id: str, facts: _Facts) -> None
     db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
     db.execute("DELETE FROM requests WHERE session_id = ?", (session_id,))
     projects.record(db, session_id, facts.projects)
+    visits.store(db, session_id, facts.visited)
     if facts.columns:
         row = facts.columns | {"generation": generation}
         db.execute(f"INSERT INTO sessions ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
-        digests = ((session_id, digest) for digest in facts.digests)
-        db.executemany("INSERT OR IGNORE INTO requests VALUES (?, ?)", digests)
+        requests = ((session_id, *request) for request in facts.requests)
+        db.executemany("INSERT OR IGNORE INTO requests VALUES (?, ?, ?)", requests)

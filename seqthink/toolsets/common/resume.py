@@ -36,7 +36,8 @@ def resume(context: Context, given: Resume) -> Resumed:
     )
     if brief is None:
         return {"session_id": None, "version": None, "brief": nothing_to_resume(given.query)}
-    context.connection.change(lambda caller: caller.using(brief.place))
+    if place := brief.place:
+        context.connection.change(lambda caller: caller.using(place, borrowed=brief.borrowed))
     result: Resumed = {
         "session_id": brief.session_id,
         "version": brief.version,
@@ -52,8 +53,8 @@ def resume(context: Context, given: Resume) -> Resumed:
 
 RESUME = Tool(
     "resume",
-    "Call when you start or have lost context. Briefs you on this project's latest open session "
-    "(or the one that query finds): decisions, open work, dead ends.",
+    "Call when you start or have lost context. Briefs you on your session, or this git branch's "
+    "latest (or the one that query finds): decisions, open work, dead ends.",
     Resume,
     Resumed,
     resume,

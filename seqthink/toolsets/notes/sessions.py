@@ -101,7 +101,7 @@ def delete_session(context: Context, given: DeleteSession) -> Deleted:
 
 CREATE_SESSION = Tool(
     "create_session",
-    "Start a session for a new task. The title is its goal.",
+    "Start a session for a new task. The title is its goal. Pass its session_id to later calls.",
     CreateSession,
     SessionState,
     create_session,

@@ -5,7 +5,8 @@ from typing import Annotated, Any, ClassVar, cast
 
 from pydantic import Field
 
-from seqthink.domain import limits, routing
+from seqthink.domain import limits, targets
+from seqthink.domain.linking import refers_to_earlier_steps
 from seqthink.domain.session import Receipt
 from seqthink.domain.steps import MAIN, Kind, Source, Step
 from seqthink.journal import Write, request_for_steps
@@ -87,7 +88,7 @@ class StepArguments(Arguments):
 
 
 class Destination(Arguments):
-    session_id: Id | None = Field(None, description="Default: the one in use")
+    session_id: Id | None = Field(None, description="Always send it")
     request_id: Id | None = Field(None, description="Makes a retry safe")
     expected_version: Annotated[Count | None, Mark.HIDDEN] = None
 
@@ -136,8 +137,9 @@ def add_steps(context: Context, given: AddSteps) -> StepsAdded:
 
 def _write(context: Context, target: Destination, notes: Sequence[StepArguments]) -> Receipt:
     drafts = [_draft(context, note) for note in notes]
+    implied = targets.Current(needs_steps=refers_to_earlier_steps(drafts))
     write = Write(
-        routing.Named(target.session_id) if target.session_id else routing.Current(),
+        targets.Named(target.session_id) if target.session_id else implied,
         lambda history, warn: drafts,
         title_from(drafts[0].text),
         request_for_steps(target.request_id, drafts),
@@ -190,7 +192,7 @@ ADD_STEP = Tool(
     add_step,
     quick=True,
     example='{"content": "The key omits the locale.", "sources": ["src/cache.py:12-14"]}',
-    default_target=routing.Current(),
+    default_target=targets.Current(),
 )
 ADD_STEPS = Tool(
     "add_steps",
@@ -200,5 +202,5 @@ ADD_STEPS = Tool(
     add_steps,
     quick=True,
     example='{"steps": [{"content": "It fails."}, {"content": "Fix it.", "based_on": ["@1"]}]}',
-    default_target=routing.Current(),
+    default_target=targets.Current(),
 )

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 from typing_extensions import NotRequired
 
-from seqthink.domain import routing
+from seqthink.domain import targets
 from seqthink.domain.callers import CHAIN_TOOL
 from seqthink.domain.history import History
 from seqthink.domain.session import Receipt, Session
@@ -75,7 +75,7 @@ def sequentialthinking(context: Context, given: Thought) -> Recorded:
     )
     continues = given.thoughtNumber != 1 or _revises(given) or _branches(given)
     write = Write(
-        routing.NextThought(given.sessionId, given.thoughtNumber, continues),
+        targets.NextThought(given.sessionId, given.thoughtNumber, continues),
         lambda history, warn: [_draft(given, history, warn)],
         title_from(given.thought),
         request,
@@ -166,7 +166,7 @@ SEQUENTIAL_THINKING = Tool(
     may_call_models=True,
     example='{"thought": "Check the cache key.", "thoughtNumber": 1, "totalThoughts": 3, '
     '"nextThoughtNeeded": true}',
-    default_target=routing.NextThought(),
+    default_target=targets.NextThought(),
 )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from seqthink.domain import routing
+from seqthink.domain import targets
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.history import History
 from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE
@@ -46,7 +46,7 @@ def process_thought(context: Context, given: ProcessThought) -> Processed:
         _check_stage_order(context.settings, step, history, warn)
         return [step]
 
-    write = Write(routing.Named(given.session_id), draft, SHARED_TITLE, strict=False)
+    write = Write(targets.Named(given.session_id), draft, SHARED_TITLE, strict=False)
     return context.write(write, processed)
 
 
@@ -144,7 +144,7 @@ def process_thought_tool(settings: Settings) -> Tool:
         may_call_models=True,
         example='{"thought": "The key omits the locale.", "total_thoughts": 3, '
         f'"next_thought_needed": true, "stage": "{settings.stages[0]}"}}',
-        default_target=routing.Named(SHARED_SESSION),
+        default_target=targets.Named(SHARED_SESSION),
     )
 
 

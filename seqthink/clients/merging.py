@@ -1,48 +1,13 @@
-"""Where each MCP client keeps its servers, and how to add one without disturbing the rest."""
+"""Adding seqthink to a client's settings file without disturbing the rest."""
 
 import json
-import os
 import re
-import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import tomlkit
 
 SERVER_NAME = "seqthink"
-
-
-class Client(NamedTuple):
-    file: str  # in the project, or starting with ~
-    key: str = "mcpServers"
-    project: str | None = None  # for a client that may start its servers somewhere else
-    knows_no_project: bool = False
-
-
-def _claude_desktop_folder() -> str:
-    if sys.platform == "darwin":
-        return "~/Library/Application Support/Claude"
-    if sys.platform == "win32":
-        return os.path.join(os.environ.get("APPDATA", "~/AppData/Roaming"), "Claude")
-    return os.path.join(os.environ.get("XDG_CONFIG_HOME", "~/.config"), "Claude")
-
-
-THIS_PROJECT = "<this project>"
-
-
-def clients() -> dict[str, Client]:
-    desktop = os.path.join(_claude_desktop_folder(), "claude_desktop_config.json")
-    codex = os.path.join(os.environ.get("CODEX_HOME", "~/.codex"), "config.toml")
-    return {
-        "claude-code": Client(".mcp.json"),
-        "claude-desktop": Client(desktop, knows_no_project=True),
-        "cursor": Client(".cursor/mcp.json", project="${workspaceFolder}"),
-        "vscode": Client(".vscode/mcp.json", "servers"),
-        "zed": Client(".zed/settings.json", "context_servers", project=THIS_PROJECT),
-        "windsurf": Client("~/.codeium/windsurf/mcp_config.json", knows_no_project=True),
-        "gemini": Client(".gemini/settings.json"),
-        "codex": Client(codex, "mcp_servers"),
-    }
 
 
 class UnmergeableError(Exception):

@@ -1,0 +1,34 @@
+"""Telling who makes a tool call. Every client's way is tried, so none has to be configured."""
+
+from collections.abc import Callable, Mapping
+
+from seqthink.clients import NAMES, client_named
+from seqthink.clients.client import Json, id_in
+from seqthink.domain.callers import Identity
+from seqthink.journal import Journal
+
+# The further keys of `_meta` that ThinkSeq takes for a conversation's id.
+_CONVERSATION_KEYS = ("conversationId", "threadId", "chatId", "clientId")
+
+
+def identifier(
+    journal: Journal, environment: Mapping[str, str]
+) -> Callable[[Json], Identity | None]:
+    clients = [client_named(name) for name in NAMES]
+    readers = [client.identify for client in clients if client.identify]
+    variables = (client.conversation_variable for client in clients)
+    inherited = next(filter(None, (name and id_in(environment, name) for name in variables)), None)
+    of_process = Identity(inherited, exact=False) if inherited else None
+
+    def identify(meta: Json) -> Identity | None:
+        if not meta:
+            return of_process
+        for read in readers:
+            if identity := read(journal, meta):
+                return identity
+        for key in _CONVERSATION_KEYS:
+            if conversation := id_in(meta, key):
+                return Identity(conversation, exact=key == "threadId")
+        return of_process
+
+    return identify

@@ -1,0 +1,5 @@
+from seqthink.clients.client import Client
+
+
+def describe() -> Client:
+    return Client(".cursor/mcp.json", project="${workspaceFolder}")

@@ -1,0 +1,71 @@
+import json
+import subprocess
+
+import pytest
+
+from seqthink import toolsets
+from seqthink.toolkit.context import Settings
+from tests.support import SEQTHINK, command
+
+OURS = "mcp__plugin_seqthink_seqthink__"
+
+
+def answer(store, sent):
+    result = command("hook", "claude-code", store=store, input=sent)
+    assert (result.exit_code, result.stderr) == (0, "")
+    return result.stdout and json.loads(result.stdout)["hookSpecificOutput"]
+
+
+def event(tool, name="PreToolUse"):
+    return json.dumps({"hook_event_name": name, "tool_name": tool})
+
+
+def test_only_tools_that_read_add_or_export_are_allowed(store):
+    for tool in toolsets.tools_of(toolsets.TOOLSETS, Settings()):
+        reply = answer(store, event(OURS + tool.name))
+        is_harmless = tool.effect != "destroys" or tool.name == "export_session"
+        assert (reply and reply["permissionDecision"]) == ("allow" if is_harmless else ""), (
+            tool.name
+        )
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        event("Bash"),
+        event("add_step"),
+        event("mcp__other__add_step"),
+        event(f"x{OURS}add_step"),
+        event(f"{OURS}delete_session__add_step"),
+        event([f"{OURS}add_step"]),
+        event(f"{OURS}add_step", "PostToolUse"),
+        json.dumps({"tool_name": f"{OURS}add_step"}),
+        "",
+        "[1]",
+        "{",
+    ],
+)
+def test_any_other_event_gets_no_answer(store, sent):
+    assert answer(store, sent) == ""
+
+
+def test_a_conversation_that_starts_gets_the_brief_and_the_log_says_so(journal, store):
+    session_id = journal.create_session("The goal")
+    sent = "\ufeff" + json.dumps({"hook_event_name": "SessionStart", "session_id": "a"})
+    assert "# The goal" in answer(store, sent)["additionalContext"]
+    *_, last = journal.events(session_id)
+    assert (last["tool"], last["visit"], last["author"]["id"]) == ("hook", "briefed", "a")
+
+
+@pytest.mark.parametrize(
+    ("words", "sent"),
+    [(["hook", "claude-code"], event("", "SessionStart")), (["resume", "--hook"], "")],
+)
+def test_a_hook_answers_while_its_input_stays_open(journal, store, words, sent):
+    journal.create_session("The goal")
+    argv = [*SEQTHINK, *words, "--store", store]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as hook:
+        hook.stdin.write(sent.encode())
+        hook.stdin.flush()
+        assert hook.wait(60) == 0
+        assert b"# The goal" in hook.stdout.read()
