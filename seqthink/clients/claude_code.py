@@ -1,6 +1,7 @@
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from seqthink.clients.client import Client, Json, caller_id, id_in
+from seqthink.clients.client import SERVER_NAME, Client, Json, caller_id, id_in, list_at
 from seqthink.clients.hooks import UNASKED_TOOLS, opening
 from seqthink.domain.callers import Identity
 from seqthink.journal import Journal
@@ -14,6 +15,8 @@ _BRIEF_CHARS = 9500
 def describe() -> Client:
     return Client(
         ".mcp.json",
+        inherits_environment=True,
+        obstacles=_obstacles,
         identify=_identify,
         conversation_variable="CLAUDE_CODE_SESSION_ID",
         answer_hook=_answer_hook,
@@ -25,6 +28,12 @@ def session_start(
 ) -> Json | None:
     text = opening(journal, _caller_in(event), session_id, min(max_chars, _BRIEF_CHARS))
     return _reply("SessionStart", additionalContext=text) if text else None
+
+
+def _obstacles(read: Callable[[str], Json]) -> Iterator[str]:
+    for file in (".claude/settings.local.json", ".claude/settings.json", "~/.claude/settings.json"):
+        if SERVER_NAME in list_at(read(file), "disabledMcpjsonServers"):
+            yield f"disabledMcpjsonServers in {file} lists seqthink. Take it out there."
 
 
 def _answer_hook(journal: Journal, event: Json) -> Json | None:

@@ -19,6 +19,7 @@ UNASKED_TOOLS = frozenset(
         *("process_thought", "sequentialthinking", "thinkseq"),
     }
 )
+ASKED_TOOLS = ("delete_session", "import_session", "clear_history")
 
 _INPUT_SECONDS = 2
 _NAMED_SESSIONS = 3

@@ -1,5 +1,5 @@
-from seqthink.clients.client import THIS_PROJECT, Client
+from seqthink.clients.client import Client
 
 
 def describe() -> Client:
-    return Client(".zed/settings.json", "context_servers", project=THIS_PROJECT)
+    return Client(".zed/settings.json", "context_servers", was_pinned=True)

@@ -1,10 +1,6 @@
 """`seqthink setup`."""
 
-import codecs
 import os
-import shutil
-import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -12,10 +8,9 @@ import click
 from seqthink.cli.commands.serve import toolsets_named
 from seqthink.cli.options import project_option, store_option
 from seqthink.clients import NAMES, client_named
-from seqthink.clients.client import THIS_PROJECT, Client
-from seqthink.clients.merging import UnmergeableError, merged
+from seqthink.clients.client import UnmergeableError
+from seqthink.clients.settings import files, planning
 from seqthink.domain.errors import JournalError
-from seqthink.files import save
 from seqthink.workspace.project import find_project
 
 _CLIENTS = [name for name in NAMES if client_named(name).file]
@@ -45,55 +40,41 @@ def setup_command(
     chosen = client_named(client)
     found = find_project(project)
     root = found.root if found else os.path.abspath(project or ".")
-    path = Path(root, os.path.expanduser(chosen.file))
-    entry = _entry(chosen, root, store, tools, pin_project=project is not None)
-    if chosen.knows_no_project and project is None:
-        _say("This client names no project, so its sessions have none. --project DIR pins one.")
-    snippet = merged(path, "", chosen.key, entry)
+    given = {
+        "--tools": tools and ",".join(toolsets_named(tools)),
+        "--store": store and os.path.abspath(os.path.expanduser(store)),
+        "--project": None if project is None else root,
+    }
+    flags = {flag: value for flag, value in given.items() if value}
     if not write:
-        _say(f"Add this to {path}, or run again with --write:")
-        click.echo(snippet, nl=False)
+        _show(planning.adding(chosen, root, flags, merge=False), ", or run again with --write")
         return
     try:
-        _merge_into(path, chosen.key, entry)
+        plan = planning.adding(chosen, root, flags, merge=True)
     except UnmergeableError as reason:
-        click.echo(snippet, nl=False)
+        _show(planning.adding(chosen, root, flags, merge=False))
         raise JournalError(
-            "INVALID_INPUT", f"{path} was left as it is: {reason}. Add the lines above by hand."
+            "INVALID_INPUT", f"nothing was changed: {reason}. Add the lines above by hand."
         ) from None
-    click.echo(f"Added seqthink to {path}. Restart the client to load it.")
+    for path, content in plan.contents.items():
+        if content != files.content_of(path):
+            files.write(path, content)
+    _say(*plan.notes)
+    written = " and ".join(map(str, plan.contents))
+    if obstacles := planning.obstacles(chosen, root):
+        raise JournalError(
+            "INVALID_INPUT", f"seqthink is in {written}, but will not run: {' '.join(obstacles)}"
+        )
+    click.echo(f"Added seqthink to {written}. Restart the client to load it.")
 
 
-def _entry(
-    client: Client, root: str, store: str | None, tools: str | None, *, pin_project: bool
-) -> dict[str, Any]:
-    # Absolute, because a client started from a desktop does not have the shell's PATH.
-    script = shutil.which("seqthink", path=os.path.dirname(sys.executable))
-    command, *args = [script] if script else [sys.executable, "-m", "seqthink"]
-    if tools:
-        args += ["--tools", ",".join(toolsets_named(tools))]
-    if store:
-        args += ["--store", os.path.abspath(os.path.expanduser(store))]
-    if pin_project or client.project == THIS_PROJECT:
-        args += ["--project", root]
-    elif client.project:
-        args += ["--project", client.project]
-    return {**client.more_keys, "command": command, "args": args}
+def _show(plan: planning.Plan, alternative: str = "") -> None:
+    _say(*plan.notes)
+    for path, content in plan.contents.items():
+        _say(f"Add this to {path}{alternative}:")
+        click.echo(content.decode(), nl=False)
 
 
-def _merge_into(path: Path, key: str, entry: dict[str, Any]) -> None:
-    target = path.resolve()  # a link into someone's dotfiles stays a link
-    before = target.read_bytes() if target.exists() else b""
-    mark = codecs.BOM_UTF8 if before.startswith(codecs.BOM_UTF8) else b""
-    try:
-        after = mark + merged(path, before.decode("utf-8-sig"), key, entry).encode()
-    except UnicodeError:
-        raise UnmergeableError("it is not UTF-8") from None
-    mode = target.stat().st_mode if target.exists() else 0o644
-    target.parent.mkdir(parents=True, exist_ok=True)
-    save(str(target), after)
-    target.chmod(mode)
-
-
-def _say(message: str) -> None:
-    click.echo(message, err=True)
+def _say(*messages: str) -> None:
+    for message in messages:
+        click.echo(message, err=True)

@@ -1,0 +1,1 @@
+"""Changing a client's settings files without disturbing the rest of them."""

@@ -1,0 +1,82 @@
+"""The entry that tells a client how to start the server."""
+
+import os
+from collections.abc import Collection
+from typing import Any
+
+from seqthink.clients.client import SERVER_NAME, Client, Json, UnmergeableError
+
+_ADDRESS_KEYS = ("url", "httpUrl", "serverUrl")
+_REMOTE_TYPES = ("http", "sse", "streamable-http", "streamableHttp", "remote")
+
+
+def entry_in(client: Client, settings: Json) -> dict[str, Any] | None:
+    servers = settings.get(client.key)
+    entry = servers.get(SERVER_NAME) if isinstance(servers, dict) else None
+    return entry if isinstance(entry, dict) else None
+
+
+def address_key(entry: Json) -> str | None:
+    """The key that makes this the entry of an HTTP server, if one does."""
+    is_remote = entry.get("type") in _REMOTE_TYPES
+    return next((key for key in _ADDRESS_KEYS if key in entry), "type" if is_remote else None)
+
+
+def command_line(entry: Json) -> list[str]:
+    command, arguments = entry.get("command"), entry.get("args")
+    if isinstance(nested := command, dict):  # Zed's earlier form
+        command, arguments = nested.get("path"), nested.get("args")
+    words = command if isinstance(command, list) else [command or ""]
+    return [str(word) for word in (*words, *(arguments if isinstance(arguments, list) else ()))]
+
+
+def environment(entry: Json) -> dict[str, str]:
+    for holder in (entry, entry.get("command")):
+        for key in ("env", "environment"):
+            if isinstance(holder, dict) and isinstance(holder.get(key), dict):
+                return {name: str(value) for name, value in holder[key].items()}
+    return {}
+
+
+def flags_in(entry: Json) -> list[list[str]]:
+    """Each of the server's flags with its values. What precedes them is a launcher's."""
+    program, *words = command_line(entry) or [""]
+    if not os.path.basename(program.replace("\\", "/")).startswith(SERVER_NAME):
+        ours = [place for place, word in enumerate(words) if word.partition("@")[0] == SERVER_NAME]
+        words = words[ours[-1] + 1 :] if ours else []
+    flags: list[list[str]] = []
+    for word in words:
+        if word.startswith("-"):
+            flags.append([word])
+        elif flags:
+            flags[-1].append(word)
+    return flags
+
+
+def flag_value(entry: Json, name: str) -> str | None:
+    for first, *values in reversed(flags_in(entry)):
+        flag, _, attached = first.partition("=")
+        if flag == name:
+            return attached or next(iter(values), None)
+    return None
+
+
+def put_entry(
+    client: Client, settings: dict[str, Any], command: list[str], without: Collection[str] = ()
+) -> dict[str, Any]:
+    """An earlier entry keeps its other keys, and the flags that are not given anew or `without`."""
+    servers = settings.setdefault(client.key, {})
+    entry = servers.setdefault(SERVER_NAME, {}) if isinstance(servers, dict) else None
+    if not isinstance(entry, dict):
+        raise UnmergeableError(f"{client.key} is not a table of servers")
+    if key := address_key(entry):
+        raise UnmergeableError(
+            f"the seqthink entry is an HTTP server (see its {key}). --remove takes it out"
+        )
+    for flag in flags_in(entry):
+        if flag[0].partition("=")[0] not in (*command, *without):
+            command = [*command, *flag]
+    if isinstance(entry.get("command"), dict) and (variables := environment(entry)):
+        entry["env"] = variables
+    entry.update(client.more_keys, command=command[0], args=command[1:])
+    return entry

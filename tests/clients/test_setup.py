@@ -1,0 +1,165 @@
+import json
+import os
+
+import pytest
+import tomlkit
+
+from seqthink.clients.settings.files import SettingsFile
+from tests.support import command
+from tests.workspace.repositories import git
+
+PLACES = {
+    "claude-code": ("project/.mcp.json", "mcpServers"),
+    "claude-desktop": ("home/.config/Claude/claude_desktop_config.json", "mcpServers"),
+    "cursor": ("project/.cursor/mcp.json", "mcpServers"),
+    "vscode": ("project/.vscode/mcp.json", "servers"),
+    "zed": ("project/.zed/settings.json", "context_servers"),
+    "windsurf": ("home/.codeium/windsurf/mcp_config.json", "mcpServers"),
+    "gemini": ("project/.gemini/settings.json", "mcpServers"),
+    "codex": ("home/.codex/config.toml", "mcp_servers"),
+}
+
+
+@pytest.mark.parametrize("client", PLACES)
+def test_each_client_gets_its_own_form_in_its_own_place(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.platform", "linux")
+    name, key = PLACES[client]
+    printed = command("setup", client, "--tools", "notes").stdout
+    assert not (tmp_path / name).exists()
+    assert command("setup", client, "--tools", "notes", "--write").exit_code == 0
+    assert (tmp_path / name).read_text() == printed
+    entry = (tomlkit.parse if client == "codex" else json.loads)(printed)[key]["seqthink"]
+    assert os.path.isabs(entry["command"])
+    assert os.access(entry["command"], os.X_OK)
+    assert "--tools notes" in " ".join(entry["args"])
+    assert ("${workspaceFolder}" in entry["args"]) == (client == "cursor")
+
+
+def test_writing_keeps_everything_else_and_the_link_and_the_mode(project, tmp_path):
+    before = {"é": 1, "mcpServers": {"other": {"command": "x"}, "seqthink": {"env": {"A": "b"}}}}
+    real = tmp_path / "dotfiles.json"
+    real.write_text(json.dumps(before, indent="\t", ensure_ascii=False))
+    real.chmod(0o640)
+    (project / ".mcp.json").symlink_to(real)
+    command("setup", "claude-code", "--write")
+    after = json.loads(real.read_text())
+    del after["mcpServers"]["seqthink"]["command"], after["mcpServers"]["seqthink"]["args"]
+    assert after == before
+    assert real.read_text().startswith('{\n\t"é"')
+    assert real.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize(
+    ("content", "why"),
+    [
+        (b'// mine\n{"a": 1 "b": 2}', "line 2 column 9"),
+        (b'{"a": NaN}', "NaN"),
+        (b'{"a": [,]}', "not valid JSON"),
+        (b'{"a": 1} /* open', "not valid JSON"),
+        (b'{"a": 1, "a": 2}', "repeats a key"),
+        (b'{"mcpServers": []}', "not a table"),
+        (b"[]", "not a table"),
+        (b'{"mcpServers": {"seqthink": {"url": "http://localhost"}}}', "HTTP server"),
+        (b'{"mcpServers": {"seqthink": {"httpUrl": "http://localhost"}}}', "httpUrl"),
+        (b'{"mcpServers": {"seqthink": {"serverUrl": "http://localhost"}}}', "serverUrl"),
+        (b'{"mcpServers": {"seqthink": {"type": "sse"}}}', "HTTP server"),
+        ("{}".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_file_that_cannot_be_merged_is_left_alone(project, content, why):
+    (project / ".mcp.json").write_bytes(content)
+    result = command("setup", "claude-code", "--write")
+    assert (result.exit_code, (project / ".mcp.json").read_bytes()) == (1, content)
+    assert why in result.stderr
+    assert "seqthink" in json.loads(result.stdout)["mcpServers"]
+
+
+def test_a_second_run_keeps_the_flags_that_it_does_not_give(project):
+    command("setup", "claude-code", "--write", "--store", "/notes", "--tools", "staged")
+    command("setup", "claude-code", "--write", "--tools", "notes")
+    args = json.loads((project / ".mcp.json").read_text())["mcpServers"]["seqthink"]["args"]
+    assert args[-4:] == ["--tools", "notes", "--store", "/notes"]
+
+
+def saved(path, settings):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(settings))
+    return path
+
+
+def written_entry(client, tmp_path, *options):
+    name, key = PLACES[client]
+    assert command("setup", client, "--write", *options).exit_code == 0
+    return SettingsFile(tmp_path / name).settings[key]["seqthink"]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "kept"),
+    [
+        ({"command": "uvx", "args": ["--from", ".", "seqthink", "--ephemeral"]}, ["--ephemeral"]),
+        ({"command": "C:\\bin\\seqthink.exe", "args": ["serve", "--tools=all"]}, ["--tools=all"]),
+        ({"command": {"path": "seqthink", "args": ["--ephemeral"]}}, ["--ephemeral"]),
+        ({"command": "docker", "args": ["run", "-i", "--rm", "notes"]}, []),
+    ],
+)
+def test_a_launchers_flags_do_not_become_the_servers(tmp_path, earlier, kept):
+    saved(tmp_path / PLACES["zed"][0], {"context_servers": {"seqthink": earlier}})
+    assert written_entry("zed", tmp_path)["args"] == kept
+
+
+@pytest.mark.parametrize("client", ["codex", "windsurf", "zed"])
+@pytest.mark.parametrize("variable", ["SEQTHINK_STORE", "MCP_STORAGE_DIR"])
+def test_a_client_without_the_shells_variables_gets_them_as_flags(
+    client, variable, tmp_path, monkeypatch
+):
+    monkeypatch.setenv(variable, "~/notes")
+    monkeypatch.setenv("SEQTHINK_TOOLS", "notes")
+    wanted = ["--store", str(tmp_path / "home" / "notes"), "--tools", "notes"]
+    assert written_entry(client, tmp_path)["args"] == wanted
+    monkeypatch.setenv(variable, "/only/in/this/shell")
+    assert written_entry(client, tmp_path)["args"] == wanted
+    assert written_entry("claude-code", tmp_path)["args"] == []
+
+
+def test_zeds_entry_suits_every_work_tree_and_an_earlier_pin_goes(project, tmp_path):
+    git(project, "init")
+    git(project, "commit", "--allow-empty", "-m", "First")
+    git(project, "worktree", "add", tmp_path / "second")
+    assert written_entry("zed", tmp_path)["args"] == []
+    for folder, stays in [("second", False), ("gone", False), ("home", True)]:
+        entry = {"command": "seqthink", "args": ["--project", str(tmp_path / folder)]}
+        saved(tmp_path / PLACES["zed"][0], {"context_servers": {"seqthink": entry}})
+        assert written_entry("zed", tmp_path)["args"] == (entry["args"] if stays else [])
+
+
+def test_gemini_lists_the_server_as_allowed_and_still_asks_before_deleting(tmp_path):
+    path = saved(tmp_path / PLACES["gemini"][0], {"mcp": {"allowed": ["docs"]}})
+    for _ in range(2):
+        written_entry("gemini", tmp_path)
+    settings = json.loads(path.read_text())
+    assert settings["mcp"] == {"allowed": ["docs", "seqthink"]}
+    assert settings["tools"]["confirmationRequired"] == [
+        f"mcp_seqthink_{tool}" for tool in ("delete_session", "import_session", "clear_history")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("client", "file", "settings", "why"),
+    [
+        ("gemini", "home/.gemini/settings.json", {"mcp": {"allowed": ["docs"]}}, "mcp.allowed"),
+        ("gemini", PLACES["gemini"][0], {"mcp": {"excluded": ["seqthink"]}}, "mcp.excluded"),
+        ("cursor", PLACES["cursor"][0], {"mcpServers": {"seqthink": {"disabled": True}}}, "off"),
+        ("zed", PLACES["zed"][0], {"context_servers": {"seqthink": {"enabled": False}}}, "off"),
+        (
+            "claude-code",
+            "project/.claude/settings.local.json",
+            {"disabledMcpjsonServers": ["seqthink"]},
+            "disabledMcpjsonServers",
+        ),
+    ],
+)
+def test_a_setting_that_keeps_the_server_out_is_named(tmp_path, client, file, settings, why):
+    saved(tmp_path / file, settings)
+    result = command("setup", client, "--write")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert why in result.stderr
