@@ -20,6 +20,7 @@ from seqthink.migrations.worklog import read_session
 _SCHEMA_VERSION = 1
 _PARTS = ("", "-wal", "-journal")
 _COPY_TRIES = 5
+_MACHINE_FAULTS = ("disk I/O error", "unable to open database file", "database or disk is full")
 _STEPS = """
 SELECT step.id, step.content, step.kind, step.branch_id, step.position, step.created_at,
     step.parent_id AS parent_step_id, step.supersedes_id AS supersedes_step_id,
@@ -75,6 +76,10 @@ class Database:
         try:
             return [dict(row) for row in self._connection.execute(query, values)]
         except sqlite3.Error as error:
+            if str(error) in _MACHINE_FAULTS:
+                raise JournalError(
+                    "STORAGE_ERROR", f"the database cannot be read ({error}). Mend that, and retry."
+                ) from None
             raise bad_file(
                 f"the database is damaged or is not a worklog ({quoted(str(error), 100)}). "
                 "Migrate a snapshot of it."

@@ -4,7 +4,7 @@ import codecs
 import json
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any, BinaryIO
@@ -12,7 +12,8 @@ from typing import Any, BinaryIO
 import orjson
 
 from seqthink.domain import limits
-from seqthink.domain.errors import JournalError, bad_file
+from seqthink.domain.errors import JournalError, advice_for, bad_file
+from seqthink.domain.json_text import loads
 from seqthink.storage.disk import OsDisk
 from seqthink.storage.files import split_lines, write_atomically
 from seqthink.views.text import LONE_SURROGATE
@@ -51,7 +52,7 @@ def text_pieces(path: str, *, bounded: bool = True) -> Iterator[bytes]:
             ) from None
 
 
-def text_lines(path: str, *, bounded: bool = True) -> Iterator[bytes]:
+def text_lines(path: str, *, bounded: bool = True) -> Generator[bytes, None, None]:
     """Lines without their endings, and without the blank ones that end the file."""
     blank = 0
     for line in split_lines(text_pieces(path, bounded=bounded)):
@@ -68,12 +69,12 @@ def opening(path: str) -> bytes:
 
 def parse_json(data: bytes) -> Any:
     try:
-        return orjson.loads(data)
+        return loads(data)
     except orjson.JSONDecodeError:
         pass  # Python wrote most of these files, and its own parser takes more
     try:
         text = json.dumps(json.loads(data.decode()), ensure_ascii=False, allow_nan=False)
-        return orjson.loads(LONE_SURROGATE.sub("\ufffd", text))
+        return loads(LONE_SURROGATE.sub("\ufffd", text))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise bad_file(f"line {line} of the file is not UTF-8 text. Save it as UTF-8.") from None
@@ -103,8 +104,9 @@ def _opened(path: str) -> Iterator[BinaryIO]:
     except (FileNotFoundError, NotADirectoryError):
         raise JournalError("NOT_FOUND", "there is no such file. Check its path.") from None
     except OSError as error:
+        advice = advice_for(error, "Check its rights.")
         raise JournalError(
-            "STORAGE_ERROR", f"the file cannot be read ({error.strerror}). Check its rights."
+            "STORAGE_ERROR", f"the file cannot be read ({error.strerror}). {advice}"
         ) from None
 
 

@@ -1,5 +1,7 @@
 """The `seqthink` command. A command's module is imported only when that command runs."""
 
+import errno
+import io
 import os
 import sys
 from importlib import import_module
@@ -8,7 +10,7 @@ from typing import Any
 import click
 
 from seqthink._version import __version__
-from seqthink.domain.errors import JournalError
+from seqthink.domain.errors import JournalError, advice_for, is_in_use, storage_error
 
 _MODULE_OF = {
     "serve": "serve",
@@ -32,6 +34,7 @@ _MODULE_OF = {
     "restore": "backup",
 }
 _OWN_FLAGS = ("--help", "-h", "--version")
+_NO_ROOM_FOR_LIBRARY = "failed to map segment"  # Linux could not fit a library in memory
 
 
 class _Commands(click.Group):
@@ -52,16 +55,28 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except JournalError as error:
-            click.echo(str(error), err=True)
-            ctx.exit(1)
+            failure = error
         except BrokenPipeError:  # `| head` has seen enough
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(0)
         except OSError as error:
-            code = "NOT_FOUND" if isinstance(error, FileNotFoundError) else "STORAGE_ERROR"
-            place = f" ({error.filename!r})" if error.filename else ""
-            click.echo(f"{code}: {error.strerror}{place}. Check the path and its rights.", err=True)
-            ctx.exit(1)
+            failure = storage_error(error) if is_in_use(error) else _file_error(error)
+        except MemoryError as error:
+            failure = storage_error(error)
+        except ImportError as error:
+            if _NO_ROOM_FOR_LIBRARY not in str(error):
+                raise
+            failure = storage_error(MemoryError())
+        click.echo(str(failure), err=True)
+        raise click.exceptions.Exit(1)
+
+
+def _file_error(error: OSError) -> JournalError:
+    place = f" ({error.filename!r})" if error.filename else ""
+    return JournalError(
+        "NOT_FOUND" if isinstance(error, FileNotFoundError) else "STORAGE_ERROR",
+        f"{error.strerror}{place}. {advice_for(error, 'Check the path and its rights.')}",
+    )
 
 
 def _with_command_first(args: list[str]) -> list[str]:
@@ -87,7 +102,22 @@ def cli() -> None:
     """
 
 
+class _WindowsPipe(io.FileIO):
+    """Windows reports a write to a closed pipe as "invalid argument"."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno == errno.EINVAL:
+                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from None
+            raise
+
+
 def main() -> None:
+    if sys.platform == "win32" and sys.stdout and not sys.stdout.isatty():
+        pipe = _WindowsPipe(sys.stdout.fileno(), "w", closefd=False)
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(pipe), "utf-8")
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):  # notes are UTF-8 under any locale
             reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -1,7 +1,7 @@
 """The log that a SESSION or FILE argument names, and reading it without changing it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
 from seqthink.cli.display.progress import Progress
@@ -17,10 +17,10 @@ class ExportedLog(NamedTuple):
     name: str
     torn_bytes: int = 0
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Generator[Record, None, None]:
         from seqthink.importing.one_file import records_of_file
 
-        return records_of_file(self.name)
+        yield from records_of_file(self.name)
 
 
 def log_named(journal: Journal, name: str | None) -> LogSource:

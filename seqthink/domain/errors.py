@@ -1,5 +1,9 @@
 """The one error type. Its text is `CODE: what is wrong, and what to do`."""
 
+import errno
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 Code = Literal[
@@ -17,6 +21,16 @@ Code = Literal[
     "SESSION_CORRUPT",
     "UNSUPPORTED_SCHEMA",
 ]
+
+_ADVICE: dict[int | None, str] = {
+    errno.EMFILE: "Raise the limit on open files (`ulimit -n`), or try again.",
+    errno.ENFILE: "Close other programs, and try again.",
+    errno.ENOMEM: "Free some memory, and try again.",
+    errno.EIO: "Check the disk, and try again.",
+    errno.ENOSPC: "Free some space, and try again.",
+    errno.EDQUOT: "Free some space, and try again.",
+}
+_ACCESS_DENIED, _SHARING_VIOLATION = 5, 32  # Windows error codes
 
 
 class JournalError(Exception):
@@ -81,10 +95,59 @@ def empty_file() -> JournalError:
     return bad_file("the file is empty. Export it again.")
 
 
-def storage_error(error: OSError) -> JournalError:
-    """The cause in the system's words, without the path."""
+def storage_error(error: OSError | MemoryError) -> JournalError:
+    """A failure of the machine, which says nothing about the data. It leaves the path out."""
+    if isinstance(error, MemoryError) or error.errno == errno.ENOMEM:
+        return JournalError(
+            "STORAGE_ERROR", "there is not enough memory. Free some or raise the limit, and retry."
+        )
+    if is_in_use(error):
+        name = re.split(r"[\\/]", str(error.filename2 or error.filename))[-1]
+        return JournalError(
+            "STORAGE_ERROR",
+            f"the file {quoted(name, 100)} is open in another program, or is read-only. "
+            "Close it there, and retry.",
+        )
     cause = error.strerror or type(error).__name__
-    return JournalError(
-        "STORAGE_ERROR",
-        f"the store cannot be used ({cause}). Run `seqthink doctor`, then try again.",
-    )
+    return JournalError("STORAGE_ERROR", f"the store cannot be used ({cause}). {advice_for(error)}")
+
+
+@contextmanager
+def as_storage_errors() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, MemoryError) as error:
+        raise storage_error(error) from error
+
+
+def advice_for(error: OSError, otherwise: str = "Run `seqthink doctor`, then try again.") -> str:
+    return _ADVICE.get(error.errno, otherwise)
+
+
+def is_machine_fault(error: OSError) -> bool:
+    """Whether the machine failed or ran short, so that the file's name and rights are not why."""
+    return error.errno in _ADVICE
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    if isinstance(error, JournalError):
+        error = error.__cause__
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def is_in_use(error: OSError) -> bool:
+    """Windows will not remove or replace an open file. A rename then says only "access denied"."""
+    code = getattr(error, "winerror", None)
+    if code == _ACCESS_DENIED:
+        return bool(error.filename2)
+    return code == _SHARING_VIOLATION and bool(error.filename)
+
+
+@contextmanager
+def passing_over_bad_logs() -> Iterator[None]:
+    """Suppress the error of a missing or damaged log, but not a failure of the machine."""
+    try:
+        yield
+    except JournalError as error:
+        if error.code == "STORAGE_ERROR":
+            raise

@@ -7,7 +7,6 @@ the logs. So a migration can be interrupted, repeated, and run by two processes 
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
@@ -16,7 +15,7 @@ from typing import Literal, NamedTuple
 import orjson
 
 from seqthink.domain.codec import decode
-from seqthink.domain.errors import JournalError, bad_file, quoted
+from seqthink.domain.errors import JournalError, bad_file, passing_over_bad_logs, quoted
 from seqthink.domain.events import Request, steps_in
 from seqthink.domain.ids import is_session_id
 from seqthink.domain.session import SHARED_SESSION
@@ -222,14 +221,14 @@ class _Migration:
         return session_id
 
     def _is_finalized(self, session_id: str) -> bool:
-        with suppress(JournalError), self.journal.reading(session_id) as session:
+        with passing_over_bad_logs(), self.journal.reading(session_id) as session:
             return session.completion is not None
         return False
 
     def _held(self, session_id: str) -> Counter[tuple[str | None, str]]:
         """Every step that the session has ever had, as far as its log can be read."""
         held: Counter[tuple[str | None, str]] = Counter()
-        with suppress(JournalError):
+        with passing_over_bad_logs():
             for event in self.journal.events(session_id):
                 held.update(_identities(steps_in(decode(event).event)))
         return held

@@ -6,6 +6,7 @@ The format is told by content. Nothing is written until all of the file has been
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -77,7 +78,8 @@ def import_file(
     origin: dict[str, Any] = {"file": os.path.basename(path)}
     warnings: list[str] = []
     if is_log_file(path):
-        log = CheckedLog.of_lines(text_lines(path), new_id, progress)
+        with closing(text_lines(path)) as lines:
+            log = CheckedLog.of_lines(lines, new_id, progress)
     else:
         content = _content(path)
         state = content if isinstance(content, Snapshot) else content.state()
@@ -111,7 +113,8 @@ def _content(path: str) -> Snapshot | Thoughts:
     if start.startswith((b"# ", b"<!", b"flowchart")):
         raise bad_file("the file is a page for people, not JSON. Import a .json or .jsonl export.")
     if thoughts.is_thought_log(start):
-        return thoughts.read_log(text_lines(path), salvage=False)
+        with closing(text_lines(path)) as lines:
+            return thoughts.read_log(lines, salvage=False)
     document = foreign.read_document(path)
     if document.get("format") == archive.FORMAT:
         return archive.from_archive(document)

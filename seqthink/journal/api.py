@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import islice, takewhile
 from typing import Any
 
 from seqthink.domain import limits, targets
 from seqthink.domain.codec import decode
-from seqthink.domain.errors import unknown_session
+from seqthink.domain.errors import as_storage_errors, unknown_session
 from seqthink.domain.events import Completion, Record, Recovery
 from seqthink.domain.session import Receipt, Session, replay
 from seqthink.domain.steps import Step
@@ -148,8 +148,9 @@ class Journal:
         call.report(CallResult())
         self._catalog.purge(session_id)
         self._words.purge(session_id)
-        purge_vectors(self._store, session_id)
-        self._store.disk.remove(self._store.path("cache", "index-1.sqlite3"))  # seqthink 1.0's
+        with as_storage_errors():
+            purge_vectors(self._store, session_id)
+            self._store.disk.remove(self._store.path("cache", "index-1.sqlite3"))  # seqthink 1.0's
         return count
 
     def adopt(self, session_id: str, *, call: Call | None = None) -> bool:
@@ -194,10 +195,9 @@ class Journal:
 
     def load(self, session_id: str, *, at: int | None = None) -> Session:
         """A session of the caller's own, replayed from the log up to version `at`."""
-        records = self.events(session_id)
-        if at is not None:
-            records = takewhile(lambda record: record.get("version", 0) <= at, records)
-        session = replay(map(decode, records))
+        with closing(self.logs.of_session(session_id).records()) as records:
+            early = takewhile(lambda record: at is None or record.get("version", 0) <= at, records)
+            session = replay(map(decode, early))
         if session is None and at is not None:  # its first line already holds steps
             for first in islice(self.events(session_id), 1):
                 session = Session(first["session"], first["at"], first["tool"])

@@ -36,7 +36,12 @@ class ReplayedLog:
         self.counted_bytes = 0
 
     def catch_up(self) -> None:
-        self.log.catch_up(self.take, self._restart)
+        try:
+            self.log.catch_up(self.take, self._restart)
+        except MemoryError:
+            self.log.forget()
+            self._restart()  # frees the part that was replayed
+            raise
         if self.session is not None:
             self.session.damage = self.log.damage
 

@@ -4,6 +4,7 @@ It holds no text of any step, title, query or error, so a deleted session leaves
 """
 
 from collections.abc import Iterator
+from contextlib import closing
 
 from seqthink.clock import now
 from seqthink.domain import events
@@ -36,7 +37,8 @@ class CallLog:
 
     def entries(self) -> Iterator[Entry]:
         for month in self._store.log_names(CALLS):
-            yield from map(decode, Scan().events(self._store.read_log(CALLS, month)))
+            with closing(self._store.read_log(CALLS, month)) as content:
+                yield from map(decode, Scan().events(content))
 
     def tombstones(self, session_id: str) -> list[Entry]:
         months = self._store.log_names(CALLS)
@@ -53,8 +55,8 @@ class CallLog:
 
     def _tombstones(self, month: str, session_id: str) -> list[Entry]:
         needle = b'"session_id":"%s"' % session_id.encode(errors="replace")
-        lines = split_lines(self._store.read_log(CALLS, month))
-        records = (intact_event(line.rstrip(b"\n\0")) for line in lines if needle in line)
+        lines = [line for line in split_lines(self._store.read_log(CALLS, month)) if needle in line]
+        records = (intact_event(line.rstrip(b"\n\0")) for line in lines)
         return [decode(found) for found in records if found and found["type"] == "session_deleted"]
 
     def _caught_up(self, month: str, call: Call) -> Log:

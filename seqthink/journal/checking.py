@@ -1,9 +1,10 @@
 """Checking a log from its first line to its last, for `verify`, `repair` and `doctor`."""
 
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass
 
-from seqthink.domain.errors import JournalError
+from seqthink.domain.errors import JournalError, storage_error
 from seqthink.domain.events import Record
 from seqthink.journal.cache import evolve_named
 from seqthink.journal.raw_logs import LogSource, StoredLog
@@ -22,6 +23,11 @@ class Verdict:
     pinned_line: int | None = None  # the one with the hash that was asked about
     error: JournalError | None = None
 
+    @property
+    def is_unread(self) -> bool:
+        """The machine failed or the log was locked, so nothing is known of the log itself."""
+        return self.error is not None and self.error.code.startswith("STORAGE")
+
 
 def check_log(
     log: LogSource, track: Callable[[Iterable[Record]], Iterable[Record]], pin: str | None = None
@@ -35,15 +41,19 @@ def check_log(
     verdict = Verdict(log.name if is_session else f"{CALLS}/{log.name}", is_session)
     session = None
     try:
-        for record in track(log.records()):
-            if is_session:
-                session = evolve_named(session, record, stored.name if stored else None)
-                verdict.title = session.title
-            verdict.lines, verdict.head = record["seq"], record["hash"]
-            verdict.repairs += record["type"] == "log_repaired"
-            if pin and record["hash"].startswith(pin):
-                verdict.pinned_line = record["seq"]
+        with closing(log.records()) as records:
+            for record in track(records):
+                if is_session:
+                    session = evolve_named(session, record, stored.name if stored else None)
+                    verdict.title = session.title
+                verdict.lines, verdict.head = record["seq"], record["hash"]
+                verdict.repairs += record["type"] == "log_repaired"
+                if pin and record["hash"].startswith(pin):
+                    verdict.pinned_line = record["seq"]
     except JournalError as error:
         verdict.error = error
+    except MemoryError as error:
+        verdict.error = storage_error(error)
+    session = None  # the error's traceback holds this frame, and the next log needs the memory
     verdict.torn_bytes = log.torn_bytes
     return verdict

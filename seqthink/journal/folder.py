@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from seqthink.domain.errors import JournalError
+from seqthink.domain.errors import JournalError, is_machine_fault
 from seqthink.files import save
 from seqthink.storage.files import write_atomically
 from seqthink.storage.store import CALLS, SESSIONS, Store, default_root
@@ -57,6 +57,8 @@ class StoreFolder:
         except FileNotFoundError:
             regular = path != exports
         except OSError as error:
+            if is_machine_fault(error):
+                raise
             raise _unusable(error.strerror) from None
         if not regular:
             raise _unusable("it names a folder, a pipe or a device")

@@ -1,12 +1,12 @@
 """Putting a whole session into a store: checked first, and then all or nothing."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from typing import Any
 
 from seqthink.domain import events
 from seqthink.domain.codec import encode
-from seqthink.domain.errors import JournalError, bad_file, empty_file, quoted
+from seqthink.domain.errors import JournalError, bad_file, empty_file, passing_over_bad_logs, quoted
 from seqthink.domain.events import ProjectMark, Record, Request
 from seqthink.domain.ids import is_session_id
 from seqthink.domain.session import Session
@@ -98,7 +98,7 @@ class Installer:
         return self._logs.has_session(session_id, durably=True)
 
     def has_marker(self, marker: Request) -> bool:
-        with suppress(JournalError):
+        with passing_over_bad_logs():
             return any(entry.request == marker for entry in self._logs.calls.entries())
         return False
 

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from seqthink.domain.callers import CHAIN_TOOL, SESSIONS_REMEMBERED
-from seqthink.domain.errors import JournalError
+from seqthink.domain.errors import JournalError, passing_over_bad_logs
 from seqthink.domain.events import Request, StepsAdded
 from seqthink.domain.ids import short_id
 from seqthink.domain.routing import NO_ID
@@ -40,7 +40,7 @@ class StoreLookup:
         return short_id(os.urandom(32)) if key is None else self.here.id_for(key)
 
     def has_taken(self, session_id: str, request: Request) -> bool:
-        with suppress(JournalError), self._logs.reading(session_id, GLANCE_SECONDS) as session:
+        with passing_over_bad_logs(), self._logs.reading(session_id, GLANCE_SECONDS) as session:
             first = session.requests.get((StepsAdded, request["id"]))
             return first is not None and first.digest == request["digest"]
         return False

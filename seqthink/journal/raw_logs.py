@@ -1,6 +1,7 @@
 """Logs as their lines stand, for the commands that audit, follow, verify and export them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from typing import NamedTuple, Protocol, TypeVar
 
 from seqthink.domain.errors import JournalError, unknown_session
@@ -24,8 +25,8 @@ class LogSource(Protocol):
     def torn_bytes(self) -> int:
         """Known once the records have been read to their end."""
 
-    def records(self) -> Iterator[Record]:
-        """Each line, verified. Raises on reaching damage."""
+    def records(self) -> Generator[Record, None, None]:
+        """Each line, verified. Raises on reaching damage. Closing it closes the file."""
 
 
 class Growth(NamedTuple):
@@ -45,9 +46,10 @@ class StoredLog:
     def torn_bytes(self) -> int:
         return len(self._scan.torn)
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Generator[Record, None, None]:
         self._scan = Scan()
-        return self._scan.events(self._store.read_log(self._folder, self.name))
+        with closing(self._store.read_log(self._folder, self.name)) as content:
+            yield from self._scan.events(content)
 
     def copy(self, consume: Callable[[Iterator[Record]], T]) -> tuple[bytes, T]:
         """The bytes of exactly those lines whose records `consume` accepts, and its result."""

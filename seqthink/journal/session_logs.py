@@ -58,7 +58,7 @@ class SessionLogs:
     def read_unlocked(self, session_id: str) -> ReplayedLog:
         """A replay that keeps no writer waiting. Its last line may yet be cut off."""
         replayed = self._unread(session_id)
-        with suppress(OSError):
+        with suppress(OSError, MemoryError):  # the reading under the lock reports it
             replayed.catch_up()
         if replayed.log.damage:  # it may only be a write in progress, so read again under the lock
             replayed.log.forget()

@@ -27,6 +27,7 @@ import orjson
 
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.ids import is_session_id
+from seqthink.domain.json_text import loads
 from seqthink.storage.files import read_file, split_lines, write_atomically
 from seqthink.storage.lines import SEAL
 from seqthink.storage.scan import Scan
@@ -219,7 +220,7 @@ def _manifest_of(archive: zipfile.ZipFile) -> Manifest:
     if _MANIFEST in names:
         names.remove(_MANIFEST)
         with archive.open(_MANIFEST) as member:
-            listing = orjson.loads(member.read(_PIECE + _MANIFEST_BYTES_PER_FILE * len(names)))
+            listing = loads(member.read(_PIECE + _MANIFEST_BYTES_PER_FILE * len(names)))
     if not isinstance(listing, dict) or "seqthink_backup" not in listing:
         raise _unusable("it is not a backup")
     if listing["seqthink_backup"] != _FORMAT:

@@ -14,6 +14,7 @@ import orjson
 
 from seqthink.domain.errors import damaged_line, newer_format, unstorable
 from seqthink.domain.events import FORMAT, Record
+from seqthink.domain.json_text import loads
 
 GENESIS = "0" * 64
 SEAL_BYTES = len(',"hash":""}') + 64
@@ -31,7 +32,7 @@ def is_sealed(line: bytes) -> bool:
 def intact_event(line: bytes) -> Record | None:
     """The event on a line that matches its own hash, wherever in a chain it belongs."""
     try:
-        event: Record | None = orjson.loads(line) if is_sealed(line) else None
+        event: Record | None = loads(line) if is_sealed(line) else None
     except orjson.JSONDecodeError:
         return None
     return event if event and type(event.get("seq")) is int else None
@@ -51,8 +52,8 @@ class HashChain:
         if event is None:
             if number == 1:
                 check_foreign_format(line)
-            sealed = SEAL.fullmatch(line[-SEAL_BYTES:])
-            raise damaged_line(number, "does not match its hash" if sealed else "is not an event")
+            changed = SEAL.fullmatch(line[-SEAL_BYTES:]) and not is_sealed(line)
+            raise damaged_line(number, "does not match its hash" if changed else "is not an event")
         check_known_format(event)
         if event["seq"] != number:
             raise damaged_line(number, f"holds event {event['seq']}: a line is missing or moved")
@@ -77,7 +78,7 @@ class HashChain:
         except orjson.JSONEncodeError as error:
             raise unstorable(error) from None
         line = body + seal_of(sha256(body).hexdigest())
-        return line + b"\n", orjson.loads(line)
+        return line + b"\n", loads(line)
 
     def seal_all(self, events: Iterable[Record]) -> Iterator[bytes]:
         for event in events:
@@ -94,7 +95,7 @@ def check_known_format(event: Record) -> None:
 def check_foreign_format(first_line: bytes) -> None:
     """Tell a newer format from damage, though it may compute its hash differently."""
     try:
-        found = orjson.loads(first_line)["format"]
+        found = loads(first_line)["format"]
     except (orjson.JSONDecodeError, KeyError, TypeError):
         return
     if type(found) is int and found > FORMAT:

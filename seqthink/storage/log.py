@@ -118,7 +118,7 @@ class Log:
             self._sync_existing(file)
             try:
                 append_all(file, line)
-            except OSError as error:
+            except (OSError, MemoryError) as error:
                 self._roll_back(file, start)
                 raise storage_error(error) from error
             try:

@@ -13,12 +13,12 @@ cache/                derived from the logs, and safe to delete
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from weakref import WeakValueDictionary
 
 from seqthink.domain import limits
-from seqthink.domain.errors import JournalError, storage_error
+from seqthink.domain.errors import JournalError, is_disk_full, is_machine_fault, storage_error
 from seqthink.domain.ids import is_session_id
 from seqthink.storage.disk import Disk, OsDisk, Release, Stat
 from seqthink.storage.files import (
@@ -102,8 +102,11 @@ class Store:
         self.disk.remove(self.log_path(SESSIONS, session_id))
         self.disk.sync_folder(self.path(SESSIONS))
 
-    def read_log(self, folder: str, name: str) -> Iterator[bytes]:
-        """A log's bytes as of one moment. The lock is held only while its last line is read."""
+    def read_log(self, folder: str, name: str) -> Generator[bytes, None, None]:
+        """A log's bytes as of one moment. The lock is held only while its last line is read.
+
+        The file stays open until this ends, so a caller that may stop early must close it.
+        """
         try:
             with ExitStack() as stack:
                 with self.lock(folder, name, reading=True):
@@ -114,7 +117,7 @@ class Store:
                     tail = list(pieces(file, settled, size))
                 yield from pieces(file, 0, settled)
                 yield from tail
-        except OSError as error:
+        except (OSError, MemoryError) as error:
             raise storage_error(error) from error
 
     @contextmanager
@@ -126,14 +129,14 @@ class Store:
         *,
         reading: bool = False,
     ) -> Iterator[None]:
-        """Hold a lock. Inside it, an `OSError` becomes a `STORAGE_ERROR`."""
+        """Hold a lock. Inside it, an `OSError` or `MemoryError` becomes a `STORAGE_ERROR`."""
         try:
             release = self._acquire(self.path("locks", f"{folder}.{name}.lock"), wait, reading)
             try:
                 yield
             finally:
                 release()
-        except OSError as error:
+        except (OSError, MemoryError) as error:
             self._created = False
             raise storage_error(error) from error
 
@@ -194,6 +197,9 @@ class Store:
                 self.create()
             return self.disk.try_lock(path)
         except OSError as error:
+            # Without the lock, another process's write in progress could be read as damage.
+            if is_machine_fault(error) and not is_disk_full(error):
+                raise
             if reading:  # the store is read-only, so only this process's threads need keeping apart
                 return self._thread_locks.try_lock(path)
             if not isinstance(error, FileNotFoundError):

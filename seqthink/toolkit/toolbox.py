@@ -69,7 +69,7 @@ class Toolbox:
                 self.journal.writer.log_read(context.call, None)
         except JournalError as error:
             refusal = error
-        except OSError as error:
+        except (OSError, MemoryError) as error:
             refusal = storage_error(error)
         except Exception:
             _log.exception("%s failed", logged_name)
@@ -94,7 +94,7 @@ class Toolbox:
         if refusal.code == "STORAGE_BUSY":  # the session's own log cannot be reached
             session_id = None
         event = Refused({"code": refusal.code, "message": refusal.message})
-        with suppress(JournalError, OSError):  # the caller is being told of a failure anyway
+        with suppress(JournalError, OSError, MemoryError):  # the caller hears of a failure anyway
             self.journal.writer.log_call(context.call, session_id, event)
 
     def _without_foreign_session(self, tool: Tool, given: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -2,7 +2,8 @@
 
 A killed process leaves the cache as it is. A power cut loses it, except for whatever the disk
 happened to write: see `CUTS`. A failed fsync marks its pages clean without writing them, as Linux
-does, so they can still be read but no later fsync saves them.
+does, so they can still be read but no later fsync saves them. A process can also run short of
+memory, descriptors or space, or fail to read: see `SHORTAGES`.
 """
 
 import errno
@@ -24,6 +25,13 @@ CUTS = (
     "zero",  # keeps each file's new length, filled with zeros
     "scatter",  # keeps a random part of the sectors and of the changes to names
 )
+# What a process can run short of: the error, and the operations that then fail.
+SHORTAGES = {
+    "memory": (None, {"open", "read", "append", "names"}),
+    "descriptors": (errno.EMFILE, {"open", "names", "lock", "sync_folder"}),
+    "reads": (errno.EIO, {"open", "read", "names"}),
+    "space": (errno.ENOSPC, {"append"}),
+}
 _ticks = itertools.count(1)
 
 
@@ -149,7 +157,24 @@ class Process:
         self.machine = machine
         self.steps = []
         self.dead = False
+        self.open_files = 0
+        self.denied = 0  # operations that met a shortage
         self._faults = {}
+        self._shortage = (None, (), iter(()))
+
+    def run_short(self, shortage, after=0, *, lasting=True):
+        """Let `after` operations that need it pass. Then deny one, or all until `recover`."""
+        denials = itertools.repeat(True) if lasting else [True]
+        self._shortage = (*SHORTAGES[shortage], itertools.chain([False] * after, denials))
+
+    def recover(self):
+        self._shortage = (None, (), iter(()))
+
+    def need(self, operation):
+        code, operations, denials = self._shortage
+        if operation in operations and next(denials, False):
+            self.denied += 1
+            raise OSError(code, os.strerror(code)) if code else MemoryError
 
     def plan(self, step, fault):
         """`kill` the process, or `fail` the operation, this many steps from now."""
@@ -174,6 +199,7 @@ class Process:
             raise OSError(errno.EIO, os.strerror(errno.EIO))
 
     def open(self, path, *, write=False):
+        self.need("open")
         machine = self.machine
         if path not in machine.names:
             if not write or os.path.dirname(path) not in machine.names:
@@ -181,15 +207,19 @@ class Process:
             self.step("create", path)
             machine.inodes.append(Inode())
             machine.change_names({path: len(machine.inodes) - 1})
+        self.open_files += 1
         return _File(self, path, machine.inodes[machine.names[path]])
 
     def stat(self, path):
         number = self.machine.names.get(path)
         if number is None:
             return None
-        return Stat(0, 0) if number == FOLDER else self.open(path).stat()
+        if number == FOLDER:
+            return Stat(0, 0)
+        return _File(self, path, self.machine.inodes[number]).stat()
 
     def names(self, folder):
+        self.need("names")
         paths = map(os.path.split, self.machine.names)
         return [name for parent, name in paths if parent == folder and name]
 
@@ -200,6 +230,7 @@ class Process:
             self.machine.change_names({path: FOLDER})
 
     def sync_folder(self, path):
+        self.need("sync_folder")
         machine = self.machine
         if path not in machine.names:
             raise _missing()
@@ -220,6 +251,7 @@ class Process:
             self.machine.change_names({path: None})
 
     def try_lock(self, path):
+        self.need("lock")
         machine = self.machine
         if os.path.dirname(path) not in machine.names:
             raise _missing()
@@ -234,9 +266,11 @@ class _File:
         self._process, self._path, self._inode = process, path, inode
 
     def read(self, offset, size):
+        self._process.need("read")
         return self._inode.cached[offset : offset + size]
 
     def append(self, data):
+        self._process.need("append")
         self._process.step("append", self._path)
         inode, start = self._inode, len(self._inode.cached)
         inode.cached += data[:SHORT_WRITE]
@@ -267,4 +301,4 @@ class _File:
         return Stat(len(self._inode.cached), self._inode.modified)
 
     def close(self):
-        """A handle holds nothing."""
+        self._process.open_files -= 1

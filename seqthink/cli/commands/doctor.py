@@ -48,11 +48,12 @@ def doctor_command(journal: Journal, as_json: bool) -> None:
     Example:
       seqthink doctor --store ~/.seqthink
     """
+    logs, is_damaged = _logs(journal)
     findings = {
         "versions": _versions(),
         "store": _store(journal),
         "permissions": _permissions(journal.folder.root),
-        "logs": _logs(journal),
+        "logs": logs,
         "search": _search(),
         "project": _project(journal),
     }
@@ -66,7 +67,7 @@ def doctor_command(journal: Journal, as_json: bool) -> None:
                 screen.line(_MARKS[state], (f"  {name:11}  ", "strong"), detail, hang=" " * 22)
     if failed:
         raise JournalError(
-            "SESSION_CORRUPT" if failed == ["logs"] else "STORAGE_ERROR",
+            "SESSION_CORRUPT" if failed == ["logs"] and is_damaged else "STORAGE_ERROR",
             f"{counted(len(failed), 'check')} failed ({', '.join(failed)}). Each names its fix.",
         )
 
@@ -103,18 +104,23 @@ def _permissions(store: str) -> Finding:
     return Finding("ok", "only you can read the store")
 
 
-def _logs(journal: Journal) -> Finding:
+def _logs(journal: Journal) -> tuple[Finding, bool]:
+    """The finding, and whether a log itself is at fault."""
     try:
         with Progress("Verifying") as progress:
             verdicts = list(check_store(journal, progress))
     except OSError as error:
-        return Finding("failed", f"they cannot be listed ({error.strerror}). Check --store.")
-    if bad := [f"{v.name} ({v.error.code})" for v in verdicts if v.error]:
-        return Finding("failed", f"{few(bad, 5)}. `seqthink verify` names each line and its fix.")
+        return Finding("failed", f"they cannot be listed ({error.strerror}). Check --store."), False
+    if bad := [f"{v.name} ({v.error.code})" for v in verdicts if v.error and not v.is_unread]:
+        fix = "`seqthink verify` names each line and its fix."
+        return Finding("failed", f"{few(bad, 5)}. {fix}"), True
+    if unread := {v.name: v.error.message for v in verdicts if v.error}:
+        why = next(iter(unread.values()))
+        return Finding("failed", f"{few([*unread], 5)} could not be checked: {why}"), False
     sessions = counted(sum(v.is_session and v.lines > 0 for v in verdicts), "session")
     torn = sum(verdict.torn_bytes > 0 for verdict in verdicts)
     tails = f"; {counted(torn, 'torn tail')} that the next write sets aside" if torn else ""
-    return Finding("ok", f"{sessions}, no damage{tails}")
+    return Finding("ok", f"{sessions}, no damage{tails}"), False
 
 
 def _search() -> Finding:

@@ -80,10 +80,10 @@ def _failure(verdicts: list[Verdict], head: str | None) -> JournalError | None:
     if errors and len(verdicts) == 1:
         return errors[0]
     if errors:
-        summary = f"{len(errors):,} of {len(verdicts):,} logs did not verify."
-        damaged = [e for e in errors if e.code == "SESSION_CORRUPT"]
-        if not damaged:
+        if not any(error.code == "SESSION_CORRUPT" for error in errors):
             return errors[0]
+        failed = len(errors) - sum(verdict.is_unread for verdict in verdicts)
+        summary = f"{failed:,} of {len(verdicts):,} logs did not verify."
         return JournalError(
             "SESSION_CORRUPT",
             f"{summary} Mend a session with `seqthink repair SESSION`, and the store's own logs "
@@ -101,6 +101,8 @@ def _failure(verdicts: list[Verdict], head: str | None) -> JournalError | None:
 def _show(screen: Screen, verdict: Verdict, own_failure: JournalError | None) -> None:
     state: Span = ("FAILED", "alarm") if verdict.error or own_failure else ("ok", "good")
     size = counted(verdict.lines, "intact line" if verdict.error else "line")
+    if verdict.is_unread:
+        state, size = ("NOT CHECKED", "caution"), f"stopped after {counted(verdict.lines, 'line')}"
     screen.line(
         state, " ", (verdict.name, "name"), f"  {size}  {short(verdict.title)}".rstrip(), cut=True
     )
