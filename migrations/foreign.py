@@ -6,7 +6,6 @@ from seqthink.domain.errors import bad_file, empty_file
 from seqthink.domain.snapshot import Snapshot
 from seqthink.files import parse_json, text_pieces
 from seqthink.migrations import thoughts, worklog
-from seqthink.migrations.thoughts import Thoughts
 
 
 def read_document(path: str, *, bounded: bool = True) -> dict[str, Any]:
@@ -19,7 +18,7 @@ def read_document(path: str, *, bounded: bool = True) -> dict[str, Any]:
     return document
 
 
-def content_of(document: dict[str, Any]) -> Snapshot | Thoughts | None:
+def content_of(document: dict[str, Any]) -> Snapshot | None:
     """None for a document that mcp-sequential-thinking did not write."""
     if document.get("format") == worklog.FORMAT:
         return worklog.read_archive(document)

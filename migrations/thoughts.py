@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
@@ -29,7 +30,7 @@ from seqthink.views.stages import DEFAULT_STAGES
 from seqthink.views.text import counted
 
 VERSION = 2
-# That tool allows a side branch named "main". Its names have no spaces, so this one is free.
+# That tool allows a side branch named "main". It allows no space in a name, so this cannot clash.
 BRANCH_NAMED_MAIN = "main (branch)"
 # The key under `metadata` where seqthink's exports keep values that this format does not allow.
 AS_RECORDED = "seqthinkAsRecorded"
@@ -68,20 +69,11 @@ class _Export(Record):
     metadata: _Metadata | None = None
 
 
-class Thoughts(NamedTuple):
-    drafts: list[Step]  # linked by `@n`
-    created_at: str
-    warnings: list[str]
-    metadata: dict[str, Any]
+@dataclass
+class Thoughts(Snapshot):
+    """A file's thoughts, as the whole of the staged tools' session."""
 
-    def state(self) -> Snapshot:
-        """These thoughts as the whole of the staged tools' session."""
-        count = len(self.drafts)
-        state = Snapshot(
-            SHARED_SESSION, SHARED_TITLE, self.created_at, count, linked_steps(self.drafts, count)
-        )
-        state.warnings, state.metadata = self.warnings, self.metadata
-        return state
+    drafts: Sequence[Step] = ()  # the same steps linked by `@n`, to write into another session
 
 
 def is_thought_log(opening: bytes) -> bool:
@@ -110,7 +102,7 @@ def read_export(document: Any) -> Thoughts:
             record = record | as_recorded.get(str(record.get("id")), {})
         thoughts.append(checked(Thought, record, f"thought {place} of the file"))
     drafts = drafts_of(thoughts, utc_time(metadata.get("lastUpdated")) or now())
-    return Thoughts(drafts, drafts[0].at if drafts else now(), time_warnings(drafts), metadata)
+    return replace(_session_of(drafts), metadata=metadata)
 
 
 def read_log(lines: Iterable[bytes], *, salvage: bool) -> Thoughts:
@@ -138,9 +130,17 @@ def read_log(lines: Iterable[bytes], *, salvage: bool) -> Thoughts:
             f"line {unreadable[0]} of the file is not a whole thought. Mend it there, or keep "
             "every other line with `seqthink migrate`."
         )
-    drafts = drafts_of(thoughts, created_at or now())
+    session = _session_of(drafts_of(thoughts, created_at or now()), created_at)
+    return replace(session, warnings=_left_out(unreadable) + session.warnings)
+
+
+def _session_of(drafts: list[Step], created_at: str | None = None) -> Thoughts:
     created_at = created_at or (drafts[0].at if drafts else now())
-    return Thoughts(drafts, created_at, _left_out(unreadable) + time_warnings(drafts), {})
+    version, warnings = len(drafts), time_warnings(drafts)
+    steps = linked_steps(drafts, version)
+    return Thoughts(
+        SHARED_SESSION, SHARED_TITLE, created_at, version, steps, warnings=warnings, drafts=drafts
+    )
 
 
 def drafts_of(thoughts: Sequence[Thought], fallback_time: str) -> list[Step]:

@@ -11,20 +11,16 @@ from seqthink.migrations.generations import DEFAULT_FOLDER, file_states, generat
 
 def migrate_on_start(journal: Journal) -> list[str]:
     """Migrate any store of mcp-sequential-thinking, and return a report. It never raises."""
+    if not journal.folder.on_disk:
+        return []
+    old_default = [os.path.expanduser(DEFAULT_FOLDER)] if journal.folder.is_default() else []
     lines = []
-    for folder in _folders(journal):
+    for folder in (journal.folder.root, *old_default):
         try:
             lines += _migrate_folder(journal, folder)
         except Exception as error:  # whatever an old file holds, the server must start
             lines.append(f"The store in {folder} was not migrated: {error}")
     return lines
-
-
-def _folders(journal: Journal) -> list[str]:
-    if not journal.folder.on_disk:
-        return []
-    old_default = [os.path.expanduser(DEFAULT_FOLDER)] if journal.folder.is_default() else []
-    return [journal.folder.root, *old_default]
 
 
 def _migrate_folder(journal: Journal, folder: str) -> list[str]:

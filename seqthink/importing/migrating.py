@@ -1,7 +1,7 @@
 """Bringing a whole store of mcp-sequential-thinking into ours.
 
-Each session is decided on and installed under one lock, and what is already here is told from
-the logs. So a migration can be interrupted, repeated, and run by two processes at once.
+For each session, one lock covers both looking for it in our logs and installing it. So a
+migration can be interrupted, repeated, and run by two processes at once.
 """
 
 import os
@@ -38,7 +38,7 @@ class Moved(NamedTuple):
     session_id: str
     title: str
     step_count: int
-    outcome: Placement
+    outcome: Placement  # `migrate --json` released this name
 
 
 @dataclass
@@ -48,14 +48,18 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # a source or session that was not migrated
 
-    def having(self, outcome: Placement) -> list[Moved]:
-        return [session for session in self.sessions if session.outcome == outcome]
+    def having(self, placement: Placement) -> list[Moved]:
+        return [session for session in self.sessions if session.outcome == placement]
 
     def summary(self) -> str:
         new, present = self.having("migrated"), len(self.having("present"))
         steps = counted(sum(session.step_count for session in new), "step")
         line = f"Migrated {counted(len(new), 'session')} ({steps}) from {self.source}."
         return f"{line} Already here: {present:,}." if present else line
+
+    def add_error(self, error: JournalError, session_id: str | None = None) -> None:
+        what = f"session {quoted(session_id)} of {self.source}" if session_id else self.source
+        self.errors.append(f"{error.code}: {what} was not migrated: {error.message}")
 
 
 def migrate(
@@ -85,22 +89,17 @@ def migrate(
             try:
                 migration.bring(state)
             except JournalError as error:
-                report.errors.append(_failure(error, report, state.id))
+                report.add_error(error, state.id)
     except JournalError as error:
-        report.errors.append(_failure(error, report))
+        report.add_error(error)
     except OSError as error:
         cause = JournalError("STORAGE_ERROR", f"{error.strerror or error}. Mend that, and retry.")
-        report.errors.append(_failure(cause, report))
+        report.add_error(cause)
     return report
 
 
-def _failure(error: JournalError, report: Report, session_id: str | None = None) -> str:
-    what = f"session {quoted(session_id)} of {report.source}" if session_id else report.source
-    return f"{error.code}: {what} was not migrated: {error.message}"
-
-
 def _sessions(files: list[str], report: Report) -> Iterator[Snapshot]:
-    """The sessions of the newest of these generations."""
+    """The sessions in the first of these files, which is the newest store."""
     path, *older = files
     report.source = path
     start = opening(path)
@@ -113,7 +112,7 @@ def _sessions(files: list[str], report: Report) -> Iterator[Snapshot]:
             try:
                 yield database.session(session_id)
             except JournalError as error:
-                report.errors.append(_failure(error, report, session_id))
+                report.add_error(error, session_id)
         if older and not session_ids:
             # Version 0.7 made its database, but stopped before it migrated the older store.
             yield from _sessions(older, report)
@@ -127,14 +126,14 @@ def _sessions(files: list[str], report: Report) -> Iterator[Snapshot]:
 def _text_session(path: str, start: bytes) -> Snapshot:
     # Without the limit on imports: a store is as large as it has grown.
     if thoughts.is_thought_log(start) or not start:
-        return thoughts.read_log(text_lines(path, bounded=False), salvage=True).state()
+        return thoughts.read_log(text_lines(path, bounded=False), salvage=True)
     content = foreign.content_of(foreign.read_document(path, bounded=False))
     if content is None:
         raise bad_file(
             "it is no store or export of mcp-sequential-thinking. "
             "For one of seqthink's own, use `seqthink import`."
         )
-    return content if isinstance(content, Snapshot) else content.state()
+    return content
 
 
 @dataclass
@@ -152,8 +151,8 @@ class _Migration:
             return  # every store has one, used or not
         with self.journal.installer.migrating():
             place = self._place_shared if state.id == SHARED_SESSION else self._place
-            session_id, outcome = place(state)
-        self.report.sessions.append(Moved(session_id, state.title, len(state.steps), outcome))
+            session_id, placement = place(state)
+        self.report.sessions.append(Moved(session_id, state.title, len(state.steps), placement))
 
     def _place(self, state: Snapshot) -> tuple[str, Placement]:
         own_id = state.id if is_session_id(state.id) else f"worklog-{_digest(state.id)}"
@@ -170,18 +169,18 @@ class _Migration:
         spare_id = f"{SHARED_SESSION}-{lineage}"
         began_there = self._held(SHARED_SESSION).keys() >= set(first)
         found = self._find(state, [spare_id, SHARED_SESSION] if began_there else [spare_id])
-        # A tombstone for `legacy` does not tell whose thoughts were deleted; this marker does.
+        # The marker outlives a deletion, and shows that this very store was migrated before.
         marker: Request = {"id": _TOOL, "digest": lineage}
         marked = self.journal.installer.has_marker(marker)
         if not found and marked and self.keep_deleted:
             return state.id, "deleted"
-        session_id, outcome = found or (self._install_shared(state, spare_id), "migrated")
+        session_id, placement = found or (self._install_shared(state, spare_id), "migrated")
         if not marked:
             self.journal.installer.add_marker(self.call, marker, session_id)
-        return session_id, outcome
+        return session_id, placement
 
     def _find(self, state: Snapshot, homes: list[str]) -> tuple[str, Placement] | None:
-        """Where the session already is, or with `copy`, where all of it now is."""
+        """Looks under these ids. A session that has grown is copied, or else gets a warning."""
         identities = _identities(state.steps)
         copy_id = f"copy-{_digest(state.id, identities, state.completion)}"
         session_id = next(filter(self.journal.installer.holds, [copy_id, *homes]), None)

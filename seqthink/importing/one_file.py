@@ -19,12 +19,11 @@ from seqthink.files import opening, text_lines
 from seqthink.importing.reformatted import refuse_if_reformatted
 from seqthink.journal import Call, CheckedLog, Journal, checked_records
 from seqthink.migrations import foreign, thoughts
-from seqthink.migrations.thoughts import Thoughts
 from seqthink.migrations.worklog_database import is_database
 from seqthink.views.text import counted
 
-_TOOL = "import"  # of the events that are rebuilt from a file that has none
-# Either end of a line identifies a log, so one whose first line was edited is still recognised.
+_TOOL = "import"  # named by the events that are made up for a file that is no log
+# Matches the start or the end of a log's line, so that a log is recognised even after an edit.
 _LOG_LINE = re.compile(rb'^\{\s*"seq"\s*:|"hash": ?"[0-9a-f]{64}"\}\s*$')
 
 
@@ -55,9 +54,7 @@ def records_of_file(path: str) -> Iterator[Record]:
     """The checked records of any file that can be imported. A log is streamed."""
     if is_log_file(path):
         return checked_records(text_lines(path, bounded=False))
-    content = _content(path)
-    snapshot = content if isinstance(content, Snapshot) else content.state()
-    return checked_records(CheckedLog.of_snapshot(snapshot, _TOOL).lines)
+    return checked_records(CheckedLog.of_snapshot(_snapshot(path), _TOOL).lines)
 
 
 def import_file(
@@ -81,12 +78,11 @@ def import_file(
         with closing(text_lines(path)) as lines:
             log = CheckedLog.of_lines(lines, new_id, progress)
     else:
-        content = _content(path)
-        state = content if isinstance(content, Snapshot) else content.state()
+        state = _snapshot(path)
         log = CheckedLog.of_snapshot(replace(state, id=new_id or state.id), _TOOL, progress)
         origin, warnings = state.metadata | origin, state.warnings
-        if isinstance(content, Thoughts) and not copy:
-            session_id, drafts = session_id or SHARED_SESSION, content.drafts
+        if isinstance(state, thoughts.Thoughts) and not copy:
+            session_id, drafts = session_id or SHARED_SESSION, state.drafts
             replaced, title, version = journal.writer.replace_history(
                 call, session_id, drafts, origin
             )
@@ -104,7 +100,7 @@ def import_file(
     return Imported(session.id, session.title, count, session.version, 0, warnings)
 
 
-def _content(path: str) -> Snapshot | Thoughts:
+def _snapshot(path: str) -> Snapshot:
     start = opening(path)
     if is_database(start):
         raise bad_file("the file is a database of many sessions. Use `seqthink migrate` on it.")

@@ -10,7 +10,7 @@ HEADER = b'{"type": "header", "version": 2}'
 
 
 def steps_from(*thoughts):
-    return read_export({"thoughts": [{"thought": "t", **each} for each in thoughts]}).state().steps
+    return read_export({"thoughts": [{"thought": "t", **each} for each in thoughts]}).steps
 
 
 def line(text):
@@ -22,7 +22,7 @@ def test_thoughts_become_the_steps_that_process_thought_makes(tools, journal):
     export["thoughts"] = [t for t in export["thoughts"] if t.get("branchId") != "main"]
     for thought in export["thoughts"]:
         tools.process_thought(**{k: v for k, v in thought.items() if k not in ("id", "timestamp")})
-    recorded, read = journal.load("legacy").history.steps, read_export(export).state().steps
+    recorded, read = journal.load("legacy").history.steps, read_export(export).steps
     assert [s._replace(at="", original_id=None).record() for s in read] == [
         s._replace(at="").record() for s in recorded
     ]
