@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from seqthink.domain.errors import quoted
@@ -71,7 +72,9 @@ def scalar(value: object, slot: Slot) -> str | float | bool:
     if isinstance(value, list) and len(value) == 1 and Mark.VERBATIM not in slot.marks:
         value = value[0]
     if slot.choices:
-        return _choice(value, slot.choices)
+        if isinstance(value, str) and (choice := choose(value, slot.choices)) is not None:
+            return choice
+        raise UnreadableError(f"one of {', '.join(slot.choices)}; not {_described(value)}")
     if slot.type is str:
         if isinstance(value, str):
             return value
@@ -86,23 +89,12 @@ def scalar(value: object, slot: Slot) -> str | float | bool:
     return _number(value, whole=slot.type is int)
 
 
-def _choice(value: object, choices: tuple[str, ...]) -> str:
-    if isinstance(value, str):
-        wanted = folded(value[:200])
-        if _OTHER_WORDS.get(wanted) in choices:
-            return _OTHER_WORDS[wanted]
-        for choice in choices:
-            if value == choice or (wanted and folded(choice) == wanted):
-                return choice
-    raise UnreadableError(f"one of {', '.join(choices)}; not {_described(value)}")
-
-
-def choose(value: str, choices: tuple[str, ...]) -> str | None:
+def choose(value: str, choices: Sequence[str]) -> str | None:
     """The choice that a loosely spelled value names."""
-    try:
-        return _choice(value, choices)
-    except UnreadableError:
-        return None
+    wanted = folded(value[:200])
+    if _OTHER_WORDS.get(wanted) in choices:
+        return _OTHER_WORDS[wanted]
+    return next((c for c in choices if value == c or (wanted and folded(c) == wanted)), None)
 
 
 def _number(value: object, *, whole: bool) -> float:

@@ -43,10 +43,7 @@ def parse_arguments(
         except ValidationError as error:
             problem = error.errors(include_input=False, include_url=False)[0]
         slot = slots_of(model)[str(problem["loc"][0])]
-        message = _explained(problem, example)
-        if not _may_drop(model, slot):
-            raise JournalError("INVALID_INPUT", message)
-        warnings.append(f"{message} It was ignored.")
+        _warn_or_refuse(model, slot, _explained(problem, example), warnings)
         del fields[slot.name]
 
 
@@ -67,10 +64,7 @@ def _parse_object(
         try:
             value = _parse_value(value, slot, path + slot.name, warnings)
         except UnreadableError as expected:
-            message = f"{path}{slot.name} must be {expected}."
-            if not _may_drop(model, slot):
-                raise JournalError("INVALID_INPUT", message) from None
-            warnings.append(f"{message} It was ignored.")
+            _warn_or_refuse(model, slot, f"{path}{slot.name} must be {expected}.", warnings)
             continue
         if fields.setdefault(slot.name, value) != value:
             raise JournalError(
@@ -105,7 +99,7 @@ def _take_unknown(
     advice = f"Use {meant}." if meant else f"There are: {', '.join(slots_of(model))}."
     if model.closed:
         raise JournalError("INVALID_INPUT", f"{quoted(path + key)} is not an argument. {advice}")
-    # Clients add their own top-level keys, so warn only of a key that seems to be the model's.
+    # Clients add top-level keys of their own. Warn only of one that the agent seems to have meant.
     if meant or path or _STEP_IDS.fullmatch(str(value)[:200]):
         warnings.append(f"{quoted(path + key)} is not an argument and was ignored. {advice}")
 
@@ -145,8 +139,11 @@ def _parse_item(value: object, slot: Slot, path: str, warnings: list[str]) -> An
     return value
 
 
-def _may_drop(model: type[Arguments], slot: Slot) -> bool:
-    return not slot.required and (model.forgiving or Mark.COUNTER in slot.marks)
+def _warn_or_refuse(model: type[Arguments], slot: Slot, problem: str, warnings: list[str]) -> None:
+    """Refuses the call, unless it can go on without this argument."""
+    if slot.required or not (model.forgiving or Mark.COUNTER in slot.marks):
+        raise JournalError("INVALID_INPUT", problem) from None
+    warnings.append(f"{problem} It was ignored.")
 
 
 @cache

@@ -166,7 +166,7 @@ def _draft(context: Context, note: StepArguments) -> Step:
         text=note.content,
         kind=note.kind,
         branch=branch,
-        stage=note.stage and (choose(note.stage, tuple(context.settings.stages)) or note.stage),
+        stage=note.stage and (choose(note.stage, context.settings.stages) or note.stage),
         tags=note.tags,
         sources=[cast(Source, cited.model_dump(exclude_defaults=True)) for cited in note.sources],
         confidence=note.confidence,
