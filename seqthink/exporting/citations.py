@@ -1,4 +1,4 @@
-"""How a source is shown to a reader on another machine: its label, and a link that cannot rot."""
+"""How a source is shown to a reader on another machine: its label, and a link to its commit."""
 
 import re
 from typing import NamedTuple

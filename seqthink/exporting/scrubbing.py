@@ -37,9 +37,7 @@ class Scrubber:
 
     def session(self, session: Session) -> Session:
         clean = copy(session)
-        clean.history = History()
-        for step in session.history.steps:
-            clean.history.add(self._step(step))
+        clean.history = History(map(self._step, session.history.steps))
         clean.title = self._title(session, clean.history)
         clean.completion = self.value(session.completion)
         clean.analyses = self.value(session.analyses)
@@ -51,7 +49,7 @@ class Scrubber:
         if self._secrets:
             text, found = redact(text)
             self.count += found
-        if not self._folders or not any(map(text.__contains__, self._folders)):
+        if not any(map(text.__contains__, self._folders)):
             return text
         return self._folder.sub(lambda found: "" if found[1] else ".", text)
 

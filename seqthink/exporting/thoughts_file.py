@@ -109,7 +109,7 @@ def _as_recorded(step: Step, history: History) -> Fields:
 
 
 class _Line(NamedTuple):
-    """A line of thoughts in the file: a branch with its origin's number, or the mainline."""
+    """A branch as the file has it, with the number of the thought that it starts from."""
 
     name: str | None
     origin: int
@@ -159,7 +159,7 @@ class _Fitter:
         return number if line == _MAINLINE and number < before else None
 
     def _line(self, step: Step, name: str | None) -> _Line:
-        if name is None or not self._highest[_MAINLINE]:  # a branch needs a thought to leave
+        if name is None or not self._highest[_MAINLINE]:  # no main thought to fork from yet
             return _MAINLINE
         if step.branch not in self._lines:
             line, number = self._places.get(step.forks_from, (_MAINLINE, self._highest[_MAINLINE]))

@@ -36,8 +36,8 @@ def render(session: Session, redactions: int = 0) -> str:
 def to_mermaid(history: History, max_steps: int = _MAX_STEPS) -> str:
     steps = _most_telling(history, max_steps)
     lines = ["flowchart TD"]
-    for step in steps:
-        style = _style(history, step)
+    styles = [_style(history, step) for step in steps]
+    for step, style in zip(steps, styles, strict=True):
         lines.append(f'  s{step.ordinal}["{_label(history, step)}"]' + (style and f":::{style}"))
     edges = list(_edges(steps))
     lines += edges[-_MAX_EDGES:]
@@ -46,8 +46,7 @@ def to_mermaid(history: History, max_steps: int = _MAX_STEPS) -> str:
         lines.append(f'  more(["Not drawn: {" and ".join(missing)}"])')
     if not steps:
         lines.append('  none(["No steps"])')
-    used = {_style(history, step) for step in steps}
-    lines += [f"  classDef {name} {style}" for name, style in _STYLES.items() if name in used]
+    lines += [f"  classDef {name} {style}" for name, style in _STYLES.items() if name in styles]
     return "\n".join(lines) + "\n"
 
 
