@@ -131,21 +131,21 @@ def _revised(history: History, number: int) -> Step:
 
 def _progress(session: Session, step: Step, listed: int) -> Progress:
     history = session.history
-    active = history.branches[MAIN].live
-    latest = list(islice(reversed(active.values()), max(listed, _RECENT)))[::-1]
-    recent = list(enumerate(latest[-_RECENT:], max(len(active) - _RECENT, 0) + 1))
-    recent[0] = (1, next(iter(active.values())))
+    live = history.branches[MAIN].live
+    latest = list(islice(reversed(live.values()), max(listed, _RECENT)))[::-1]
+    recent = list(enumerate(latest[-_RECENT:], max(len(live) - _RECENT, 0) + 1))
+    recent[0] = (1, next(iter(live.values())))  # ThinkSeq always shows the first live thought
     total = step.total or _DEFAULT_TOTAL
     return {
         "thoughtNumber": number_of(step),
         "totalThoughts": total,
-        "progress": min(1.0, len(active) / total),
-        "isComplete": len(active) >= total,
+        "progress": min(1.0, len(live) / total),
+        "isComplete": len(live) >= total,
         "thoughtHistoryLength": len(history.steps),
         "hasRevisions": bool(history.superseded_by),
-        "activePathLength": len(active),
+        "activePathLength": len(live),
         "revisableThoughts": [number_of(earlier) for earlier in latest[-listed:]],
-        "revisableThoughtsTotal": len(active),
+        "revisableThoughtsTotal": len(live),
         "context": {
             "recentThoughts": [
                 {"stepIndex": index, "number": number_of(s), "preview": _preview(s.text)}

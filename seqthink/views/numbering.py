@@ -24,8 +24,8 @@ class Numbering:
     def __init__(self) -> None:
         self.highest = 0
         self.highest_on: dict[str, int] = {}
-        self.revisions: dict[str, list[Step]] = {}  # by the id of the thought that they named
-        self.named_by: dict[str, str] = {}  # for each revision, the id of that thought
+        self.revisions: dict[str, list[Step]] = {}  # by the id of the thought that was revised
+        self.named_by: dict[str, str] = {}  # the reverse: that id, by the revision's id
         self._latest: dict[str, list[str]] = {}  # the steps of a revision chain share one list
         self._on_branch: dict[str, dict[int, Step]] = {}
         self._anywhere: dict[int, Step] = {}

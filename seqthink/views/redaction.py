@@ -1,8 +1,8 @@
 """Finding common secrets in a text, by their shape or by the name that they are given.
 
-Every pattern runs in linear time: a run of characters is either consumed by the match that
-scans it, or can be entered at its start only. Cheap tests decide which patterns run at all, and
-most are compiled only when first needed, so ordinary text costs little.
+Every pattern runs in linear time: none can rescan a long run of characters from each position in
+it. Cheap tests decide which patterns run at all, and most are compiled only when first needed, so
+ordinary text costs little.
 """
 
 import re

@@ -7,7 +7,6 @@ ascending numbers is an append.
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from seqthink.domain.steps import MAIN, Step
 from seqthink.views.numbering import number_of
@@ -16,18 +15,12 @@ DEFAULT_STAGES = ("Problem Definition", "Research", "Analysis", "Synthesis", "Co
 _STEPS_PER_TAG = 4
 
 
-class StageChange(NamedTuple):
-    before: Step
-    after: Step
-
-
 def advances_mainline(step: Step) -> bool:
     return step.branch == MAIN and step.supersedes is None
 
 
-def stage_problem(change: StageChange, stages: Sequence[str]) -> str | None:
+def stage_problem(before: Step, after: Step, stages: Sequence[str]) -> str | None:
     """What is out of order about a change of stage, if anything."""
-    before, after = change
     if before.stage not in stages or after.stage not in stages:
         return None
     start, end = stages.index(before.stage), stages.index(after.stage)
@@ -46,22 +39,21 @@ class StageTally:
         self.by_stage: dict[str | None, list[Step]] = {}
         self.first_tagged: dict[str, list[Step]] = {}
         self.tag_counts: Counter[str] = Counter()
-        self.challenged: dict[str, tuple[int, int, int]] = {}  # where each first appears
+        self.challenged: dict[str, tuple[int, int, int]] = {}  # sorts by first appearance
         # Each number once, although a migrated history can repeat them.
         self.mainline_numbers: list[int] = []
         self.revision_count = 0
         self.first_on_branch: dict[str, Step] = {}
         self.concluded_branches: set[str] = set()
-        # For each (from, to) pair of stages, the changes between them, by the later step's id.
-        self.changes: dict[tuple[str | None, str | None], dict[str, StageChange]] = {}
+        # For each (from, to) pair of stages, the steps around each change, by the later one's id.
+        self.changes: dict[tuple[str | None, str | None], dict[str, tuple[Step, Step]]] = {}
         self._main: list[Step] = []  # includes revisions, since a revision can visit a stage
 
     def add(self, step: Step) -> None:
         number = number_of(step)
         _insert(self.by_number, step)
         _insert(self.by_stage.setdefault(step.stage, []), step)
-        for tag in step.tags:
-            self.tag_counts[tag] += 1
+        self.tag_counts.update(step.tags)
         for tag in set(step.tags):
             _insert(self.first_tagged.setdefault(tag, []), step)
             del self.first_tagged[tag][_STEPS_PER_TAG:]
@@ -102,8 +94,7 @@ class StageTally:
 
     def _note_change(self, before: Step, after: Step) -> None:
         if before.stage != after.stage and advances_mainline(after):
-            pair = self.changes.setdefault((before.stage, after.stage), {})
-            pair[after.id] = StageChange(before, after)
+            self.changes.setdefault((before.stage, after.stage), {})[after.id] = before, after
 
 
 def _insert(steps: list[Step], step: Step) -> int:

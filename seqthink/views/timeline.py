@@ -1,7 +1,6 @@
 """The stage timeline: runs of consecutive steps in one stage, and how long each took."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
 
 from typing_extensions import TypedDict
 
@@ -21,24 +20,15 @@ class StageSpan(TypedDict):
     recheck: list[str]
 
 
-@dataclass(slots=True)
-class _Run:
-    first: Step
-    last: Step
-    count: int = 1
-
-
 class _Runs:
     def __init__(self) -> None:
-        self.runs: list[_Run] = []
+        self.runs: list[list[Step]] = []
 
     def add(self, step: Step) -> None:
         # A step that names no stage belongs to the stage under way.
-        if self.runs and step.stage in (None, self.runs[-1].first.stage):
-            self.runs[-1].last = step
-            self.runs[-1].count += 1
-        else:
-            self.runs.append(_Run(step, step))
+        if not self.runs or step.stage not in (None, self.runs[-1][0].stage):
+            self.runs.append([])
+        self.runs[-1].append(step)
 
 
 def timeline(history: History, start: int = 0, stop: int | None = None) -> list[StageSpan]:
@@ -47,19 +37,18 @@ def timeline(history: History, start: int = 0, stop: int | None = None) -> list[
     flagged = sorted(step.ordinal for step in history.needs_recheck.values())
     spans: list[StageSpan] = []
     for place, run in enumerate(runs[start:stop], start):
-        end = runs[place + 1].first if place + 1 < len(runs) else run.last
-        within = flagged[
-            bisect_left(flagged, run.first.ordinal) : bisect_right(flagged, run.last.ordinal)
-        ]
+        first, last = run[0], run[-1]
+        end = runs[place + 1][0] if place + 1 < len(runs) else last
+        within = flagged[bisect_left(flagged, first.ordinal) : bisect_right(flagged, last.ordinal)]
         spans.append(
             {
-                "stage": run.first.stage,
-                "first_step_id": run.first.id,
-                "last_step_id": run.last.id,
-                "step_count": run.count,
-                "started_at": run.first.at,
+                "stage": first.stage,
+                "first_step_id": first.id,
+                "last_step_id": last.id,
+                "step_count": len(run),
+                "started_at": first.at,
                 "ended_at": end.at,
-                "seconds": round(seconds_between(run.first.at, end.at), 3),
+                "seconds": round(seconds_between(first.at, end.at), 3),
                 "recheck": [step_id(ordinal) for ordinal in within],
             }
         )

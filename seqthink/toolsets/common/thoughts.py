@@ -1,16 +1,8 @@
 """What the numbered toolsets share. A bad counter or link gets a warning, never a refusal."""
 
-from typing import NamedTuple
-
 from seqthink.domain.steps import MAIN, Step
 from seqthink.journal import Warn
 from seqthink.views.numbering import Numbering, NumberLinks
-
-
-class Counters(NamedTuple):
-    number: int
-    total: int
-    more: bool
 
 
 def branch_named(branch_id: str | None) -> str:
@@ -18,22 +10,17 @@ def branch_named(branch_id: str | None) -> str:
 
 
 def inferred_counters(
-    warn: Warn,
-    sent: dict[str, int | None],
-    next_number: int,
-    previous: Step | None,
-    *,
-    number_is_optional: bool = False,
-) -> Counters:
+    warn: Warn, sent: dict[str, int | None], next_number: int, previous: Step | None
+) -> tuple[int, int, bool]:
     """`sent` holds the number, the total and whether more will come, under the tool's names."""
     number, total, more = sent.values()
     number = number or next_number
     total = max(total or (previous and previous.total) or 1, number)
-    counters = Counters(number, total, True if more is None else bool(more))
+    counters = number, total, more is None or bool(more)
     guessed = [
         f"{name}={str(value).lower()}"
-        for place, ((name, given), value) in enumerate(zip(sent.items(), counters, strict=True))
-        if given is None and (place or not number_is_optional)
+        for name, value in zip(sent, counters, strict=True)
+        if sent[name] is None
     ]
     if guessed:
         warn(f"Recorded with inferred counters: {', '.join(guessed)}.")

@@ -1,5 +1,6 @@
 """The `sequential` toolset: `sequentialthinking`, with one session for each chain."""
 
+import re
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar
 
@@ -73,7 +74,9 @@ def sequentialthinking(context: Context, given: Thought) -> Recorded:
         if given.requestId
         else None
     )
-    continues = given.thoughtNumber != 1 or _revises(given) or _branches(given)
+    revises = given.revisesThought is not None if given.isRevision is None else given.isRevision
+    forks = thoughts.branch_named(given.branchId) != MAIN and given.branchFromThought is not None
+    continues = given.thoughtNumber != 1 or revises or forks
     write = Write(
         targets.NextThought(given.sessionId, given.thoughtNumber, continues),
         lambda history, warn: [_draft(given, history, warn)],
@@ -82,14 +85,6 @@ def sequentialthinking(context: Context, given: Thought) -> Recorded:
         strict=False,
     )
     return context.write(write, lambda session, receipt: _recorded(given, session, receipt))
-
-
-def _revises(given: Thought) -> bool:
-    return bool(given.isRevision or (given.isRevision is None and given.revisesThought))
-
-
-def _branches(given: Thought) -> bool:
-    return thoughts.branch_named(given.branchId) != MAIN and given.branchFromThought is not None
 
 
 def _draft(given: Thought, history: History, warn: Warn) -> Step:
@@ -145,8 +140,8 @@ def _recorded(given: Thought, session: Session, receipt: Receipt) -> Recorded:
 
 
 def _javascript_order(key: str) -> int:
-    """The official server lists an object's keys, where whole numbers come first."""
-    whole = key.isascii() and key.isdigit() and len(key) <= 10 and key == str(int(key))
+    """The official server keeps branches in a JavaScript object, which lists integer keys first."""
+    whole = re.fullmatch("0|[1-9][0-9]{0,9}", key)
     return int(key) if whole and int(key) < 2**32 - 1 else 2**32
 
 

@@ -123,9 +123,10 @@ class _Extract:
     def __init__(self, history: History, stages: Sequence[str]) -> None:
         self.cut_short = False
         self._history = history
-        self._tally = tally = history.projection(StageTally)
+        self._tally = history.projection(StageTally)
         self._stages = stages
-        self._branches = sorted(tally.first_on_branch.values(), key=_by_number)
+        firsts = self._tally.first_on_branch.values()
+        self._branches = sorted(firsts, key=lambda step: (number_of(step), step.ordinal))
 
     def content(self) -> Content:
         tally = self._tally
@@ -207,10 +208,10 @@ class _Extract:
 
     def _stage_problems(self) -> list[str]:
         found = [
-            (change.after.ordinal, problem)
+            (after.ordinal, problem)
             for changes in self._tally.changes.values()
-            for change in islice(changes.values(), _LISTED + 1)
-            if (problem := stage_problem(change, self._stages))
+            for before, after in islice(changes.values(), _LISTED + 1)
+            if (problem := stage_problem(before, after, self._stages))
         ]
         return [problem for _, problem in sorted(found)]
 
@@ -223,10 +224,6 @@ class _Extract:
             "thought_count": len(branch.steps),
             "has_conclusion": branch.name in self._tally.concluded_branches,
         }
-
-
-def _by_number(step: Step) -> tuple[int, int]:
-    return number_of(step), step.ordinal
 
 
 def _trim(summary: Summary, budget: int) -> None:

@@ -18,7 +18,7 @@ from seqthink.toolkit.tool import Tool
 from seqthink.toolsets.common import thoughts
 from seqthink.toolsets.staged.analysis import Processed, processed
 from seqthink.views.numbering import REVISES, Numbering, number_of
-from seqthink.views.stages import StageChange, StageTally, advances_mainline, stage_problem
+from seqthink.views.stages import StageTally, advances_mainline, stage_problem
 from seqthink.views.text import clip
 
 Statements = Annotated[list[Annotated[str, Field(max_length=1000)]], Field(max_length=20)]
@@ -54,17 +54,17 @@ def _draft(context: Context, given: ProcessThought, history: History, warn: Warn
     numbering = history.projection(Numbering)
     previous = history.steps[-1] if history.steps else None
     branch = thoughts.branch_named(given.branch_id)
-    # A model that names the main branch has sent the origin only to fill the field.
+    # The main branch has no origin, so a branch_from_thought sent with its name is ignored.
     fork = None if given.branch_id and branch == MAIN else given.branch_from_thought
     next_free = numbering.highest_on.get(branch, (branch != MAIN and fork) or numbering.highest) + 1
+    # Leaving the number out asks for the next one. Only a bad one, such as 0, gets a warning.
+    as_sent = context.arguments.get("thought_number", context.arguments.get("thoughtNumber"))
     sent = {
-        "thought_number": given.thought_number,
+        "thought_number": given.thought_number or (next_free if as_sent is None else None),
         "total_thoughts": given.total_thoughts,
         "next_thought_needed": given.next_thought_needed,
     }
-    number, total, more = thoughts.inferred_counters(
-        warn, sent, next_free, previous, number_is_optional=not _sent_a_number(context)
-    )
+    number, total, more = thoughts.inferred_counters(warn, sent, next_free, previous)
     if numbering.on_branch(branch, number):
         raise JournalError(
             "CONFLICT",
@@ -99,19 +99,13 @@ def _draft(context: Context, given: ProcessThought, history: History, warn: Warn
     )
 
 
-def _sent_a_number(context: Context) -> bool:
-    """Leaving the number out asks for the next one. A bad one, such as 0, gets a warning."""
-    sent = context.arguments
-    return sent.get("thought_number", sent.get("thoughtNumber")) is not None
-
-
 def _stage(stages: Sequence[str], named: str | None, previous: Step | None, warn: Warn) -> str:
     if named is None:
         stage = previous.stage if previous and previous.stage else stages[0]
         warn(f"Recorded with an inferred stage: {stage}.")
         return stage
-    if stage := choose(named, tuple(stages)) or "":
-        return stage
+    if chosen := choose(named, stages):
+        return chosen
     raise JournalError(
         "INVALID_INPUT", f"stage must be one of {', '.join(stages)}; not {quoted(named)}."
     )
@@ -122,7 +116,7 @@ def _check_stage_order(settings: Settings, draft: Step, history: History, warn: 
     if before is None or not advances_mainline(draft):
         return
     stages = settings.stages
-    problem = stage_problem(StageChange(before, draft), stages)
+    problem = stage_problem(before, draft, stages)
     if problem and settings.strict_stages:
         raise JournalError(
             "INVALID_INPUT", f"{problem} Keep stage in this order: {', '.join(stages)}."
@@ -132,9 +126,10 @@ def _check_stage_order(settings: Settings, draft: Step, history: History, warn: 
 
 
 def process_thought_tool(settings: Settings) -> Tool:
+    stages = clip(", ".join(settings.stages), 700)  # a description must stay under 1,024 characters
     return Tool(
         "process_thought",
-        f"Record one numbered thought in a stage: {_listed(settings.stages)}. Returns related "
+        f"Record one numbered thought in a stage: {stages}. Returns related "
         "thoughts and progress. To revise, send is_revision and revises_thought_number; to "
         "branch, branch_from_thought and branch_id.",
         ProcessThought,
@@ -146,7 +141,3 @@ def process_thought_tool(settings: Settings) -> Tool:
         f'"next_thought_needed": true, "stage": "{settings.stages[0]}"}}',
         default_target=targets.Named(SHARED_SESSION),
     )
-
-
-def _listed(stages: Sequence[str]) -> str:
-    return clip(", ".join(stages), 700)  # a description must stay under 1,024 characters
