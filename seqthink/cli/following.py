@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable
-from typing import Protocol
 
 from seqthink.cli.display.screen import Screen
+from seqthink.cli.display.trail import Printer
 from seqthink.clock import now
 from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Record
@@ -14,28 +14,21 @@ _POLL_SECONDS = 0.1
 _SESSIONS_AT_ONCE = 10
 
 
-class Audience(Protocol):
-    screen: Screen
-
-    def take(self, record: Record, *, silently: bool = False) -> None: ...
-
-    def restart(self) -> None: ...
-
-
 class Follower:
-    def __init__(
-        self,
-        log: StoredLog,
-        audience: Audience,
-        was_deleted: Callable[[], bool] = lambda: False,
-        since: str = "",
-    ) -> None:
-        self.last_time = ""  # of the last event taken in
-        self._since = since
-        self._log, self._audience, self.was_deleted = log, audience, was_deleted
+    def __init__(self, journal: Journal, log: StoredLog, printer: Printer, since: str = "") -> None:
+        self.last_time = ""  # of the latest record that was read
+        self._journal, self._log, self._printer, self._since = journal, log, printer, since
+        self._deletions_at_start = self._deletions()
         self._damage: str | None = None
         # A repair renumbers the lines but keeps their times, so times tell what was shown before.
         self._times_shown: set[str] = set()
+
+    def was_deleted(self) -> bool:
+        """Also if a new session has taken its id since, as happens to the staged tools' one."""
+        return self._deletions() > self._deletions_at_start
+
+    def _deletions(self) -> int:
+        return self._journal.logs.deletions(self._log.name) if self._log.is_session else 0
 
     def catch_up(self) -> bool:
         """Show what is new. Returns whether the log is still there."""
@@ -50,37 +43,37 @@ class Follower:
             if error.code not in ("SESSION_CORRUPT", "STORAGE_BUSY"):
                 raise
             if error.code == "SESSION_CORRUPT" and error.message != self._damage:
-                self._audience.screen.remark(f"{error} Waiting for that.")
+                self._printer.screen.remark(f"{error} Waiting for that.")
                 self._damage = error.message
         return True
 
     def _show(self, records: list[Record], from_start: bool) -> None:
         if from_start:
-            self._audience.restart()
+            self._printer.session = None
         shown_before = self._times_shown.copy() if from_start else set()
         for record in records:
             self.last_time = at = record["at"]
-            self._audience.take(record, silently=at < self._since or at in shown_before)
+            self._printer.take(record, silently=at < self._since or at in shown_before)
             self._times_shown.add(at)
 
 
-def follow_session(journal: Journal, log: StoredLog, audience: Audience) -> None:
-    """Until the session is deleted."""
-    follower = _follower(journal, log, audience)
+def follow_session(journal: Journal, log: StoredLog, printer: Printer) -> None:
+    """Runs until the session is deleted."""
+    follower = Follower(journal, log, printer)
     while follower.catch_up():
-        _pause(audience.screen)
-    audience.screen.remark(f"Session {log.name} was deleted.")
+        _pause(printer.screen)
+    printer.screen.remark(f"Session {log.name} was deleted.")
 
 
-def follow_project(journal: Journal, screen: Screen, new_audience: Callable[[], Audience]) -> None:
-    """This project's latest session, and from now on whichever of its sessions is written to."""
+def follow_project(journal: Journal, screen: Screen, new_printer: Callable[[], Printer]) -> None:
+    """Follows this project's latest session, and then whichever of its sessions is written to."""
     followers: dict[str, Follower] = {}
     began, current = now(), None
 
     def turn_to(session_id: str, since: str) -> str:
         if session_id not in followers or followers[session_id].was_deleted():
             log = journal.logs.of_session(session_id)
-            followers[session_id] = _follower(journal, log, new_audience(), since)
+            followers[session_id] = Follower(journal, log, new_printer(), since)
         elif session_id != current:
             screen.remark(f"Back in session {session_id}.")
         return session_id
@@ -99,18 +92,12 @@ def follow_project(journal: Journal, screen: Screen, new_audience: Callable[[], 
     screen.remark(f"Session {current} was deleted.")
 
 
-def _follower(journal: Journal, log: StoredLog, audience: Audience, since: str = "") -> Follower:
-    deletions = journal.logs.deletions(log.name)
-    # The id may be in use again by the next look, as the staged tools' shared one often is.
-    return Follower(log, audience, lambda: journal.logs.deletions(log.name) > deletions, since)
-
-
-def follow_calls(journal: Journal, audience: Audience) -> None:
+def follow_calls(journal: Journal, printer: Printer) -> None:
     followers: dict[str, Follower] = {}
     while True:
         for month in journal.logs.of_calls():
-            followers.setdefault(month.name, Follower(month, audience)).catch_up()
-        _pause(audience.screen)
+            followers.setdefault(month.name, Follower(journal, month, printer)).catch_up()
+        _pause(printer.screen)
 
 
 def _pause(screen: Screen) -> None:

@@ -24,7 +24,7 @@ class ExportedLog(NamedTuple):
 
 
 def log_named(journal: Journal, name: str | None) -> LogSource:
-    """An id comes first, then a file, then a prefix or a title's fragment."""
+    """Tries the name as a session id, then as a file, then as part of an id or a title."""
     if name and not journal.sessions.has_log(name) and os.path.isfile(name):
         return ExportedLog(name)
     try:

@@ -30,7 +30,7 @@ class EventNumber(NamedTuple):
 
 
 class Period(NamedTuple):
-    """A time stands for its whole day, minute or second, so one copied from the trail fits."""
+    """A given time covers its whole day, minute or second, as the trail shows only seconds."""
 
     start: datetime
     end: datetime

@@ -70,7 +70,8 @@ def demo_command() -> None:
 
 
 def _run(folder: Path, journal: Journal) -> None:
-    from seqthink.cli.commands.replay import print_trail
+    from seqthink.cli.display.screen import Screen
+    from seqthink.cli.display.trail import Printer
 
     _heading("1. An agent investigates, through a real MCP client and the real server")
     session_id = asyncio.run(_investigate(folder))
@@ -85,7 +86,10 @@ def _run(folder: Path, journal: Journal) -> None:
 
     _heading("4. A person audits it with `seqthink replay`")
     events = list(journal.events(session_id))
-    print_trail(events)
+    with Screen() as screen:
+        printer = Printer(screen)
+        for event in events:
+            printer.take(event)
 
     steps = journal.load(session_id).history.steps
     if len(steps) != len(_BEFORE_THE_KILL) + 1 or all(

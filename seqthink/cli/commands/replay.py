@@ -1,85 +1,24 @@
 """`seqthink replay`."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import chain
 
 import click
-import orjson
 
-from seqthink.cli.display.inert import inert_json
 from seqthink.cli.display.phrases import heading, local_time, torn_tail, zone_note
 from seqthink.cli.display.screen import Screen
-from seqthink.cli.display.trail import Trail
+from seqthink.cli.display.trail import CallPrinter, Printer
 from seqthink.cli.display.views import STRUCTURE_DISPLAYS, show_brief
 from seqthink.cli.following import follow_calls, follow_project, follow_session
 from seqthink.cli.logs import log_named, session_at
 from seqthink.cli.moments import EventNumber, Moment, at_option, read_moment, until
 from seqthink.cli.options import json_option, print_json, with_journal
-from seqthink.domain.codec import decode
 from seqthink.domain.errors import unknown_session
-from seqthink.domain.events import Record
-from seqthink.domain.session import Session, evolve, evolve_with_receipt
 from seqthink.journal import Journal, LogSource, StoredLog
 from seqthink.views.structures import STRUCTURES
 from seqthink.views.text import counted
 
 _EXCLUSIVE = (("view", "since"), ("view", "follow"), ("view", "calls"), ("at", "follow"))
-
-
-class _Printer:
-    """Folds in every event of a session, and prints those from `since` on."""
-
-    def __init__(self, screen: Screen, since: Moment | None = None, as_json: bool = False) -> None:
-        self.screen = screen
-        self.session: Session | None = None
-        self._since = since
-        self._trail = None if as_json else Trail(screen)
-
-    def take(self, record: Record, *, silently: bool = False) -> None:
-        entry = decode(record)
-        if silently or not self._is_due(record):
-            self.session = evolve(self.session, entry)
-        elif self._trail:
-            self.session, receipt = evolve_with_receipt(self.session, entry)
-            self._trail.show(entry, self.session, receipt.recheck)
-        else:
-            self.session = evolve(self.session, entry)
-            self._print_json(record)
-
-    def restart(self) -> None:
-        self.session = None
-
-    def _is_due(self, record: Record) -> bool:
-        if self._since and self._since.has_begun(record):
-            self._since = None  # so that a clock that was set back hides no later event
-        return self._since is None
-
-    def _print_json(self, record: Record) -> None:
-        self.screen.write(inert_json(orjson.dumps(record).decode()))
-
-
-class _CallPrinter(_Printer):
-    """The call log builds no session."""
-
-    about = ""  # the start of a session's id
-
-    def take(self, record: Record, *, silently: bool = False) -> None:
-        is_about = record.get("session_id", "").startswith(self.about)
-        if silently or not is_about or not self._is_due(record):
-            return
-        if self._trail:
-            self._trail.show(decode(record), None, ())
-        else:
-            self._print_json(record)
-
-
-def print_trail(events: Iterable[Record]) -> None:
-    """Print a session's events as `seqthink replay` does."""
-    with Screen() as screen:
-        printer = _Printer(screen)
-        for event in events:
-            printer.take(event)
 
 
 @click.command("replay")
@@ -121,38 +60,38 @@ def replay_command(
         if given[first] and given[second]:
             raise click.UsageError(f"--{first} and --{second} do not go together. Leave one out.")
     # Ctrl-C is how following ends. Anywhere else it cuts the work short, and the exit code says so.
-    with Screen() as screen, suppress(*[KeyboardInterrupt] * follow):
+    with Screen() as screen, suppress(KeyboardInterrupt) if follow else nullcontext():
         if calls:
             if isinstance(at, EventNumber) or isinstance(since, EventNumber):
                 raise click.UsageError("--calls numbers each month's events anew. Give a time.")
-            printer = _CallPrinter(screen, since, as_json)
+            printer = CallPrinter(screen, since, as_json)
             printer.about = name or ""
             _replay_calls(journal, printer, at, follow)
             return
         if follow and name is None:
-            follow_project(journal, screen, lambda: _Printer(screen, since, as_json))
+            follow_project(journal, screen, lambda: Printer(screen, since, as_json))
             return
         log = log_named(journal, name)
         if view:
             _replay_view(journal, screen, log, view, at, as_json)
         elif not follow:
-            _replay_session(log, _Printer(screen, since, as_json), at)
+            _replay_session(log, Printer(screen, since, as_json), at)
         elif isinstance(log, StoredLog):
-            follow_session(journal, log, _Printer(screen, since, as_json))
+            follow_session(journal, log, Printer(screen, since, as_json))
         else:
             raise click.UsageError("--follow watches a session of the store, not a file.")
         if log.torn_bytes and not follow:
             screen.remark(torn_tail(log.torn_bytes))
 
 
-def _replay_session(log: LogSource, printer: _Printer, at: Moment | None) -> None:
+def _replay_session(log: LogSource, printer: Printer, at: Moment | None) -> None:
     for event in until(at, log.records()):
         printer.take(event)
     if printer.session is None:
         raise unknown_session(log.name, "`seqthink list`")
 
 
-def _replay_calls(journal: Journal, printer: _Printer, at: Moment | None, follow: bool) -> None:
+def _replay_calls(journal: Journal, printer: Printer, at: Moment | None, follow: bool) -> None:
     if follow:
         follow_calls(journal, printer)
     logs = journal.logs.of_calls()

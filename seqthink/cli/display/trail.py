@@ -1,9 +1,10 @@
-"""The audit trail: an entry for each event, with what followed from it at the time."""
+"""Printing the audit trail: each event, with the rechecks that it caused at the time."""
 
 from collections.abc import Sequence
 
 import orjson
 
+from seqthink.cli.display.inert import inert_json
 from seqthink.cli.display.phrases import (
     citation,
     few,
@@ -15,10 +16,12 @@ from seqthink.cli.display.phrases import (
     zone_note,
 )
 from seqthink.cli.display.screen import Screen, Span, Style
+from seqthink.cli.moments import Moment
 from seqthink.domain import events
-from seqthink.domain.events import Analysis, Completion, Entry, Event
+from seqthink.domain.codec import decode
+from seqthink.domain.events import Analysis, Completion, Entry, Event, Record
 from seqthink.domain.history import History
-from seqthink.domain.session import Session
+from seqthink.domain.session import Session, evolve, evolve_with_receipt
 from seqthink.domain.steps import MAIN, Step
 from seqthink.views.status import recheck_reasons
 from seqthink.views.text import counted
@@ -43,6 +46,50 @@ _HEADLINES: dict[type, Span] = {
     events.SessionDeleted: ("DELETED", "alarm"),
 }
 _LINK_STYLES: dict[str, Style] = {"refutes": "bad", "confirms": "good", "resolves": "good"}
+
+
+class Printer:
+    """Replays every record of a session, and prints those from `since` on."""
+
+    def __init__(self, screen: Screen, since: Moment | None = None, as_json: bool = False) -> None:
+        self.screen = screen
+        self.session: Session | None = None
+        self._since = since
+        self._trail = None if as_json else Trail(screen)
+
+    def take(self, record: Record, *, silently: bool = False) -> None:
+        entry = decode(record)
+        if silently or not self._is_due(record):
+            self.session = evolve(self.session, entry)
+        elif self._trail:
+            self.session, receipt = evolve_with_receipt(self.session, entry)
+            self._trail.show(entry, self.session, receipt.recheck)
+        else:
+            self.session = evolve(self.session, entry)
+            self._print_json(record)
+
+    def _is_due(self, record: Record) -> bool:
+        if self._since and self._since.has_begun(record):
+            self._since = None  # so that a clock that was set back hides no later event
+        return self._since is None
+
+    def _print_json(self, record: Record) -> None:
+        self.screen.write(inert_json(orjson.dumps(record).decode()))
+
+
+class CallPrinter(Printer):
+    """Prints the call log, whose records belong to no one session."""
+
+    about = ""  # if set, only the calls about a session whose id starts with this
+
+    def take(self, record: Record, *, silently: bool = False) -> None:
+        is_about = record.get("session_id", "").startswith(self.about)
+        if silently or not is_about or not self._is_due(record):
+            return
+        if self._trail:
+            self._trail.show(decode(record), None, ())
+        else:
+            self._print_json(record)
 
 
 class Trail:
@@ -201,11 +248,8 @@ def _stamp(entry: Entry) -> str:
     if author["role"] == "person":
         client = f"{short(author.get('name', 'a person'), 40)} · "
     elif "id" in author:  # the end of an id is what tells a sub-agent from its parent
-        client += (
-            f"caller …{author['id'][-8:]} · "
-            if len(author["id"]) > 12
-            else f"caller {author['id']} · "
-        )
+        caller = author["id"] if len(author["id"]) <= 12 else f"…{author['id'][-8:]}"
+        client += f"caller {caller} · "
     return f"{local_time(entry.at)}  {client}{short(entry.tool, 40)}"
 
 
