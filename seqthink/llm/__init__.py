@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from seqthink.toolkit.toolbox import Toolbox
 
 
-class ModelOptions(NamedTuple):
+class ModelOptions(NamedTuple):  # `serve` fills these from its options of the same names
     analyze_with: str | None
     refine_with: str | None
     embed_with: str | None
-    url: str | None
+    model_url: str | None
     env_file: str | None
-    timeout_seconds: float
+    model_timeout: float
 
 
 def with_models(toolbox: "Toolbox", options: ModelOptions) -> "Wrapper":
@@ -35,7 +35,7 @@ def with_models(toolbox: "Toolbox", options: ModelOptions) -> "Wrapper":
         raise JournalError(
             "INVALID_INPUT", "--refine-with refines another model's answer. Add --analyze-with."
         )
-    if not 0 < options.timeout_seconds < math.inf:
+    if not 0 < options.model_timeout < math.inf:
         raise JournalError("INVALID_INPUT", "--model-timeout must be a number of seconds above 0.")
     from seqthink.llm.enrichment import wrapper_for
 

@@ -29,7 +29,7 @@ def wrapper_for(toolbox: Toolbox, options: ModelOptions) -> Wrapper:
             # Nothing is awaited before this, so calls reach the journal in the order they came.
             reply = await inner(request, name, arguments)
             if reply.result is not None and not reply.error and name in enrichers:
-                deadline = Deadline(options.timeout_seconds)
+                deadline = Deadline(options.model_timeout)
                 if warnings := await _attempt(enrichers[name], reply, reply.result, deadline):
                     reply.result.setdefault("warnings", []).extend(warnings)
             return reply
@@ -53,7 +53,7 @@ async def _attempt(
 
 def _enrichers(toolbox: Toolbox, options: ModelOptions) -> dict[str, Enricher]:
     journal = toolbox.journal
-    endpoint = Endpoint(Access(options.url, options.env_file))
+    endpoint = Endpoint(Access(options.model_url, options.env_file))
     enrichers: dict[str, Enricher] = {}
     if options.analyze_with:
         _require(toolbox, "--analyze-with", {"sequentialthinking": "sequential"})

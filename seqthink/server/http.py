@@ -34,13 +34,13 @@ _QUIET_SECONDS = 0.05
 _CLOSING_SECONDS = 2  # for event streams to end, once every call is answered
 
 
-class HttpOptions(NamedTuple):
+class HttpOptions(NamedTuple):  # `serve` fills these from its options of the same names
     transport: str
     host: str
     port: int
     no_auth: bool
-    allow_nonlocal: bool
-    allowed_hosts: Sequence[str]
+    allow_nonlocal_http: bool
+    allowed_host: Sequence[str]
     drain_seconds: float
 
 
@@ -48,7 +48,7 @@ def serve_http(
     toolbox: Toolbox, make_server: Callable[[Runner], Server[Any]], options: HttpOptions
 ) -> None:
     _check_exposure(options)
-    security = http_access.security_settings(options.host, options.allowed_hosts)
+    security = http_access.security_settings(options.host, options.allowed_host)
     with http_access.listen(options.host, options.port) as listener:
         token = None if options.no_auth else http_access.token_for(toolbox.journal)
         address = f"{http_access.in_url(options.host)}:{listener.getsockname()[1]}"
@@ -84,7 +84,7 @@ def _check_exposure(options: HttpOptions) -> None:
             f"--no-auth works on loopback only, and --host is {quoted(options.host)}. "
             "Leave out one of the two.",
         )
-    if not options.allow_nonlocal:
+    if not options.allow_nonlocal_http:
         raise JournalError(
             "INVALID_INPUT",
             f"--host {quoted(options.host)} is not loopback, so the token and the notes would "

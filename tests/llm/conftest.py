@@ -48,7 +48,7 @@ def extra():
 @pytest.fixture
 def serve(extra, journal, endpoint):
     def served(journal=journal, **options):
-        usual = ModelOptions(None, None, None, endpoint.url, None, timeout_seconds=30)
+        usual = ModelOptions(None, None, None, endpoint.url, None, model_timeout=30)
         return Served(journal, usual._replace(**options))
 
     return served

@@ -63,7 +63,7 @@ def no_sockets(monkeypatch):
     ],
 )
 async def test_each_key_goes_to_its_own_host_only(serve, keys, unsent, no_sockets, url, key):
-    await serve(analyze_with="first", url=url).think("Routed.")
+    await serve(analyze_with="first", model_url=url).think("Routed.")
     (request,) = unsent
     assert request.headers["authorization"] == f"Bearer {key}"
     cap = "max_completion_tokens" if key == "openai-value" else "max_tokens"
@@ -80,7 +80,7 @@ async def test_a_hosted_provider_is_sent_nothing_without_its_key(
     serve, keys, unsent, no_sockets, monkeypatch
 ):
     monkeypatch.delenv("OPENROUTER_API_KEY")
-    result = await serve(analyze_with="first", url=OPENROUTER).think("Kept.")
+    result = await serve(analyze_with="first", model_url=OPENROUTER).think("Kept.")
     assert "OPENROUTER_API_KEY is in neither" in result["warnings"][0]
     assert unsent == []
 
@@ -157,7 +157,7 @@ async def test_no_env_file_is_read_unless_named(serve, endpoint, project):
 )
 def test_a_bad_url_is_refused_without_repeating_it(serve, url):
     with refused("INVALID_INPUT", "--model-url must be") as refusal:
-        serve(analyze_with="first", url=url)
+        serve(analyze_with="first", model_url=url)
     assert "hunter2" not in str(refusal.value)
 
 

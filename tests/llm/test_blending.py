@@ -102,7 +102,7 @@ async def test_nothing_is_sent_when_there_is_nothing_to_compare(served, endpoint
     ],
 )
 async def test_without_the_endpoint_results_are_lexical_and_say_so(serve, endpoint, answer):
-    served = serve(embed_with="vectors", timeout_seconds=0.05 if answer.held else 30)
+    served = serve(embed_with="vectors", model_timeout=0.05 if answer.held else 30)
     endpoint.will(answer, answer)
     await process(served, "The checkout page is slow.")
     result = await process(served, "The checkout page is sluggish.")

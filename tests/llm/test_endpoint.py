@@ -72,7 +72,7 @@ async def test_an_answer_that_was_cut_says_so(serve, endpoint, journal, answer, 
 
 async def test_a_time_out_is_a_warning(serve, endpoint, journal):
     endpoint.will(Answer(held=True))
-    result = await serve(analyze_with="first", timeout_seconds=0.05).think("Kept.")
+    result = await serve(analyze_with="first", model_timeout=0.05).think("Kept.")
     check_only_the_thought_is_kept(journal, result, "within 0.05 s (--model-timeout)")
 
 

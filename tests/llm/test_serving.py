@@ -92,7 +92,7 @@ def test_a_flag_without_the_extra_names_the_install_command(tools, endpoint, mon
         ({"refine_with": "second"}, "Add --analyze-with"),
         ({"analyze_with": "first"}, "Add sequential to --tools"),
         ({"embed_with": "vectors"}, "Add notes or staged to --tools"),
-        ({"embed_with": "vectors", "timeout_seconds": float("nan")}, "--model-timeout"),
+        ({"embed_with": "vectors", "model_timeout": float("nan")}, "--model-timeout"),
     ],
 )
 def test_options_that_could_do_nothing_are_refused(extra, journal, endpoint, options, fix):

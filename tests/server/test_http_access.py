@@ -25,9 +25,9 @@ ON_LOOPBACK = HttpOptions("streamable-http", "127.0.0.1", 0, False, False, (), 1
     [
         ({"host": "0.0.0.0"}, "add --allow-nonlocal-http"),
         ({"host": "0.0.0.0", "no_auth": True}, "loopback only"),
-        ({"host": "0.0.0.0", "no_auth": True, "allow_nonlocal": True}, "loopback only"),
-        ({"allowed_hosts": ["https://notes.example"]}, "takes a name"),
-        ({"allowed_hosts": ["*"]}, "takes a name"),
+        ({"host": "0.0.0.0", "no_auth": True, "allow_nonlocal_http": True}, "loopback only"),
+        ({"allowed_host": ["https://notes.example"]}, "takes a name"),
+        ({"allowed_host": ["*"]}, "takes a name"),
     ],
 )
 def test_a_refused_combination_names_its_fix_before_it_listens(tools, monkeypatch, change, advice):

@@ -112,13 +112,14 @@ def serve_command(ctx: click.Context, /, **options: Any) -> None:
 
         ctx.invoke(doctor_command, store=options["store"], project=options["project"])
         return
+    options["drain_seconds"] = _drain_seconds(options)
     pipes = None
     if options["transport"] == "stdio":
         for name in ("host", "port"):
             if ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE and sys.stdin.isatty():
                 raise click.UsageError(f"--{name} needs --transport streamable-http.")
         bound_stderr()
-        pipes = Pipes(_drain_seconds(options))
+        pipes = Pipes(options["drain_seconds"])
         pipes.start()  # before the slow imports, so that an early signal loses no call
     load_quickly()
 
@@ -173,15 +174,7 @@ def _models(toolbox: "Toolbox", options: dict[str, Any]) -> "Wrapper | None":
         return None
     from seqthink.llm import ModelOptions, with_models
 
-    chosen = ModelOptions(
-        analyze_with=options["analyze_with"],
-        refine_with=options["refine_with"],
-        embed_with=options["embed_with"],
-        url=options["model_url"],
-        env_file=options["env_file"],
-        timeout_seconds=options["model_timeout"],
-    )
-    return with_models(toolbox, chosen)
+    return with_models(toolbox, ModelOptions._make(options[flag] for flag in ModelOptions._fields))
 
 
 def _serve_http(
@@ -190,13 +183,5 @@ def _serve_http(
     from seqthink.server.app import build_server
     from seqthink.server.http import HttpOptions, serve_http
 
-    chosen = HttpOptions(
-        transport=options["transport"],
-        host=options["host"],
-        port=options["port"],
-        no_auth=options["no_auth"],
-        allow_nonlocal=options["allow_nonlocal_http"],
-        allowed_hosts=options["allowed_host"],
-        drain_seconds=_drain_seconds(options),
-    )
+    chosen = HttpOptions._make(options[flag] for flag in HttpOptions._fields)
     serve_http(toolbox, partial(build_server, toolbox, instructions, wrap), chosen)
