@@ -30,7 +30,7 @@ class Analyst:
         self._endpoint = endpoint
         self._models = models
         self._turns = Turns()
-        # Thought 1, sent again, starts another chain. This finds the one that it started before.
+        # A retried first thought starts a new session. This holds the session of its earlier try.
         self._openings: dict[int, str] = {}
 
     async def analyse(self, reply: Reply, result: dict[str, Any], deadline: Deadline) -> list[str]:
@@ -47,7 +47,7 @@ class Analyst:
     async def _run_stages(
         self, session_id: str, step: Step, call: Call, result: dict[str, Any], deadline: Deadline
     ) -> list[str]:
-        stored, material = await run_sync(self._look, session_id, step)
+        stored, material = await run_sync(self._read, session_id, step)
         if twin := self._chain_opened_alike(session_id, step):
             stored = await run_sync(self._stored_at_end_of, twin, step) | stored
         access = self._endpoint.access
@@ -73,7 +73,7 @@ class Analyst:
                 return [f"The thought is recorded, but its {stage} is not: {error}"]
         return []
 
-    def _look(self, session_id: str, step: Step) -> tuple[Stored, str]:
+    def _read(self, session_id: str, step: Step) -> tuple[Stored, str]:
         with self._journal.reading(session_id) as session:
             stored = _stored_for(session, step)
             earlier = prompts.earlier_thoughts(session.history, step)
@@ -90,7 +90,7 @@ class Analyst:
         return before
 
     def _stored_at_end_of(self, session_id: str, step: Step) -> Stored:
-        """Nothing if that chain went on: the same opening is then a new start, not a retry."""
+        """The earlier try's answers. If that session has gone on since, this is no retry."""
         with suppress(JournalError), self._journal.sessions.glance(session_id) as session:
             for last in session.history.steps[-1:]:
                 if _identity(last) == _identity(step):
@@ -99,7 +99,7 @@ class Analyst:
 
 
 def _identity(step: Step) -> tuple[object, ...]:
-    """The official tool has no retry key, so a retry is the same thought once more."""
+    """The official tool has no retry key, so a thought that repeats these counts as a retry."""
     return step.number, step.branch, step.text, repr(step.details)
 
 
@@ -108,7 +108,7 @@ def _own(session: Session, step: Step) -> Stored:
 
 
 def _borrowed(session: Session, lender: Step, step: Step) -> Stored:
-    """Without the usage, as nothing is paid for the copy."""
+    """The lender's analyses as this step's, without `usage`, because a copy costs no tokens."""
     return {
         stage: {"step": step.id, "stage": stage, "model": lent["model"], "text": lent["text"]}
         for stage, lent in _own(session, lender).items()

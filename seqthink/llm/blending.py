@@ -24,7 +24,7 @@ T = TypeVar("T")
 _SESSIONS_PER_SEARCH = 200
 _STEPS_PER_SEARCH = 5000
 _LEAST_SIMILARITY = 0.3
-# With the usual offset of 60, any step found both ways would beat an exact match found by words.
+# Not the usual 60, with which any step in both rankings would beat the best match by words.
 _RANK_OFFSET = 2
 
 

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any, NamedTuple
+from typing import Any
 
 import anyio
 import httpx2
@@ -21,17 +21,13 @@ ANSWER_CHARS = 8000
 CUT_OFF = " [cut off at the length limit]"
 _ANSWER_TOKENS = 2048
 _EXPLANATION_CHARS = 200
-_LONGEST_WAIT_SECONDS = 10  # asked to wait longer, a tool call goes on without the model
+_LONGEST_WAIT_SECONDS = 10  # if asked to wait longer, a call goes on without the model
 _LONGEST_PAUSE_SECONDS = 600
 _USAGE = ("prompt_tokens", "completion_tokens", "total_tokens")
 _CAUSES = {402: "the account is out of credit", 429: "the rate limit was reached"}
 
+Answer = tuple[str, dict[str, int]]  # the text, and the tokens used
 Vector = tuple[float, ...]  # scaled to a Euclidean length of 1
-
-
-class Answer(NamedTuple):
-    text: str
-    usage: dict[str, int]
 
 
 class Endpoint:
@@ -49,7 +45,7 @@ class Endpoint:
         )
 
     async def complete(self, model: str, task: str, material: str, deadline: Deadline) -> Answer:
-        # OpenAI's newer models refuse the older name, and some local servers know only that.
+        # OpenAI's newer models refuse `max_tokens`, while some local servers know no other name.
         cap = "max_completion_tokens" if self.access.key_name == OPENAI_KEY else "max_tokens"
         messages = [{"role": "system", "content": task}, {"role": "user", "content": material}]
         request = {"model": model, "messages": messages, cap: _ANSWER_TOKENS}
@@ -63,7 +59,7 @@ class Endpoint:
                 text = self.access.cleaned(text.strip(), ANSWER_CHARS + 1)
                 if choice.get("finish_reason") == "length" or len(text) > ANSWER_CHARS:
                     text = text[: ANSWER_CHARS - len(CUT_OFF)] + CUT_OFF
-                return Answer(text, _usage(body))
+                return text, _usage(body)
             case [{"finish_reason": "length"}, *_]:
                 raise ModelError(f"the model used its {_ANSWER_TOKENS} tokens before it answered")
         raise ModelError("the answer was empty")

@@ -28,27 +28,21 @@ def wrapper_for(toolbox: Toolbox, options: ModelOptions) -> Wrapper:
         async def run(request: RequestContext, name: str, arguments: dict[str, Any]) -> Reply:
             # Nothing is awaited before this, so calls reach the journal in the order they came.
             reply = await inner(request, name, arguments)
-            if reply.result is not None and not reply.error and name in enrichers:
-                deadline = Deadline(options.model_timeout)
-                if warnings := await _attempt(enrichers[name], reply, reply.result, deadline):
-                    reply.result.setdefault("warnings", []).extend(warnings)
+            if reply.result is None or reply.error or name not in enrichers:
+                return reply
+            deadline = Deadline(options.model_timeout)
+            try:
+                warnings = await enrichers[name](reply, reply.result, deadline)
+            except Exception as error:  # the tool has succeeded, and nothing may hide that
+                _log.error("the models' work on %s failed: %s", name, type(error).__name__)
+                warnings = [f"The call succeeded, but without the models: {type(error).__name__}"]
+            if warnings:
+                reply.result.setdefault("warnings", []).extend(warnings)
             return reply
 
         return run
 
     return wrap
-
-
-async def _attempt(
-    enrich: Enricher, reply: Reply, result: dict[str, Any], deadline: Deadline
-) -> list[str]:
-    try:
-        return await enrich(reply, result, deadline)
-    except Exception as error:  # the tool has succeeded, and nothing may hide that
-        _log.error(
-            "the models' work on %s failed: %s", reply.context.call.tool, type(error).__name__
-        )
-        return [f"The call succeeded, but without the models: {type(error).__name__}"]
 
 
 def _enrichers(toolbox: Toolbox, options: ModelOptions) -> dict[str, Enricher]:

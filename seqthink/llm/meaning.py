@@ -17,7 +17,7 @@ _MAY_MEAN_TOO_LONG = (400, 413, 422, 500)
 _TEXTS_PER_REQUEST = 32
 _TEXTS_PER_CALL = 256
 
-Texts = Mapping[str, Sequence[str]]  # by session, the most wanted first
+Texts = Mapping[str, Sequence[str]]  # by session, in the order in which to embed them
 
 
 class Nearness(NamedTuple):
@@ -35,7 +35,7 @@ class Embedder:
     async def nearness(
         self, query: str, texts: Texts, deadline: Deadline, step_of: str | None = None
     ) -> Nearness:
-        """`step_of` names the session of a query that is itself a step, and so worth keeping."""
+        """If the query is a step, `step_of` names its session, and its vector is cached there."""
         (vector,) = await self._embed([query], deadline)
         space = f"{self._endpoint.access.url} {self._model}"
         comparison = _Comparison(self._journal.vectors(space, len(vector)), vector, texts)
@@ -76,7 +76,7 @@ class Embedder:
 
 
 class _Comparison:
-    """One query against many texts, as their vectors come to hand."""
+    """One query against many texts, scored as their vectors arrive."""
 
     def __init__(self, cache: VectorCache, query: Vector, texts: Texts) -> None:
         self.cache = cache

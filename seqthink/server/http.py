@@ -100,7 +100,7 @@ def _app(transport: str, server: Server[Any], security: TransportSecuritySetting
     else:
         app = server.streamable_http_app(
             streamable_http_path=_PATHS[transport],
-            json_response=True,  # no tool streams
+            json_response=True,  # no tool streams its result
             max_request_body_size=limits.REQUEST_BYTES,
             transport_security=security,
         )
@@ -155,7 +155,7 @@ class _WebServer(uvicorn.Server):
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield
+        yield  # `serve_http` handles the signals
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets=[])  # with no socket, uvicorn leaves the accepting to us

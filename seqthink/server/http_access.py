@@ -20,7 +20,7 @@ _FITS_A_HEADER = re.compile(r"[!-~]+")
 
 class Token(NamedTuple):
     secret: str
-    shown_as: str  # where to find it; the secret itself only if it is kept nowhere
+    shown_as: str  # where it is kept, or the secret itself if it is kept nowhere
 
 
 def is_loopback(host: str) -> bool:

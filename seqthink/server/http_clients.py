@@ -1,4 +1,4 @@
-"""Running the calls of many clients, each with implicit state of its own."""
+"""Running the calls of many clients, each of which has its own current session."""
 
 import asyncio
 import weakref
@@ -43,9 +43,9 @@ class Clients:
             return await anyio.to_thread.run_sync(call)
 
     def _client_of(self, request: RequestContext) -> _Client:
-        """A client is known by the handshake that the SDK keeps for its MCP session.
+        """Finds the client by the handshake object that the SDK keeps for its MCP session.
 
-        So no header can name another's state, and the state goes when the SDK ends the session.
+        Unlike a header, that cannot be forged, and it is freed when the SDK ends the session.
         """
         handshake = request.session.client_params
         if handshake is None or request.protocol_version not in HANDSHAKE_PROTOCOL_VERSIONS:
@@ -57,10 +57,10 @@ class Clients:
         return self._by_handshake[key]
 
     def _needs_a_turn(self, name: str, arguments: dict[str, Any]) -> bool:
-        """Two writes that each leave their session implicit must not each start one.
+        """Writes that name no session run one at a time, or each would start a session.
 
-        A read, or a step for a named session, at most notes which session is current. Those run
-        at once, so that one locked session does not stall the same client's work on another.
+        Reads, and steps for a named session, cannot start one. They run at once, so that one
+        locked session does not stall the same client's work on another.
         """
         tool = self._toolbox.tools.get(name)
         if tool is None or tool.effect == "reads":

@@ -15,7 +15,7 @@ class SessionCap:
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._requests: dict[str, int] = {}  # under way, by session; least recently used first
+        self._requests: dict[str, int] = {}  # how many are running, by session, oldest use first
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         named = Headers(scope=scope).get(_HEADER) if scope["type"] == "http" else None
@@ -46,7 +46,7 @@ class SessionCap:
             if idle is None:
                 return
             del self._requests[idle]
-            # The request that its client should have sent is the SDK's only public way to end it.
+            # The SDK has no call that ends a session, so send it the client's DELETE request.
             headers = [(b"host", b"localhost"), (_HEADER.encode(), idle.encode())]
             await self._app({**opening, "method": "DELETE", "headers": headers}, _no_body, _ignore)
 
