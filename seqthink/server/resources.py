@@ -1,7 +1,7 @@
 """Each session's views as MCP resources, and a prompt that resumes a session."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio.to_thread
 import orjson
@@ -13,60 +13,33 @@ from seqthink.journal import Journal
 from seqthink.views.structures import STRUCTURES
 from seqthink.views.text import one_line
 
-T = TypeVar("T")
-
 _PREFIX = "seqthink://sessions/"
 _VIEWS = {"resume": "text/markdown", **dict.fromkeys(STRUCTURES, "application/json")}
 _SESSIONS_PER_PAGE = 25
 
 
 def register(server: Server[Any], journal: Journal) -> None:
-    async def list_resources(request: object, params: types.PaginatedRequestParams) -> Any:
-        return await _answer(lambda: _resource_page(journal, params.cursor))
+    def serve(method: str, params_type: type[Any], answer: Callable[[Journal, Any], Any]) -> None:
+        async def handle(request: object, params: object) -> Any:
+            try:
+                return await anyio.to_thread.run_sync(answer, journal, params)
+            except JournalError as error:
+                ours = error.code.startswith("STORAGE")
+                code = types.INTERNAL_ERROR if ours else types.INVALID_PARAMS
+                raise MCPError(code, str(error)) from None
 
-    async def list_templates(request: object, params: object) -> Any:
-        template = types.ResourceTemplate(
-            name="session-view",
-            uri_template=_PREFIX + "{session_id}/{view}",
-            description=f"One view of a session: {', '.join(_VIEWS)}.",
-        )
-        return types.ListResourceTemplatesResult(resource_templates=[template])
+        server.add_request_handler(method, params_type, handle)
 
-    async def read_resource(request: object, params: types.ReadResourceRequestParams) -> Any:
-        return await _answer(lambda: _read(journal, params.uri))
-
-    async def list_prompts(request: object, params: object) -> Any:
-        which = types.PromptArgument(
-            name="session_id",
-            description="An id or a part of the title. Default: this project's latest.",
-            required=False,
-        )
-        prompt = types.Prompt(
-            name="resume", description="Continue a session from its brief.", arguments=[which]
-        )
-        return types.ListPromptsResult(prompts=[prompt])
-
-    async def get_prompt(request: object, params: types.GetPromptRequestParams) -> Any:
-        return await _answer(lambda: _prompt(journal, params))
-
-    paged = types.PaginatedRequestParams
-    server.add_request_handler("resources/list", paged, list_resources)
-    server.add_request_handler("resources/templates/list", paged, list_templates)
-    server.add_request_handler("resources/read", types.ReadResourceRequestParams, read_resource)
-    server.add_request_handler("prompts/list", paged, list_prompts)
-    server.add_request_handler("prompts/get", types.GetPromptRequestParams, get_prompt)
+    serve("resources/list", types.PaginatedRequestParams, _resources)
+    serve("resources/templates/list", types.PaginatedRequestParams, lambda *_: _templates())
+    serve("resources/read", types.ReadResourceRequestParams, _read)
+    serve("prompts/list", types.PaginatedRequestParams, lambda *_: _prompts())
+    serve("prompts/get", types.GetPromptRequestParams, _prompt)
 
 
-async def _answer(work: Callable[[], T]) -> T:
-    try:
-        return await anyio.to_thread.run_sync(work)
-    except JournalError as error:
-        ours = error.code.startswith("STORAGE")
-        raise MCPError(types.INTERNAL_ERROR if ours else types.INVALID_PARAMS, str(error)) from None
-
-
-def _resource_page(journal: Journal, cursor: str | None) -> types.ListResourcesResult:
-    sessions = journal.sessions.page(all_projects=False, after=cursor, limit=_SESSIONS_PER_PAGE + 1)
+def _resources(journal: Journal, params: types.PaginatedRequestParams) -> types.ListResourcesResult:
+    limit = _SESSIONS_PER_PAGE + 1
+    sessions = journal.sessions.page(all_projects=False, after=params.cursor, limit=limit)
     page = sessions[:_SESSIONS_PER_PAGE]
     resources = [
         types.Resource(
@@ -83,7 +56,17 @@ def _resource_page(journal: Journal, cursor: str | None) -> types.ListResourcesR
     return types.ListResourcesResult(resources=resources, next_cursor=next_cursor)
 
 
-def _read(journal: Journal, uri: str) -> types.ReadResourceResult:
+def _templates() -> types.ListResourceTemplatesResult:
+    template = types.ResourceTemplate(
+        name="session-view",
+        uri_template=_PREFIX + "{session_id}/{view}",
+        description=f"One view of a session: {', '.join(_VIEWS)}.",
+    )
+    return types.ListResourceTemplatesResult(resource_templates=[template])
+
+
+def _read(journal: Journal, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+    uri = params.uri
     session_id, _, view = uri.removeprefix(_PREFIX).partition("/")
     if not uri.startswith(_PREFIX) or view not in _VIEWS:
         raise JournalError(
@@ -97,6 +80,18 @@ def _read(journal: Journal, uri: str) -> types.ReadResourceResult:
         text = brief.text if brief else ""
     contents = types.TextResourceContents(uri=uri, mime_type=_VIEWS[view], text=text)
     return types.ReadResourceResult(contents=[contents])
+
+
+def _prompts() -> types.ListPromptsResult:
+    which = types.PromptArgument(
+        name="session_id",
+        description="An id or a part of the title. Default: this project's latest.",
+        required=False,
+    )
+    prompt = types.Prompt(
+        name="resume", description="Continue a session from its brief.", arguments=[which]
+    )
+    return types.ListPromptsResult(prompts=[prompt])
 
 
 def _prompt(journal: Journal, params: types.GetPromptRequestParams) -> types.GetPromptResult:
