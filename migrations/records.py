@@ -1,4 +1,4 @@
-"""What the readers of another tool's records share: checking their model, and their times."""
+"""What the readers of another tool's records share: checking their fields and times."""
 
 from collections.abc import Iterable
 from datetime import datetime, timezone
@@ -16,7 +16,7 @@ Count = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]
 _TIME = TypeAdapter(datetime)
 
 
-class Record(BaseModel):
+class ForeignRecord(BaseModel):
     """Keys that it does not know are kept in `model_extra`, so that they can be stored too."""
 
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)

@@ -18,7 +18,7 @@ from seqthink.domain.steps import MAIN, Step
 from seqthink.files import parse_json
 from seqthink.migrations.records import (
     Count,
-    Record,
+    ForeignRecord,
     check_version,
     checked,
     step_time,
@@ -40,7 +40,7 @@ _STAGES = {stage.casefold(): stage for stage in DEFAULT_STAGES}
 _LINES_NAMED = 10
 
 
-class Thought(Record):
+class Thought(ForeignRecord):
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
 
     thought: str
@@ -59,11 +59,11 @@ class Thought(Record):
     id: str | None = None
 
 
-class _Metadata(Record):
+class _Metadata(ForeignRecord):
     as_recorded: dict[str, dict[str, Any]] = Field(default_factory=dict, alias=AS_RECORDED)
 
 
-class _Export(Record):
+class _Export(ForeignRecord):
     version: Any = 1
     thoughts: list[Any]
     metadata: _Metadata | None = None

@@ -11,7 +11,7 @@ from seqthink.domain.snapshot import Snapshot, linked_steps
 from seqthink.domain.steps import KINDS, MAIN, Source, Step
 from seqthink.migrations.records import (
     Count,
-    Record,
+    ForeignRecord,
     check_version,
     checked,
     step_time,
@@ -23,13 +23,13 @@ from seqthink.migrations.thoughts import Thought, drafts_of
 FORMAT, VERSION = "worklog-session", 1
 
 
-class _Source(Record):
+class _Source(ForeignRecord):
     uri: str
     locator: str | None = None
     excerpt: str | None = None
 
 
-class _Note(Record):
+class _Step(ForeignRecord):
     id: str
     content: str
     kind: str = "note"
@@ -42,7 +42,7 @@ class _Note(Record):
     created_at: Any = None
 
 
-class _Completion(Record):
+class _Completion(ForeignRecord):
     outcome: str = ""
     rationale: str = ""
     evidence_step_ids: list[str] = Field(default_factory=list)
@@ -53,13 +53,13 @@ class _Completion(Record):
     next_actions: list[str] = Field(default_factory=list)
 
 
-class _Worklog(Record):
+class _Worklog(ForeignRecord):
     session_id: str
     title: str
     session_version: Count = 0
     created_at: Any = None
     completion: _Completion | None = None
-    steps: list[_Note]
+    steps: list[_Step]
     thoughts: list[Thought] = Field(default_factory=list)  # a database's `legacy` session
 
 
@@ -87,36 +87,36 @@ def read_session(fields: dict[str, Any]) -> Snapshot:
     return state
 
 
-def _drafts(notes: list[_Note], at: str) -> list[Step]:
+def _drafts(steps: list[_Step], at: str) -> list[Step]:
     drafts: list[Step] = []
     places: dict[str | None, str] = {}
     branches = {MAIN}
-    for note in notes:
-        details = dict(note.model_extra or {})
+    for step in steps:
+        details = dict(step.model_extra or {})
         for link in ("parent_step_id", "supersedes_step_id", "branch_from_step_id"):
-            if (target := getattr(note, link)) and target not in places:
+            if (target := getattr(step, link)) and target not in places:
                 details[link] = target
-        if note.kind not in KINDS:
-            details["kind"] = note.kind
-        at = step_time(note.created_at, at, details)
-        parent, origin = places.get(note.parent_step_id), places.get(note.branch_from_step_id)
+        if step.kind not in KINDS:
+            details["kind"] = step.kind
+        at = step_time(step.created_at, at, details)
+        parent, origin = places.get(step.parent_step_id), places.get(step.branch_from_step_id)
         drafts.append(
             Step(
-                text=note.content,
-                kind=note.kind if note.kind in KINDS else "note",
-                branch=note.branch_id,
-                sources=[_source(source) for source in note.sources],
+                text=step.content,
+                kind=step.kind if step.kind in KINDS else "note",
+                branch=step.branch_id,
+                sources=[_source(source) for source in step.sources],
                 based_on=[parent] if parent else (),
-                supersedes=places.get(note.supersedes_step_id),
-                forks_from=None if note.branch_id in branches else origin,
+                supersedes=places.get(step.supersedes_step_id),
+                forks_from=None if step.branch_id in branches else origin,
                 details=details or None,
-                original_id=note.id,
-                position=note.position,
+                original_id=step.id,
+                position=step.position,
                 at=at,
             )
         )
-        places[note.id] = f"@{len(drafts)}"
-        branches.add(note.branch_id)
+        places[step.id] = f"@{len(drafts)}"
+        branches.add(step.branch_id)
     return drafts
 
 

@@ -58,7 +58,7 @@ def _stage_names(ctx: click.Context, param: click.Parameter, listed: str | None)
 @option("--stages", metavar="LIST", callback=_stage_names, help="Replace the five stages.")
 @option("--strict-stages", is_flag=True, help="Refuse a skipped or reversed stage.")
 @option("--ephemeral", is_flag=True, help="Keep everything in memory, and write nothing.")
-@option("--no-source-checks", is_flag=True, help="Never open a file that a note cites.")
+@option("--no-source-checks", is_flag=True, help="Never open a file that a step cites.")
 @option("--health", is_flag=True, help="The same as `seqthink doctor`.")
 @option(
     "--max-memory-mb",
