@@ -39,6 +39,16 @@ class _BoundedMatcher(SequenceMatcher[str]):
         return super().find_longest_match(alo, ahi, blo, bhi)
 
 
+def small_edits(old: str, new: str) -> list[Difference]:
+    """The differences if the texts share most of their words, and otherwise none.
+
+    What a rewritten text shares with the old one is chance, so both are better read whole.
+    """
+    found = word_differences(old, new)
+    shared = sum(_word_count(difference.same) for difference in found)
+    return found if shared > (_word_count(old) + _word_count(new)) / 4 else []
+
+
 def word_differences(old: str, new: str) -> list[Difference]:
     """Joining each `same` and `removed` gives the old text; `same` and `added`, the new."""
     before, after = _TOKEN.findall(old), _TOKEN.findall(new)
@@ -55,6 +65,10 @@ def word_differences(old: str, new: str) -> list[Difference]:
         )
         for (a, b, size), (next_a, next_b, _) in pairwise([*blocks, (len(before), len(after), 0)])
     ]
+
+
+def _word_count(text: str) -> int:
+    return sum(token[-1].isalnum() for token in _TOKEN.findall(text))
 
 
 def _shared_start(first: list[str], second: list[str]) -> int:

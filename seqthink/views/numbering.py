@@ -18,6 +18,11 @@ def number_of(step: Step) -> int:
     return step.number or step.position
 
 
+def concludes(step: Step) -> bool:
+    """Whether this is a numbered thought that said that no more were needed."""
+    return bool(step.number) and step.more is False
+
+
 class Numbering:
     """Steps by thought number. A number that was used twice means the later step."""
 

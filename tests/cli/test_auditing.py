@@ -261,3 +261,11 @@ def test_small_edits_of_a_huge_note_stay_small():
     old = " ".join(f"w{n % 5000}" for n in range(17_000))
     found = word_differences(old, old.replace(" w77 ", " new "))
     assert [(d.removed, d.added) for d in found if d.added] == [(" w77", " new")] * 4
+
+
+def test_a_rewritten_step_is_shown_whole(run, tools):
+    old, new = "Baseline is about 2 a week.", "Corrected baseline: there is none in a year."
+    tools.add_step(content=old)
+    tools.add_step(content=new, supersedes_step_id="s1")
+    shown = run("replay", "--view", "revisions").stdout
+    assert f"│ {old}\n" in shown and f"│ {new}\n" in shown

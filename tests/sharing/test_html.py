@@ -9,6 +9,7 @@ from seqthink.views.branches import branch_map
 from seqthink.views.revisions import revision_chains
 from seqthink.views.timeline import timeline
 from tests.sharing import samples
+from tests.sharing.browsing import selected, texts, view
 
 browser = pytest.mark.browser
 
@@ -20,41 +21,8 @@ def test_notes_cannot_leave_the_data_element(journal):
 
 
 @pytest.fixture
-def show(chromium, tmp_path):
-    """Open a session's page. No page may log an error or make a request."""
-    problems, pages = [], []
-
-    def opened(session, **options):
-        path = tmp_path / "page.html"
-        path.write_text(to_html(session), encoding="utf-8")
-        page = chromium.new_page(**options)
-        pages.append(page)
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("request", lambda r: r.url == path.as_uri() or problems.append(r.url))
-        page.goto(path.as_uri())
-        return page
-
-    opened.problems = problems
-    yield opened
-    for page in pages:
-        page.close()
-    assert problems == []
-
-
-@pytest.fixture
 def investigation(journal):
     return journal.load(samples.investigation(journal))
-
-
-def texts(page, selector):
-    return page.locator(selector).all_text_contents()
-
-
-def view(page, name):
-    page.click(f"#tab-{name}")
-    while page.locator("#view .more").count():
-        page.locator("#view .more").first.click()
 
 
 @browser
@@ -69,12 +37,16 @@ def test_the_slider_shows_pythons_views(show):
 
         view(page, "resume")
         sections = resume.sections(history, {})
-        assert texts(page, "#view h2") == [f"{s.title}{s.size}" for s in sections]
+        titles = [title for title in texts(page, "#view h2") if not title.startswith("Settled")]
+        assert titles == [f"{s.title}{s.size}" for s in sections]
+        assert page.locator("#view .entry").count() == count
         for title, _, steps in sections:
             shown = texts(page, f'[data-section="{title}"] .head > .id')
             assert sorted(shown) == sorted(step.id for step in steps)
         view(page, "timeline")
-        assert texts(page, "#view .name") == [s["stage"] or "No stage" for s in timeline(history)]
+        stages = [span["stage"] for span in timeline(history)]
+        named = [stage or "Before the first stage" for stage in stages] if any(stages) else []
+        assert texts(page, "#view .name") == named
         view(page, "branches")
         assert sorted(texts(page, "#view .end")) == sorted(
             f"{b['step_count']} step{'s' * (b['step_count'] > 1)}, {b['live_step_count']} live"
@@ -91,12 +63,12 @@ def test_hostile_notes_stay_text(show, journal):
     assert "<script>window.hacked = 1</script>" in page.text_content("h1")
     for name in ("timeline", "branches", "revisions", "resume"):
         view(page, name)
-        assert page.locator("main img, main a, main script, main style").count() == 0
-        assert page.evaluate("document.getElementById('view').scrollWidth") < 600
+        assert page.locator('main :is(img, script, style, a:not([href^="#"]))').count() == 0
+        assert page.eval_on_selector("#reading", "node => node.scrollWidth == node.clientWidth")
     page.click("#row-s2")
-    assert page.text_content("#detail > .text") == samples.HOSTILE[0]
+    assert page.text_content("#detail > .words") == samples.HOSTILE[0]
     page.fill("#search", "[link](")
-    assert page.text_content("#found") == "4 found"
+    assert page.text_content("#found") == "5 found"
     assert page.evaluate("window.hacked") is None
 
 
@@ -123,21 +95,19 @@ def test_the_keyboard_reaches_everything(show, investigation):
     page = show(investigation)
     keys = page.keyboard
 
-    def selected():
-        return page.text_content("#detail .id")
-
     keys.press("/")
     keys.type("PRÓXY")
     keys.press("Enter")
     keys.press("Enter")
-    assert (selected(), page.text_content("#found")) == ("s5", "2 of 3")
+    assert (selected(page), page.text_content("#found")) == ("s5", "2 of 3")
     page.fill("#search", "")
-    for key in ("Tab", "Tab", "ArrowLeft"):
+    for key in ("Shift+Tab", "ArrowLeft"):
         keys.press(key)
     assert (texts(page, "del"), texts(page, "ins")) == (["size"], ["offset"])
-    for key in ("Tab", "Home", "ArrowDown", "j", "j"):
+    page.focus("#graph")
+    for key in ("Home", "ArrowDown", "j", "j"):
         keys.press(key)
-    assert selected() == "s4" and "rests on s3, refuted by s8" in page.text_content("#detail")
+    assert selected(page) == "s4" and "rests on s3, refuted by s8" in page.text_content("#detail")
     for _ in range(8):
         keys.press("[")
     assert page.text_content("#when").startswith("Step 7 of 15")

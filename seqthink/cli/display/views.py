@@ -17,7 +17,7 @@ from seqthink.cli.display.tree import Node, draw
 from seqthink.domain.history import History
 from seqthink.domain.steps import Step
 from seqthink.views.branches import BranchView, branch_map
-from seqthink.views.differences import word_differences
+from seqthink.views.differences import small_edits
 from seqthink.views.revisions import revision_chains
 from seqthink.views.text import counted
 from seqthink.views.timeline import timeline
@@ -144,7 +144,10 @@ def _step_nodes(
 
 def _changes(old: str, new: str) -> Iterator[Span]:
     """The differences, marked as `git diff --word-diff` does, so that they need no colour."""
-    for same, removed, added in word_differences(old, new):
+    edits = small_edits(old, new)
+    if not edits:
+        yield new, "plain"
+    for same, removed, added in edits:
         if len(same) > 3 * _CONTEXT_CHARS:
             yield same[:_CONTEXT_CHARS], "plain"
             yield f"[… {len(same) - 2 * _CONTEXT_CHARS:,} characters unchanged …]", "quiet"

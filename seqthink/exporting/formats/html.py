@@ -15,18 +15,23 @@ from seqthink.exporting.citations import cite
 from seqthink.exporting.frames import record_frames
 from seqthink.exporting.wording import COMPLETION_LISTS, kind_of, labelled_lists
 from seqthink.views import resume
-from seqthink.views.differences import word_differences
+from seqthink.views.differences import small_edits
+from seqthink.views.numbering import concludes
 from seqthink.views.revisions import revision_chains
 from seqthink.views.text import STEERING_RANGES, one_line
 
-_SCRIPTS = ("dom.js", "moment.js", "graph.js", "detail.js", "views.js", "main.js")
+_SCRIPTS = (
+    *("dom.js", "moment.js", "address.js", "search.js"),
+    *("step.js", "graph.js", "detail.js", "resume.js", "views.js"),
+    *("keys.js", "main.js"),
+)
 # `<` could end the script element. The others could steer a terminal that shows the file.
 _UNSAFE_IN_PAGE = re.compile(f"[<{STEERING_RANGES}]")
 
 
 def render(session: Session, redactions: int = 0) -> str:
     script = "\n".join(['"use strict";', *map(_part, _SCRIPTS)])
-    style = _part("page.css")
+    style = _part("page.css") + _part("devices.css")
     data = orjson.dumps(_data(session)).decode()
     jinja = Environment(autoescape=True, keep_trailing_newline=True)
     return jinja.from_string(_part("page.html")).render(
@@ -60,6 +65,7 @@ def _data(session: Session) -> dict[str, Any]:
         "sections": list(resume.KINDS_BY_SECTION),
         "ruledOut": resume.RULED_OUT,
         "recheck": resume.RECHECK,
+        "notes": resume.NOTES,
         "completion": session.completion,
         "completionLists": COMPLETION_LISTS,
         "verbs": {name: link.verbs for name, link in LINKS.items()},
@@ -72,6 +78,8 @@ def _step(session: Session, step: Step) -> dict[str, Any]:
     revised = session.history.by_id.get(step.supersedes or "")
     optional = {
         "stage": step.stage,
+        "number": step.number,
+        "concludes": concludes(step) or None,
         "links": step.links(),
         "merges": step.merges,
         "abandons": step.abandons,
@@ -80,7 +88,7 @@ def _step(session: Session, step: Step) -> dict[str, Any]:
         "confidence": step.confidence,
         "details": step.details,
         "analyses": session.analyses.get(step.id),
-        "changes": revised and [list(d) for d in word_differences(revised.text, step.text)],
+        "changes": revised and [list(edit) for edit in small_edits(revised.text, step.text)],
     }
     return {
         "id": step.id,

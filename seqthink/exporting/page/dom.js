@@ -34,13 +34,38 @@ function entries(term, values, className) {
   return [element("dt", className, term), element("dd", "", values.map((value) => element("div", "", value)))];
 }
 
-// Long lists grow on request, so that a view costs the same at any size.
-function paged(items, render, size) {
-  const rest = items.slice(size);
-  const more = button("more", `Show more (${number(rest.length)} left)`, () => {
-    const added = present(paged(rest, render, 100));
+// A button that gives way to what it stands for. The focus moves there, so that it is not lost.
+function expander(label, content) {
+  const more = button("more", label, () => {
+    const added = present([content()]);
     more.replaceWith(...added);
-    (added[0].querySelector("button") ?? added[0].closest("[tabindex]"))?.focus();
+    withAttributes(added[0], { tabindex: -1 }).focus({ preventScroll: true });
   });
-  return [items.slice(0, size).map(render), rest.length > 0 && more];
+  return more;
+}
+
+// Long lists grow on request, so that a view costs the same at any size. Paper gets them whole.
+function paged(items, render, size) {
+  if (state.printing || items.length <= size) return items.map(render);
+  const rest = items.slice(size);
+  return [items.slice(0, size).map(render), expander(`Show more (${number(rest.length)} left)`, () => paged(rest, render, 100))];
+}
+
+// The same for a list whose end matters most.
+function pagedFromEnd(items, render, size) {
+  if (state.printing || items.length <= size) return items.map(render);
+  const rest = items.slice(0, -size);
+  return [expander(`Show earlier (${number(rest.length)} left)`, () => pagedFromEnd(rest, render, 100)), items.slice(-size).map(render)];
+}
+
+// The link in `holder` that stands for one which a redraw has removed, or else `holder` itself.
+function successorOf(link, holder) {
+  return [...holder.querySelectorAll("a[data-step]")].find((a) => a.dataset.step === link.dataset.step) ?? holder;
+}
+
+function redraw(holder, ...children) {
+  const focused = document.activeElement;
+  const hadFocus = focused !== holder && holder.contains(focused);
+  holder.replaceChildren(...present(children));
+  if (hadFocus) successorOf(focused, holder).focus({ preventScroll: true });
 }

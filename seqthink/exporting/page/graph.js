@@ -12,7 +12,7 @@ const lanes = (() => {
   const byBranch = new Map();
   for (const step of steps) {
     if (!byBranch.has(step.branch)) {
-      const origin = stepById.get(step.links.find(([field]) => field === "forks_from")?.[1]);
+      const origin = stepById.get(targets(step, "forks_from")[0]);
       byBranch.set(step.branch, { name: step.branch, origin, steps: [], closers: [] });
     }
     byBranch.get(step.branch).steps.push(step);
@@ -56,9 +56,10 @@ function drawGraph() {
 }
 
 function row(step, linked) {
-  const node = element("div", "row", stepHead(step, element("span", "id", step.id)), stepText(step, 200));
+  const node = element("div", "row", stepHead(step, element("span", "id", step.id)), stepLine(step));
+  for (const link of node.querySelectorAll("a")) link.tabIndex = -1; // the graph is one stop for Tab
   node.classList.toggle("linked", linked);
-  node.classList.toggle("unmatched", !state.search.matches(step));
+  node.classList.toggle("unmatched", !state.search.matches(step, state.moment));
   node.style.top = `${step.place * ROW}px`;
   return withAttributes(node, {
     id: `row-${step.id}`,
@@ -140,5 +141,5 @@ function drawLegend() {
     return element("span", "", sample, data.verbs[field][0]);
   };
   const keys = Object.keys(data.verbs).filter((field) => arcFields.has(field)).map(key);
-  byId("legend").replaceChildren(element("b", "", "Graph"), ...keys);
+  byId("legend").replaceChildren(...keys);
 }

@@ -1,59 +1,63 @@
-// The controls: tabs, search, the slider, selection and the keyboard.
+// Drawing what has changed, and the controls: tabs, the slider, clicks, the theme and printing.
 
-const narrow = matchMedia("(max-width: 860px)");
+const narrow = matchMedia("(max-width: 960px)");
 const tabs = [...byId("tabs").children];
 
-function select(step) {
-  state.selected = step ?? null;
+function show(changes) {
+  const before = { ...state };
+  const paneHadFocus = byId("detail").contains(document.activeElement);
+  Object.assign(state, changes);
+  if (state.view === "graph" && !narrow.matches) state.view = "resume";
+  const changed = (...keys) => keys.some((key) => state[key] !== before[key]);
+  const { moment, selected, search } = state;
+
+  if (changed("search")) [currentHit, byId("search").value] = [null, search.query];
+  if (changed("view")) drawTabs();
+  if (changed("moment", "view", "search")) drawMoment();
+  if (changed("moment", "view", "search", "printing")) drawView();
+  if (changed("view", "search")) byId("reading").scrollTop = 0;
+  for (const node of byId("view").querySelectorAll(".entry, .point")) node.classList.toggle("selected", node.dataset.step === selected?.id);
+  drawFound();
+
   drawDetail();
+  if (changed("selected")) byId("detail").scrollTop = 0;
+  if (paneHadFocus && selected && (changed("selected") || document.activeElement === document.body)) byId("detail").focus();
+  if (paneHadFocus && !selected) returnFocus();
+
+  const travelled = before.moment && changed("moment") && moment.steps.at(-1);
+  const inSight = [changed("selected", "moment", "view") && selected, changed("search") && hits().find(moment.has), travelled];
+  const step = present(inSight).find(moment.has);
   if (step) scrollToStep(step);
   drawGraph();
-  drawFound();
 }
 
-function closeDetail() {
-  if (byId("detail").contains(document.activeElement)) byId("graph").focus();
-  select(null);
-}
-
-function showView(view) {
-  state.view = document.querySelector("main").dataset.view = view;
+function drawTabs() {
+  document.body.dataset.view = state.view;
   for (const tab of tabs) {
-    const current = tab.dataset.view === view;
+    const current = tab.dataset.view === state.view;
     withAttributes(tab, { "aria-selected": current, tabindex: current ? 0 : -1 });
   }
-  withAttributes(byId("view"), { "aria-labelledby": `tab-${view}` }).scrollTop = 0;
-  drawView();
+  byId("view").setAttribute("aria-labelledby", `tab-${state.view}`);
 }
 
-function travelTo(position) {
-  const moment = (state.moment = momentAt(Math.max(0, Math.min(position, lastMoment))));
-  if (state.selected && !moment.has(state.selected)) state.selected = null;
-  drawMoment(state.selected ?? moment.steps.at(-1));
-}
-
-function drawMoment(inSight) {
+function drawMoment() {
   const { moment } = state;
   const latest = moment.steps.at(-1);
   const [version, at] = latest && !moment.completion ? [latest.version, latest.at] : [data.version, data.writtenAt];
   const place = moment.completion ? "Finalized" : `Step ${number(moment.steps.length)} of ${number(steps.length)}`;
-  const when = `${place} · version ${version} · ${clock(at)}`;
-  withAttributes(byId("time"), { max: lastMoment, "aria-valuetext": when }).value = moment.position;
-  byId("when").textContent = when;
+  byId("when").replaceChildren(place, element("span", "", ` · version ${version} · ${clock(at)}`));
   byId("when").classList.toggle("past", moment.position < lastMoment);
+  withAttributes(byId("time"), { max: lastMoment, "aria-valuetext": byId("when").textContent }).value = moment.position;
+  byId("canvas").style.height = `${moment.steps.length * ROW}px`;
 
-  const count = (section) => moment.steps.filter((step) => moment.statusOf(step).section === section).length;
-  const [ruledOut, flagged] = [count(data.ruledOut), count(data.recheck)];
-  byId("tally").replaceChildren(...present([
+  const ruledOut = moment.steps.filter((step) => moment.statusOf(step).section === data.ruledOut).length;
+  redraw(
+    byId("tally"),
     moment.completion ? badge("outcome", "finalized") : badge("open", "open"),
     element("span", "", counted(moment.steps.length, "step")),
     ruledOut > 0 && element("span", "", `${number(ruledOut)} ruled out`),
-    flagged > 0 && badge("recheck", `${number(flagged)} to recheck`),
-  ]));
-  for (const draw of [drawDetail, drawView, drawFound]) draw();
-  byId("canvas").style.height = `${moment.steps.length * ROW}px`;
-  if (inSight) scrollToStep(inSight);
-  drawGraph();
+    flagCount(moment.steps),
+  );
 }
 
 // Ticks above the slider show where the decisions and refutations are.
@@ -63,96 +67,66 @@ function drawMarks() {
     const x = Math.round((1000 * position) / (lastMoment || 1));
     for (const step of steps.slice(data.frames[position - 1]?.[0] ?? 0, reached)) {
       if (step.kind === "decision") ticks.decision.add(`M${x} 2V10`);
-      if (step.links.some(([field]) => field === "refutes")) ticks.refutes.add(`M${x} 2V10`);
+      if (targets(step, "refutes").length) ticks.refutes.add(`M${x} 2V10`);
     }
   });
   for (const [look, paths] of Object.entries(ticks)) byId("marks").append(shape("path", { class: look, d: [...paths].join("") }));
 }
 
-const hits = () => (state.search.pattern ? state.moment.steps.filter(state.search.matches) : []);
+const travelTo = (position) => go({ moment: momentAt(Math.max(0, Math.min(position, lastMoment))) }, "time");
+const travelBy = (moments) => travelTo(state.moment.position + moments);
 
-function drawFound() {
-  const found = hits();
-  const at = found.indexOf(state.selected);
-  const words = at < 0 ? `${number(found.length)} found` : `${number(at + 1)} of ${number(found.length)}`;
-  byId("found").textContent = state.search.pattern ? words : "";
-}
-
-function selectHit(backwards) {
-  const found = backwards ? hits().reverse() : hits();
-  const from = state.selected?.place;
-  select(found.find((step) => (backwards ? step.place < from : step.place > from)) ?? found[0]);
-}
-
-function moveSelection(rows) {
-  const shown = state.moment.steps;
-  const from = state.selected?.place ?? Math.floor(byId("graph").scrollTop / ROW) - Math.sign(rows);
-  select(shown[Math.max(0, Math.min(from + rows, shown.length - 1))]);
-}
-
-function onKeys(node, actions) {
-  node.addEventListener("keydown", (event) => {
-    const typing = event.target === byId("search") && node !== event.target;
-    if (typing || event.metaKey || event.ctrlKey !== event.altKey || !Object.hasOwn(actions, event.key)) return;
+function onClick(event) {
+  const node = event.target.closest("a, button, [data-step]");
+  if (!node || event.metaKey || event.ctrlKey || event.shiftKey) return;
+  if (node.matches(".place")) {
     event.preventDefault();
-    actions[event.key](event);
-  });
+    go({ moment: stateAt(node.hash).moment });
+  } else if (node.dataset.step && (node.matches("a, .row") || getSelection().isCollapsed)) {
+    event.preventDefault();
+    const inGraph = byId("graph").contains(node);
+    go({ selected: stepById.get(node.dataset.step) });
+    if (inGraph) byId("graph").focus();
+    else focusDetail();
+  }
 }
 
-function switchTab(by) {
-  const offered = tabs.filter((tab) => tab.offsetWidth);
-  const tab = offered.at((offered.indexOf(document.activeElement) + by) % offered.length);
-  showView(tab.dataset.view);
-  tab.focus();
+// A browser may forbid storage to a local file. The theme then lasts until the page is closed.
+function useTheme(chosen) {
+  try {
+    if (chosen) localStorage.setItem("seqthink-theme", chosen);
+    chosen ??= localStorage.getItem("seqthink-theme");
+  } catch {}
+  if (chosen) document.documentElement.dataset.theme = chosen;
 }
 
-const earlier = () => travelTo(state.moment.position - 1);
-const later = () => travelTo(state.moment.position + 1);
-const screenful = () => Math.floor(byId("graph").clientHeight / ROW);
-
-onKeys(document, {
-  "/": () => byId("search").select(),
-  "[": earlier,
-  "]": later,
-  j: () => moveSelection(1),
-  k: () => moveSelection(-1),
-  Escape: closeDetail,
-});
-onKeys(byId("graph"), {
-  ArrowDown: () => moveSelection(1),
-  ArrowUp: () => moveSelection(-1),
-  PageDown: () => moveSelection(screenful()),
-  PageUp: () => moveSelection(-screenful()),
-  Home: () => moveSelection(-steps.length),
-  End: () => moveSelection(steps.length),
-});
-onKeys(byId("tabs"), { ArrowRight: () => switchTab(1), ArrowLeft: () => switchTab(-1) });
-onKeys(byId("search"), { Enter: (event) => selectHit(event.shiftKey) });
-
-document.addEventListener("click", ({ target }) => {
-  const holder = target.closest("a, .more, [data-step]");
-  if (!holder?.dataset.step || (holder.matches(".card") && !getSelection().isCollapsed)) return;
-  if (holder.closest("#detail")) byId("graph").focus(); // the button is about to be replaced
-  select(stepById.get(holder.dataset.step));
-});
-for (const tab of tabs) tab.onclick = () => showView(tab.dataset.view);
-byId("search").oninput = ({ target }) => {
-  state.search = searchFor(target.value);
-  drawMoment(hits()[0]);
-};
-byId("time").oninput = ({ target }) => travelTo(target.valueAsNumber);
-byId("earlier").onclick = earlier;
-byId("later").onclick = later;
-byId("theme").onclick = () => {
-  const root = document.documentElement.dataset;
-  const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.theme = dark ? "light" : "dark";
-};
-byId("graph").onscroll = drawGraph;
-narrow.onchange = () => state.view === "graph" && showView("resume");
-new ResizeObserver(drawGraph).observe(byId("graph"));
-
+useTheme();
 drawLegend();
 drawMarks();
-showView("resume");
-drawMoment();
+showAddress();
+byId("reading").focus(); // so that Space and the arrow keys scroll the text
+
+listenToKeys();
+document.addEventListener("click", onClick);
+for (const tab of tabs) tab.onclick = () => go({ view: tab.dataset.view });
+for (const id of SCROLLED) byId(id).onscroll = saveSoon;
+byId("search").oninput = ({ target }) => go({ search: searchFor(target.value) }, "search");
+byId("time").oninput = ({ target }) => travelTo(target.valueAsNumber);
+byId("earlier").onclick = () => travelBy(-1);
+byId("later").onclick = () => travelBy(1);
+byId("theme").onclick = () => {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  useTheme((document.documentElement.dataset.theme ?? system) === "dark" ? "light" : "dark");
+};
+byId("graph").onscroll = drawGraph;
+new ResizeObserver(drawGraph).observe(byId("graph"));
+narrow.onchange = () => show({});
+window.onpopstate = showAddress;
+window.onbeforeprint = () => {
+  save();
+  show({ printing: true });
+};
+window.onafterprint = () => {
+  show({ printing: false });
+  showAddress();
+};

@@ -1,5 +1,5 @@
-// The session at one moment, and the search over it. Python computed every status, section,
-// span and branch (frames.py); this file only applies those frames in order.
+// The session at one moment. Python computed every status, section, span and branch (frames.py);
+// this file only applies those frames in order.
 
 const data = JSON.parse(byId("data").textContent);
 const steps = data.steps;
@@ -30,7 +30,7 @@ function momentAt(position) {
     position,
     has,
     steps: steps.slice(0, count),
-    statusOf: (step) => data.statuses[statusIndex[step.place]],
+    statusOf: (step) => (has(step) ? data.statuses[statusIndex[step.place]] : { status: "live" }),
     timeline: () => named(timeline, data.fields.timeline),
     branches: () => named(branches, data.fields.branches),
     revisionChains: () =>
@@ -39,24 +39,9 @@ function momentAt(position) {
   };
 }
 
-// Every word of the query must occur, whatever its case and accents.
-function searchFor(query) {
-  const folded = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
-  const words = query.split(/\s+/).filter(Boolean);
-  const wanted = words.map(folded);
-  const haystack = (step) =>
-    (step.haystack ??= folded(
-      present([
-        step.id, step.kind, step.text, step.branch, step.stage, Object.values(step.lists ?? {}),
-        step.sources?.map((source) => [source.label, source.excerpt]),
-        step.analyses?.map((analysis) => analysis.text),
-      ]).join("\n"),
-    ));
-  const literal = (word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  return {
-    pattern: words.length ? new RegExp(`(${words.map(literal).join("|")})`, "i") : null,
-    matches: (step) => wanted.every((word) => haystack(step).includes(word)),
-  };
-}
+const finalMoment = momentAt(lastMoment);
+const momentOf = (step) => momentAt(data.frames.findIndex(([reached]) => reached > step.place));
+const targets = (step, field) => step.links.filter(([name]) => name === field).map(([, id]) => id);
 
-const state = { moment: momentAt(lastMoment), search: searchFor(""), selected: null, view: "resume" };
+// What the page shows. Only `show` changes it.
+const state = { moment: null, search: null, selected: null, view: null, printing: false };

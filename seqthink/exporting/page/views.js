@@ -1,93 +1,73 @@
-// The four views of the current moment. During a search, each shows only the matching entries.
+// The timeline, the branches and the revisions. During a search, each shows only what matches.
 
 const PAGE = 40;
 
-function card(step, className, ...children) {
-  const node = element("div", `card ${className}`, children);
-  return step ? withAttributes(node, { "data-step": step.id }) : node;
-}
-
-function resumeView({ steps, statusOf, completion }, { matches, pattern }) {
-  const sections = new Map(data.sections.map((title) => [title, []]));
-  const settled = []; // steps that belong to no section, listed so that a search finds them
-  for (const step of steps.filter(matches).reverse()) (sections.get(statusOf(step).section) ?? settled).push(step);
-  if (pattern) sections.set("Settled or revised", settled);
-  return [
-    completion && !pattern && [element("h2", "", "Outcome"), outcome(completion)],
-    [...sections].map(([title, held]) => held.length > 0 && [
-      element("h2", "", title, element("span", "", number(held.length))),
-      withAttributes(element("div", "", paged(held, stepCard, 6)), { "data-section": title }),
-    ]),
-  ];
-}
-
-function outcome(completion) {
-  const text = (words) => element("p", "text", prose(words));
-  return card(
-    null, "outcome",
-    text(completion.outcome || "Finalized without a stated outcome."),
-    completion.rationale && text(completion.rationale),
-    element(
-      "dl", "",
-      entries("Evidence", completion.evidence_step_ids?.map(quote)),
-      Object.entries(data.completionLists).map(([field, label]) => entries(label, completion[field]?.map(text))),
-    ),
-  );
-}
-
-function stepCard(step) {
-  const { closed_by, recheck } = state.moment.statusOf(step);
-  const grounds = step.kind === "decision" ? step.links.filter(([field]) => field === "based_on") : [];
-  const facts = present([
-    entries("because", present([closed_by]).map(quote)),
-    entries("based on", grounds.slice(0, 5).map(([, id]) => quote(id))),
-    entries("sources", step.sources?.slice(0, 3).map(citation)),
-  ]);
-  return card(
-    step, recheck ? "recheck" : "",
-    stepHead(step),
-    stepText(step, 420),
-    recheck?.map((reason) => element("p", "reason", reason)),
-    facts.length > 0 && element("dl", "", facts),
-  );
-}
-
 function duration(seconds) {
   const [unit, size] = [["d", 86400], ["h", 3600], ["min", 60]].find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
-  return `${seconds < 10 ? seconds.toFixed(1) : Math.round(seconds / size)} ${unit}`;
+  return seconds >= 1 && `${Math.round(seconds / size)} ${unit}`;
 }
 
 function flagCount(held) {
-  const count = held.filter((step) => state.moment.statusOf(step).recheck).length;
-  return count > 0 && badge("recheck", `${number(count)} to recheck`);
+  const flagged = held.filter((step) => state.moment.statusOf(step).recheck);
+  return flagged.length > 0 && stepLink(flagged[0].id, "badge recheck", `${number(flagged.length)} to recheck`);
 }
 
-function timelineView({ timeline }, { matches }) {
+// The links by which a step changes the course of the work.
+const TURNS = ["refutes", "retracts", "supersedes", "confirms"];
+
+function isTurningPoint(step) {
+  const turns = step.abandons || step.merges || step.links.some(([field]) => TURNS.includes(field));
+  return turns || step.number || ["hypothesis", "decision"].includes(step.kind);
+}
+
+const timeOfDay = (at) => `${at.startsWith(steps[0].at.slice(0, 10)) ? "" : at.slice(0, 10)} ${at.slice(11, 16)}`;
+
+function timelineEntry(step) {
+  const turns = TURNS.filter((field) => targets(step, field).length);
+  const head = stepHead(
+    step, stepLink(step.id),
+    turns.map((field) => targets(step, field).map((id) => stepLink(id, `badge ${field}`, `${data.verbs[field][0]} ${id}`))),
+    step.abandons && badge("abandoned", `abandons ${step.abandons}`),
+    step.merges && badge("merged", `merges ${step.merges}`),
+    element("span", "end", timeOfDay(step.at)),
+  );
+  const look = step.abandons ? "abandoned" : turns[0] ?? step.kind;
+  return holding(step, element("div", `point ${look}`, head, stepText(step)));
+}
+
+function timelineView(moment, matches) {
+  const spans = moment.timeline();
+  if (spans.some((span) => span.stage)) return stageCards(spans, matches);
+  const turning = state.search.pattern ? [] : moment.steps.filter(isTurningPoint);
+  const shown = turning.length ? turning : moment.steps.filter(matches);
+  return shown.length > 0 && [
+    heading(turning.length ? "Turning points" : "Steps", `${number(shown.length)} of ${counted(moment.steps.length, "step")}, times in UTC`),
+    element("div", "", paged(shown, timelineEntry, 2 * PAGE)),
+  ];
+}
+
+function stageCards(spans, matches) {
   let total = 0;
-  const spans = timeline().map((span) => {
+  const stages = spans.map((span) => {
     const held = steps.slice(stepById.get(span.first_step_id).place, stepById.get(span.last_step_id).place + 1);
     total += span.seconds;
     return { ...span, held, start: total - span.seconds };
   });
-  const render = (span) => {
+  const render = ({ stage, held, start, seconds }) => {
     const bar = element("div");
-    const share = (seconds) => (99 * seconds) / (total || 1);
-    bar.style.cssText = `margin-left:${share(span.start)}%;width:${share(span.seconds)}%`;
+    bar.style.cssText = `margin-left:${(99 * start) / total}%;width:${(99 * seconds) / total}%`;
+    const facts = present([counted(held.length, "step"), duration(seconds), clock(held[0].at)]).join(" · ");
     return card(
-      span.held[0], "",
-      element("div", "head", element("span", "name", span.stage ?? "No stage"), flagCount(span.held), element("b", "end", duration(span.seconds))),
-      element("div", "bar", bar),
-      element(
-        "div", "head",
-        stepButton(span.first_step_id), span.step_count > 1 && ["to", stepButton(span.last_step_id)],
-        element("span", "", counted(span.step_count, "step")), element("span", "end", clock(span.held[0].at)),
-      ),
+      "",
+      element("div", "head", element("span", "name", stage ?? "Before the first stage"), flagCount(held), element("span", "end", facts)),
+      total >= 1 && element("div", "bar", bar),
+      element("div", "", paged(held.filter(matches), timelineEntry, 12)),
     );
   };
-  return paged(spans.filter((span) => span.held.some(matches)), render, PAGE);
+  return paged(stages.filter(({ held }) => held.some(matches)), render, PAGE / 2);
 }
 
-function branchesView(moment, { matches }) {
+function branchesView(moment, matches) {
   const children = new Map();
   for (const branch of moment.branches()) {
     const held = lanes.byBranch.get(branch.branch_id)?.steps.filter(moment.has) ?? [];
@@ -103,7 +83,7 @@ function branchesView(moment, { matches }) {
   }
   const render = (branch) => {
     const node = card(
-      branch.held[0], branch.depth ? "fork" : "",
+      branch.depth ? "fork" : "",
       element(
         "div", "head",
         element("span", "name", branch.branch_id),
@@ -113,9 +93,9 @@ function branchesView(moment, { matches }) {
       ),
       element(
         "dl", "",
-        entries("from", present([branch.branch_from_step_id]).map(quote)),
+        entries("from", present([branch.branch_from_step_id]).map((id) => quote(id))),
         entries("latest", [quote(branch.held.at(-1).id)]),
-        entries("closed by", present([branch.closed_by]).map(quote)),
+        entries("closed by", present([branch.closed_by]).map((id) => quote(id))),
       ),
     );
     node.style.setProperty("--depth", Math.min(branch.depth, 6));
@@ -124,20 +104,31 @@ function branchesView(moment, { matches }) {
   return paged(ordered.filter((branch) => branch.held.some(matches)), render, PAGE);
 }
 
-function revisionsView({ revisionChains }, { matches }) {
+function revisionsView({ revisionChains }, matches) {
   const changed = (tag, text) => text && [text.match(/^\s*/)[0], element(tag, "", highlighted(text.trimStart()))];
   const changes = (step) =>
     element("p", "text", step.changes.map(([same, removed, added]) => [highlighted(same), changed("del", removed), changed("ins", added)]));
-  const revision = (step) => element("div", "revision", stepHead(step), step.changes ? changes(step) : stepText(step));
-  const render = (chain) => card(null, "", paged(chain, revision, 10));
+  const revision = (step) => entry(step, step.changes ? changes(step) : stepText(step));
+  const render = (chain) => card("", paged(chain, revision, 10));
   return paged(revisionChains().filter((chain) => chain.some(matches)), render, PAGE);
 }
 
 function drawView() {
   const { moment, search, view } = state;
-  const draw = { resume: resumeView, timeline: timelineView, branches: branchesView, revisions: revisionsView }[view];
-  if (!draw) return; // the graph is a tab on a narrow screen
-  const parts = present(draw(moment, search));
+  // On a narrow screen the graph is a tab that covers the resume view.
+  const draw = { timeline: timelineView, branches: branchesView, revisions: revisionsView }[view] ?? resumeView;
+  const parts = present([draw(moment, (step) => search.matches(step, moment))]);
   const nothing = search.pattern ? "Nothing here matches." : view === "revisions" ? "No step has been revised." : "Nothing yet.";
-  byId("view").replaceChildren(...(parts.length ? parts : [element("p", "empty", nothing)]));
+  redraw(byId("view"), pastNotice(), parts.length ? parts : element("p", "empty", nothing));
+}
+
+function pastNotice() {
+  if (state.moment.position === lastMoment) return null;
+  const later = hits().filter(isLater).length;
+  return element(
+    "p", "notice",
+    `As it stood after ${state.moment.steps.at(-1)?.id ?? "it began"}. `,
+    later > 0 && `${number(later)} more found later. `,
+    placeLink("Go to the end", { moment: finalMoment }),
+  );
 }

@@ -1,0 +1,64 @@
+// The first view, which is read from the top: the outcome, then each step once, oldest first.
+
+const SETTLED = "Settled or revised";
+const THOUGHTS = "Thoughts";
+const EXPLAINED = { [data.recheck]: "These rest on something that no longer stands." };
+
+function resumeView(moment, matches) {
+  const sections = new Map([...data.sections, THOUGHTS, SETTLED].map((title) => [title, []]));
+  for (const step of moment.steps.filter(matches)) sections.get(sectionOf(step)).push(step);
+  const lastThought = moment.steps.findLast((step) => step.number);
+  const concluded = lastThought?.concludes && moment.statusOf(lastThought).status === "live" && !state.search.pattern;
+  return [
+    moment.completion && matches(OUTCOME) && [heading("Outcome"), outcomeCard(moment.completion)],
+    !moment.completion && concluded && [heading("Conclusion"), card("outcome", stepText(lastThought))],
+    [...sections].map(([title, held]) => held.length > 0 && [
+      heading(title, number(held.length)),
+      EXPLAINED[title] && element("p", "aside", EXPLAINED[title]),
+      withAttributes(sectionBody(title, held), { "data-section": title }),
+    ]),
+  ];
+}
+
+// A chain of thoughts is read in order, so its revised thoughts stay in their places.
+function sectionOf(step) {
+  const section = state.moment.statusOf(step).section ?? SETTLED;
+  return step.number && step.kind.startsWith("thought") && [data.notes, SETTLED].includes(section) ? THOUGHTS : section;
+}
+
+function sectionBody(title, held) {
+  if (title === THOUGHTS) return card("", paged(held, stepEntry, 60));
+  if (title === data.ruledOut) return card("", pagedFromEnd(held, deadEnd(held), 20));
+  return card(title === data.recheck ? "recheck" : "", pagedFromEnd(held, stepEntry, 20));
+}
+
+function outcomeCard(completion) {
+  const text = (words) => element("p", "text", prose(words));
+  return card(
+    "outcome",
+    text(completion.outcome || "Finalized without a stated outcome."),
+    completion.rationale && text(completion.rationale),
+    facts(
+      quotes("evidence", completion.evidence_step_ids),
+      Object.entries(data.completionLists).map(([field, label]) => entries(label, completion[field]?.map(text))),
+    ),
+  );
+}
+
+function stepEntry(step) {
+  const { recheck } = state.moment.statusOf(step);
+  const grounds = step.kind === "decision" || recheck ? targets(step, "based_on") : [];
+  return entry(step, stepText(step), recheck?.map(recheckReason), facts(quotes("based on", grounds), sourcesOf(step)));
+}
+
+// Neighbours that one step ruled out together share its reason, which follows the last of them.
+function deadEnd(held) {
+  const closer = (step) => step && state.moment.statusOf(step).closed_by;
+  const next = new Map(held.map((step, at) => [step, held[at + 1]]));
+  return (step) => {
+    const last = closer(next.get(step)) !== closer(step);
+    const node = entry(step, stepText(step), last && facts(entries("because", [quote(closer(step), WHOLE)])));
+    node.classList.toggle("continued", !last);
+    return node;
+  };
+}
