@@ -7,7 +7,8 @@ import re
 from typing import Any, get_args
 
 from seqthink.domain.errors import damaged_line, newer_format
-from seqthink.domain.events import Entry, Event, Record
+from seqthink.domain.events import Completion, Entry, Event, Record
+from seqthink.domain.mending import mended, mended_step
 from seqthink.domain.steps import KINDS, Step
 
 # `StepsAdded` is stored as "steps_added".
@@ -27,7 +28,8 @@ def encode(entry: Entry) -> Record:
     return record
 
 
-def decode(record: Record) -> Entry:
+def decode(record: Record, *, mend: bool = True) -> Entry:
+    """Without `mend`, a value of the wrong type is passed on, for a caller that refuses it."""
     try:
         event_type = EVENT_TYPES.get(record["type"])
         if event_type is None:
@@ -35,18 +37,21 @@ def decode(record: Record) -> Entry:
         optional = event_type._field_defaults
         fields = {n: record[n] for n in event_type._fields if n in record or n not in optional}
         if "steps" in fields:
-            fields["steps"] = _steps(record)
+            fields["steps"] = _steps(record, mend)
+        elif mend and "completion" in fields:
+            fields["completion"] = mended(Completion, fields["completion"]) or {}
         always = record["at"], record["tool"], record["seq"], record["hash"]
         return Entry._make((event_type(**fields), *always, *map(record.get, _OPTIONAL)))
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise damaged_line(record["seq"], "is not a well-formed event") from error
 
 
-def _steps(record: Record) -> list[Step]:
+def _steps(record: Record, mend: bool) -> list[Step]:
     """A step has the time and version of its event, unless an import gave it its own."""
     inherited: dict[str, Any] = {"at": record["at"], "version": record["version"]}
     try:
-        steps = [Step(**inherited | fields) for fields in record["steps"]]
+        stored = map(mended_step, record["steps"]) if mend else record["steps"]
+        steps = [Step(**inherited | fields) for fields in stored]
     except TypeError:
         unknown = sorted({key for fields in record["steps"] for key in fields} - {*Step._fields})
         if unknown:

@@ -68,7 +68,7 @@ def evolve_checked(session: Session | None, record: Record) -> Session:
 def _checked_entry(record: Record, session: Session | None) -> Entry:
     orjson.dumps(record)  # orjson can read deeper nesting than it can write
     try:
-        entry = decode(record)
+        entry = decode(record, mend=False)
     except JournalError as error:
         if error.code != "SESSION_CORRUPT":
             raise
