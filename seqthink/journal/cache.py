@@ -1,7 +1,9 @@
 """Sessions held in memory, with how far each log has been read. Dropping one loses nothing."""
 
+import sys
 import threading
 from collections import OrderedDict
+from typing import Any
 
 from seqthink.domain.codec import decode, encode
 from seqthink.domain.errors import JournalError
@@ -9,9 +11,10 @@ from seqthink.domain.events import Entry, Record
 from seqthink.domain.session import Receipt, Session, evolve, evolve_with_receipt
 from seqthink.storage.log import Log
 
-# Measured with tracemalloc. The texts come on top, and are counted by the log's size.
+# Measured with tracemalloc. The texts come on top: see `estimated_bytes`.
 _BYTES_PER_SESSION = 8000
 _BYTES_PER_STEP = 900
+_KEPT_FIELDS = ("steps", "completion", "analysis")
 
 
 def evolve_named(session: Session | None, record: Record, name: str | None) -> Session:
@@ -34,6 +37,7 @@ class ReplayedLog:
         self.log = log
         self.session: Session | None = None
         self.counted_bytes = 0
+        self._wide_bytes = 0
 
     def catch_up(self) -> None:
         try:
@@ -53,20 +57,43 @@ class ReplayedLog:
         except BaseException:  # after an interrupt, the session may lack the line just written
             self.log.forget()
             raise
+        self._count_wide_text(stored)
         return receipt
 
     def take(self, record: Record) -> None:
         self.session = evolve_named(self.session, record, self.log.name)
+        self._count_wide_text(record)
 
     def estimated_bytes(self) -> int:
-        size = _BYTES_PER_SESSION + self.log.scan.offset
+        """The log's size stands for ASCII text, and for the UTF-8 that Python keeps of the rest."""
+        size = _BYTES_PER_SESSION + self.log.scan.offset + self._wide_bytes
         if self.session is None:
             return size
         history = self.session.history
         return size + len(history.steps) * _BYTES_PER_STEP + history.projection_bytes()
 
+    def _count_wide_text(self, record: Record) -> None:
+        for name in _KEPT_FIELDS:
+            if name in record:
+                self._wide_bytes += _wide_bytes(record[name])
+
     def _restart(self) -> None:
-        self.session = None
+        self.session, self._wide_bytes = None, 0
+
+
+def _wide_bytes(value: object) -> int:
+    """The size of the texts that are not ASCII. One emoji makes each character take four bytes."""
+    size = 0
+    values: list[Any] = [value]
+    for item in values:
+        if type(item) is str:
+            if not item.isascii():
+                size += sys.getsizeof(item)
+        elif type(item) is dict:
+            values += item.values()
+        elif type(item) is list:
+            values += item
+    return size
 
 
 class SessionCache:

@@ -1,8 +1,13 @@
+import tracemalloc
+
+import orjson
+import pytest
+
 from seqthink import Journal
 from seqthink.journal import cache
 from seqthink.journal.cache import ReplayedLog, SessionCache
 from seqthink.storage.store import SESSIONS, Store
-from tests.storage.logs import lines_of, put, reopened, texts
+from tests.storage.logs import lines_of, note, put, reopened, sealed, texts
 
 
 def loaded(name, count=1):
@@ -57,3 +62,22 @@ def test_a_loaded_session_reads_only_the_lines_that_are_new(journal, monkeypatch
     monkeypatch.setattr(cache, "evolve", lambda s, e: (seen.append(e.seq), evolve(s, e))[1])
     journal.add_step("a", "ours")
     assert seen == [6]
+
+
+@pytest.mark.parametrize("field", ["text", "details"])
+@pytest.mark.parametrize(
+    "text",
+    ["word " * 4000 + end for end in "é—\U0001f600."] + ["字" * 20000],
+    ids=lambda text: ascii(text[-1]),
+)
+def test_the_estimate_covers_what_a_session_takes_in_any_script(field, text):
+    fields = {"text": "x", field: text if field == "text" else {"kept": [text]}}
+    events = [note("a", n, steps=[{"id": f"s{n}", **fields}]) for n in range(1, 11)]
+    put(store := Store.in_memory(), "a", sealed(events))
+    entry = ReplayedLog(store.log(SESSIONS, "a"))
+    tracemalloc.start()
+    entry.catch_up()
+    orjson.dumps([step.record() for step in entry.session.history.steps])  # as a reply does
+    taken = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert 0.9 < entry.estimated_bytes() / taken < 1.3
