@@ -4,6 +4,9 @@ from hypothesis import strategies as st
 
 from seqthink import Step
 from seqthink.domain.history import History
+from seqthink.domain.recheck import Rechecks
+from seqthink.storage.store import Store
+from tests.storage.logs import note, put, reopened, sealed
 
 SELF_STANDING = ("evidence", "observation")
 
@@ -158,3 +161,20 @@ def test_a_refuted_check_no_longer_vouches():
         Step("that check was flawed", refutes=["s4"]),
     )
     assert (results[-1], history.rechecks.confirmed_by("s2")) == (["s2"], None)
+
+
+def test_refutations_at_the_head_of_a_chain_replay_with_one_pass_over_it(monkeypatch):
+    chain = [{"text": "claim", "based_on": [f"s{n}"] if n else []} for n in range(400)]
+    wrong = [{"text": "no", "kind": "evidence", "refutes": [f"s{n}"]} for n in range(1, 41)]
+    events = [
+        note("a", n, steps=[{"id": f"s{n}", **step}], request={"id": f"r{n}", "digest": ""})
+        for n, step in enumerate(chain + wrong, 1)
+    ]
+    put(store := Store.in_memory(), "a", sealed(events))
+    worked_out, mask_of = [], Rechecks._mask_of
+    monkeypatch.setattr(Rechecks, "_mask_of", lambda *a: worked_out.append(a[1]) or mask_of(*a))
+    journal = reopened(store)
+    assert "## Recheck" in journal.resume("a").text
+    with journal.reading("a") as session:
+        assert len(session.history.needs_recheck) == 360
+    assert len(worked_out) == len(set(worked_out)) == 399

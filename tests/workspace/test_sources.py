@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from seqthink import Journal
+from seqthink import Journal, Step
 from seqthink.domain import limits
-from seqthink.workspace.sources import parse_source
+from seqthink.workspace.sources import files, parse_source
 
 CODE = "import os\n\ndef secret_name():\n    return 1\n"
 
@@ -103,3 +103,27 @@ def test_a_changed_line_is_not_taken_for_its_twin(journal, project):
     assert "a.py:2 moved to 3" in journal.resume().text
     (project / "a.py").write_text(code.replace("False", "True", 1))
     assert "a.py:2 changed" in journal.resume().text
+
+
+def test_a_write_and_a_brief_each_read_a_cited_file_once_and_without_the_lock(
+    journal, project, monkeypatch
+):
+    session_id = journal.create_session("Goal")
+    reads, read_bytes = [], files._read_bytes
+
+    def reading(path):
+        with journal._store.lock("sessions", session_id, wait=0):  # refused if the lock is held
+            reads.append(os.path.basename(path))
+        return read_bytes(path)
+
+    monkeypatch.setattr(files, "_read_bytes", reading)
+    lines = "".join(f"value_{n} = {n}\n" for n in range(50))
+    (project / "a.py").write_text(lines)
+    cites = [[parse_source(f"a.py:{n}")] for n in range(1, 51)]
+    journal.add_steps(session_id, [Step("x", kind="decision", sources=each) for each in cites])
+    assert reads == ["a.py"]
+    (project / "a.py").write_text("# top\n" + lines)
+    assert "a.py:50 moved to 51" in journal.resume(session_id).text
+    assert reads == ["a.py"] * 2
+    journal.add_step(session_id, "They hold.", confirms=[f"s{n}" for n in range(1, 51)])
+    assert reads == ["a.py"] * 3
