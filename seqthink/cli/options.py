@@ -1,13 +1,13 @@
 """Options and output that the commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any
 
 import click
 import orjson
 
-from seqthink.cli.display.inert import inert_json
+from seqthink.cli.display.inert import inert, inert_json
 from seqthink.domain.events import Author
 from seqthink.journal import Call, Journal
 from seqthink.workspace.asking import person_name
@@ -43,6 +43,11 @@ def by_person(journal: Journal, command: str) -> Call:
     if name := person_name(journal.project):
         author["name"] = name
     return Call(command, person=author)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {inert(warning)}", err=True)
 
 
 def print_json(value: object) -> None:

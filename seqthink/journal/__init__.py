@@ -12,6 +12,7 @@ from seqthink.journal.installing import CheckedLog, checked_records
 from seqthink.journal.raw_logs import LogSource, StoredLog
 from seqthink.journal.validation import check_step
 from seqthink.journal.writing import Warn, Write
+from seqthink.storage.location import store_root
 
 __all__ = [
     "Call",
@@ -35,4 +36,5 @@ __all__ = [
     "request_for_steps",
     "restore_backup",
     "similarity",
+    "store_root",
 ]

@@ -12,6 +12,7 @@ from seqthink.domain.errors import as_storage_errors, unknown_session
 from seqthink.domain.events import Completion, Record, Recovery
 from seqthink.domain.session import Receipt, Session, replay
 from seqthink.domain.steps import Step
+from seqthink.journal.arguments import PYTHON, replacing_surrogates, session_status
 from seqthink.journal.calls import Call, CallResult, request_for, request_for_steps
 from seqthink.journal.deleting import delete
 from seqthink.journal.finder import Finder, Hit
@@ -29,12 +30,11 @@ from seqthink.journal.resuming import Brief, Resumer
 from seqthink.journal.session_logs import SessionLogs
 from seqthink.journal.validation import draft_from
 from seqthink.journal.writing import Write, Writer
-from seqthink.storage.store import Store, configured_root
+from seqthink.storage.location import store_root
+from seqthink.storage.store import Store
 from seqthink.views.brief import DEFAULT_CHARS
 from seqthink.views.text import title_from
 from seqthink.workspace.project import find_project
-
-_PYTHON = Call("python")
 
 
 class Journal:
@@ -54,7 +54,7 @@ class Journal:
         max_memory_mb: int = limits.CACHE_MB,
     ) -> None:
         if not isinstance(store, Store):
-            store = Store.in_memory() if ephemeral else Store(os.fspath(store or configured_root()))
+            store = Store.in_memory() if ephemeral else Store(store_root(store))
         self.project = find_project(project, GitAnswers(store))
         self._store, self._logs = store, SessionLogs(store, max_memory_mb << 20)
         self._catalog = Catalog(self._logs, self.project)
@@ -79,12 +79,14 @@ class Journal:
         self._catalog.close()
         self._words.close()
 
+    @replacing_surrogates
     def create_session(
         self, title: str, *, request_id: str | None = None, call: Call | None = None
     ) -> str:
         """Start a session and return its id."""
-        return self.writer.create(call or _PYTHON, title, request_id)
+        return self.writer.create(call or PYTHON, title, request_id)
 
+    @replacing_surrogates
     def add_step(
         self,
         session_id: str | None,
@@ -101,6 +103,7 @@ class Journal:
             session_id, steps, request_id=request_id, expected_version=expected_version, call=call
         )
 
+    @replacing_surrogates
     def add_steps(
         self,
         session_id: str | None,
@@ -119,8 +122,9 @@ class Journal:
             request_for_steps(request_id, drafts),
             expected_version,
         )
-        return self.writer.add_steps(call or _PYTHON, write, lambda session, receipt: receipt)[0]
+        return self.writer.add_steps(call or PYTHON, write, lambda session, receipt: receipt)[0]
 
+    @replacing_surrogates
     def finalize_session(
         self,
         session_id: str,
@@ -131,9 +135,10 @@ class Journal:
         call: Call | None = None,
     ) -> Receipt:
         """Record the outcome. The session takes no more steps."""
-        call = call or _PYTHON
+        call = call or PYTHON
         return self.writer.finalize(call, session_id, completion, expected_version, request_id)
 
+    @replacing_surrogates
     def delete_session(
         self,
         session_id: str,
@@ -143,7 +148,7 @@ class Journal:
         call: Call | None = None,
     ) -> int:
         """Remove a session's log, index rows and quarantined bytes. Returns its step count."""
-        call, request = call or _PYTHON, request_for(request_id, expected_version)
+        call, request = call or PYTHON, request_for(request_id, expected_version)
         count = delete(self._logs, call, session_id, expected_version, request)
         call.report(CallResult())
         self._catalog.purge(session_id)
@@ -151,30 +156,34 @@ class Journal:
         with as_storage_errors():
             purge_vectors(self._store, session_id)
             self._store.disk.remove(self._store.path("cache", "index-1.sqlite3"))  # seqthink 1.0's
+            call.report(CallResult(self.folder.left_by_deletion(session_id)))
         return count
 
     def adopt(self, session_id: str, *, call: Call | None = None) -> bool:
         """Attach a session to this project. False if its log already names this very clone."""
-        return self.writer.adopt(call or _PYTHON, session_id)
+        return self.writer.adopt(call or PYTHON, session_id)
 
     def repair(self, session_id: str, *, call: Call | None = None) -> Recovery | None:
         """Make a damaged session writable again. Returns what was set aside, if anything."""
         self._logs.require(session_id)
         with self._logs.locked(session_id) as replayed:
-            return repair_session(self._store, replayed, call or _PYTHON)
+            return repair_session(self._store, replayed, call or PYTHON)
 
+    @replacing_surrogates
     def list_sessions(
         self, search: str = "", *, status: str | None = None, all_projects: bool = True
     ) -> list[SessionSummary]:
         """Sessions whose title holds `search`, the most recently written first."""
-        return self.sessions.page(search, status, all_projects=all_projects)
+        return self.sessions.page(search, session_status(status), all_projects=all_projects)
 
+    @replacing_surrogates
     def search(
         self, query: str, *, kind: str | None = None, all_projects: bool = False, limit: int = 10
     ) -> list[Hit]:
         """Steps of this project's sessions, the best match first."""
         return self.sessions.hits(self.sessions.matches(query, kind, all_projects, limit), query)
 
+    @replacing_surrogates
     def resume(
         self,
         session_id: str | None = None,
@@ -184,14 +193,14 @@ class Journal:
         call: Call | None = None,
     ) -> Brief | None:
         """The brief of a session, by default this git branch's latest open one. None if none."""
-        return self.resumer.resume(call or _PYTHON, session_id, query, max_chars)
+        return self.resumer.resume(call or PYTHON, session_id, query, max_chars)
 
     @contextmanager
     def reading(self, session_id: str, call: Call | None = None) -> Iterator[Session]:
         """The current state, without a replay. Writers wait until the block ends."""
         with self._logs.reading(session_id) as session:
             yield session
-        self.writer.log_read(call or _PYTHON, session_id)
+        self.writer.log_read(call or PYTHON, session_id)
 
     def load(self, session_id: str, *, at: int | None = None) -> Session:
         """A session of the caller's own, replayed from the log up to version `at`."""

@@ -1,12 +1,13 @@
 """Deleting a session.
 
 The log is first replaced by a tombstone, and that one rename is the deletion. If the process
-then dies, the next writer to that id removes the remaining files.
+then dies, the next writer to that id removes the remaining files. On a disk too full for a
+tombstone, removing the log is the deletion.
 """
 
 from seqthink.domain import decide, events
 from seqthink.domain.codec import encode
-from seqthink.domain.errors import unknown_session
+from seqthink.domain.errors import is_disk_full, unknown_session
 from seqthink.domain.events import Request
 from seqthink.journal.cache import ReplayedLog
 from seqthink.journal.calls import Call
@@ -61,7 +62,13 @@ def _replace_by_tombstone(
     header = {"id": log.name, "title": ""}
     tombstone = call.entry(event, session=header, session_id=log.name, request=request)
     logs.store.mark_changed(log.name)
-    log.replace(HashChain().seal_all([encode(tombstone)]))
-    replayed.catch_up()
-    logs.finish_deletion(replayed)
+    try:
+        log.replace(HashChain().seal_all([encode(tombstone)]))
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        logs.remove(replayed, tombstone)
+    else:
+        replayed.catch_up()
+        logs.finish_deletion(replayed)
     return event.step_count

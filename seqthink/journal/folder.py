@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from seqthink.domain.errors import JournalError, is_machine_fault
+from seqthink.domain.errors import JournalError, is_machine_fault, quoted
 from seqthink.files import save
+from seqthink.storage.copies import copies_in
 from seqthink.storage.files import write_atomically
-from seqthink.storage.store import CALLS, SESSIONS, Store, default_root
+from seqthink.storage.location import PLACEHOLDER, default_root
+from seqthink.storage.store import CALLS, SESSIONS, Store
 
 Tracker = Callable[[list[str]], Iterable[str]]  # passes names through, to show progress
 
@@ -29,6 +31,30 @@ class StoreFolder:
 
     def is_default(self) -> bool:
         return self.root == os.path.abspath(default_root())
+
+    def is_named_like_a_variable(self) -> bool:
+        return PLACEHOLDER.search(self.root) is not None
+
+    def copies(self, session_id: str | None = None) -> dict[str, str]:
+        """The copies that a sync left of any log, or of this session's, each with what to do."""
+        advice = {}
+        for copy in copies_in(self._store):
+            if session_id in (None, copy.session_id):
+                what = "Move it out of the store."
+                if copy.session_id:
+                    what += " `seqthink import --copy FILE` then keeps its steps as a new session."
+                advice[copy.file] = (
+                    f"{quoted(copy.file, 200)} is a copy of a log, as a sync conflict leaves, "
+                    f"and seqthink does not use it. {what}"
+                )
+        return advice
+
+    def left_by_deletion(self, session_id: str) -> list[str]:
+        return [
+            f"{quoted(file, 200)} in the store is a copy of this session's log, as a sync conflict "
+            "leaves, and still holds its text. Remove that file too."
+            for file in self.copies(session_id)
+        ]
 
     def holds_logs(self, folder: str) -> bool:
         return folder in (os.path.realpath(self._store.path(name)) for name in (SESSIONS, CALLS))

@@ -20,7 +20,7 @@ class Membership:
 
     def __init__(self, logs: SessionLogs, catalog: Catalog, project: Project | None) -> None:
         self._logs, self._catalog, self._project = logs, catalog, project
-        self._found: dict[tuple[Identity, str], str] = {}
+        self._found: dict[tuple[bytes, Identity, str], str] = {}
 
     def includes(self, uses: Mapping[Identity, str]) -> bool:
         """Whether a session with these `projects` is ours. It need not be in the store."""
@@ -38,7 +38,8 @@ class Membership:
         if self._project is None:
             return self._derived("", key)
         # A tool may name its session in every write, and that must stay cheap.
-        if known := self._found.get((self._project.last_identity(), key)):
+        salt = self._logs.store.salt()
+        if known := self._found.get((salt, self._project.last_identity(), key)):
             return known
         here = self._project.identities()
         usual, spare = self._ids([here[0]], key)
@@ -51,7 +52,7 @@ class Membership:
             return spare if taken and not self.includes(taken) else usual
         if len(self._found) >= _REMEMBERED_KEYS:
             self._found.clear()
-        self._found[here[0], key] = found
+        self._found[salt, here[0], key] = found
         return found
 
     def _ids(self, identities: Iterable[Identity], key: str) -> list[str]:

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from seqthink.domain import limits
-from seqthink.domain.errors import JournalError, unknown_session
+from seqthink.domain.errors import JournalError, is_disk_full, unknown_session
+from seqthink.domain.events import Entry
 from seqthink.domain.session import Session
 from seqthink.journal.cache import ReplayedLog, SessionCache
 from seqthink.journal.call_log import CallLog
+from seqthink.journal.rollbacks import Rollbacks
 from seqthink.storage.store import SESSIONS, Store
 
 # Work over many sessions waits only this long for each, and then goes on without it.
@@ -21,6 +23,7 @@ class SessionLogs:
     def __init__(self, store: Store, cache_bytes: int) -> None:
         self.store = store
         self.calls = CallLog(store)
+        self.rollbacks = Rollbacks()
         self._cache = SessionCache(cache_bytes)
 
     @contextmanager
@@ -36,7 +39,10 @@ class SessionLogs:
                     replayed.catch_up()
                     if not reading:
                         self.finish_deletion(replayed)
+                        self._look_at(replayed)
                     yield replayed
+                    if not reading:
+                        self._look_at(replayed)
                 finally:
                     self._cache.keep(session_id, replayed)
         except JournalError as error:
@@ -86,9 +92,31 @@ class SessionLogs:
         """If the log is a tombstone, copy that to the call log and remove the session's files."""
         if replayed.session and replayed.session.deletion:
             self.store.disk.sync_folder(self.store.path(SESSIONS))
-            self.calls.keep_tombstone(replayed.log.name, replayed.session.deletion)
-            self.store.remove_session(replayed.log.name)
-            replayed.catch_up()
+            tombstone = replayed.session.deletion
+            self.remove(replayed, None if self._keep(replayed, tombstone) else tombstone)
+
+    def remove(self, replayed: ReplayedLog, unkept_tombstone: Entry | None) -> None:
+        """A tombstone for which the disk had no room is tried again once the files are gone."""
+        session_id = replayed.log.name
+        self.store.remove_session(session_id)
+        self.rollbacks.forget(session_id)
+        replayed.catch_up()
+        if unkept_tombstone:
+            self._keep(replayed, unkept_tombstone)
+
+    def _keep(self, replayed: ReplayedLog, tombstone: Entry) -> bool:
+        """False if the disk is full."""
+        try:
+            self.calls.keep_tombstone(replayed.log.name, tombstone)
+        except JournalError as error:
+            if not is_disk_full(error):
+                raise
+            return False
+        return True
+
+    def _look_at(self, replayed: ReplayedLog) -> None:
+        if replayed.session:
+            self.rollbacks.look_at(replayed.session)
 
     def _unread(self, session_id: str) -> ReplayedLog:
         return ReplayedLog(self.store.log(SESSIONS, session_id))

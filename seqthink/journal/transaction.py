@@ -10,6 +10,7 @@ from seqthink.domain.events import Change, Event, Request
 from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Receipt, Session
 from seqthink.journal.cache import ReplayedLog
 from seqthink.journal.calls import Call, CallResult
+from seqthink.journal.rollbacks import LOST_WRITES
 from seqthink.journal.session_logs import SessionLogs
 from seqthink.workspace.project import Project
 
@@ -40,9 +41,12 @@ class Transaction:
         ):
             mark = project.fresh_mark()
         self._logs.store.mark_changed(self.session.id)
+        if self.session.id in self._logs.rollbacks.pending:
+            fields["warnings"] = [LOST_WRITES, *(fields.get("warnings") or ())]
         receipt = self.append(
             change, project=mark if mark != self.session.project else None, **fields
         )
+        self._logs.rollbacks.pending.pop(self.session.id, None)
         self._call.report(CallResult(receipt.warnings, receipt))
         return receipt
 
@@ -71,4 +75,14 @@ def transaction(
             raise replayed.log.damage.with_traceback(None)
         if replayed.session is None and title is None:
             raise unknown_session(session_id)
-        yield Transaction(logs, replayed, call, title or "")
+        log, pending = Transaction(logs, replayed, call, title or ""), logs.rollbacks.pending
+        if log.is_new:
+            pending.pop(session_id, None)
+        elif (rollback := pending.get(session_id)) and not rollback.is_recorded:
+            # Every version reads this event, and then gives none of the lost ids out again.
+            event = events.Imported(recovery={"last_step": rollback.last_ordinal})
+            log.append(event, warnings=[LOST_WRITES])
+            pending[session_id] = rollback._replace(is_recorded=True)
+        yield log
+        if session_id in pending:  # the call changed nothing, so no receipt holds the warning
+            call.report(CallResult([LOST_WRITES]))

@@ -18,7 +18,13 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from weakref import WeakValueDictionary
 
 from seqthink.domain import limits
-from seqthink.domain.errors import JournalError, is_disk_full, is_machine_fault, storage_error
+from seqthink.domain.errors import (
+    JournalError,
+    as_storage_errors,
+    is_disk_full,
+    is_machine_fault,
+    storage_error,
+)
 from seqthink.domain.ids import is_session_id
 from seqthink.storage.disk import Disk, OsDisk, Release, Stat
 from seqthink.storage.files import (
@@ -36,21 +42,13 @@ _FOLDERS = (SESSIONS, CALLS, "quarantine", "exports", "locks", "cache", "cache/c
 _POLL_SECONDS = 0.001
 
 
-def default_root() -> str:
-    return os.path.join(os.path.expanduser("~"), ".seqthink")
-
-
-def configured_root() -> str:
-    return os.environ.get("SEQTHINK_STORE") or os.environ.get("MCP_STORAGE_DIR") or default_root()
-
-
 class Store:
     def __init__(self, root: str, disk: Disk | None = None) -> None:
         self.root = os.path.abspath(os.path.expanduser(root))
         self.disk = disk or OsDisk()
         self.on_file_system = isinstance(self.disk, OsDisk)
         self._created = False
-        self._salt = b""
+        self._salt: tuple[Stat | None, bytes] = (None, b"")
         self._thread_locks = MemoryDisk()
         self._pollers: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
@@ -141,8 +139,14 @@ class Store:
             raise storage_error(error) from error
 
     def salt(self) -> bytes:
-        self._salt = self._salt or self.kept_file("salt", os.urandom(16).hex().encode())
-        return self._salt
+        """The one that is on the disk now. The store may have been removed or made anew."""
+        with as_storage_errors():
+            stat = self.disk.stat(self.path("salt"))
+        read_at, salt = self._salt
+        if stat is None or stat != read_at:
+            salt = self.kept_file("salt", salt or os.urandom(16).hex().encode())
+            self._salt = stat, salt
+        return salt
 
     def kept_file(self, name: str, first_content: bytes) -> bytes:
         """The content of a file that the first process to ask for it makes."""

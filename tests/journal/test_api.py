@@ -21,7 +21,6 @@ def test_the_public_names_are_few():
         ({"sources": [{"locator": "1"}]}, "uri"),
         ({"details": {"x": object()}}, "cannot be stored"),
         ({"details": {"x": 2**70}}, "cannot be stored"),
-        ({"label": "half \ud83d"}, ""),
     ],
 )
 def test_a_bad_step_is_refused_and_nothing_is_written(journal, fields, names):
@@ -65,3 +64,34 @@ def test_an_ephemeral_journal_does_everything_and_writes_nothing(tmp_path, store
         assert journal.delete_session(session_id) == 1
         assert journal.list_sessions() == []
     assert set(tmp_path.rglob("*")) == before
+
+
+def test_a_status_is_read_as_the_command_reads_it(journal):
+    still_open, closed = journal.create_session("One"), journal.create_session("Two")
+    journal.finalize_session(closed, {"outcome": "done"})
+    for status in ("open", "active"):
+        assert [found.id for found in journal.list_sessions(status=status)] == [still_open]
+    with refused("INVALID_INPUT", "Use open, active or finalized"):
+        journal.list_sessions(status="closed")
+
+
+def test_half_of_a_surrogate_pair_is_replaced_in_any_argument(journal):
+    half, whole = "zebra \ud83d", "zebra \ufffd"
+    session_id = journal.create_session(half, request_id=half)
+    assert journal.create_session(half, request_id=half) == session_id
+    fields = {"tags": [half], "sources": [half], "details": {half: [half]}}
+    receipt = journal.add_step(session_id, half, request_id=half, **fields)
+    (step,) = receipt.steps
+    assert (step.text, step.tags, step.details) == (whole, [whole], {whole: [whole]})
+    assert step.sources == [{"uri": whole}]
+    assert receipt.warnings == ["A text held half of a surrogate pair, now stored as U+FFFD."]
+    assert journal.add_steps(session_id, [Step(half)]).steps[0].text == whole
+    assert [found.title for found in journal.list_sessions(half)] == [whole]
+    assert len(journal.search(half)) == 2
+    assert whole in journal.resume(query=half).text
+    journal.finalize_session(session_id, {"risks": [half]})
+    assert journal.load(session_id).completion == {"risks": [whole]}
+    for read in (journal.load, journal.repair, journal.resume, journal.adopt):
+        with refused("UNKNOWN_SESSION"):
+            read(half)
+    assert journal.delete_session(session_id, request_id=half) == 2

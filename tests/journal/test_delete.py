@@ -1,5 +1,8 @@
 import pytest
 
+from tests.faults.crashing import start
+from tests.faults.machine import Machine
+from tests.faults.scenarios import SECRET, with_quarantine
 from tests.storage.logs import get, install, lines_of, put, quarantined, reopened, texts
 from tests.support import refused
 
@@ -68,3 +71,21 @@ def test_a_damaged_session_can_be_deleted(journal, sound_lines):
     put(journal._store, ID, [*lines_of(ID, sound_lines), b"junk\n"])
     assert journal.delete_session(ID) == sound_lines
     assert not journal.sessions.has_log(ID)
+
+
+@pytest.mark.parametrize("frees_space", [True, False])
+def test_a_session_can_be_deleted_on_a_full_disk(monkeypatch, frees_space):
+    with_quarantine(journal := start(machine := Machine()))
+    disk, remove = journal._store.disk, journal._store.disk.remove
+
+    def freeing(path):
+        remove(path)
+        if frees_space and path.endswith(".jsonl"):
+            disk.recover()
+
+    monkeypatch.setattr(disk, "remove", freeing)
+    disk.run_short("space")
+    assert journal.delete_session(ID, request_id="r") == 3
+    after = machine.after_power_cut("drop")
+    assert not any(SECRET.encode() in data for data in after.files().values())
+    assert start(after).logs.deletions(ID) == frees_space

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -97,3 +98,15 @@ def test_install_brings_in_a_whole_log_and_replaces_none(journal):
     with refused("INVALID_INPUT"):
         install(journal, "../x")
     assert journal.add_steps(ID, [Step("x")]).version == 4
+
+
+@pytest.mark.parametrize("made_anew", [False, True])
+def test_a_retry_finds_its_session_after_the_store_was_removed(journal, store, project, made_anew):
+    for _ in range(2):  # the second time, the id is remembered
+        journal.create_session("Title", request_id="r")
+    journal.close()
+    shutil.rmtree(store)
+    if made_anew:
+        Journal(store, project=project).create_session("Other", request_id="other")
+    first = journal.create_session("Title", request_id="r")
+    assert Journal(store, project=project).create_session("Title", request_id="r") == first

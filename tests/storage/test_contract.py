@@ -76,7 +76,7 @@ def test_a_log_cut_at_every_byte_of_its_last_line_is_appended_to_and_reopened(st
         is_whole = cut == len(last) - 1
         writer.add_step(ID, "after")
         assert texts(reopened(store), ID) == ["note 1", *["é\u2028😀"] * is_whole, "after"]
-        recoveries = [e["recovery"] for e in events_of(store, ID) if "recovery" in e]
+        recoveries = [e["recovery"] for e in events_of(store, ID) if e["type"] == "tail_recovered"]
         if cut and not is_whole:
             file = store.disk.open(store.path("quarantine", recoveries[0]["file"]))
             assert (file.read(0, 1000), recoveries[0]["bytes"]) == (last[:cut], cut)

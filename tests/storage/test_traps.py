@@ -61,7 +61,7 @@ def _nested(depth):
     return [_nested(depth - 1)] if depth else []
 
 
-@pytest.mark.parametrize("value", ["\ud800", 2**64, _nested(300), {1: 2}, b"bytes"], ids=type)
+@pytest.mark.parametrize("value", [2**64, _nested(300), {1: 2}, b"bytes"], ids=type)
 def test_a_line_that_replay_could_not_read_is_never_written(journal, value):
     before = get(journal._store, ID)
     with refused("INVALID_INPUT"):

@@ -7,7 +7,7 @@ import click
 
 from seqthink.cli.display.progress import Progress
 from seqthink.cli.display.screen import Screen
-from seqthink.cli.options import json_option, print_json, with_journal
+from seqthink.cli.options import json_option, print_json, warn, with_journal
 from seqthink.journal import Journal, Manifest, restore_backup
 from seqthink.views.text import counted
 
@@ -30,6 +30,7 @@ def backup_command(journal: Journal, file: str, as_json: bool) -> None:
         manifest = journal.folder.back_up(file, partial(progress.over, noun="session"))
     size = f"{os.path.getsize(file):,} bytes"
     _report(manifest, as_json, f"Backed up {_sessions(manifest)} to {file} ({size}).")
+    warn(f"Not in the backup: {advice}" for advice in journal.folder.copies().values())
 
 
 @click.command("restore")

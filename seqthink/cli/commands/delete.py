@@ -4,7 +4,7 @@ import click
 
 from seqthink.cli.display.inert import inert
 from seqthink.cli.display.phrases import short
-from seqthink.cli.options import by_person, json_option, print_json, with_journal
+from seqthink.cli.options import by_person, json_option, print_json, warn, with_journal
 from seqthink.journal import Journal
 from seqthink.views.text import counted
 
@@ -26,9 +26,8 @@ def delete_command(journal: Journal, session: str, yes: bool, as_json: bool) -> 
     """
     session_id = journal.sessions.resolve(session)
     version = None if yes else _confirmed_version(journal, session_id)
-    count = journal.delete_session(
-        session_id, expected_version=version, call=by_person(journal, "delete")
-    )
+    call = by_person(journal, "delete")._replace(report=lambda result: warn(result.warnings))
+    count = journal.delete_session(session_id, expected_version=version, call=call)
     if as_json:
         print_json({"session_id": session_id, "step_count": count})
     else:

@@ -54,6 +54,7 @@ def doctor_command(journal: Journal, as_json: bool) -> None:
         "store": _store(journal),
         "permissions": _permissions(journal.folder.root),
         "logs": logs,
+        "copies": _copies(journal),
         "search": _search(),
         "project": _project(journal),
     }
@@ -85,6 +86,9 @@ def _store(journal: Journal) -> Finding:
         place, error = unusable
         fix = "Fix that, or choose another folder with --store."
         return Finding("failed", f"{place} cannot be used ({error.strerror}). {fix}")
+    if journal.folder.is_named_like_a_variable():
+        fix = "Move it to where it was meant to be."
+        return Finding("warning", f"{journal.folder.root} is named after a variable. {fix}")
     state = "" if os.path.lexists(journal.folder.root) else " (made at the first write)"
     return Finding("ok", f"{journal.folder.root}{state}: writing, syncing and locking work")
 
@@ -121,6 +125,18 @@ def _logs(journal: Journal) -> tuple[Finding, bool]:
     torn = sum(verdict.torn_bytes > 0 for verdict in verdicts)
     tails = f"; {counted(torn, 'torn tail')} that the next write sets aside" if torn else ""
     return Finding("ok", f"{sessions}, no damage{tails}"), False
+
+
+def _copies(journal: Journal) -> Finding:
+    try:
+        copies = journal.folder.copies()
+    except OSError:  # the check of the logs has said why
+        return Finding("ok", "there are no logs to look at")
+    if not copies:
+        return Finding("ok", "no sync has left a conflicting copy of a log")
+    first, *others = copies
+    more = f" The same goes for {few(others, 5)}." if others else ""
+    return Finding("warning", copies[first] + more)
 
 
 def _search() -> Finding:

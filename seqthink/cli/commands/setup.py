@@ -11,6 +11,7 @@ from seqthink.clients import NAMES, client_named
 from seqthink.clients.client import UnmergeableError
 from seqthink.clients.settings import files, planning
 from seqthink.domain.errors import JournalError
+from seqthink.journal import store_root
 from seqthink.workspace.project import find_project
 
 _CLIENTS = [name for name in NAMES if client_named(name).file]
@@ -42,7 +43,7 @@ def setup_command(
     root = found.root if found else os.path.abspath(project or ".")
     given = {
         "--tools": tools and ",".join(toolsets_named(tools)),
-        "--store": store and os.path.abspath(os.path.expanduser(store)),
+        "--store": store and os.path.abspath(os.path.expanduser(store_root(store))),
         "--project": None if project is None else root,
     }
     flags = {flag: value for flag, value in given.items() if value}

@@ -9,7 +9,7 @@ from seqthink.cli.display.phrases import short, torn_tail
 from seqthink.cli.display.progress import Progress
 from seqthink.cli.display.screen import Screen, Span
 from seqthink.cli.logs import ExportedLog, check_store, checked, log_named
-from seqthink.cli.options import json_option, print_json, with_journal
+from seqthink.cli.options import json_option, print_json, warn, with_journal
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.journal import Journal, Verdict
 from seqthink.views.text import counted
@@ -42,15 +42,17 @@ def verify_command(journal: Journal, name: str | None, head: str | None, as_json
     """
     with Progress("Verifying") as progress:
         if name is None:
-            verdicts = list(check_store(journal, progress, head))
+            verdicts, copies = list(check_store(journal, progress, head)), journal.folder.copies()
         else:
             log = log_named(journal, name)
             if isinstance(log, ExportedLog):
                 _require_chain(log.name)
-            verdicts = [checked(log, progress, head)]
+            verdicts, copies = [checked(log, progress, head)], journal.folder.copies(log.name)
     failure = _failure(verdicts, head)
     if as_json:
-        print_json({"ok": failure is None, "logs": [_as_json(verdict) for verdict in verdicts]})
+        logs = [_as_json(verdict) for verdict in verdicts]
+        files = list(map(click.format_filename, copies))
+        print_json({"ok": failure is None, "logs": logs, "copies": files})
     else:
         with Screen() as screen:
             for verdict in verdicts:
@@ -60,6 +62,7 @@ def verify_command(journal: Journal, name: str | None, head: str | None, as_json
             elif name is None and not failure:
                 lines = counted(sum(verdict.lines for verdict in verdicts), "line")
                 screen.line(f"Verified {counted(len(verdicts), 'log')}, {lines}.")
+    warn(copies.values())
     if failure:
         raise failure
 

@@ -133,6 +133,8 @@ class Trail:
         what: list[Span]
         if isinstance(entry.event, events.Imported) and entry.tool == "adopt":
             what = [("adopted", "name")]
+        elif isinstance(entry.event, events.Imported) and entry.warnings:
+            what = [("LOST WRITES", "alarm")]
         elif type(entry.event) in _HEADLINES:
             what = [_HEADLINES[type(entry.event)]]
         elif len(steps) == 1:

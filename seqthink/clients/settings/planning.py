@@ -9,6 +9,7 @@ from typing import NamedTuple
 from seqthink.clients.client import SERVER_NAME, Client, Json, UnmergeableError
 from seqthink.clients.settings import entries
 from seqthink.clients.settings.files import SettingsFile
+from seqthink.journal import store_root
 from seqthink.workspace.project import find_project
 
 # The server's flags, and the variables that stand in for each.
@@ -82,8 +83,9 @@ def _from_environment(earlier: Json, given: dict[str, str]) -> dict[str, tuple[s
         name = next(filter(os.environ.get, names), None)
         if name and flag not in given and not has_own:
             value = os.environ[name]
-            is_path = flag == "--store"
-            found[flag] = name, os.path.abspath(os.path.expanduser(value)) if is_path else value
+            if flag == "--store":
+                value = os.path.abspath(os.path.expanduser(store_root(value)))
+            found[flag] = name, value
     return found
 
 
