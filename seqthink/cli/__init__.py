@@ -25,6 +25,7 @@ _MODULE_OF = {
     "why": "why",
     "verify": "verify",
     "export": "export",
+    "open": "open",
     "import": "importing",
     "migrate": "importing",
     "adopt": "adopt",

@@ -24,6 +24,7 @@ FORMATS = {
     "md": Format("markdown", (".md", ".markdown")),
     "html": Format("html", (".html", ".htm")),
     "mermaid": Format("mermaid", (".mmd", ".mermaid")),
+    "summary": Format("summary", ()),
     "json": Format("archive", (".json",), for_people=False),
     "jsonl": Format("", (".jsonl",), for_people=False),  # the log itself, which is only copied
 }
@@ -39,6 +40,15 @@ class Export(NamedTuple):
 def format_of(path: str) -> str | None:
     suffix = os.path.splitext(path)[1].lower()
     return next((name for name, format in FORMATS.items() if suffix in format.suffixes), None)
+
+
+def summary_format(otherwise: str | None) -> str:
+    """The format of a summary. It is refused if a file's suffix or a flag asks for another."""
+    if otherwise not in (None, "md", "summary"):
+        raise JournalError(
+            "INVALID_INPUT", f"a summary is Markdown, not {otherwise}. Write it to a .md file."
+        )
+    return "summary"
 
 
 def export(journal: Journal, session_id: str, format: str, *, redact: bool | None = None) -> Export:

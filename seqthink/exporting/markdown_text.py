@@ -5,6 +5,7 @@ and addresses into links unless they are in code spans, so those are written as 
 """
 
 import re
+from collections.abc import Iterable
 from itertools import groupby
 
 from seqthink.views.text import one_line
@@ -57,6 +58,13 @@ def blocks(text: str, lead: str = "") -> str:
             paragraphs[:1] = [" ".join([lead, *paragraphs[:1]])]
         parts += paragraphs
     return "\n\n".join(parts)
+
+
+def bullets(items: Iterable[str]) -> str:
+    """A list of items that are Markdown already."""
+    return "\n".join(
+        "- " + item.replace("\n", "\n  ").replace("\n  \n", "\n\n") for item in items if item
+    )
 
 
 def _spaced(line: str) -> str:

@@ -9,7 +9,7 @@ from tests.sharing.samples import KEY
 from tests.storage.logs import add_analysis
 from tests.support import command, refused
 
-FOR_PEOPLE = ("md", "html", "mermaid")
+FOR_PEOPLE = ("md", "html", "mermaid", "summary")
 
 
 @pytest.fixture

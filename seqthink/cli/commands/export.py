@@ -8,7 +8,7 @@ import click
 from seqthink.cli.display.inert import inert_json
 from seqthink.cli.options import session_argument, with_journal
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.exporting import FORMATS, export, format_of
+from seqthink.exporting import FORMATS, export, format_of, summary_format
 from seqthink.files import save
 from seqthink.journal import Journal
 from seqthink.views.text import counted
@@ -25,13 +25,21 @@ from seqthink.views.text import counted
     help="Default: by the file's suffix, or md on stdout.",
 )
 @click.option(
+    "--summary", is_flag=True, help="Only a screen of Markdown: outcome, decisions and dead ends."
+)
+@click.option(
     "--redact/--no-redact",
     default=None,
-    help="Hide keys, tokens and passwords. Default: in md, html and mermaid, but not in json.",
+    help="Hide keys, tokens and passwords. Default: in every format but json and jsonl.",
 )
 @with_journal
 def export_command(
-    journal: Journal, session: str | None, output: str, format: str | None, redact: bool | None
+    journal: Journal,
+    session: str | None,
+    output: str,
+    format: str | None,
+    summary: bool,
+    redact: bool | None,
 ) -> None:
     """Write a session as Markdown, HTML, Mermaid, JSON or its log.
 
@@ -39,13 +47,16 @@ def export_command(
     project's latest.
 
     \b
-      seqthink export > notes.md             for a pull request
+      seqthink export --summary              for a pull request
+      seqthink export > notes.md             every step
       seqthink export uploads -o notes.html  one page that works offline
       seqthink export -o session.jsonl       the verifiable log, to import elsewhere
     """
+    if summary:
+        format = summary_format(format or format_of(output))
     format = format or ("md" if output == "-" else format_of(output))
     if format is None:
-        *most, last = (each.suffixes[0] for each in FORMATS.values())
+        *most, last = (each.suffixes[0] for each in FORMATS.values() if each.suffixes)
         raise click.UsageError(
             f"the suffix of {quoted(output)} names no format. "
             f"Use {', '.join(most)} or {last}, or give --format."

@@ -1,6 +1,6 @@
-"""A session as Markdown for a pull request: conclusions first, then what they rest on."""
+"""A whole session as Markdown: conclusions first, then what they rest on."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from seqthink.domain.session import Session
@@ -8,7 +8,7 @@ from seqthink.domain.statuses import FALLEN, RULED_OUT
 from seqthink.domain.steps import MAIN, Source, Step
 from seqthink.exporting.citations import cite
 from seqthink.exporting.formats.mermaid import to_mermaid
-from seqthink.exporting.markdown_text import blocks, code, inline
+from seqthink.exporting.markdown_text import blocks, bullets, code, inline
 from seqthink.exporting.wording import COMPLETION_LISTS, kind_of, labelled_lists
 from seqthink.views import resume
 from seqthink.views.status import status_view
@@ -75,7 +75,7 @@ class _Report:
                 lists[label] = [blocks(text) for text in completion.get(field, ())]
             for label, items in lists.items():
                 if items:
-                    yield f"**{label}**\n\n{_list(items)}"
+                    yield f"**{label}**\n\n{bullets(items)}"
         elif steps and steps[-1].number:
             yield "## Conclusion" if steps[-1].more is False else "## Latest thought"
             yield blocks(steps[-1].text, f"**{steps[-1].id}**")
@@ -94,12 +94,12 @@ class _Report:
             yield f"## {title}"
             if title == resume.RECHECK:
                 yield "These rest on something that no longer stands."
-            yield _list(self._entry(step, title) for step in steps)
+            yield bullets(self._entry(step, title) for step in steps)
         yield from self._notes(sorted(notes, key=lambda step: step.ordinal))
         placed.update(step.id for step in notes)
         if settled := [step for step in rest if step.id not in placed]:
             yield f"## {_SETTLED}"
-            yield _list(self._entry(step, _SETTLED) for step in settled)
+            yield bullets(self._entry(step, _SETTLED) for step in settled)
 
     def _notes(self, notes: list[Step]) -> Iterator[str]:
         if notes:
@@ -136,7 +136,7 @@ class _Report:
             by = f"**A model's {inline(found['stage'])}** ({code(found['model'])}):"
             points.append(blocks(found["text"], by))
         text = blocks(step.text, self._lead(step, section))
-        return "\n".join(filter(None, [text, _list(points)]))
+        return "\n".join(filter(None, [text, bullets(points)]))
 
     def _lead(self, step: Step, section: str) -> str:
         """The step's id, followed by its kind, branch and status where they matter."""
@@ -177,9 +177,3 @@ class _Report:
         citation = cite(source, self._session.project)
         label = code(citation.label, 2000)
         return f"[{label}]({citation.url})" if citation.url else label
-
-
-def _list(items: Iterable[str]) -> str:
-    return "\n".join(
-        "- " + item.replace("\n", "\n  ").replace("\n  \n", "\n\n") for item in items if item
-    )

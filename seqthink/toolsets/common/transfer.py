@@ -3,17 +3,27 @@
 from typing import Annotated
 
 from pydantic import Field
+from typing_extensions import NotRequired
 
 from seqthink.domain import events, routing
+from seqthink.domain.errors import JournalError
 from seqthink.domain.session import SHARED_SESSION
 from seqthink.toolkit.arguments import Arguments, Id, Mark
 from seqthink.toolkit.context import Context
 from seqthink.toolkit.tool import Result, Tool
 from seqthink.views.text import counted
 
+FilePath = Annotated[str, Mark.FREE_TEXT, Field(min_length=1, max_length=1024)]
 
-class Transfer(Arguments):
-    file_path: Annotated[str, Mark.FREE_TEXT, Field(min_length=1, max_length=1024)]
+
+class Export(Arguments):
+    file_path: FilePath | None = None
+    session_id: Id | None = None
+    summary: bool = False
+
+
+class Import(Arguments):
+    file_path: FilePath
     session_id: Id | None = None
 
 
@@ -26,38 +36,51 @@ class Imported(Result):
 
 class Exported(Imported):
     file_path: str
+    summary: NotRequired[str]
 
 
-def export_session(context: Context, given: Transfer) -> Exported:
+def export_session(context: Context, given: Export) -> Exported:
     from seqthink import exporting
     from seqthink.exporting import thoughts_file
 
     journal, caller = context.journal, context.connection.caller
-    format = exporting.format_of(given.file_path) or "json"
+    if not (given.file_path or given.summary):
+        raise JournalError(
+            "INVALID_INPUT",
+            'file_path is required, such as "report.md". For text alone, send summary=true.',
+        )
+    by_suffix = exporting.format_of(given.file_path or "")
+    format = exporting.summary_format(by_suffix) if given.summary else by_suffix or "json"
     session_id = routing.session_to_export(given.session_id, caller, format)
     context.session_id = session_id
-    path = journal.folder.export_path(given.file_path)
+    path = given.file_path and journal.folder.export_path(given.file_path)
     if format == "json" and session_id == SHARED_SESSION:
         written = thoughts_file.export_thoughts(journal)
         if given.session_id is None and (current := caller.current) not in (None, session_id):
             context.warn(f"This is process_thought's history. For {current}, send its session_id.")
     else:
         written = exporting.export(journal, session_id, format)
-    journal.folder.save_export(path, written.content)
+    if path:
+        journal.folder.save_export(path, written.content)
 
     context.warnings += written.warnings
     journal.writer.log_read(context.call, session_id, events.Exported(written.step_count))
     redacted = f", with {counted(written.redactions, 'secret')} redacted" * bool(written.redactions)
-    return {
+    steps = counted(written.step_count, "step")
+    done = f"Wrote {steps} to the store's exports" if path else f"Summarized {steps}"
+    result: Exported = {
         "session_id": session_id,
         "status": "success",
-        "message": f"Wrote {counted(written.step_count, 'step')} to the store's exports{redacted}.",
+        "message": f"{done}{redacted}.",
         "record_count": written.step_count,
-        "file_path": given.file_path,
+        "file_path": given.file_path or "",
     }
+    if given.summary:
+        result["summary"] = written.content.decode()
+    return result
 
 
-def import_session(context: Context, given: Transfer) -> Imported:
+def import_session(context: Context, given: Import) -> Imported:
     from seqthink.importing.one_file import import_file
 
     path = context.journal.folder.export_path(given.file_path)
@@ -74,8 +97,9 @@ def import_session(context: Context, given: Transfer) -> Imported:
 
 EXPORT_SESSION = Tool(
     "export_session",
-    "Write a session to the store's exports folder: .md, .html, .mmd, .json or .jsonl.",
-    Transfer,
+    "Write a session to the store's exports folder: .md, .html, .mmd, .json or .jsonl. "
+    "summary returns text for a PR.",
+    Export,
     Exported,
     export_session,
     effect="destroys",  # it may overwrite an earlier export
@@ -84,7 +108,7 @@ EXPORT_SESSION = Tool(
 IMPORT_SESSION = Tool(
     "import_session",
     "Load a .json or .jsonl file from the exports folder. A thoughts file replaces the history.",
-    Transfer,
+    Import,
     Imported,
     import_session,
     effect="destroys",

@@ -1,0 +1,154 @@
+"""A session as about a screen of Markdown, for the description of a pull request."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from seqthink.domain.session import Session
+from seqthink.domain.statuses import FALLEN
+from seqthink.domain.steps import SELF_STANDING_KINDS, Kind, Step
+from seqthink.exporting.markdown_text import blocks, bullets, code, inline
+from seqthink.exporting.wording import kind_of
+from seqthink.views import resume
+from seqthink.views.numbering import concludes
+from seqthink.views.status import recheck_reasons
+from seqthink.views.text import clip, counted
+
+SCREEN_CHARS = 4000
+# Characters for each text, and items for each section. The first pair that fits a screen is used.
+_SIZES = ((400, 8), (240, 6), (160, 5), (110, 4), (80, 3), (60, 2))
+_OPEN_KINDS: tuple[Kind, ...] = (
+    "next_action",
+    "question",
+    "risk",
+    "assumption",
+    "hypothesis",
+    "option",
+)
+_OPEN_IN_OUTCOME = {
+    "next_actions": "Next action",
+    "open_questions": "Question",
+    "risks": "Risk",
+    "assumptions": "Assumption",
+}
+
+
+def render(session: Session, redactions: int = 0) -> str:
+    for width, items in _SIZES:
+        text = "\n\n".join(_Summary(session, width, items).parts(redactions)) + "\n"
+        if len(text) <= SCREEN_CHARS:
+            break
+    return text
+
+
+class _Summary:
+    def __init__(self, session: Session, width: int, items: int) -> None:
+        self._session, self._history = session, session.history
+        self._completion = session.completion or {}
+        self._width, self._items = width, items
+
+    def parts(self, redactions: int) -> Iterator[str]:
+        session = self._session
+        yield f"## {inline(session.title)}"
+        if session.damage:
+            yield f"> **Incomplete.** The log cannot be read from line {session.damage.line} on."
+        yield from self._outcome()
+        sections = {
+            resume.RECHECK: self._rechecks(),
+            resume.DECISIONS: [self._decision(step) for step in self._sound("decision")],
+            resume.RULED_OUT: self._dead_ends(),
+            "Still open": self._open(),
+        }
+        for title, items in sections.items():
+            if items:
+                yield f"### {title}"
+                yield self._list(items)
+        state = "finalized" if session.status == "finalized" else "still open"
+        facts = [counted(len(self._history.steps), "step"), state]
+        if redactions:
+            facts.append(f"{counted(redactions, 'secret')} redacted")
+        yield f"From seqthink session {code(session.id)}: {', '.join(facts)}."
+
+    def _outcome(self) -> Iterator[str]:
+        for lead, text in (
+            ("", self._completion.get("outcome")),
+            ("**Why:**", self._completion.get("rationale")),
+        ):
+            if text:
+                yield blocks(clip(text, 3 * self._width), lead)
+        latest = next(resume.newest_live(self._history, ("note", *SELF_STANDING_KINDS)), None)
+        if latest and not self._completion.get("outcome"):
+            lead = "Conclusion" if concludes(latest) else f"Latest {kind_of(latest).split()[0]}"
+            yield f"**{lead}:** {self._quote(latest, 3 * self._width)}"
+
+    def _sound(self, *kinds: Kind) -> list[Step]:
+        """The live steps of these kinds that need no recheck, oldest first."""
+        live = resume.newest_live(self._history, kinds)
+        return [step for step in live if step.id not in self._history.needs_recheck][::-1]
+
+    def _rechecks(self) -> list[str]:
+        history = self._history
+        flagged = [step for step in history.steps if step.id in history.needs_recheck]
+        items = [
+            f"{self._quote(step)}  \nIt {inline(recheck_reasons(history, step.id)[0])}."
+            for step in flagged
+        ]
+        for id_ in self._completion.get("evidence_step_ids", ()):
+            if id_ in history.by_id and history.status(id_).status in FALLEN:
+                items.append(f"The outcome cites: {self._quote(history.by_id[id_])}")
+        return items
+
+    def _decision(self, step: Step) -> str:
+        history = self._history
+        grounds = [history.by_id[id_] for id_ in step.based_on if id_ in history.by_id]
+        if not grounds:
+            return self._quote(step)
+        # A finding that still stands says most in one line.
+        best = min(
+            grounds,
+            key=lambda s: (
+                history.status(s.id).status in FALLEN,
+                s.kind not in SELF_STANDING_KINDS,
+            ),
+        )
+        more = f" and {counted(len(grounds) - 1, 'more step')}" if len(grounds) > 1 else ""
+        return f"{self._quote(step)}  \n*Why:* {self._quote(best, also=more)}"
+
+    def _dead_ends(self) -> list[str]:
+        """Steps that fell together, as those of an abandoned branch do, are one dead end."""
+        history = self._history
+        items = []
+        for by, together in groupby(history.ruled_out, lambda step: history.status(step.id).by):
+            first, *rest = together
+            more = f" and {counted(len(rest), 'more step')}" if rest else ""
+            verdict = history.status(first.id).status.capitalize()
+            reason = self._quote(history.by_id[by or first.id])
+            items.append(f"{self._quote(first, also=more, status=False)}  \n*{verdict}:* {reason}")
+        rejected = self._completion.get("rejected_options", ())
+        return items + [inline(text, self._width) for text in rejected]
+
+    def _open(self) -> list[str]:
+        items = [
+            f"{kind_of(step).capitalize()}: {self._quote(step)}"
+            for step in self._sound(*_OPEN_KINDS)
+            if not self._history.rechecks.confirmed_by(step.id)
+        ]
+        for field, label in _OPEN_IN_OUTCOME.items():
+            texts: Any = self._completion.get(field, ())
+            items += [f"{label}: {inline(text, self._width)}" for text in texts]
+        return items
+
+    def _quote(self, step: Step, width: int = 0, *, also: str = "", status: bool = True) -> str:
+        """The step's text, then its id and whatever should change how a reviewer takes it."""
+        remarks = [inline(step.id) + also]
+        now, by = self._history.status(step.id)
+        if status and now in FALLEN:
+            remarks.append(f"**{now}** by {inline(by or '')}")
+        return f"{inline(step.text, width or self._width)} ({', '.join(remarks)})"
+
+    def _list(self, items: list[str]) -> str:
+        """The latest items, and how many came before."""
+        shown = items[-self._items :]
+        if left_out := len(items) - len(shown):
+            shown.append(f"*And {left_out:,} more.*")
+        return bullets(shown)

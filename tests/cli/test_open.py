@@ -1,0 +1,23 @@
+import webbrowser
+
+import pytest
+
+from tests.sharing.samples import KEY
+from tests.support import command
+
+
+@pytest.mark.parametrize("has_browser", [True, False])
+def test_open_hands_a_redacted_page_to_the_browser(journal, store, monkeypatch, has_browser):
+    opened = []
+    monkeypatch.setattr(webbrowser, "open", lambda url: opened.append(url) or has_browser)
+    session = journal.add_step(None, f"The old key is {KEY}.").session_id
+    result = command("open", store=store)
+    page = store / "exports" / "pages" / f"{session}.html"
+    assert (result.exit_code, opened) == (0, [page.as_uri()]) and result.stdout.split() == opened
+    assert "The old key is [REDACTED]" in page.read_text(encoding="utf-8")
+    assert ("set $BROWSER" in result.stderr) != has_browser
+
+
+def test_an_unknown_session_opens_nothing(store, monkeypatch):
+    monkeypatch.setattr(webbrowser, "open", pytest.fail)
+    assert command("open", "absent", store=store).stderr.startswith("UNKNOWN_SESSION")
