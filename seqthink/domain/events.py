@@ -170,6 +170,7 @@ class Entry(NamedTuple):
     seq: int = 0  # the log sets `seq` and `hash` when it stores the line
     hash: str = ""
     client: str | None = None
+    ordered_at: str | None = None  # stands for `at` in ordering, if the clock had stepped back
     author: Author | None = None
     session: Header | None = None
     project: ProjectMark | None = None

@@ -44,7 +44,7 @@ class Session:
     def __init__(self, header: Header, created_at: str = "", opened_by: str = "") -> None:
         self.id = header["id"]
         self.title = header["title"]
-        self.created_at = self.written_at = created_at
+        self.created_at = self.written_at = self.ordered_at = created_at
         self.opened_by = opened_by  # the tool that wrote the first line
         self.version = 0
         self.last_ordinal = 0  # step ids are never reused, even after the history is cleared
@@ -120,6 +120,7 @@ def _apply(session: Session, entry: Entry) -> None:
     if entry.project:
         session.projects[identity_of(entry.project)] = entry.at
     caller_id = entry.author.get("id") if entry.author else None
+    ordered_at = entry.ordered_at or entry.at
     match event := entry.event:
         case events.StepsAdded():
             _add_steps(session, event.steps)
@@ -133,16 +134,17 @@ def _apply(session: Session, entry: Entry) -> None:
         case events.Imported() | events.LogRepaired() if event.recovery:
             session.last_ordinal = max(session.last_ordinal, event.recovery.get("last_step", 0))
         case events.Read("resumed") if caller_id:
-            session.used_by[caller_id] = entry.at
+            session.used_by[caller_id] = ordered_at
         case events.Read("briefed"):
             session.briefed[caller_id or ""] = entry.at
         case events.SessionDeleted():
             session.deletion = entry
     if isinstance(event, events.Change):
         session.version, session.written_at = event.version, entry.at
+        session.ordered_at = ordered_at
         session.project = entry.project or session.project
         if caller_id:
-            session.used_by[caller_id] = entry.at
+            session.used_by[caller_id] = ordered_at
         if entry.request:
             receipt = _receipt(session, entry)
             keyed = KeyedWrite(entry.request["digest"], caller_id, receipt, session.history)

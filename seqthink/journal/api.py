@@ -8,8 +8,9 @@ from typing import Any
 
 from seqthink.domain import limits, targets
 from seqthink.domain.codec import decode
-from seqthink.domain.errors import as_storage_errors, unknown_session
+from seqthink.domain.errors import JournalError, as_storage_errors, unknown_session
 from seqthink.domain.events import Completion, Record, Recovery
+from seqthink.domain.ids import is_session_id
 from seqthink.domain.session import Receipt, Session, replay
 from seqthink.domain.steps import Step
 from seqthink.journal.arguments import PYTHON, replacing_surrogates, session_status
@@ -19,7 +20,8 @@ from seqthink.journal.finder import Finder, Hit
 from seqthink.journal.folder import StoreFolder
 from seqthink.journal.index.catalog import Catalog, SessionSummary
 from seqthink.journal.index.git_answers import GitAnswers
-from seqthink.journal.index.vectors import VectorCache, purge_vectors
+from seqthink.journal.index.maintenance import IndexMaintenance
+from seqthink.journal.index.vectors import VectorCache
 from seqthink.journal.index.words import WordIndex
 from seqthink.journal.installing import Installer
 from seqthink.journal.lookup import StoreLookup
@@ -59,6 +61,7 @@ class Journal:
         self._store, self._logs = store, SessionLogs(store, max_memory_mb << 20)
         self._catalog = Catalog(self._logs, self.project)
         self._words = WordIndex(self._logs, self._catalog)
+        self.index = IndexMaintenance(store, self._catalog, self._words)
         self.sessions = Finder(self._logs, self._catalog, self._words, self.project)
         self.lookup = StoreLookup(self._logs, self._catalog, self.project)
         self.writer = Writer(self._logs, self.lookup, self.project, check_sources)
@@ -149,13 +152,15 @@ class Journal:
     ) -> int:
         """Remove a session's log, index rows and quarantined bytes. Returns its step count."""
         call, request = call or PYTHON, request_for(request_id, expected_version)
-        count = delete(self._logs, call, session_id, expected_version, request)
+        try:
+            count = delete(self._logs, call, session_id, expected_version, request)
+        except JournalError as error:
+            if error.code == "UNKNOWN_SESSION" and is_session_id(session_id):
+                self.index.purge(session_id)  # an earlier deletion may have stopped before this
+            raise
         call.report(CallResult())
-        self._catalog.purge(session_id)
-        self._words.purge(session_id)
+        self.index.purge(session_id)
         with as_storage_errors():
-            purge_vectors(self._store, session_id)
-            self._store.disk.remove(self._store.path("cache", "index-1.sqlite3"))  # seqthink 1.0's
             call.report(CallResult(self.folder.left_by_deletion(session_id)))
         return count
 
@@ -181,7 +186,7 @@ class Journal:
         self, query: str, *, kind: str | None = None, all_projects: bool = False, limit: int = 10
     ) -> list[Hit]:
         """Steps of this project's sessions, the best match first."""
-        return self.sessions.hits(self.sessions.matches(query, kind, all_projects, limit), query)
+        return self.sessions.search(query, kind, all_projects, limit)
 
     @replacing_surrogates
     def resume(

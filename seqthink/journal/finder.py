@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from seqthink.domain.errors import JournalError, quoted, unknown_session
 from seqthink.domain.session import Session
-from seqthink.journal.index.catalog import RESUMABLE, Catalog, SessionSummary
+from seqthink.journal.index.catalog import RESUMABLE, Catalog, SessionSummary, is_shortage
 from seqthink.journal.index.words import Match, WordIndex
 from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
 from seqthink.views.excerpts import excerpt_around
+from seqthink.views.searched import OUTCOME, TITLE, leading_step, outcome_text
 from seqthink.views.status import status_view
 from seqthink.views.text import one_line
 from seqthink.workspace.project import Project
@@ -23,6 +24,7 @@ class Hit(NamedTuple):
     kind: str
     title: str
     recheck: Sequence[str]
+    matched: str | None = None  # "title" or "outcome", if it was not the step that matched
 
 
 class Finder:
@@ -64,7 +66,7 @@ class Finder:
                 raise JournalError(
                     "INVALID_INPUT", "cursor must be the one that the last page gave."
                 )
-            tests["(written_at, id) < (?, ?)"] = after.split("@")
+            tests["(ordered_at, id) < (?, ?)"] = after.split("@")
         values = [value for given in tests.values() for value in given]
         return self._catalog.select(" AND ".join(tests), values, limit, all_projects=all_projects)
 
@@ -102,29 +104,46 @@ class Finder:
         raise unknown_session(name, "`seqthink list`")
 
     def matches(self, query: str, kind: str | None, all_projects: bool, limit: int) -> list[Match]:
-        return self._words.find(query, kind, all_projects, limit)
+        root = self._project.root if self._project else None
+        return self._words.find(query, kind, all_projects, limit, root)
+
+    def search(self, query: str, kind: str | None, all_projects: bool, limit: int) -> list[Hit]:
+        # A title's match may merge with a step's, and an outcome's too, so ask for more.
+        matches = self.matches(query, kind, all_projects, 3 * limit)
+        best_of = {m.session_id: m for m in reversed(matches) if m.step_id != TITLE}
+        # Every hit shows its title, so a title's match only moves its session's best one up.
+        merged = (best_of.get(m.session_id, m) if m.step_id == TITLE else m for m in matches)
+        return self.hits(list(dict.fromkeys(merged))[:limit], query)
 
     def hits(self, matches: Sequence[Match], query: str) -> list[Hit]:
         """Text and status come from the logs, so a stale index can miss but never mislead."""
-        hits: dict[Match, Hit] = {}
+        hits: dict[Match, Hit | None] = {}
         for session_id in dict.fromkeys(match.session_id for match in matches):
             try:
                 with self.glance(session_id) as session:
-                    for match in matches:
-                        step = session.history.by_id.get(match.step_id)
-                        if step and match.session_id == session_id:
-                            view = status_view(session.history, step.id)
-                            hits[match] = Hit(
-                                *match,
-                                status=view["status"],
-                                excerpt=excerpt_around(step.text, query),
-                                kind=step.kind,
-                                title=session.title,
-                                recheck=view.get("recheck", ()),
-                            )
-            except JournalError:
-                continue  # deleted, damaged or locked since it was indexed
-        return [hits[match] for match in matches if match in hits]
+                    own = (match for match in matches if match.session_id == session_id)
+                    hits |= {match: _hit(session, match.step_id, query) for match in own}
+            except JournalError as error:  # deleted, damaged or locked since it was indexed
+                if is_shortage(error):
+                    raise
+        return list(filter(None, map(hits.get, matches)))
 
     def _latest(self, where: str, *values: object) -> str | None:
         return next((found.id for found in self._catalog.select(where, values, 1)), None)
+
+
+def _hit(session: Session, step_id: str, query: str) -> Hit | None:
+    matched = step_id if step_id in (TITLE, OUTCOME) else None
+    step = leading_step(session) if matched else session.history.by_id.get(step_id)
+    if (not step and not matched) or (matched == OUTCOME and session.is_open):
+        return None
+    excerpt = excerpt_around(step.text if step else session.title, query)
+    if matched == OUTCOME:
+        excerpt = f"Outcome: {excerpt_around(outcome_text(session), query)}"
+    if step is None:
+        return Hit(session.id, "", "live", excerpt, "note", session.title, (), matched)
+    view = status_view(session.history, step.id)
+    recheck = view.get("recheck", ())
+    return Hit(
+        session.id, step.id, view["status"], excerpt, step.kind, session.title, recheck, matched
+    )

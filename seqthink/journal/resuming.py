@@ -6,6 +6,7 @@ from typing import NamedTuple
 from seqthink.clock import now
 from seqthink.domain import routing
 from seqthink.domain.callers import Bookmark
+from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Read, Visit
 from seqthink.domain.projects import Identity
 from seqthink.domain.session import Session
@@ -97,7 +98,12 @@ class Resumer:
         """This project's sessions, the best first: by title, and then by contents."""
         finder, limit = self._finder, 1 + _OTHER_SESSIONS
         titled = finder.page(query, all_projects=False, limit=limit)
-        holding = dict.fromkeys(m.session_id for m in finder.matches(query, None, False, 30))
+        try:
+            holding = dict.fromkeys(m.session_id for m in finder.matches(query, None, False, 30))
+        except JournalError:  # search does not work, as on a SQLite without FTS5
+            if not titled:
+                raise
+            holding = {}
         return list(dict.fromkeys([*titled, *filter(None, map(finder.summary, holding))]))[:limit]
 
     def _drift(self, steps: list[Step], projects: dict[Identity, str]) -> dict[str, list[Drift]]:

@@ -13,6 +13,7 @@ from seqthink.domain.session import Session
 from seqthink.journal.cache import ReplayedLog, SessionCache
 from seqthink.journal.call_log import CallLog
 from seqthink.journal.rollbacks import Rollbacks
+from seqthink.journal.write_order import WriteClock
 from seqthink.storage.store import SESSIONS, Store
 
 # Work over many sessions waits only this long for each, and then goes on without it.
@@ -24,6 +25,7 @@ class SessionLogs:
         self.store = store
         self.calls = CallLog(store)
         self.rollbacks = Rollbacks()
+        self.clock = WriteClock(store)
         self._cache = SessionCache(cache_bytes)
 
     @contextmanager

@@ -56,7 +56,8 @@ class Transaction:
             fields["session"] = {"id": self.session.id, "title": self.session.title}
         elif recovery:
             self.append(events.TailRecovered(recovery))
-        receipt = self._replayed.append(self._call.entry(event, **fields))
+        entry = self._logs.clock.ordered(lambda: self._call.entry(event, **fields))
+        receipt = self._replayed.append(entry)
         self.session = self._replayed.session or self.session
         return receipt
 

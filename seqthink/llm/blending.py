@@ -79,7 +79,10 @@ class Blender:
             for step in steps
             if step.text in nearness.by_text
         }
-        lexical = [Match(row["session_id"], row["step_id"]) for row in result["results"]]
+        lexical = [
+            Match(row["session_id"], row.get("matched", row["step_id"]))
+            for row in result["results"]
+        ]
         best = fused(lexical, near, given.limit)
         result["results"] = [
             _with_similarity(found(hit), near.get(Match(hit.session_id, hit.step_id)))

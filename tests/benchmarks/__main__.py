@@ -11,7 +11,7 @@ import sysconfig
 import tempfile
 
 from tests import peers
-from tests.benchmarks import crowds, reads, writes
+from tests.benchmarks import crowds, indexing, reads, writes
 from tests.benchmarks.harness import Bench
 
 MEASURES = {
@@ -25,6 +25,8 @@ MEASURES = {
         reads.cold_replay,
         reads.start_up,
         reads.finding,
+        indexing.word_index,
+        indexing.deletion,
         writes.peak_memory,
         reads.memory_budget,
         crowds.stdio_writers,

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seqthink import Journal, Step
-from seqthink.journal.index import database, words
+from seqthink.journal.index import database, word_tables
 from tests.support import refused
 
 NOTES = [
@@ -163,8 +163,92 @@ def test_long_indexing_lets_another_process_in(journal, store, project, monkeypa
             listings[0] = other.list_sessions()[0].step_count
 
     journal.list_sessions()
-    monkeypatch.setattr(words, "_STEPS_AT_ONCE", 10)
+    monkeypatch.setattr(word_tables, "_ROWS_AT_ONCE", 10)
     monkeypatch.setattr(database, "_TURN_SECONDS", -1)
     monkeypatch.setattr(database.time, "sleep", meanwhile)
     assert len(found(journal, "walrus", limit=100)) == 50
     assert (listings, found(journal, "yak")) == ([51], ["s51"])
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "oauth",
+        "auth",
+        "authenti",
+        "9f1c0c1",
+        "9F1C0C1F5D4E",
+        "deploy",
+        "key",
+        "oauth deploy",
+        "hea",
+    ],
+)
+def test_the_start_of_a_word_or_hash_is_found(journal, query):
+    session_id = journal.create_session("T")
+    journal.add_step(
+        session_id, "OAuth2 authentication, 9f1c0c1f5d4e: deployment of keyboardHeader"
+    )
+    journal.add_step(session_id, "Nothing else, like 19f1c0c1 or a monkey")
+    assert found(journal, query) == ["s1"]
+
+
+def test_a_whole_word_comes_before_a_start(journal):
+    steps = [Step("The port is closed, and much else besides"), Step("Portable")]
+    journal.add_steps(journal.create_session("T"), steps)
+    assert found(journal, "port") == ["s1", "s2"]
+
+
+def test_a_title_finds_its_session_once(journal, session_id):
+    assert [(h.step_id, h.matched) for h in journal.search("large")] == [("s6", "title")]
+    journal.add_step(session_id, "Stream the body", kind="decision")
+    journal.add_step(session_id, "An aside")
+    assert [(h.step_id, h.excerpt) for h in journal.search("large")] == [("s7", "Stream the body")]
+    assert [(h.step_id, h.matched) for h in journal.search("uploads")] == [("s5", None)]
+    assert found(journal, "large", kind="decision") == []
+    empty = journal.create_session("Walrus")
+    assert [(h.session_id, h.step_id) for h in journal.search("walrus")] == [(empty, "")]
+
+
+def test_an_outcome_is_found(tools, session_id):
+    assert tools.search_steps(query="tus")["results"] == []
+    tools.journal.finalize_session(session_id, {"outcome": "Use tus.", "rationale": "It resumes."})
+    expected = {
+        "session_id": session_id,
+        "step_id": "s6",
+        "status": "live",
+        "excerpt": "Outcome: Use tus. It resumes.",
+        "kind": "note",
+        "title": "Large uploads",
+        "matched": "outcome",
+    }
+    for query in ("tus", "resume"):
+        assert tools.search_steps(query=query)["results"] == [expected]
+
+
+@pytest.mark.parametrize(
+    "query", ["src/a.py", "./src/a.py", "src\\a.py", "`src/a.py:2`", "{project}/src/a.py"]
+)
+def test_steps_that_cite_a_file_come_first_for_its_path(journal, project, query):
+    (project / "src").mkdir()
+    (project / "src" / "a.py").write_text("one\ntwo\n")
+    session_id = journal.create_session("T")
+    journal.add_step(session_id, "A long remark " * 30, sources=["see src/a.py (lines 1-2)"])
+    journal.add_step(session_id, "Another file", sources=["lib/src/a.py"])
+    journal.add_step(session_id, "src/a.py, src/a.py")
+    assert found(journal, query.format(project=project)) == ["s1", "s2", "s3"]
+    assert found(journal, "a.py")[2] == "s3"
+
+
+def test_a_rare_word_outranks_a_common_one_in_a_new_table(journal, monkeypatch):
+    monkeypatch.setattr(word_tables, "_ROWS", 41)
+    monkeypatch.setattr(word_tables, "_OVERLAP", 20)
+    steps = [Step("A walrus" if number % 4 else "A heron") for number in range(40)]
+    journal.add_steps(journal.create_session("T"), [*steps, Step("A zebra")])
+    assert found(journal, "heron zebra", limit=100) == ["s41", *(f"s{n}" for n in range(37, 0, -4))]
+
+
+def test_a_log_with_a_tag_that_is_no_text_is_searched(journal, session_id):
+    with journal.reading(session_id) as session:
+        session.history.by_id["s1"] = session.history.steps[0]._replace(tags=[42])
+    assert found(journal, "42") == ["s1"]

@@ -55,6 +55,7 @@ def doctor_command(journal: Journal, as_json: bool) -> None:
         "permissions": _permissions(journal.folder.root),
         "logs": logs,
         "copies": _copies(journal),
+        "index": _index(journal),
         "search": _search(),
         "project": _project(journal),
     }
@@ -137,6 +138,14 @@ def _copies(journal: Journal) -> Finding:
     first, *others = copies
     more = f" The same goes for {few(others, 5)}." if others else ""
     return Finding("warning", copies[first] + more)
+
+
+def _index(journal: Journal) -> Finding:
+    try:
+        is_sound = journal.index.check()
+    except JournalError as error:
+        return Finding("warning", f"it was not checked: {error.message}")
+    return Finding("ok", "no damage") if is_sound else Finding("warning", "was damaged; rebuilt")
 
 
 def _search() -> Finding:

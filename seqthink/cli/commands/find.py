@@ -82,11 +82,14 @@ def search_command(
     limit: int,
     as_json: bool,
 ) -> None:
-    """Search the steps of this project's sessions.
+    """Search the steps, titles and outcomes of this project's sessions.
+
+    The start of a word or hash is enough. A path finds the steps that cite that file first.
 
     \b
     Examples:
       seqthink search upload offset
+      seqthink search src/upload.py
       seqthink search retry --kind decision --all-projects
     """
     with Progress("Updating the index"):

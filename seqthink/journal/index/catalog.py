@@ -5,10 +5,12 @@ reads the hinted sessions first. A log that changed without a hint, such as one 
 is found by a sweep that compares each log's size and time with its row.
 """
 
+import errno
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from heapq import nlargest
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,8 +18,8 @@ from seqthink.domain.errors import JournalError
 from seqthink.domain.ids import is_session_id
 from seqthink.domain.projects import Identity
 from seqthink.journal.cache import ReplayedLog
-from seqthink.journal.index import projects, visits
-from seqthink.journal.index.database import Database, in_turns
+from seqthink.journal.index import checksums, projects, visits
+from seqthink.journal.index.database import Database, in_turns, is_stand_in
 from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
 from seqthink.storage.disk import Stat
 from seqthink.storage.store import SESSIONS
@@ -25,11 +27,12 @@ from seqthink.workspace.project import Project
 
 T = TypeVar("T")
 
-LATEST_FIRST = "written_at DESC, id DESC"
+LATEST_FIRST = "ordered_at DESC, id DESC"
 # A session whose history was cleared has nothing to resume.
 RESUMABLE = "status = 'active' AND (step_count OR NOT version)"
 
 _SWEEP_SECONDS = 30
+_VERIFIED_BY_A_SWEEP = 10  # the latest sessions, among which is the one to resume
 _REQUESTS_KEPT = 100  # only a recent write can still be retried
 
 # The generation grows with each change of a row. It follows the clock, so that it also grows
@@ -39,9 +42,9 @@ CREATE TABLE IF NOT EXISTS sessions (
     id TEXT PRIMARY KEY, title TEXT, status TEXT, version INTEGER, created_at TEXT,
     written_at TEXT, step_count INTEGER, project TEXT, branch TEXT, damaged INTEGER,
     folded_title TEXT, opened_by TEXT, stands_at INTEGER, completed INTEGER,
-    size INTEGER, modified INTEGER, generation INTEGER
+    ordered_at TEXT, size INTEGER, modified INTEGER, generation INTEGER
 );
-CREATE INDEX IF NOT EXISTS sessions_by_time ON sessions (written_at, id);
+CREATE INDEX IF NOT EXISTS sessions_by_time ON sessions (ordered_at, id);
 CREATE INDEX IF NOT EXISTS sessions_by_generation ON sessions (generation);
 CREATE TABLE IF NOT EXISTS requests (
     session_id TEXT, digest TEXT, caller TEXT, PRIMARY KEY (session_id, digest)
@@ -49,6 +52,7 @@ CREATE TABLE IF NOT EXISTS requests (
 CREATE INDEX IF NOT EXISTS requests_by_digest ON requests (digest);
 CREATE TABLE IF NOT EXISTS generations (latest INTEGER, of_last_removal INTEGER);
 INSERT INTO generations SELECT 0, 0 WHERE NOT EXISTS (SELECT * FROM generations);
+{checksums.SCHEMA}
 {projects.SCHEMA}
 {visits.SCHEMA}
 """
@@ -65,10 +69,11 @@ class SessionSummary(NamedTuple):
     project: str | None = None
     branch: str | None = None
     damaged: bool = False
+    ordered_at: str = ""  # `written_at`, unless the clock had stepped back
 
     @property
     def cursor(self) -> str:
-        return f"{self.written_at}@{self.id}"
+        return f"{self.ordered_at}@{self.id}"
 
 
 class _Facts(NamedTuple):
@@ -84,6 +89,7 @@ class Catalog:
     def __init__(self, logs: SessionLogs, project: Project | None) -> None:
         self._logs, self._store, self._project = logs, logs.store, project
         self._database = Database(self._store, "catalog-2", _SCHEMA)
+        self._checksums = checksums.Checksums()
         self._generation = 0
         self._folder: Stat | None = None
         self._swept_at: float | None = None
@@ -124,17 +130,42 @@ class Catalog:
         return [] if self.has_no_store() else self.ask(question)
 
     def purge(self, session_id: str) -> None:
-        """Drop a deleted session's row now, without waiting for the next question."""
-        self._database.run_or_discard(lambda db: self._update(db, {session_id}))
+        """Drop a session's rows now. If it still has a log, the next question reads that."""
+
+        def removal(db: sqlite3.Connection) -> None:
+            for _ in in_turns(db, [session_id]):
+                self._put(db, session_id, _Facts({}))
+            # SQLite zeroes a deleted row, but not the copies left where it stood before a move.
+            db.execute("VACUUM")
+
+        self._database.purge(removal)
+        if self._store.has_log(session_id):
+            self._store.mark_changed(session_id)
+
+    def check(self) -> bool:
+        """Verify every row, and rebuild the catalog on finding damage. False if there was any."""
+
+        def question(db: sqlite3.Connection) -> None:
+            if db.execute("PRAGMA integrity_check").fetchone()[0] != "ok":
+                raise sqlite3.DatabaseError("the file's structure is damaged")
+            self._checksums.verify(db, [id_ for (id_,) in db.execute(checksums.ALL_SESSIONS)])
+            projects.verify(db)
+
+        before = self._database.rebuilds
+        self.ask(question)
+        return self._database.rebuilds == before
 
     def _refresh(self, db: sqlite3.Connection) -> None:
         disk = self._store.disk
-        stale = set(filter(is_session_id, disk.names(self._store.path("cache", "changed"))))
+        hinted = set(filter(is_session_id, disk.names(self._store.path("cache", "changed"))))
+        # Hints are meant for the shared file. A stand-in leaves them there, and sweeps.
+        hinted = set() if is_stand_in(db) else hinted
+        stale = set(hinted)
         folder = disk.stat(self._store.path(SESSIONS))
-        # If this refresh fails, it may have removed hints, so the next one must sweep.
-        swept_at, self._swept_at = self._swept_at, None
+        swept_at, self._swept_at = self._swept_at, None  # if this refresh fails, the next sweeps
         if (
             swept_at is None
+            or is_stand_in(db)
             or time.monotonic() - swept_at > _SWEEP_SECONDS
             or generations(db)[0] < self._generation  # a new file, or an old one put back
         ):
@@ -145,34 +176,56 @@ class Catalog:
         elif folder != self._folder:
             known = {id_ for (id_,) in db.execute("SELECT id FROM sessions")}
             stale |= known.symmetric_difference(self._store.log_names(SESSIONS))
-        self._update(db, stale)
+        self._update(db, stale, hinted)
         self._generation, self._folder, self._swept_at = generations(db)[0], folder, swept_at
 
     def _sweep(self, db: sqlite3.Connection) -> set[str]:
         known = {row[0]: row[1:] for row in db.execute("SELECT id, size, modified FROM sessions")}
-        found = self._store.log_stats(SESSIONS)
+        found = list(self._store.log_stats(SESSIONS))
+        latest = nlargest(_VERIFIED_BY_A_SWEEP, ((s.modified, name) for name, s in found if s))
+        self._checksums.verify(db, [name for _, name in latest if name in known])
         changed = {name for name, stat in found if known.pop(name, None) != stat}
         return set(filter(is_session_id, changed)) | known.keys()
 
-    def _update(self, db: sqlite3.Connection, stale: set[str]) -> None:
+    def _update(self, db: sqlite3.Connection, stale: set[str], hinted: set[str]) -> None:
+        stored: dict[str, Stat | None] = {}
         for session_id in in_turns(db, sorted(stale)):
-            if facts := self._read(session_id):
-                _store_facts(db, session_id, facts)
+            if read := self._read(session_id):
+                facts, stored[session_id] = read
+                self._put(db, session_id, facts)
+                self._logs.clock.witness(facts.columns.get("ordered_at", ""))
+        # A hint goes only after the commit, so that a stopped or failed update loses none.
+        for session_id in hinted & stored.keys():
+            with suppress(JournalError), self._store.lock(SESSIONS, session_id, 0, reading=True):
+                log = self._store.log_path(SESSIONS, session_id)
+                if self._store.disk.stat(log) == stored[session_id]:
+                    self._store.disk.remove(self._store.path("cache", "changed", session_id))
 
-    def _read(self, session_id: str) -> _Facts | None:
-        """None if the log cannot be read just now."""
+    def _put(self, db: sqlite3.Connection, session_id: str, facts: _Facts) -> None:
+        _store_facts(db, session_id, facts)
+        self._checksums.store(db, session_id)
+
+    def _read(self, session_id: str) -> tuple[_Facts, Stat | None] | None:
+        """None if this one log cannot be read just now."""
         try:
             with self._logs.locked(session_id, GLANCE_SECONDS, reading=True) as replayed:
-                with suppress(OSError):
-                    self._store.disk.remove(self._store.path("cache", "changed", session_id))
-                return _facts(replayed)
+                return _facts(replayed), replayed.log.stat
         except JournalError as error:
+            if is_shortage(error):
+                raise
             self._store.mark_changed(session_id)
             if error.code != "STORAGE_BUSY":
                 return None
-        # A busy session is likely the one to resume, so it must be listed. Its hint stays, so a
-        # row that is slightly wrong is soon corrected.
-        return _facts(self._logs.read_unlocked(session_id))
+        # A busy session is likely the one to resume, so it must be listed. Without a stat its
+        # hint stays, so a row that is slightly wrong is soon corrected.
+        return _facts(self._logs.read_unlocked(session_id)), None
+
+
+def is_shortage(error: JournalError) -> bool:
+    """Then a log cannot be passed over, or "too many open files" would read as "nothing found"."""
+    cause = error.__cause__
+    is_out_of = getattr(cause, "errno", None) in (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+    return is_out_of or isinstance(cause, MemoryError)
 
 
 def generations(db: sqlite3.Connection) -> tuple[int, int]:
@@ -200,6 +253,7 @@ def _facts(replayed: ReplayedLog) -> _Facts:
         project=mark["path"] or None,
         branch=mark.get("branch"),
         damaged=bool(log.damage),
+        ordered_at=session.ordered_at,
     )
     columns = {
         "folded_title": session.title.casefold(),

@@ -49,6 +49,13 @@ def last_uses(db: sqlite3.Connection) -> dict[Identity, str]:
     return {Identity(*fields): used_at for used_at, *fields in rows}
 
 
+def verify(db: sqlite3.Connection) -> None:
+    """Raises the error on which `Database` starts over. An id is its row's checksum."""
+    for id_, *fields in db.execute(f"SELECT id, {', '.join(Identity._fields)} FROM projects"):
+        if id_ != _id_of(Identity(*map(str, fields))):
+            raise sqlite3.DatabaseError("a project's row does not match its id")
+
+
 def ids_of(db: sqlite3.Connection, project: Project | None) -> list[int]:
     if project is None:
         return [_id_of(_NO_PROJECT)]

@@ -58,6 +58,7 @@ class Found(TypedDict):
     kind: str
     title: str
     recheck: NotRequired[list[str]]
+    matched: NotRequired[str]
     similarity: NotRequired[float]
 
 
@@ -93,6 +94,8 @@ def found(hit: Hit) -> Found:
     }
     if hit.recheck:
         row["recheck"] = list(hit.recheck)
+    if hit.matched:
+        row["matched"] = hit.matched
     return row
 
 

@@ -1,0 +1,127 @@
+"""What the word index holds for a text, and the FTS5 expressions that a query becomes.
+
+A word is held as its stem, and also whole where that differs. With stems alone, `deploy` would
+not find the start of "deployment", because its stem is `deploi`.
+"""
+
+import posixpath
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from hashlib import blake2b
+from itertools import chain
+
+from seqthink.domain.errors import JournalError
+from seqthink.views.words import STOPWORDS, is_unspaced, searchable_words, words
+from seqthink.workspace.sources import parse_source
+
+_QUERY_WORDS = 24
+_SHORTEST_START = 3
+_REMEMBERED_PIECES = 100_000
+_SPACE_FOR_PUNCTUATION = bytes(b if b > 127 or chr(b).isalnum() else 32 for b in range(256))
+# No word starts with these signs, so no search for words finds a path's term.
+_WHOLE_PATH, _END_OF_PATH = "§", "¶"
+
+
+class Stemmer:
+    """SQLite's Porter stemmer, which is reached by passing words through a table in memory."""
+
+    def __init__(self) -> None:
+        self._db = sqlite3.connect(":memory:", check_same_thread=False)
+        try:
+            self._db.executescript("""
+                CREATE VIRTUAL TABLE words USING fts5 (text, content='', tokenize='porter ascii');
+                CREATE VIRTUAL TABLE stems USING fts5vocab (words, instance);
+            """)
+        except sqlite3.OperationalError as error:
+            self._db.close()
+            raise JournalError(
+                "STORAGE_ERROR",
+                f"search needs FTS5, which this Python's SQLite {sqlite3.sqlite_version} lacks "
+                f"({error}). Everything else works. To search, use a Python that has it.",
+            ) from error
+
+    def close(self) -> None:
+        self._db.close()
+
+    def stems(self, given: Iterable[str]) -> dict[str, str]:
+        stems = {word: word for word in given}
+        english = [word for word in stems if word.isascii()]
+        try:
+            self._db.execute("INSERT INTO words VALUES (?)", (" ".join(english),))
+            for offset, stem in self._db.execute("SELECT offset, term FROM stems"):
+                stems[english[offset]] = stem
+        finally:
+            self._db.rollback()
+        return stems
+
+
+class Terms:
+    """Most of a text's pieces have been seen before, so each is split and stemmed only once."""
+
+    def __init__(self, stemmer: Stemmer) -> None:
+        self._stemmer = stemmer
+        self._stems: dict[bytes, str] = {}
+        self._others: dict[bytes, str] = {}  # whole words, and the parts of identifiers
+
+    def of(self, texts: Sequence[str]) -> list[str]:
+        """The stems come first and in order, so that a phrase can be found."""
+        if len(self._stems) > _REMEMBERED_PIECES:
+            self._stems, self._others = {}, {}
+        split = [text.encode().translate(_SPACE_FOR_PUNCTUATION).split() for text in texts]
+        self._learn(set(chain.from_iterable(split)).difference(self._stems))
+        stems, others = self._stems.__getitem__, self._others.get
+        return [" ".join([*map(stems, each), *filter(None, map(others, each))]) for each in split]
+
+    def _learn(self, pieces: set[bytes]) -> None:
+        found = {piece: searchable_words(piece.decode()) for piece in pieces}
+        stem = self._stemmer.stems(chain.from_iterable(found.values()))
+        for piece, every in found.items():
+            count = len(words(piece.decode())) if len(every) > 1 else 1
+            stems = [stem[word] for word in every]
+            self._stems[piece] = " ".join(stems[:count])
+            if others := stems[count:] + [word for word in every if word != stem[word]]:
+                self._others[piece] = " ".join(others)
+
+
+def path_terms(path: str) -> Iterator[str]:
+    """For a cited file: its path, and each end of it, so that `config.py` finds `src/config.py`."""
+    path = _plain_path(path)
+    yield _path_term(_WHOLE_PATH, path)
+    while path := path.partition("/")[2]:
+        yield _path_term(_END_OF_PATH, path)
+
+
+def expressions(query: str, stemmer: Stemmer, root: str | None) -> list[str]:
+    """From the best kind of match to the weakest. `root` is the work tree, for an absolute path."""
+    path = _plain_path(parse_source(query.strip().strip("`'\""))["uri"])
+    path = path.removeprefix(f"{_plain_path(root)}/") if root else path
+    asked = words(query)[:_QUERY_WORDS]
+    telling = list(dict.fromkeys([word for word in asked if word not in STOPWORDS] or asked))
+    parts = [word for word in searchable_words(query)[:_QUERY_WORDS] if word not in STOPWORDS]
+    stem = stemmer.stems(asked + parts)
+
+    # A word holds only letters and digits, so in quotes it cannot be read as query syntax.
+    def whole(word: str) -> str:
+        return f'"{word}"*' if len(word) == 1 and is_unspaced(word) else f'"{stem[word]}"'
+
+    def start(word: str) -> str:
+        return f'({whole(word)} OR "{word}"*)' if len(word) >= _SHORTEST_START else whole(word)
+
+    tiers = (
+        f'"{_path_term(_WHOLE_PATH, path)}"',
+        f'"{_path_term(_END_OF_PATH, path)}"',
+        " + ".join(map(whole, asked)),
+        " AND ".join(map(whole, telling)),
+        " AND ".join(map(start, telling)),
+        " OR ".join(map(whole, dict.fromkeys(telling + parts))),
+        " OR ".join(map(start, telling)),
+    )
+    return list(dict.fromkeys(filter(None, tiers)))
+
+
+def _plain_path(path: str) -> str:
+    return posixpath.normpath(path.replace("\\", "/"))
+
+
+def _path_term(sign: str, path: str) -> str:
+    return sign + blake2b(path.encode(errors="replace"), digest_size=8).hexdigest()
