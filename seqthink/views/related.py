@@ -63,7 +63,8 @@ class SimilarSteps:
             hits = Counter(chain.from_iterable(known))
             del hits[but]
         scored = []
-        for place in sorted(hits, key=hits.__getitem__, reverse=True)[:_CANDIDATES]:
+        # The inner sort lets the later step win a tie. The order of `hits` varies between runs.
+        for place in sorted(sorted(hits), key=hits.__getitem__)[-_CANDIDATES:]:
             shared = len(own.intersection(self._words[place]))
             score = shared / math.sqrt(len(own) * len(self._words[place]))
             if score >= at_least:

@@ -35,6 +35,10 @@ CORRECTIONS = {
             now=r"\g<0>...",
         ),
         Correction(
+            "tools/staged/30 process_thought/result/analysis/related_thoughts",
+            "The later of two tied candidates is compared. Python's hash seed used to decide.",
+        ),
+        Correction(
             "api/toolsets/logs/calls",
             "Every tool call leaves a line. A custom tool that used no session left none.",
         ),

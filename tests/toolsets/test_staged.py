@@ -109,6 +109,15 @@ def test_related_thoughts_share_words_and_the_same_category_shares_tags(tools):
     ]
 
 
+@pytest.mark.parametrize("stem", ["cache", "queue", "proxy"])
+def test_of_equally_related_thoughts_the_latest_are_shown(tools, stem):
+    words = [f"{stem}{n}" for n in range(11)]
+    for word in words:
+        think(tools, thought=word)
+    related = think(tools, thought=" ".join(words))["analysis"]["related_thoughts"]
+    assert [thought["number"] for thought in related] == [11, 10, 9]
+
+
 @pytest.mark.parametrize("max_chars", [1000, 2500, 50_000])
 def test_the_summary_is_bounded_and_its_counts_are_whole(tools, max_chars):
     for n in range(45):
