@@ -8,7 +8,7 @@ import click
 import orjson
 
 from seqthink.cli.display.inert import inert, inert_json
-from seqthink.domain.events import Author
+from seqthink.domain.steps import Author
 from seqthink.journal import Call, Journal
 from seqthink.workspace.asking import person_name
 

@@ -14,7 +14,7 @@ from seqthink.views.text import one_line
 # These only read or add, so a hook allows them without asking. An export stays in the store.
 UNASKED_TOOLS = frozenset(
     {
-        *("resume", "list_sessions", "read_session", "search_steps", "generate_summary"),
+        *("resume", "recall", "list_sessions", "read_session", "search_steps", "generate_summary"),
         *("create_session", "add_step", "add_steps", "finalize_session", "export_session"),
         *("process_thought", "sequentialthinking", "thinkseq"),
     }

@@ -1,12 +1,13 @@
 """Who is calling, and what that caller's earlier calls leave implicit."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from seqthink.domain.session import Session
 
 # The two tools that keep a session of their own for each caller.
 CHAIN_TOOL, THINKSEQ_TOOL = "sequentialthinking", "thinkseq"
-SESSIONS_REMEMBERED, _CHAINS_REMEMBERED = 20, 100
+SESSIONS_REMEMBERED, _CHAINS_REMEMBERED, _STEPS_REMEMBERED = 20, 100, 2000
 
 
 class Bookmark(NamedTuple):
@@ -46,6 +47,7 @@ class Caller(NamedTuple):
     borrowed: str | None = None  # `resume` gave it this session of another branch
     chains: tuple[Bookmark, ...] = ()  # its chains of thoughts, the latest last
     thinkseq_session: str | None = None
+    shown: tuple[str, ...] = ()  # the steps that `recall` or `related` has given it
     # A new connection may be repeating a call whose reply was lost. This becomes False once it
     # creates a session, or sends a request_id that no session has seen.
     may_be_retrying: bool = True
@@ -66,6 +68,9 @@ class Caller(NamedTuple):
 
     def creating(self, session_id: str) -> "Caller":
         return self.using(Bookmark(session_id))._replace(may_be_retrying=False)
+
+    def told_of(self, step_ids: Sequence[str]) -> "Caller":
+        return self._replace(shown=(*self.shown, *step_ids)[-_STEPS_REMEMBERED:])
 
     def leaving(self, session_id: str) -> "Caller":
         """After that session was finalized or deleted."""

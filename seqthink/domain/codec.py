@@ -47,8 +47,10 @@ def decode(record: Record, *, mend: bool = True) -> Entry:
 
 
 def _steps(record: Record, mend: bool) -> list[Step]:
-    """A step has the time and version of its event, unless an import gave it its own."""
+    """A step has the time, version and author of its event, unless an import gave it its own."""
     inherited: dict[str, Any] = {"at": record["at"], "version": record["version"]}
+    if (author := record.get("author")) and author != {"role": "agent"}:
+        inherited["author"] = author
     try:
         stored = map(mended_step, record["steps"]) if mend else record["steps"]
         steps = [Step(**inherited | fields) for fields in stored]

@@ -25,7 +25,8 @@ def earlier_receipt(session: Session, event_type: type, request: Request | None)
     if request is None or first is None:
         return None
     check_same_input(request, first.digest)
-    return first.receipt._replace(recheck=first.history.flagged_by(first.receipt.steps))
+    receipt = first.receipt
+    return receipt._replace(recheck=receipt.recheck or first.history.flagged_by(receipt.steps))
 
 
 def check_same_input(request: Request, first_digest: str) -> None:
@@ -63,19 +64,20 @@ def check_open(session: Session) -> None:
 
 
 def add_steps(
-    session: Session, drafts: Sequence[Step], *, strict: bool = True
+    session: Session, drafts: Sequence[Step], history: History | None = None, *, strict: bool = True
 ) -> tuple[StepsAdded, list[str]]:
     """The event that adds all the drafts, and any warnings.
 
     `strict` adds two rules that the numbered tools never had: a branch has one origin, and a
-    revision replaces the current step on its own branch.
+    revision replaces the current step on its own branch. `history` is the session's with other
+    sessions' steps laid over it.
     """
     check_open(session)
     if not 1 <= len(drafts) <= limits.BATCH_STEPS:
         raise JournalError(
             "INVALID_INPUT", f"steps must hold 1 to {limits.BATCH_STEPS} steps, not {len(drafts)}."
         )
-    batch = _linked(session, session.history, drafts, strict)
+    batch = _linked(session, history or session.history, drafts, strict)
     return StepsAdded(session.version + 1, batch.steps), batch.warnings
 
 
@@ -88,11 +90,14 @@ def replace_history(session: Session, drafts: Sequence[Step]) -> HistoryReplaced
 
 
 def finalize(
-    session: Session, completion: Completion, expected_version: int | None = None
+    session: Session,
+    completion: Completion,
+    expected_version: int | None = None,
+    history: History | None = None,
 ) -> SessionFinalized:
     check_open(session)
     check_version(session, expected_version)
-    batch = Batch(session.history, session.last_ordinal, strict=True)
+    batch = Batch(history or session.history, session.last_ordinal, strict=True)
     completion = completion.copy()
     if "evidence_step_ids" in completion:
         completion["evidence_step_ids"] = [
@@ -100,6 +105,18 @@ def finalize(
             for reference in completion["evidence_step_ids"]
         ]
     return SessionFinalized(session.version + 1, completion)
+
+
+def left_open(history: History) -> list[str]:
+    """A warning for a session that is finalized while it has work to do."""
+    ids = [id_ for kind in ("next_action", "question") for id_ in history.live[kind]]
+    if not ids:
+        return []
+    named = ", ".join(ids[:10]) + ", …" * (len(ids) > 10)
+    return [
+        f"Actions and questions left open: {named}. They stay live for the project until a step "
+        "of any session resolves them, by SESSION:STEP."
+    ]
 
 
 def add_analysis(session: Session, step: Step, analysis: Analysis) -> AnalysisAdded | None:

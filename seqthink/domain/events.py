@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from typing_extensions import NotRequired, TypedDict
 
-from seqthink.domain.steps import Step
+from seqthink.domain.steps import Author, Renewals, Step
 
 FORMAT = 1
 
@@ -33,12 +33,6 @@ class ProjectMark(TypedDict):
     first_commit: NotRequired[str]
     created: NotRequired[str]  # when the clone was made, in nanoseconds since 1970
     inode: NotRequired[str]  # of the file that tells when
-
-
-class Author(TypedDict):
-    role: Literal["agent", "person"]
-    id: NotRequired[str]  # the caller's, if its client or hook gave one
-    name: NotRequired[str]  # a person's
 
 
 class Request(TypedDict):
@@ -92,6 +86,7 @@ class SessionCreated(NamedTuple):
 class StepsAdded(NamedTuple):
     version: int
     steps: Sequence[Step]
+    recheck: Sequence[str] | None = None  # what it flagged, if other sessions had a part in that
 
 
 class HistoryReplaced(NamedTuple):
@@ -102,6 +97,8 @@ class HistoryReplaced(NamedTuple):
 class SessionFinalized(NamedTuple):
     version: int
     completion: Completion
+    commit: str | None = None
+    fingerprints: Renewals | None = None
 
 
 # The rest are the audit trail.

@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar, cast
 
 from seqthink.domain.recheck import Rechecks
 from seqthink.domain.statuses import LIVE, Branch, Status, Statuses, StepStatus
-from seqthink.domain.steps import Kind, Step
+from seqthink.domain.steps import Kind, Renewals, Step
 
 
 class Projection(Protocol):
@@ -20,31 +20,50 @@ P = TypeVar("P", bound=Projection)
 
 
 class History:
-    def __init__(self, steps: Iterable[Step] = ()) -> None:
+    """It may also be given steps of other sessions that bear on its own: see `across.py`."""
+
+    def __init__(self, steps: Iterable[Step] = (), renewals: Renewals | None = None) -> None:
         self.steps: list[Step] = []
+        self.others: list[Step] = []
+        self.all_steps: list[Step] = []  # both of those, in order
         self.by_id: dict[str, Step] = {}
+        self.renewals = renewals or {}
         self._by_original_id: dict[str, Step] = {}
         self._projections: dict[type[Projection], tuple[Projection, int]] = {}
-        # A retraction sets this to None. It is rebuilt on its next use, so a replay rebuilds once.
-        self._statuses: Statuses | None = Statuses()
+        # This is None after a change to the past, such as a retraction. It is rebuilt on its next
+        # use, so a replay rebuilds once.
+        self._statuses: Statuses | None = None if renewals else Statuses()
         for step in steps:
             self.add(step)
 
     def add(self, step: Step) -> None:
-        self.steps.append(step)
+        self.all_steps.append(step)
         self.by_id[step.id] = step
-        if step.original_id:
-            self._by_original_id[step.original_id.lower()] = step
+        if step.is_foreign:
+            self.others.append(step)
+        else:
+            self.steps.append(step)
+            if step.original_id:
+                self._by_original_id[step.original_id.lower()] = step
         if step.retracts:
             self._statuses = None
         elif self._statuses:
             self._statuses.add(step)
 
+    def renew(self, renewals: Renewals) -> None:
+        """From now on, compare these steps' sources with newer fingerprints."""
+        self.renewals, self._statuses = {**self.renewals, **renewals}, None
+
     @property
     def statuses(self) -> Statuses:
         if self._statuses is None:
-            self._statuses = Statuses(self.steps)
+            self._statuses = Statuses([renewed(step, self.renewals) for step in self.all_steps])
         return self._statuses
+
+    @property
+    def outward(self) -> set[str]:
+        """The steps of other sessions that its own link to."""
+        return self.projection(_Outward).targets
 
     @property
     def branches(self) -> dict[str, Branch]:
@@ -91,7 +110,7 @@ class History:
             return flagged
 
         def has_new_cause(step_id: str) -> bool:
-            known = before.rechecks.causes(step_id) if step_id in before.needs_recheck else ()
+            known = () if step_id in before.closed else before.rechecks.causes(step_id)
             return not set(known).issuperset(after.rechecks.causes(step_id))
 
         return list(filter(has_new_cause, flagged))
@@ -100,11 +119,15 @@ class History:
         """The rechecks that one earlier write caused, found by replaying up to it."""
         if not any(step.links() or step.abandons for step in steps):
             return []
-        then = History(takewhile(lambda step: step is not steps[0], self.steps))
-        before = then.updated_statuses()
+        return History(takewhile(lambda step: step is not steps[0], self.steps)).flagged_by_adding(
+            steps
+        )
+
+    def flagged_by_adding(self, steps: Iterable[Step]) -> list[str]:
+        before = self.updated_statuses()
         for step in steps:
-            then.add(step)
-        return then.flagged_since(before)
+            self.add(step)
+        return self.flagged_since(before)
 
     def find(self, reference: str) -> Step | None:
         """The step that `s12`, `12` or an imported id names."""
@@ -117,19 +140,28 @@ class History:
     def is_live(self, step_id: str) -> bool:
         return step_id not in self.statuses.closed
 
+    def is_flagged(self, step_id: str) -> bool:
+        """Whether it needs a recheck."""
+        return self.is_live(step_id) and step_id in self.rechecks
+
+    def as_watched(self, step: Step) -> Step:
+        """The step with the fingerprints that its files are now compared with."""
+        return self.statuses.as_watched[step.id]
+
     def watched_of(self, references: Iterable[str]) -> list[Step]:
         found = filter(None, map(self.find, references))
-        return [self.watched[step.id] for step in found if step.id in self.watched]
+        return [self.as_watched(step) for step in found if step.sources and self.is_live(step.id)]
 
     def live_after(self, step: Step) -> list[Step]:
         return self.statuses.live_after(step)
 
-    def projection(self, cls: type[P]) -> P:
+    def projection(self, cls: type[P], *, with_others: bool = False) -> P:
         """This history's one instance of that class, fed the steps that it has not yet seen."""
         projection, seen = self._projections.pop(cls) if cls in self._projections else (cls(), 0)
-        for step in self.steps[seen:]:
+        steps = self.all_steps if with_others else self.steps
+        for step in steps[seen:]:
             projection.add(step)
-        self._projections[cls] = (projection, len(self.steps))
+        self._projections[cls] = (projection, len(steps))
         return cast(P, projection)
 
     def projection_bytes(self) -> int:
@@ -141,3 +173,24 @@ class History:
 
     def project(self, kind: type[P]) -> P:
         return self.projection(kind)
+
+
+class _Outward:
+    def __init__(self) -> None:
+        self.targets: set[str] = set()
+
+    def add(self, step: Step) -> None:
+        self.targets.update(target for _, target in step.links() if ":" in target)
+
+
+def renewed(step: Step, renewals: Renewals) -> Step:
+    """The step as if it had cited its lines where the newer fingerprints found them."""
+    if step.id not in renewals:
+        return step
+    sources = list(step.sources)
+    for place, mark in enumerate(renewals[step.id][: len(sources)]):
+        if mark:
+            sources[place] = {"uri": mark["path"], "fingerprint": mark}
+            if "lines" in mark:
+                sources[place]["locator"] = "-".join(map(str, dict.fromkeys(mark["lines"])))
+    return step._replace(sources=sources)

@@ -1,10 +1,10 @@
 """Turning drafts into steps: ids, positions, and links resolved to step ids."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.history import History
+from seqthink.domain.references import parse_reference
 from seqthink.domain.statuses import FALLEN, Status, StepStatus
 from seqthink.domain.steps import LINKS, MAIN, Step, step_id
 
@@ -40,7 +40,7 @@ class Batch:
             position=draft.position or last_position + 1,
         )
         if draft.links():
-            step = self._with_resolved_links(step)
+            step = step.relinked(lambda name, target: self.resolve(target, LINKS[name].argument))
             self._check_links(step)
         self._check_branch(step)
         if step.merges is not None or step.abandons is not None:
@@ -74,17 +74,6 @@ class Batch:
             )
         return step.id
 
-    def _with_resolved_links(self, step: Step) -> Step:
-        resolved: dict[str, Any] = {}
-        for name, link in LINKS.items():
-            if value := getattr(step, name):
-                if isinstance(value, str):
-                    resolved[name] = self.resolve(value, link.argument)
-                else:
-                    targets = (self.resolve(reference, link.argument) for reference in value)
-                    resolved[name] = list(dict.fromkeys(targets))
-        return step._replace(**resolved)
-
     def _check_links(self, step: Step) -> None:
         for target in step.confirms:
             if target in step.refutes:
@@ -110,7 +99,8 @@ class Batch:
                 self._closed.setdefault(target, StepStatus(_CLOSES[name], step.id))
 
     def _check_revision(self, step: Step, target_id: str) -> None:
-        home = (self._by_id.get(target_id) or self._history.by_id[target_id]).branch
+        target = self._by_id.get(target_id) or self._history.by_id[target_id]
+        home = step.branch if target.is_foreign else target.branch
         branch = self._history.branches.get(home)
         merged = home in self._merged or (branch is not None and branch.status == "merged")
         if home != step.branch and not merged:
@@ -173,10 +163,10 @@ def _bad_reference(message: str) -> JournalError:
 
 
 def refers_to_earlier_steps(drafts: Sequence[Step]) -> bool:
-    """Whether they need a session that already has steps. `@n` stays within the batch."""
+    """Whether they need a session that already has steps. `@n` and `SESSION:STEP` do not."""
     branches = {draft.branch for draft in drafts}
     return any(
-        any(not target.startswith("@") for _, target in draft.links())
+        any(target[:1] != "@" and not parse_reference(target) for _, target in draft.links())
         or any(name not in branches for name in (draft.merges, draft.abandons) if name)
         for draft in drafts
     )

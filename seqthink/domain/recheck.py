@@ -46,11 +46,10 @@ class Rechecks:
     def confirmed_by(self, step_id: str) -> str | None:
         return next(reversed(self._confirmations.get(step_id, {})), None)
 
-    def add_grounds(self, step: Step, corrected: Sequence[str]) -> None:
+    def add_grounds(self, step: Step, grounds: Sequence[str], corrected: Sequence[str]) -> None:
         """Note what a new step rests on, and which steps it made fall."""
         if step.kind in SELF_STANDING_KINDS:
             return
-        grounds = step.based_on
         if corrected:
             self._corrected[step.id] = corrected
             grounds = [ground for ground in grounds if ground not in corrected]
@@ -59,6 +58,11 @@ class Rechecks:
             self._dependents.setdefault(ground, []).append(step.id)
             if ground in self._bit or ground in self._masks:
                 self._outdated.append(step.id)
+
+    def excuse(self, step_id: str, fallen: Sequence[str]) -> None:
+        """The step holds although these have fallen, as if it had corrected them itself."""
+        self._corrected[step_id] = [*self._corrected.get(step_id, ()), *fallen]
+        self._outdated.append(step_id)
 
     def confirm(self, step_id: str, by: str) -> None:
         self._confirmations.setdefault(step_id, {})[by] = len(self._fallen)

@@ -24,6 +24,7 @@ from seqthink.domain.targets import (
 NO_ID = "No session_id was sent"
 
 _GONE = ("UNKNOWN_SESSION", "SESSION_FINALIZED")
+_LAST_IS_CLOSED = "since your last one is closed"
 _NAMED_SESSIONS = 3
 
 
@@ -99,6 +100,24 @@ def session_to_resume(
         if not (unasked and store.is_checked_out_elsewhere(latest.branch)):
             return latest, latest.branch is not None
     return None, False
+
+
+def session_to_finalize(
+    named: str | None, caller: Caller, request: Request | None, store: Lookup
+) -> Route:
+    """As for a write that needs earlier steps, but never a new session or a fallback."""
+    if named is not None:
+        return Route(named)
+    if first_try := request and store.session_that_took(request, caller.id):
+        return Route(first_try)
+    found = _current_route(True, caller, None, store, {})
+    if found.may_create or any(_LAST_IS_CLOSED in warning for warning in found.warnings):
+        raise JournalError(
+            "INVALID_INPUT", "you have no current session to finalize. Send its session_id."
+        )
+    if found.warnings:
+        return found._replace(warnings=[f"{NO_ID}, so session {found.session_id} was finalized."])
+    return found
 
 
 def likely_session(target: Target | None, caller: Caller) -> str | None:
@@ -188,7 +207,7 @@ def _own_route(caller: Caller, store: Lookup, closed: Mapping[str, str]) -> Rout
     if own == caller.borrowed:
         warnings = [_went_to(own, "which was written on another branch")]
     elif own != expected or (not caller.current and caller.used):
-        warnings = [_went_to(own, "since your last one is closed")]
+        warnings = [_went_to(own, _LAST_IS_CLOSED)]
     elif len(found) > 1:
         warnings = [_went_to(own, "the latest of several in use")]
     unchecked = used[used.index(found[-1]) + 1 :] if caller.exact or len(found) > 1 else ()

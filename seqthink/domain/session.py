@@ -36,7 +36,7 @@ class KeyedWrite(NamedTuple):
 
     digest: str
     caller_id: str | None
-    receipt: Receipt  # without `recheck`, which replay does not work out
+    receipt: Receipt  # with `recheck` only if the event holds it, as replay does not work it out
     history: History  # the one that it wrote to, which may since have been replaced
 
 
@@ -50,6 +50,7 @@ class Session:
         self.last_ordinal = 0  # step ids are never reused, even after the history is cleared
         self.history = History()
         self.completion: Completion | None = None
+        self.commit: str | None = None  # that was checked out when it was finalized
         self.analyses: dict[str, list[Analysis]] = {}
         self.project: ProjectMark | None = None  # of the latest write that had one
         # Every project that wrote, imported or adopted it, with the time of its latest mark.
@@ -60,6 +61,7 @@ class Session:
         self.used_by: dict[str, str] = {}
         self.briefed: dict[str, str] = {}
         self.deletion: Entry | None = None  # set while a deletion is under way
+        self.rewritten_at = 0  # the `seq` of the last event that changed earlier steps
         self.seq = 0
         self.head = ""
         self.damage: JournalError | None = None  # why replay stopped before the log's end
@@ -128,11 +130,15 @@ def _apply(session: Session, entry: Entry) -> None:
             session.history, session.analyses = History(), {}
             _add_steps(session, event.steps)
         case events.SessionFinalized():
-            session.completion = event.completion
+            session.completion, session.commit = event.completion, event.commit
+            if event.fingerprints:
+                session.history.renew(event.fingerprints)
+                session.rewritten_at = entry.seq
         case events.AnalysisAdded():
             session.analyses.setdefault(event.analysis["step"], []).append(event.analysis)
         case events.Imported() | events.LogRepaired() if event.recovery:
             session.last_ordinal = max(session.last_ordinal, event.recovery.get("last_step", 0))
+            session.rewritten_at = entry.seq
         case events.Read("resumed") if caller_id:
             session.used_by[caller_id] = ordered_at
         case events.Read("briefed"):
@@ -162,4 +168,6 @@ def _add_steps(session: Session, steps: Iterable[Step]) -> None:
 
 def _receipt(session: Session, entry: Entry, recheck: Sequence[str] = ()) -> Receipt:
     steps = events.steps_in(entry.event)
+    if isinstance(entry.event, events.StepsAdded) and entry.event.recheck is not None:
+        recheck = entry.event.recheck
     return Receipt(session.id, session.version, steps, recheck, entry.warnings or ())

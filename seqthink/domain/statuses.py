@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import Literal, NamedTuple, get_args
 
 from seqthink.domain.recheck import Rechecks
+from seqthink.domain.references import session_of
 from seqthink.domain.steps import KINDS, MAIN, SELF_STANDING_KINDS, Kind, Step
 
 # A later link can change a step's status only to one that is further along this list.
@@ -16,6 +17,8 @@ BranchStatus = Literal["open", "merged", "abandoned"]
 _GRAVITY = {status: place for place, status in enumerate(get_args(Status))}
 RULED_OUT: tuple[Status, ...] = ("abandoned", "refuted")
 FALLEN: tuple[Status, ...] = ("superseded", *RULED_OUT, "retracted")
+# These say what is so, whichever alternative was being tried when they were found.
+_OUTLIVE_THEIR_BRANCH = SELF_STANDING_KINDS | {"constraint", "risk"}
 
 
 class StepStatus(NamedTuple):
@@ -38,6 +41,8 @@ class Branch:
 
 
 class Statuses:
+    """Any step can be asked about by its id. The collections list only the session's own."""
+
     def __init__(self, steps: Sequence[Step] = ()) -> None:
         self.branches: dict[str, Branch] = {MAIN: Branch(MAIN)}
         self.live: dict[Kind, dict[str, Step]] = {kind: {} for kind in KINDS}
@@ -48,7 +53,8 @@ class Statuses:
         self.superseded_by: dict[str, str] = {}
         self.rechecks = Rechecks()
         self.needs_recheck: dict[str, Step] = {}  # as of the last `update_rechecks`
-        self._by_id: dict[str, Step] = {}
+        self.as_watched: dict[str, Step] = {}  # every step, with its latest fingerprints
+        self._foreign_branches: dict[str, dict[str, Branch]] = {}  # by session
         # The latest retraction has the last word, since a retraction can itself be retracted.
         retracted: set[str] = set()
         for step in reversed(steps):
@@ -60,20 +66,23 @@ class Statuses:
 
     def add(self, step: Step, *, links_count: bool = True) -> None:
         """A step that retracts others changes the past, so it needs a new `Statuses` instead."""
-        self.live[step.kind][step.id] = step
-        branch = self.branches.get(step.branch)
+        if step.is_foreign:
+            branches = self._foreign_branches.setdefault(session_of(step.id), {})
+        else:
+            branches, self.live[step.kind][step.id] = self.branches, step
+            if step.sources and any("fingerprint" in source for source in step.sources):
+                self.watched[step.id] = step
+        branch = branches.get(step.branch)
         if branch is None:
-            branch = self.branches[step.branch] = Branch(step.branch, step.forks_from)
+            branch = branches[step.branch] = Branch(step.branch, step.forks_from)
         elif branch.status != "open":
             branch.status, branch.closed_by = "open", None
         if links_count:
             self._apply_links(step)
-        self._by_id[step.id] = branch.live[step.id] = step
+        self.as_watched[step.id] = branch.live[step.id] = step
         branch.steps.append(step)
         if step.position > branch.last_position:
             branch.last_position = step.position
-        if step.sources and any("fingerprint" in source for source in step.sources):
-            self.watched[step.id] = step
 
     def update_rechecks(self) -> list[str]:
         """Returns the live steps that have a new reason for a recheck since the last update."""
@@ -82,18 +91,22 @@ class Statuses:
             if step_id not in self.rechecks:
                 self.needs_recheck.pop(step_id, None)
             elif gained and step_id not in self.closed:
-                self.needs_recheck[step_id] = self._by_id[step_id]
                 flagged.append(step_id)
+                if not (step := self.as_watched[step_id]).is_foreign:
+                    self.needs_recheck[step_id] = step
         return flagged
 
     def live_after(self, step: Step) -> list[Step]:
         """The live steps that follow this one on its branch, oldest first."""
-        newest_first = reversed(self.branches[step.branch].live.values())
+        newest_first = reversed(self._branches_of(step)[step.branch].live.values())
         return list(takewhile(lambda later: later.ordinal > step.ordinal, newest_first))[::-1]
 
     def _known(self, ids: Iterable[str | None]) -> list[Step]:
-        # A link may name a step that a repair lost.
-        return [self._by_id[step_id] for step_id in ids if step_id in self._by_id]
+        # A link may name a step that a repair lost, or one of a session that is not in view.
+        return [self.as_watched[step_id] for step_id in ids if step_id in self.as_watched]
+
+    def _branches_of(self, step: Step) -> dict[str, Branch]:
+        return self._foreign_branches[session_of(step.id)] if step.is_foreign else self.branches
 
     def _apply_links(self, step: Step) -> None:
         for target in self._known(step.resolves) if step.resolves else ():
@@ -103,7 +116,8 @@ class Statuses:
         corrects = step.supersedes or step.refutes or step.confirms or step.abandons
         corrected = self._correct(step) if corrects or step.retracts else ()
         if step.based_on:
-            self.rechecks.add_grounds(step, corrected)
+            grounds = [ground for ground in step.based_on if ground in self.as_watched]
+            self.rechecks.add_grounds(step, grounds, corrected)
 
     def _correct(self, step: Step) -> list[str]:
         """Apply what the step says about earlier ones. Returns those that it made fall."""
@@ -117,7 +131,7 @@ class Statuses:
         falls: list[tuple[Status, list[Step]]] = [
             ("refuted", self._known(step.refutes)),
             ("superseded", self._replaced_by(step)),
-            ("abandoned", self._close(step.abandons, "abandoned", step)),
+            ("abandoned", self._abandoned_by(step) if step.abandons else []),
             ("retracted", self._known(step.retracts)),
         ]
         for status, targets in falls:
@@ -129,11 +143,13 @@ class Statuses:
 
     def _confirm(self, target: Step, by: Step) -> None:
         self.rechecks.confirm(target.id, by.id)
-        if watched := self.watched.get(target.id):
+        if target.sources and by.sources:
             # A source that the confirming step cites too is compared with that newer fingerprint.
             seen = {(source["uri"], source.get("locator")): source for source in by.sources}
-            sources = [seen.get((old["uri"], old.get("locator")), old) for old in watched.sources]
-            self.watched[target.id] = watched._replace(sources=sources)
+            sources = [seen.get((old["uri"], old.get("locator")), old) for old in target.sources]
+            self.as_watched[target.id] = renewed = target._replace(sources=sources)
+            if target.id in self.watched:
+                self.watched[target.id] = renewed
 
     def _replaced_by(self, step: Step) -> list[Step]:
         replaced = self._known([step.supersedes])
@@ -143,23 +159,40 @@ class Statuses:
             self.superseded_by.setdefault(target.id, step.id)
         return replaced
 
+    def _abandoned_by(self, step: Step) -> list[Step]:
+        """The branch's live steps, except facts and what the abandoning step rests on."""
+        fallen, kept = [], []
+        for target in self._close(step.abandons, "abandoned", step):
+            # An option is the very thing that is being abandoned, even if it is named as a ground.
+            is_ground = target.id in step.based_on and target.kind != "option"
+            if is_ground or target.kind in _OUTLIVE_THEIR_BRANCH:
+                kept.append(target)
+            else:
+                fallen.append(target)
+        for target in kept:
+            if target.id in step.based_on:
+                self.rechecks.excuse(target.id, [each.id for each in fallen])
+        return fallen
+
     def _close(self, name: str | None, status: BranchStatus, by: Step) -> list[Step]:
-        """Close a branch. Returns its live steps, except evidence and observations."""
-        if name is None or name not in self.branches:
+        """Close a branch, and return its live steps."""
+        branch = self._branches_of(by).get(name or "")
+        if branch is None:
             return []
-        branch = self.branches[name]
         branch.status, branch.closed_by = status, by.id
-        return [step for step in branch.live.values() if step.kind not in SELF_STANDING_KINDS]
+        return list(branch.live.values())
 
     def _retire(self, target: Step, status: Status, by: Step) -> None:
         before = self.closed.get(target.id, LIVE).status
         if _GRAVITY[status] <= _GRAVITY[before]:
             return
         self.closed[target.id] = StepStatus(status, by.id)
+        self._branches_of(target)[target.branch].live.pop(target.id, None)
+        if target.is_foreign:
+            return
         self.retired[status, target.kind] += 1
         if before == "live":
             del self.live[target.kind][target.id]
-            del self.branches[target.branch].live[target.id]
             self.needs_recheck.pop(target.id, None)
             self.watched.pop(target.id, None)
         else:

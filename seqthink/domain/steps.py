@@ -1,6 +1,6 @@
 """The one step model, shared by every toolset."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
 from operator import ne
 from typing import Any, Literal, NamedTuple, get_args
@@ -64,11 +64,21 @@ class Fingerprint(TypedDict):
     remote: NotRequired[str]  # where that commit can be seen
 
 
+# By step id, for each of its sources: a newer fingerprint, or None if it needs none.
+Renewals = Mapping[str, Sequence[Fingerprint | None]]
+
+
 class Source(TypedDict):
     uri: str
     locator: NotRequired[str]
     excerpt: NotRequired[str]
     fingerprint: NotRequired[Fingerprint]
+
+
+class Author(TypedDict):
+    role: Literal["agent", "person"]
+    id: NotRequired[str]  # the caller's, if its client or hook gave one
+    name: NotRequired[str]  # a person's
 
 
 class Step(NamedTuple):
@@ -112,10 +122,17 @@ class Step(NamedTuple):
 
     # Added after the first release, and so last: a caller may give fields by position.
     retracts: Sequence[str] = ()  # links to steps that were recorded by mistake
+    pinned: bool = False  # it holds for the whole project
+    author: Author | None = None  # given by the journal, unless it is an agent without an id
 
     @property
     def ordinal(self) -> int:
-        return int(self.id[1:])
+        return int(self.id.rpartition("s")[2])
+
+    @property
+    def is_foreign(self) -> bool:
+        """It is another session's, so its id has the form `SESSION:STEP`."""
+        return ":" in self.id
 
     def record(self) -> dict[str, Any]:
         """The stored form: the id first, then every field that differs from its default."""
@@ -132,6 +149,16 @@ class Step(NamedTuple):
             if value := getattr(self, name):
                 links += [(name, value)] if isinstance(value, str) else [(name, t) for t in value]
         return links
+
+    def relinked(self, rename: Callable[[str, str], str]) -> "Step":
+        """With each link's target passed through `rename(field name, target)`."""
+        renamed: dict[str, Any] = {}
+        for name in LINKS:
+            if isinstance(value := getattr(self, name), str):
+                renamed[name] = value and rename(name, value)
+            elif value:
+                renamed[name] = list(dict.fromkeys(rename(name, target) for target in value))
+        return self._replace(**renamed) if renamed else self
 
 
 _DEFAULTS = (None, *Step._field_defaults.values())

@@ -117,7 +117,7 @@ class _Recorder:
         status = status_view(self._history, step.id)
         alike = (step.kind, status["status"], "recheck" in status)
         if alike not in self._sections:  # steps that agree in these three share a section
-            sections = resume.sections(self._history, {})
+            sections = resume.sections(self._history)
             self._sections[alike] = next((s.title for s in sections if step in s.steps), None)
         return {**status, "section": self._sections[alike]}
 

@@ -37,7 +37,7 @@ class Scrubber:
 
     def session(self, session: Session) -> Session:
         clean = copy(session)
-        clean.history = History(map(self._step, session.history.steps))
+        clean.history = History(map(self._step, session.history.all_steps))
         clean.title = self._title(session, clean.history)
         clean.completion = self.value(session.completion)
         clean.analyses = self.value(session.analyses)

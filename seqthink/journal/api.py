@@ -15,7 +15,9 @@ from seqthink.domain.session import Receipt, Session, replay
 from seqthink.domain.steps import Step
 from seqthink.journal.arguments import PYTHON, replacing_surrogates, session_status
 from seqthink.journal.calls import Call, CallResult, request_for, request_for_steps
+from seqthink.journal.dead_ends import DeadEnds
 from seqthink.journal.deleting import delete
+from seqthink.journal.explaining import Explainer
 from seqthink.journal.finder import Finder, Hit
 from seqthink.journal.folder import StoreFolder
 from seqthink.journal.index.catalog import Catalog, SessionSummary
@@ -25,7 +27,9 @@ from seqthink.journal.index.vectors import VectorCache
 from seqthink.journal.index.words import WordIndex
 from seqthink.journal.installing import Installer
 from seqthink.journal.lookup import StoreLookup
+from seqthink.journal.neighbours import Neighbours
 from seqthink.journal.raw_logs import RawLogs
+from seqthink.journal.recalling import Memory
 from seqthink.journal.repairing import repair_session
 from seqthink.journal.reports import CallReports
 from seqthink.journal.resuming import Brief, Resumer
@@ -35,6 +39,7 @@ from seqthink.journal.writing import Write, Writer
 from seqthink.storage.location import store_root
 from seqthink.storage.store import Store
 from seqthink.views.brief import DEFAULT_CHARS
+from seqthink.views.recall import RECALLED_CHARS, Recalled
 from seqthink.views.text import title_from
 from seqthink.workspace.project import find_project
 
@@ -62,11 +67,26 @@ class Journal:
         self._catalog = Catalog(self._logs, self.project)
         self._words = WordIndex(self._logs, self._catalog)
         self.index = IndexMaintenance(store, self._catalog, self._words)
-        self.sessions = Finder(self._logs, self._catalog, self._words, self.project)
         self.lookup = StoreLookup(self._logs, self._catalog, self.project)
-        self.writer = Writer(self._logs, self.lookup, self.project, check_sources)
-        watched = self.project if check_sources else None
-        self.resumer = Resumer(self._logs, self.sessions, self.lookup, self.writer, watched)
+        self.neighbours = Neighbours(self._logs, self._catalog, self.lookup.here)
+        self.sessions = Finder(
+            self._logs, self._catalog, self._words, self.neighbours, self.project
+        )
+        dead_ends, watched = DeadEnds(self._catalog), self.project if check_sources else None
+        self.writer = Writer(
+            self._logs, self.lookup, self.neighbours, dead_ends, self.project, check_sources
+        )
+        self.memory = Memory(self._catalog, self.sessions, watched)
+        self.explainer = Explainer(self.memory, self.project)
+        self.resumer = Resumer(
+            self._logs,
+            self.neighbours,
+            self.memory,
+            self.sessions,
+            self.lookup,
+            self.writer,
+            watched,
+        )
         self.reports = CallReports(store)
         self.installer = Installer(self._logs)
         self.logs = RawLogs(self._logs)
@@ -200,10 +220,21 @@ class Journal:
         """The brief of a session, by default this git branch's latest open one. None if none."""
         return self.resumer.resume(call or PYTHON, session_id, query, max_chars)
 
+    def recall(
+        self,
+        paths: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
+        query: str | None = None,
+        *,
+        max_chars: int = RECALLED_CHARS,
+    ) -> Recalled:
+        """What this project's sessions know about those files, or about the query."""
+        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+        return self.memory.recall([os.fspath(path) for path in listed], query or "", max_chars)
+
     @contextmanager
     def reading(self, session_id: str, call: Call | None = None) -> Iterator[Session]:
         """The current state, without a replay. Writers wait until the block ends."""
-        with self._logs.reading(session_id) as session:
+        with self.neighbours.reading(session_id) as session:
             yield session
         self.writer.log_read(call or PYTHON, session_id)
 
@@ -217,7 +248,7 @@ class Journal:
                 session = Session(first["session"], first["at"], first["tool"])
         if session is None or session.deletion:
             raise unknown_session(session_id)
-        return session
+        return self.neighbours.laid_over(session, past=at is not None)
 
     def events(self, session_id: str) -> Iterator[Record]:
         """Each line of the log, verified. Raises on reaching damage."""

@@ -11,9 +11,9 @@ from seqthink.clock import now
 from seqthink.domain import limits
 from seqthink.domain.callers import Caller
 from seqthink.domain.errors import unstorable
-from seqthink.domain.events import Author, Entry, Event, Request
+from seqthink.domain.events import Entry, Event, Request
 from seqthink.domain.session import Receipt
-from seqthink.domain.steps import Step
+from seqthink.domain.steps import Author, Step
 
 
 class CallResult(NamedTuple):

@@ -8,6 +8,7 @@ from seqthink.domain.errors import JournalError, quoted, unknown_session
 from seqthink.domain.session import Session
 from seqthink.journal.index.catalog import RESUMABLE, Catalog, SessionSummary, is_shortage
 from seqthink.journal.index.words import Match, WordIndex
+from seqthink.journal.neighbours import Neighbours
 from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
 from seqthink.views.excerpts import excerpt_around
 from seqthink.views.searched import OUTCOME, TITLE, leading_step, outcome_text
@@ -29,8 +30,14 @@ class Hit(NamedTuple):
 
 class Finder:
     def __init__(
-        self, logs: SessionLogs, catalog: Catalog, words: WordIndex, project: Project | None
+        self,
+        logs: SessionLogs,
+        catalog: Catalog,
+        words: WordIndex,
+        neighbours: Neighbours,
+        project: Project | None,
     ) -> None:
+        self._neighbours = neighbours
         self._logs, self._catalog, self._words, self._project = logs, catalog, words, project
 
     def has_log(self, session_id: str) -> bool:
@@ -120,7 +127,7 @@ class Finder:
         hits: dict[Match, Hit | None] = {}
         for session_id in dict.fromkeys(match.session_id for match in matches):
             try:
-                with self.glance(session_id) as session:
+                with self._neighbours.reading(session_id, GLANCE_SECONDS) as session:
                     own = (match for match in matches if match.session_id == session_id)
                     hits |= {match: _hit(session, match.step_id, query) for match in own}
             except JournalError as error:  # deleted, damaged or locked since it was indexed

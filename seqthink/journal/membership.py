@@ -29,6 +29,10 @@ class Membership:
         here = self._project.identities()
         return here[0] in uses or not self._ours(here, uses).isdisjoint(uses)
 
+    def has(self, uses: Mapping[Identity, str]) -> bool:
+        """`includes`, except that the sessions without a project count as one project."""
+        return self.includes(uses) if self._project else not uses
+
     def id_for(self, key: str) -> str:
         """The id of this project's session for a retry key or a name, whether it exists or not.
 

@@ -15,9 +15,11 @@ from seqthink.journal.calls import Call
 from seqthink.journal.finder import Finder
 from seqthink.journal.index.catalog import SessionSummary
 from seqthink.journal.lookup import StoreLookup
+from seqthink.journal.neighbours import Neighbours, outward_of, with_others
+from seqthink.journal.recalling import Memory
 from seqthink.journal.session_logs import SessionLogs
 from seqthink.journal.writing import Writer
-from seqthink.views.brief import DEFAULT_CHARS, brief
+from seqthink.views.brief import DEFAULT_CHARS, brief, nothing_to_resume, pinned_alone
 from seqthink.views.resume import WATCHED_STEPS, Drift
 from seqthink.workspace.project import Project
 from seqthink.workspace.sources import find_drift
@@ -38,12 +40,15 @@ class Resumer:
     def __init__(
         self,
         logs: SessionLogs,
+        neighbours: Neighbours,
+        memory: Memory,
         finder: Finder,
         lookup: StoreLookup,
         writer: Writer,
         watched_project: Project | None,
     ) -> None:
-        self._logs, self._finder, self._lookup, self._writer = logs, finder, lookup, writer
+        self._logs, self._neighbours, self._memory = logs, neighbours, memory
+        self._finder, self._lookup, self._writer = finder, lookup, writer
         self._project = watched_project
 
     def resume(
@@ -79,20 +84,35 @@ class Resumer:
         self, session_id: str, max_chars: int, others: list[SessionSummary], borrowed: bool
     ) -> Brief:
         with self._logs.reading(session_id) as session:
-            watched, projects = _watched_steps(session), dict(session.projects)
+            outward = outward_of(session)
+        neighbours, pinned = self._neighbours.around(session_id, outward), self._memory.pinned()
+        with self._logs.reading(session_id) as own:
+            watched, projects = _watched_steps(with_others(own, neighbours)), dict(own.projects)
         drift = self._drift(watched, projects)  # this takes time, so the lock is not held for it
         here = self._lookup.branch()
         named = [(s.id, s.title, s.branch if s.branch != here else None) for s in others]
-        with self._logs.reading(session_id) as session:
-            drift = {id_: each for id_, each in drift.items() if id_ in session.history.watched}
-            text = brief(session, now(), max_chars, drift, named, from_other_branch=borrowed)
+        with self._logs.reading(session_id) as own:
+            session = with_others(own, neighbours)
+            text = brief(
+                session, now(), max_chars, drift, named, from_other_branch=borrowed, pinned=pinned
+            )
             place = Bookmark.of(session) if session.is_open else None
             return Brief(session.id, session.version, text, others, place, borrowed)
 
-    def brief_of(self, session: Session, *, check_sources: bool) -> str:
-        """For a session that the caller replayed itself."""
-        drift = self._drift(_watched_steps(session), session.projects) if check_sources else {}
-        return brief(session, now(), DEFAULT_CHARS, drift)
+    def pinned_only(self, max_chars: int) -> str:
+        """What a brief says when no session is open. Often nothing."""
+        return pinned_alone(self._memory.pinned(), max_chars)
+
+    def without_a_session(self, query: str | None, max_chars: int) -> str:
+        text = nothing_to_resume(query)
+        return f"{text}\n{self.pinned_only(max_chars - len(text) - 1)}".rstrip()
+
+    def brief_of(self, session: Session, *, is_current: bool) -> str:
+        """For a session that the caller replayed itself, perhaps only to a past moment."""
+        if not is_current:
+            return brief(session, now())
+        drift = self._drift(_watched_steps(session), session.projects)
+        return brief(session, now(), DEFAULT_CHARS, drift, pinned=self._memory.pinned())
 
     def _matching(self, query: str) -> list[SessionSummary]:
         """This project's sessions, the best first: by title, and then by contents."""

@@ -15,6 +15,7 @@ from seqthink.domain import decide, events, limits
 from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, damaged_line, quoted
 from seqthink.domain.events import Completion, Entry, Record
+from seqthink.domain.ids import is_session_id
 from seqthink.domain.limits import LARGEST_COUNT, YEARS
 from seqthink.domain.session import Session, evolve
 from seqthink.domain.steps import Step
@@ -26,7 +27,7 @@ T = TypeVar("T")
 _STEP_ID = re.compile(r"s[1-9][0-9]{0,14}")
 # One spelling, so that times sort as text and every supported Python reads them.
 _UTC_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{6})?\+00:00", re.ASCII)
-_GIVEN_BY_THE_JOURNAL = ("id", "original_id", "position", "at", "version")
+_GIVEN_BY_THE_JOURNAL = ("id", "original_id", "position", "at", "version", "author")
 _LISTS = [name for name, default in Step._field_defaults.items() if default == ()]
 
 
@@ -117,7 +118,10 @@ def check_step(step: Step) -> None:
         raise ValueError("confidence is not from 0 to 100")
     # A link to a later step could make a cycle, and the views would follow it forever.
     for name, target in step.links():
-        if not _STEP_ID.fullmatch(target) or int(target[1:]) >= step.ordinal:
+        session_id, _, step_id = target.rpartition(":")
+        if not _STEP_ID.fullmatch(step_id) or not (
+            is_session_id(session_id) if ":" in target else int(step_id[1:]) < step.ordinal
+        ):
             raise ValueError(f"{name} names {quoted(target)}, which is no earlier step")
 
 

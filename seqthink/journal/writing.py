@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeVar
 
 from seqthink.domain import decide, events, routing
+from seqthink.domain.across import laid_over
 from seqthink.domain.callers import Bookmark
 from seqthink.domain.errors import JournalError, unknown_session
 from seqthink.domain.events import Analysis, Completion, Event, Request
@@ -14,13 +15,15 @@ from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import Step
 from seqthink.domain.targets import Target
 from seqthink.journal.calls import Call, CallResult, request_for
+from seqthink.journal.dead_ends import DeadEnds
 from seqthink.journal.lookup import StoreLookup
+from seqthink.journal.neighbours import Neighbours
 from seqthink.journal.session_logs import SessionLogs
+from seqthink.journal.surroundings import CitedFiles, Ending, OtherSessions
 from seqthink.journal.transaction import Transaction, transaction
 from seqthink.journal.validation import validated, validated_completion
 from seqthink.views.related import resemblance_warnings
 from seqthink.workspace.project import Project
-from seqthink.workspace.sources import Citing, fingerprint
 
 T = TypeVar("T")
 Warn = Callable[[str], None]
@@ -39,9 +42,16 @@ class Write(NamedTuple):
 
 class Writer:
     def __init__(
-        self, logs: SessionLogs, lookup: StoreLookup, project: Project | None, check_sources: bool
+        self,
+        logs: SessionLogs,
+        lookup: StoreLookup,
+        neighbours: Neighbours,
+        dead_ends: DeadEnds,
+        project: Project | None,
+        check_sources: bool,
     ) -> None:
         self._logs, self._lookup, self._project = logs, lookup, project
+        self._neighbours, self._dead_ends = neighbours, dead_ends
         self._watched_project = project if check_sources else None
 
     def add_steps(
@@ -74,19 +84,29 @@ class Writer:
     def finalize(
         self,
         call: Call,
-        session_id: str,
+        session_id: str | None,
         completion: Completion,
         expected_version: int | None,
         request_id: str | None,
     ) -> Receipt:
         completion = validated_completion(completion)
         request = request_for(request_id, completion, expected_version)
-        with self._changing(session_id, call) as log:
-            return log.retry(events.SessionFinalized, request) or log.commit(
-                decide.finalize(log.session, completion, expected_version),
-                self._project,
-                request=request,
-            )
+        route = routing.session_to_finalize(session_id, call.caller, request, self._lookup)
+        ending = Ending(self._neighbours, self._lookup.here, self._watched_project)
+        with self._changing(route.session_id, call) as log:
+            if earlier := log.retry(events.SessionFinalized, request):
+                return earlier
+            decide.check_open(log.session)
+            ending.note(log.session, completion)
+        ending.read()
+        with self._changing(route.session_id, call) as log:
+            if earlier := log.retry(events.SessionFinalized, request):
+                return earlier
+            history = laid_over(log.session.history, route.session_id, ending.others)
+            change = decide.finalize(log.session, ending.completion, expected_version, history)
+            change = change._replace(commit=ending.commit, fingerprints=ending.fingerprints or None)
+            warnings = [*route.warnings, *decide.left_open(history)]
+            return log.commit(change, self._project, request=request, warnings=warnings or None)
 
     def replace_history(
         self,
@@ -173,51 +193,38 @@ class Writer:
         answer: Callable[[Session, Receipt], T],
     ) -> tuple[T, Bookmark, bool]:
         title = write.title if route.may_create else None
-        files = _CitedFiles(self._watched_project)
+        files = CitedFiles(self._watched_project)
+        others = OtherSessions(self._neighbours, self._dead_ends, route.session_id)
         while True:
             with self._changing(route.session_id, call, title) as log:
                 earlier = log.retry(events.StepsAdded, write.request)
                 warnings = [*call.warnings, *route.warnings]
-                if receipt := earlier or self._commit_steps(log, write, files, warnings):
+                if receipt := earlier or self._commit_steps(log, write, files, others, warnings):
                     return answer(log.session, receipt), Bookmark.of(log.session), bool(earlier)
+            others.read()
             files.read()
 
     def _commit_steps(
-        self, log: Transaction, write: Write, files: "_CitedFiles", warnings: list[str]
+        self,
+        log: Transaction,
+        write: Write,
+        files: CitedFiles,
+        others: OtherSessions,
+        warnings: list[str],
     ) -> Receipt | None:
-        """None if the steps cite files that must be read first, which is done without the lock."""
+        """None if files or other sessions must be read first, which is done without the lock."""
         session = log.session
         decide.check_version(session, write.expected_version)
         decide.check_open(session)
         drafts = [validated(draft) for draft in write.draft(session.history, warnings.append)]
-        cited = files.fingerprinted(drafts, session.history)
-        if cited is None:
+        linked = others.linked(drafts, session) if write.strict else drafts
+        history = laid_over(session.history, session.id, others.steps)
+        cited = files.fingerprinted(linked or drafts, history)
+        if linked is None or cited is None:
             return None
-        change, link_warnings = decide.add_steps(session, cited, strict=write.strict)
+        change, link_warnings = decide.add_steps(session, cited, history, strict=write.strict)
         warnings += files.warnings + link_warnings
-        warnings += resemblance_warnings(session.history, change.steps)
+        warnings += resemblance_warnings(history, change.steps, others.dead_ends)
+        if history.others:  # then it is a copy, and replaying this log alone would not tell
+            change = change._replace(recheck=history.flagged_by_adding(change.steps))
         return log.commit(change, self._project, request=write.request, warnings=warnings or None)
-
-
-class _CitedFiles:
-    """The fingerprints for one write's sources."""
-
-    def __init__(self, project: Project | None) -> None:
-        self.warnings: list[str] = []
-        self._project = project
-        self._citing: list[Citing] = []
-        self._sources: list[list[Any]] = []
-
-    def fingerprinted(self, drafts: list[Step], history: History) -> list[Step] | None:
-        """The drafts with their fingerprints, or None if `read` has to be called first."""
-        if self._project is None or not any(draft.sources or draft.confirms for draft in drafts):
-            return drafts
-        citing = [Citing(draft.sources, history.watched_of(draft.confirms)) for draft in drafts]
-        if citing != self._citing:
-            self._citing = citing
-            return None
-        return [d._replace(sources=found) for d, found in zip(drafts, self._sources, strict=True)]
-
-    def read(self) -> None:
-        assert self._project
-        self._sources, self.warnings = fingerprint(self._project, self._citing)

@@ -96,7 +96,6 @@ class Context:
                 self.leave(error.session_id)
             raise
         self.connection.change(lambda caller: routing.after_write(caller, written))
-        self.warnings[:] = map(self.journal.lookup.with_titles, self.warnings)
         return result
 
     def leave(self, session_id: str) -> None:

@@ -80,7 +80,8 @@ class Toolbox:
             )
         else:
             if context.warnings:
-                result["warnings"] = list(dict.fromkeys(context.warnings))[:_WARNINGS_SHOWN]
+                warnings = list(dict.fromkeys(context.warnings))[:_WARNINGS_SHOWN]
+                result["warnings"] = list(map(self.journal.lookup.with_titles, warnings))
             return Reply(result, None, context, arguments)
         self._log_refusal(context, tool, refusal)
         return Reply(tool.failure(refusal) if tool and tool.failure else None, refusal, context)

@@ -8,10 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from seqthink.domain.projects import count_projects
+from seqthink.domain.references import session_of
 from seqthink.domain.session import SHARED_SESSION, Session
 from seqthink.domain.steps import Step
 from seqthink.views import resume
-from seqthink.views.brief_lines import LONG, Line, outcome_lines, step_line
+from seqthink.views.brief_lines import LONG, Line, outcome_lines, step_line, widen
+from seqthink.views.recall import Known, known_line
 from seqthink.views.resume import Drift
 from seqthink.views.text import ago, clip, counted, one_line
 
@@ -19,9 +21,11 @@ DEFAULT_CHARS = 6000
 MIN_CHARS = 100
 
 _SHORT, _MEDIUM = 90, 200
+_PINNED = "Pinned for this project"
 _OTHERS = "Other open sessions"
 _OTHER_BRANCH = "This was written on another git branch. For other work, start a new session."
 _NOUNS = {
+    _PINNED: "pinned step",
     "Outcome": "outcome line",
     "Constraints": "constraint",
     resume.RECHECK: "recheck",
@@ -67,12 +71,13 @@ def brief(
     others: Sequence[OtherSession] = (),
     *,
     from_other_branch: bool = False,
+    pinned: Sequence[Known] = (),
 ) -> str:
-    """`drift` holds the sources that have changed, by step id."""
+    """`drift` has the changed sources by step id, and `pinned` the project's pinned steps."""
     head = _head(session, now, max_chars)
     if from_other_branch:
         head = f"{_OTHER_BRANCH}\n{head}"
-    blocks = _blocks(session, drift or {}, others)
+    blocks = _blocks(session, drift or {}, others, pinned)
     room = max_chars - len(head) - len(_left_out(session, blocks)) - 1
     if room < max_chars // 4:
         room = max_chars - len(head) - len(_left_out(session, blocks, terse=True)) - 1
@@ -84,7 +89,11 @@ def brief(
         for _ in range(ends if block.title == resume.NOTES else 0):  # a chain's latest and first
             room -= block.show_next(_SHORT, room)
     for block in major:
-        if block.title in ("Constraints", resume.RECHECK):  # to miss one of these does harm
+        if block.title in (
+            _PINNED,
+            "Constraints",
+            resume.RECHECK,
+        ):  # to miss one of these does harm
             share = max(room, 0) // 3
             room -= share - _show([block], _SHORT, share)
     room = _show(major, _SHORT, room)
@@ -105,6 +114,16 @@ def brief(
         if len(text) <= max_chars:
             break
     return clip(text, max_chars)
+
+
+def pinned_alone(pinned: Sequence[Known], max_chars: int) -> str:
+    """The part of a brief that holds even when no session is open."""
+    block, footer = _pinned_block(pinned), "Left out: {}. recall lists them."
+    _widen([block], LONG, _show([block], _SHORT, max_chars - len(footer) - 20))
+    left_out = len(pinned) - len(block.shown)
+    lines = [f"## {_PINNED}", *map(str, reversed(block.shown))]
+    lines += [footer.format(counted(left_out, "pinned step"))] if left_out else []
+    return "\n".join(lines) if block.shown else ""
 
 
 def nothing_to_resume(query: str | None) -> str:
@@ -147,14 +166,18 @@ def _cautions(session: Session) -> Iterator[str]:
 
 
 def _blocks(
-    session: Session, drift: Mapping[str, list[Drift]], others: Sequence[OtherSession]
+    session: Session,
+    drift: Mapping[str, list[Drift]],
+    others: Sequence[OtherSession],
+    pinned: Sequence[Known],
 ) -> list[_Block]:
     history = session.history
-    blocks = []
+    # The session's own pinned steps stand in their sections, with a mark.
+    blocks = [_pinned_block([k for k in pinned if session_of(k.step.id) != session.id])]
     if session.completion:
         lines = outcome_lines(session.completion)
         blocks.append(_Block("Outcome", len(lines), iter(lines)))
-    for title, size, steps in resume.sections(history, drift):
+    for title, size, steps in resume.sections(history):
         if title == resume.NOTES:
             first = next(iter(history.live["note"].values()))
             if first.number and size > 2 and first.id not in history.needs_recheck:
@@ -165,6 +188,13 @@ def _blocks(
         for place, (id_, title, branch) in enumerate(others)
     ]
     return [*blocks, _Block(_OTHERS, len(named), iter(named))]
+
+
+def _pinned_block(pinned: Sequence[Known]) -> _Block:
+    lines = (
+        known_line(known, order=-place, says_pinned=False) for place, known in enumerate(pinned)
+    )
+    return _Block(_PINNED, len(pinned), lines)
 
 
 def _lines(
@@ -186,13 +216,7 @@ def _show(blocks: list[_Block], width: int, room: int) -> int:
 
 
 def _widen(blocks: list[_Block], width: int, room: int) -> int:
-    """Let the shown texts grow toward `width`, sharing the room evenly."""
-    lines = sorted(
-        (line for block in blocks for line in block.shown), key=lambda line: line.growth(width)
-    )
-    for place, line in enumerate(lines):
-        room -= line.grow(width, max(room, 0) // (len(lines) - place))
-    return room
+    return widen((line for block in blocks for line in block.shown), width, room)
 
 
 def _left_out(session: Session, blocks: list[_Block], *, terse: bool = False) -> str:

@@ -1,11 +1,11 @@
 """One line of the brief: a step's text, with short remarks on its status and sources."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from seqthink.domain.events import Completion
 from seqthink.domain.history import History
 from seqthink.domain.statuses import FALLEN
-from seqthink.domain.steps import MAIN, Step
+from seqthink.domain.steps import MAIN, Author, Step
 from seqthink.views import resume
 from seqthink.views.resume import Drift, source_label
 from seqthink.views.status import recheck_reasons
@@ -45,6 +45,14 @@ class Line:
         return taken
 
 
+def widen(lines: Iterable[Line], width: int, room: int) -> int:
+    """Let the texts grow toward `width`, sharing the room evenly. Returns the room that is left."""
+    growing = sorted(lines, key=lambda line: line.growth(width))
+    for place, line in enumerate(growing):
+        room -= line.grow(width, max(room, 0) // (len(growing) - place))
+    return room
+
+
 def step_line(history: History, step: Step, section: str, drift: list[Drift]) -> Line:
     if section == resume.RULED_OUT:
         return _dead_end(history, step)
@@ -81,7 +89,7 @@ def _dead_end(history: History, step: Step) -> Line:
 
 
 def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> list[str]:
-    remarks = []
+    remarks = ["pinned"] if step.pinned else []
     if step.id in history.needs_recheck:
         remarks += recheck_reasons(history, step.id)
     elif checker := history.rechecks.confirmed_by(step.id):
@@ -93,11 +101,17 @@ def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> 
         remarks.append(f"{label} {state}" + (joint + now if now else ""))
     if step.based_on and section == "Decisions":
         remarks.append(f"based on {_few(step.based_on, 6)}")
+    if step.author and step.author["role"] == "person":
+        remarks.append(by_person(step.author))
     if step.confidence is not None:
         remarks.append(f"confidence {step.confidence:g}")
     if step.branch != MAIN and history.branches[step.branch].status != "merged":
         remarks.append(f"branch {one_line(step.branch, 40)}")
     return remarks
+
+
+def by_person(author: Author) -> str:
+    return f"by {one_line(author['name'], 40)}, a person" if "name" in author else "by a person"
 
 
 def _few(names: Sequence[str], limit: int = _NAMED) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from seqthink.domain.history import History
+from seqthink.domain.statuses import RULED_OUT
 from seqthink.domain.steps import Step
 from seqthink.views.words import content_words
 
@@ -18,7 +19,26 @@ _CANDIDATES = 5
 _BYTES_PER_WORD, _BYTES_PER_STEP = 100, 700  # measured with tracemalloc
 _RELATED = 0.3
 _RESEMBLES = 0.6
+# Higher, because a whole project has many more dead ends to resemble by chance.
+RESEMBLES_ELSEWHERE = 0.7
 _STEM_CHARS = 5
+_TASK_WORDS = """add allow bug change check create debug fail fails fix implement improve
+investigate issue make new refactor remove support task test tests update use work"""
+
+
+def stems(text: str) -> set[str]:
+    """The start of each word that carries meaning, so that "caches" matches "cached"."""
+    found = content_words(text[:_COMPARED_CHARS])
+    return {word[:_STEM_CHARS] if word.isalpha() else word for word in found}
+
+
+def topic_of(title: str) -> set[str]:
+    """Its stems, without the verbs with which any task may begin."""
+    return stems(title) - stems(_TASK_WORDS)
+
+
+def _says_the_same(one: set[str], other: set[str]) -> bool:
+    return len(one & other) >= RESEMBLES_ELSEWHERE * math.sqrt(len(one) * len(other)) > 0
 
 
 class SimilarSteps:
@@ -73,10 +93,8 @@ class SimilarSteps:
 
 
 class _SimilarClaims(SimilarSteps):
-    """Compares only the start of each word, so that "caches" matches "cached"."""
-
     def _compared(self, text: str) -> set[str]:
-        return {word[:_STEM_CHARS] if word.isalpha() else word for word in super()._compared(text)}
+        return stems(text)
 
 
 class _RuledOutSteps:
@@ -93,21 +111,36 @@ class _RuledOutSteps:
         """Does nothing, because a new step has not been ruled out."""
 
 
-def resemblance_warnings(history: History, steps: Sequence[Step]) -> list[str]:
-    """A warning for each new step that says again what was already ruled out."""
+def resemblance_warnings(
+    history: History, steps: Sequence[Step], elsewhere: History | None = None
+) -> list[str]:
+    """A warning for each new step that says again what was already ruled out.
+
+    `elsewhere` has steps of other sessions that may be such dead ends.
+    """
+    warnings = []
+    for step in steps:
+        fallen = [(history, each) for each in _dead_ends_like(history, step)]
+        if elsewhere:
+            claim = stems(step.text)
+            dead = (s for s in reversed(elsewhere.others) if elsewhere.status(s.id)[0] in RULED_OUT)
+            fallen += [
+                (elsewhere, each) for each in dead if _says_the_same(claim, stems(each.text))
+            ]
+        for where, dead_end in fallen:
+            if dead_end.id not in step.refutes:
+                status, by = where.status(dead_end.id)
+                warnings.append(f"{step.id} resembles {dead_end.id}, which was {status} by {by}.")
+                break
+    return warnings
+
+
+def _dead_ends_like(history: History, step: Step) -> list[Step]:
     if not history.ruled_out:
         return []
     kept = history.projection(_RuledOutSteps)
     if kept.source is not history.ruled_out:  # a retraction has made a new list
         kept.index, kept.source = _SimilarClaims(), history.ruled_out
-    index = kept.index
-    for fallen in history.ruled_out[len(index) :]:
-        index.add(fallen)
-    warnings = []
-    for step in steps:
-        for fallen, _ in index.like(step.text, _RESEMBLES):
-            if fallen.id not in step.refutes:
-                status, by = history.status(fallen.id)
-                warnings.append(f"{step.id} resembles {fallen.id}, which was {status} by {by}.")
-                break
-    return warnings
+    for fallen in history.ruled_out[len(kept.index) :]:
+        kept.index.add(fallen)
+    return [fallen for fallen, _ in kept.index.like(step.text, _RESEMBLES)]

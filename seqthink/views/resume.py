@@ -1,8 +1,8 @@
 """The resume view: what is still live, sorted into sections, the newest first in each."""
 
 import heapq
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 from seqthink.domain.history import History
 from seqthink.domain.steps import Kind, Source, Step
@@ -38,6 +38,17 @@ KINDS_BY_SECTION = {s: tuple(k for k in _PLACES if _PLACES[k][0] == s) for s in 
 KINDS_BY_RANK = [tuple(k for k in _PLACES if _PLACES[k][1] == rank) for rank in range(4)]
 
 
+State = Literal["same", "moved", "changed", "missing"]
+
+
+class Place(NamedTuple):
+    """Where cited lines are today."""
+
+    path: str  # the cited one if the file is missing
+    lines: tuple[int, int] | None  # None for a whole file, and for lines that are gone
+    state: State
+
+
 class Drift(NamedTuple):
     """How a cited source differs from its fingerprint."""
 
@@ -58,13 +69,9 @@ def newest_live(history: History, kinds: tuple[Kind, ...]) -> Iterator[Step]:
     return heapq.merge(*newest_first, key=_newest)
 
 
-def sections(history: History, drift: Mapping[str, list[Drift]]) -> list[Section]:
+def sections(history: History) -> list[Section]:
     """Every section that has steps. A step that needs a recheck stands there and nowhere else."""
-    flagged = history.needs_recheck | {
-        step_id: history.by_id[step_id]
-        for step_id, found in drift.items()
-        if any(change.state != "moved" for change in found)
-    }
+    flagged = history.needs_recheck
     flagged_kinds = [step.kind for step in flagged.values()]
 
     def section(title: str, kinds: tuple[Kind, ...]) -> Section:
@@ -82,6 +89,11 @@ def sections(history: History, drift: Mapping[str, list[Drift]]) -> list[Section
 def source_label(source: Source) -> str:
     locator = source.get("locator")
     return f"{source['uri']}:{locator}" if locator else source["uri"]
+
+
+def place_label(place: Place) -> str:
+    lines = "-".join(map(str, dict.fromkeys(place.lines or ())))
+    return f"{place.path}:{lines}" if lines else place.path
 
 
 def _newest(step: Step) -> int:

@@ -22,7 +22,7 @@ def status_view(history: History, step_id: str) -> StatusView:
     view: StatusView = {"status": status}
     if by is not None:
         view["closed_by"] = by
-    elif step_id in history.needs_recheck:
+    elif history.is_flagged(step_id):
         view["recheck"] = recheck_reasons(history, step_id)
     elif checker := history.rechecks.confirmed_by(step_id):
         view["confirmed_by"] = checker

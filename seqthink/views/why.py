@@ -29,7 +29,7 @@ class Described(StatusView):
 class Linked(TypedDict):
     relation: str
     id: str
-    step: Described | None  # None if a repair lost it
+    step: Described | None  # None if a repair lost it, or its session is not in the store
     links: list["Linked"]
     not_followed: NotRequired[str]  # why its links are left out: "repeated" or "depth"
     left_out: NotRequired[int]  # how many of its links there was no room for
@@ -55,7 +55,7 @@ class _Backlinks:
 
 def why(history: History, step: Step, depth: int) -> Why:
     """Follow links `depth` steps each way. A step reached twice is followed once."""
-    backlinks = history.projection(_Backlinks).to
+    backlinks = history.projection(_Backlinks, with_others=True).to
 
     def grounds(of: Step) -> _Links:
         return [link for link in of.links() if link[0] in _GROUNDS]

@@ -19,7 +19,7 @@ class Project:
 
     def __init__(self, folder: str, checkout: Checkout | None, cache: Cache | None = None) -> None:
         self.folder = folder  # where the agent works, at or below the root
-        self._cache = cache
+        self.cache = cache
         self._look: Look | None = None
         self._sources: dict[str, Project] = {}
         self._settle(checkout)
@@ -28,7 +28,7 @@ class Project:
         self.root = checkout.root if checkout else self.folder  # the work tree in use
         self.path = checkout.path if checkout else self.folder  # the same from every work tree
         self.key = _storable(self.path)  # the path as logs hold it
-        self._repository = Repository(checkout, self._cache) if checkout else None
+        self._repository = Repository(checkout, self.cache) if checkout else None
 
     def branch(self) -> str | None:
         return self._repository.checkout.branch() if self._repository else None
@@ -93,7 +93,7 @@ class Project:
         if os.path.basename(folder) == ".git":
             folder = os.path.dirname(folder)
         if folder and folder not in self._sources and (checkout := Checkout.at(folder)):
-            self._sources[folder] = Project(folder, checkout, self._cache)
+            self._sources[folder] = Project(folder, checkout, self.cache)
         return self._sources.get(folder)
 
 

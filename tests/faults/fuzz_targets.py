@@ -36,6 +36,7 @@ CALLS = {
     "create_session": {"title": "Goal", "request_id": "r"},
     "add_step": {"session_id": ID, **NOTE},
     "add_steps": {"session_id": ID, "steps": [{"content": "A"}, {**NOTE, "refutes": ["@1"]}]},
+    "recall": {"paths": ["a.py:3"], "query": "key"},
     "list_sessions": {},
     "read_session": {"session_id": ID, "view": "steps"},
     "search_steps": {"query": "key"},

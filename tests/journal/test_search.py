@@ -97,8 +97,8 @@ def test_the_index_is_rebuilt_from_the_logs(
     assert found(journal, "yak") == ["s8"]
 
 
-def test_a_write_does_not_touch_the_index(journal, session_id, store):
-    assert not list((store / "cache").glob("*.sqlite3"))
+def test_a_write_does_not_touch_the_word_index(journal, session_id, store):
+    assert not list((store / "cache").glob("words*"))
 
 
 def test_a_deleted_sessions_words_leave_every_file(journal, session_id, store):

@@ -23,7 +23,7 @@ async def test_a_client_of_either_era_records_and_reads(store, journal, mode):
 
     named = Implementation(name="the-client", version="1")
     async with sdk_client(store, mode=mode, client_info=named) as client:
-        assert len((await client.list_tools()).tools) == 14
+        assert len((await client.list_tools()).tools) == 15
         first, second = [await client.call_tool("add_step", {"content": "A note"}) for _ in "12"]
         assert json.loads(second.content[0].text) == second.structured_content
         failed = await client.call_tool("add_step", {"content": "x", "refutes": ["s9"]})

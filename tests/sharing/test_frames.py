@@ -26,7 +26,7 @@ def test_the_frames_add_up_to_the_views_at_every_moment(seed, most, monkeypatch)
         spans |= {row[0]: row[1:] for row in changed_spans}
         branches |= {row[0]: row[1:] for row in changed_branches}
 
-        section = {s.id: found.title for found in resume.sections(history, {}) for s in found.steps}
+        section = {s.id: found.title for found in resume.sections(history) for s in found.steps}
         assert statuses == {
             s.id: {**status_view(history, s.id), "section": section.get(s.id)}
             for s in history.steps

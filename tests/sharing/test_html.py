@@ -36,7 +36,7 @@ def test_the_slider_shows_pythons_views(show):
         page.fill("#time", str(count - 1))
 
         view(page, "resume")
-        sections = resume.sections(history, {})
+        sections = resume.sections(history)
         titles = [title for title in texts(page, "#view h2") if not title.startswith("Settled")]
         assert titles == [f"{s.title}{s.size}" for s in sections]
         assert page.locator("#view .entry").count() == count

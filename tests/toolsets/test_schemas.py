@@ -49,6 +49,7 @@ def test_annotations_are_truthful():
         return {tool["name"] for tool in listing("all") if tool["annotations"][hint]}
 
     assert having("readOnlyHint") == {
+        "recall",
         "list_sessions",
         "read_session",
         "search_steps",

@@ -4,6 +4,7 @@ Python's own parser says where each function is. `pytest -m peer -s` prints the 
 """
 
 import ast
+import json
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,9 @@ from typing import NamedTuple
 
 import pytest
 
+from seqthink import Step
 from tests.peers import ROOT
+from tests.support import command
 from tests.workspace.repositories import cite_all, commit, locator, without_line_hashes
 
 pytestmark = pytest.mark.peer
@@ -120,3 +123,35 @@ def test_functions_are_found_two_years_later(project, package, situation):
     assert counts["edited"] > 100
     assert len(faults["outside"]) <= 0.03 * counts["surviving"], faults["outside"]
     assert faults["wrong state"] == []
+
+
+@pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package[0])
+def test_why_finds_them_too(project, package, journal, store):
+    name, old_version, new_version, renamed = package
+    old, new = released(name, old_version), released(name, new_version)
+    shutil.copytree(old, project / name)
+    commit(project)
+    cited = [(key, function) for key, found in functions(old).items() for function in found]
+    steps = [Step("x", "decision", sources=[f"{name}/{k[0]}:{f.first}-{f.last}"]) for k, f in cited]
+    session_id = journal.create_session("Cite everything")
+    for start in range(0, len(steps), 50):
+        journal.add_steps(session_id, steps[start : start + 50])
+    journal.finalize_session(session_id, {})
+    shutil.rmtree(project / name)
+    shutil.copytree(new, project / name)
+    (project / name / renamed).rename(project / name / RENAMED)
+    commit(project)
+
+    today, answers = functions(new), {}
+    for path in {RENAMED if key[0] == renamed else key[0] for key in today}:
+        listed = json.loads(command("why", f"{name}/{path}", "--json", store=store).stdout)
+        answers |= {each["step_id"]: each["source"] for each in listed}
+    surviving = [(f"s{n}", *each) for n, each in enumerate(cited, 1) if each[0] in today]
+    inside = 0
+    for step_id, key, function in surviving:
+        first, last = answers[step_id]["lines"] or (0, 0)
+        inside += any(now.first <= first <= last <= now.last for now in today[key])
+        untouched = any(now.text == function.text for now in today[key])
+        assert (answers[step_id]["state"] == "changed") == (not untouched), key
+    print(name, inside, "of", len(surviving))
+    assert inside >= 0.97 * len(surviving)

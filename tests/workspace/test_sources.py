@@ -39,9 +39,9 @@ def test_a_plain_source(text, uri, locator):
         (CODE + "more = 2\n", "## Decisions\ns1 It returns one. [a.py:3-4]"),
         (CODE.replace("\n", "\r\n"), "## Decisions\ns1 It returns one. [a.py:3-4]"),
         ("# top\n\n" + CODE, "## Decisions\ns1 It returns one. (a.py:3-4 moved to 5-6)"),
-        (CODE.replace("1", "2"), "## Recheck\ns1 It returns one. (a.py:3-4 changed)"),
-        ("", "## Recheck\ns1 It returns one. (a.py:3-4 changed)"),
-        (None, "## Recheck\ns1 It returns one. (a.py:3-4 missing)"),
+        (CODE.replace("1", "2"), "s1 It returns one. (a.py:3-4 changed)"),
+        ("", "s1 It returns one. (a.py:3-4 changed)"),
+        (None, "s1 It returns one. (a.py:3-4 missing)"),
     ],
 )
 def test_cited_lines_are_watched(journal, cited, now, expected):
@@ -58,7 +58,7 @@ def test_confirming_a_step_accepts_its_source_as_it_is_then(journal, cited):
     journal.add_step(session_id, "Only a comment.", kind="observation", confirms="s1")
     assert "Recheck" not in journal.resume().text
     cited.write_text(CODE.replace("1", "2"))
-    assert "## Recheck\ns1 It returns one." in journal.resume().text
+    assert "(confirmed by s2; a.py:3-4 changed)" in journal.resume().text
 
 
 def test_a_files_text_is_never_stored(cited, store):

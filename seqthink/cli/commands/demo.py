@@ -27,6 +27,7 @@ _BEFORE_THE_KILL: list[dict[str, Any]] = [
     {
         "kind": "evidence",
         "content": "It fails without the proxy too, at byte 2147483648.",
+        "sources": ["chunks.py"],
         "refutes": ["s2"],
         "resolves": ["s4"],
     },
@@ -42,7 +43,13 @@ _AFTER_THE_KILL = {
     "content": "Widen the chunk offset to 64 bits.",
     "based_on": ["s5", "s6"],
     "supersedes_step_id": "s3",
+    "sources": ["chunks.py:5"],
 }
+_NEXT_GOAL = "Let a paused transfer go on"
+_IN_THE_NEXT_TASK: list[dict[str, Any]] = [
+    {"kind": "option", "content": "Keep a checksum beside the offset.", "sources": ["chunks.py:5"]},
+    {"kind": "hypothesis", "content": "The proxy rejects the second body."},
+]
 _TORN_WRITE = b'{"seq":9,"at":"2026-01-01T00:00:00+00:00","type":"steps_ad'
 # The SDK's client does not expose the server's process id, so the server writes it to a file.
 _SERVE = (
@@ -54,7 +61,7 @@ _SERVE = (
 @click.command("demo")
 @click.option("--store", hidden=True, expose_value=False)  # the demo never uses a real one
 def demo_command() -> None:
-    """Watch a session survive a kill and a torn log.
+    """Watch a session survive a kill, and warn the next task of its dead end.
 
     It runs in a scratch store, and leaves nothing behind.
 
@@ -91,6 +98,9 @@ def _run(folder: Path, journal: Journal) -> None:
         for event in events:
             printer.take(event)
 
+    _heading("5. Later, another agent's new task touches the same file. It asks for nothing")
+    asyncio.run(_next_task(folder, session_id))
+
     steps = journal.load(session_id).history.steps
     if len(steps) != len(_BEFORE_THE_KILL) + 1 or all(
         e["type"] != "tail_recovered" for e in events
@@ -116,12 +126,25 @@ async def _resume(folder: Path) -> None:
         await _add_step(call, _AFTER_THE_KILL)
 
 
+async def _next_task(folder: Path, earlier: str) -> None:
+    (folder / "chunks.py").write_text('"""Chunked uploads."""\n\n' + _SOURCE.replace("<i", "<q"))
+    async with _connected(folder) as call:
+        await call("finalize_session", {"session_id": earlier, "completion": "Widened the offset."})
+        await call("create_session", {"title": _NEXT_GOAL})
+        click.echo(f"create_session  {_NEXT_GOAL}")
+        for note in _IN_THE_NEXT_TASK:
+            await _add_step(call, note)
+
+
 async def _add_step(call: Caller, note: dict[str, Any]) -> None:
     added = await call("add_step", note)
     click.echo(f"add_step        {added['step_id']} {note['kind']}: {note['content']}")
     if added["recheck"]:
         flagged = f"refutes {', '.join(note['refutes'])}, so recheck {', '.join(added['recheck'])}"
         click.secho(f"                   {flagged}", fg="yellow")
+    told = added["related"]["text"].splitlines() if "related" in added else []
+    for line in [*told, *added.get("warnings", ())]:
+        click.secho(f"  told: {line}", fg="yellow")
 
 
 @asynccontextmanager

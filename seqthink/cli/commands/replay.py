@@ -112,11 +112,11 @@ def _replay_view(
     at: Moment | None,
     as_json: bool,
 ) -> None:
-    session = session_at(log, at)
+    session = journal.neighbours.laid_over(session_at(log, at), past=at is not None)
     known = {"session_id": session.id, "version": session.version, "seq": session.seq}
     if view == "resume":
         # Today's files say nothing about how the sources stood at an earlier event.
-        text = journal.resumer.brief_of(session, check_sources=at is None)
+        text = journal.resumer.brief_of(session, is_current=at is None)
         if as_json:
             print_json({**known, "brief": text})
         else:

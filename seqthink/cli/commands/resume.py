@@ -13,7 +13,7 @@ from seqthink.cli.options import (
 from seqthink.clients.claude_code import session_start
 from seqthink.clients.client import Json
 from seqthink.journal import Journal
-from seqthink.views.brief import DEFAULT_CHARS, MIN_CHARS, nothing_to_resume
+from seqthink.views.brief import DEFAULT_CHARS, MIN_CHARS
 
 
 @click.command("resume")
@@ -51,7 +51,7 @@ def resume_command(
     with Journal(store, project=project) as journal:
         session_id = journal.sessions.resolve(session) if session is not None else None
         brief = journal.resume(session_id, query=query, max_chars=max_chars)
-    text = brief.text if brief else nothing_to_resume(query)
+        text = brief.text if brief else journal.resumer.without_a_session(query, max_chars)
     if as_json:
         known = {"session_id": brief and brief.session_id, "version": brief and brief.version}
         print_json({**known, "brief": text})

@@ -1,57 +1,109 @@
 """`seqthink why`."""
 
+import os
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any
+
 import click
 
-from seqthink.cli.display.phrases import (
-    citation,
-    local_time,
-    short,
-    step_name,
-    step_summary,
-    verdict,
-)
-from seqthink.cli.display.screen import Screen, Span
-from seqthink.cli.display.tree import Node, draw
+from seqthink.cli.display.reasons import show_citations, show_links, show_step
+from seqthink.cli.display.screen import Screen
 from seqthink.cli.logs import log_named, session_at
 from seqthink.cli.moments import Moment, at_option
 from seqthink.cli.options import json_option, print_json, with_journal
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.domain.history import History
+from seqthink.domain.references import parse_reference, session_of
 from seqthink.domain.session import Session
-from seqthink.domain.steps import MAIN, Step
-from seqthink.journal import Journal
+from seqthink.journal import Citation, Journal
+from seqthink.views.resume import Place, place_label
+from seqthink.views.status import status_view
 from seqthink.views.text import counted
-from seqthink.views.why import Linked, Why, why
+from seqthink.views.why import why
 
 _DEEPEST = 100  # each level nests the JSON by two, and encoders stop at 255
-_TEXT_CHARS = 300
-_NOT_FOLLOWED = {"repeated": "(its links are shown above)", "depth": "(more, beyond --depth)"}
+_STEP_DEPTH, _PATH_DEPTH = 6, 2
 
 
 @click.command("why")
-@click.argument("step_id", metavar="STEP")
+@click.argument("subject", metavar="STEP|PATH[:LINE]", required=False)
 @click.argument("name", metavar="[SESSION|FILE]", required=False)
+@click.option("--diff", "base", metavar="BASE", help="Explain the lines changed since BASE.")
 @at_option
 @click.option(
     "--depth",
     type=click.IntRange(1, _DEEPEST),
-    default=6,
-    show_default=True,
-    help="How many links to follow each way.",
+    help=f"How many links to follow.  [default: {_STEP_DEPTH}, or {_PATH_DEPTH} for lines]",
+)
+@click.option("--markdown", is_flag=True, help="With a path or --diff: text for a pull request.")
+@click.option(
+    "--fail", is_flag=True, help="With a path or --diff: exit with 1 if any step is found."
 )
 @json_option
 @with_journal
 def why_command(
-    journal: Journal, step_id: str, name: str | None, at: Moment | None, depth: int, as_json: bool
+    journal: Journal,
+    subject: str | None,
+    name: str | None,
+    base: str | None,
+    at: Moment | None,
+    depth: int | None,
+    markdown: bool,
+    fail: bool,
+    as_json: bool,
 ) -> None:
-    """Show what a step rests on, and what became of it.
+    """Show why a line of code or a step is there, and what became of the reasons.
 
     \b
     Examples:
-      seqthink why s12
+      seqthink why src/upload.py:42
+      seqthink why --diff main --markdown
+      seqthink why k7f3q9xw2m:s12
       seqthink why 9 uploads --at 14:30
     """
+    if (subject is None) == (base is None):
+        raise click.UsageError("Give a step, a path or --diff BASE, and only one of them.")
+    if markdown and as_json:
+        raise click.UsageError("Give --markdown or --json, not both.")
+    if subject and (named := _step_named(journal, subject, name)):
+        if markdown or fail:
+            raise click.UsageError("--markdown and --fail are for a path or --diff.")
+        _explain_step(journal, *named, at, depth or _STEP_DEPTH, as_json)
+        return
+    if at or name:
+        raise click.UsageError("Lines are explained as they are today, from all sessions.")
+    if base is not None:
+        found, what = journal.explainer.touched_since(base), f"the lines changed since {base}"
+    else:
+        spot, found = journal.explainer.citing(subject or "")
+        what = place_label(Place(*spot, "same"))
+    if as_json:
+        print_json(list(map(_as_json, found)))
+    else:
+        _explain_lines(journal, found, what, depth or _PATH_DEPTH, markdown)
+    if fail and found:
+        sys.exit(1)
+
+
+def _step_named(journal: Journal, subject: str, name: str | None) -> tuple[str | None, str] | None:
+    """The session's name and the step's id, or None if the subject is a path."""
+    if named := parse_reference(subject):
+        is_line = named[1].isdecimal() and not journal.sessions.has_log(named[0])
+        if not is_line and not os.path.exists(subject.rpartition(":")[0]):
+            return named
+    if name or re.fullmatch(r"(?i)s?\d+", subject.strip()):
+        return name, subject
+    # Any other word may be the id that a step had before it was imported.
+    is_path = re.search(r"[./\\:]", subject) or os.path.exists(subject)
+    return None if is_path else (None, subject)
+
+
+def _explain_step(
+    journal: Journal, name: str | None, step_id: str, at: Moment | None, depth: int, as_json: bool
+) -> None:
     session = session_at(log_named(journal, name), at)
+    session = journal.neighbours.laid_over(session, past=at is not None, reach="every link")
     step = session.history.find(step_id)
     if step is None:
         raise session.damage or _no_such_step(session, step_id)
@@ -61,10 +113,40 @@ def why_command(
         print_json({"session_id": session.id, **answer, "cited_by_outcome": cited})
     else:
         with Screen() as screen:
-            _show_step(screen, session, step, answer)
-            _show_links(screen, session, step, answer, cited)
+            show_step(screen, session, step, answer)
+            show_links(screen, session, step, answer, cited)
     if session.damage:
         raise session.damage
+
+
+def _explain_lines(
+    journal: Journal, found: Sequence[Citation], what: str, depth: int, markdown: bool
+) -> None:
+    sessions = map(journal.sessions.summary, {session_of(each.step.id) for each in found})
+    titles = {session.id: session.title for session in sessions if session}
+    if markdown:
+        from seqthink.exporting.touched import to_markdown
+
+        click.echo(to_markdown(found, titles, what), nl=False)
+        return
+    count = len({each.step.id for each in found})
+    with Screen() as screen:
+        steps = counted(count, "step") if count else "No step"
+        screen.line((f"{steps} {'cite' if count > 1 else 'cites'} {what}.", "strong"))
+        show_citations(screen, found, titles, depth)
+
+
+def _as_json(citation: Citation) -> dict[str, Any]:
+    step, history, place = citation
+    session_id, _, step_id = step.id.partition(":")
+    return {
+        "session_id": session_id,
+        "step_id": step_id,
+        "kind": step.kind,
+        **status_view(history, step.id),
+        "text": step.text,
+        "source": place._asdict(),
+    }
 
 
 def _no_such_step(session: Session, step_id: str) -> JournalError:
@@ -80,55 +162,3 @@ def _no_such_step(session: Session, step_id: str) -> JournalError:
         f"there is no step {quoted(step_id)}: session {quoted(session.id)} has {held}. "
         "`seqthink replay` shows them, and --at reaches those that were cleared.",
     )
-
-
-def _show_step(screen: Screen, session: Session, step: Step, answer: Why) -> None:
-    screen.line(*step_name(step), "  ", verdict(answer["step"]), hang="    ")
-    screen.quote(step.text)
-    for source in step.sources:
-        screen.line(("source ", "quiet"), citation(source), hang="  ")
-    branch = "" if step.branch == MAIN else f" on branch {short(step.branch, 40)}"
-    place = f"{local_time(step.at)}{branch} in {session.id}  {short(session.title)}"
-    screen.line((place, "quiet"), cut=True)
-
-
-def _show_links(screen: Screen, session: Session, step: Step, answer: Why, cited: bool) -> None:
-    rests_on, acts_on, led_to = (
-        [_node(session.history, link) for link in links]
-        for links in (answer["rests_on"], answer["acts_on"], answer["led_to"])
-    )
-    for name, nodes in (("rests_on", rests_on), ("acts_on", acts_on), ("led_to", led_to)):
-        nodes += _left_out(answer.get("left_out", {}).get(name, 0))
-    for verb, branch in (("merges", step.merges), ("abandons", step.abandons)):
-        if branch:
-            acts_on.append(Node([(f"{verb} branch ", "quiet"), short(branch)], []))
-    if cited and session.completion:
-        outcome = short(session.completion.get("outcome", ""), _TEXT_CHARS)
-        led_to.append(Node([("evidence for the outcome  ", "good"), outcome], []))
-    for title, nodes, otherwise in (
-        ("What it rests on", rests_on, "It names no earlier step as its ground."),
-        ("What it did", acts_on, ""),
-        ("What became of it", led_to, "No later step refers to it."),
-    ):
-        if nodes or otherwise:
-            screen.line()
-            screen.line((title, "strong") if nodes else (otherwise, "quiet"))
-            draw(screen, nodes)
-
-
-def _left_out(count: int) -> list[Node]:
-    line = f"… {counted(count, 'more link')}, left out for length. `seqthink replay` shows all."
-    return [Node([(line, "quiet")], [])] if count else []
-
-
-def _node(history: History, link: Linked) -> Node:
-    relation: Span = (link["relation"].replace("_", " ") + " ", "quiet")
-    step = history.by_id.get(link["id"])
-    if step is None:
-        return Node([relation, (link["id"], "strong"), (" (lost in a repair)", "bad")], [])
-    details: list[list[Span]] = [[(f"source {citation(s)}", "quiet")] for s in step.sources]
-    if "not_followed" in link:
-        details.append([(_NOT_FOLLOWED[link["not_followed"]], "quiet")])
-    children = [_node(history, child) for child in link["links"]]
-    children += _left_out(link.get("left_out", 0))
-    return Node([relation, *step_summary(history, step, _TEXT_CHARS)], children, details)

@@ -84,7 +84,7 @@ class _Report:
         history = self._history
         sections = {
             title: sorted(steps, key=lambda step: step.ordinal)
-            for title, _, steps in resume.sections(history, {})
+            for title, _, steps in resume.sections(history)
         }
         placed = {step.id for steps in sections.values() for step in steps}
         rest = [step for step in history.steps if step.id not in placed]

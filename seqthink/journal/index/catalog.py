@@ -18,7 +18,7 @@ from seqthink.domain.errors import JournalError
 from seqthink.domain.ids import is_session_id
 from seqthink.domain.projects import Identity
 from seqthink.journal.cache import ReplayedLog
-from seqthink.journal.index import checksums, projects, visits
+from seqthink.journal.index import checksums, graph, projects, visits
 from seqthink.journal.index.database import Database, in_turns, is_stand_in
 from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
 from seqthink.storage.disk import Stat
@@ -53,6 +53,7 @@ CREATE INDEX IF NOT EXISTS requests_by_digest ON requests (digest);
 CREATE TABLE IF NOT EXISTS generations (latest INTEGER, of_last_removal INTEGER);
 INSERT INTO generations SELECT 0, 0 WHERE NOT EXISTS (SELECT * FROM generations);
 {checksums.SCHEMA}
+{graph.SCHEMA}
 {projects.SCHEMA}
 {visits.SCHEMA}
 """
@@ -83,6 +84,7 @@ class _Facts(NamedTuple):
     projects: dict[Identity, str] | None = None  # None if it is too damaged to tell
     requests: Sequence[tuple[str, str | None]] = ()  # the digest and the caller of each
     visited: Sequence[visits.VisitRow] = ()
+    contents: graph.Contents | None = None
 
 
 class Catalog:
@@ -101,11 +103,11 @@ class Catalog:
         """Asking would then make the index's files, and a mere read must leave nothing behind."""
         return self._store.on_file_system and not self._store.disk.stat(self._store.path(SESSIONS))
 
-    def ask(self, question: Callable[[sqlite3.Connection], T]) -> T:
-        """Bring the catalog up to date, and answer from it."""
+    def ask(self, question: Callable[[sqlite3.Connection], T], but: str = "") -> T:
+        """Bring the catalog up to date, and answer from it. The session `but` may stay stale."""
 
         def refreshed(db: sqlite3.Connection) -> T:
-            self._refresh(db)
+            self._refresh(db, but)
             return question(db)
 
         return self._database.run(refreshed)
@@ -155,11 +157,11 @@ class Catalog:
         self.ask(question)
         return self._database.rebuilds == before
 
-    def _refresh(self, db: sqlite3.Connection) -> None:
+    def _refresh(self, db: sqlite3.Connection, but: str) -> None:
         disk = self._store.disk
         hinted = set(filter(is_session_id, disk.names(self._store.path("cache", "changed"))))
         # Hints are meant for the shared file. A stand-in leaves them there, and sweeps.
-        hinted = set() if is_stand_in(db) else hinted
+        hinted = set() if is_stand_in(db) else hinted - {but}
         stale = set(hinted)
         folder = disk.stat(self._store.path(SESSIONS))
         swept_at, self._swept_at = self._swept_at, None  # if this refresh fails, the next sweeps
@@ -204,6 +206,10 @@ class Catalog:
     def _put(self, db: sqlite3.Connection, session_id: str, facts: _Facts) -> None:
         _store_facts(db, session_id, facts)
         self._checksums.store(db, session_id)
+        linked_to = graph.store(db, session_id, facts.contents)
+        while linked_to:
+            if (read := self._read(other := linked_to.pop())) and read[0].contents:
+                linked_to |= graph.store(db, other, read[0].contents)
 
     def _read(self, session_id: str) -> tuple[_Facts, Stat | None] | None:
         """None if this one log cannot be read just now."""
@@ -264,7 +270,8 @@ def _facts(replayed: ReplayedLog) -> _Facts:
     recent = islice(reversed(session.requests.values()), _REQUESTS_KEPT)
     requests = [(write.digest, write.caller_id) for write in recent]
     columns |= summary._asdict() | log.stat._asdict()
-    return _Facts(columns, dict(session.projects), requests, visits.rows_of(session))
+    contents = graph.Contents.of(session)
+    return _Facts(columns, dict(session.projects), requests, visits.rows_of(session), contents)
 
 
 def _store_facts(db: sqlite3.Connection, session_id: str, facts: _Facts) -> None:

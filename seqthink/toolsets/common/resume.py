@@ -8,7 +8,7 @@ from typing_extensions import NotRequired, TypedDict
 from seqthink.toolkit.arguments import Arguments, Id, Mark
 from seqthink.toolkit.context import Context
 from seqthink.toolkit.tool import Result, Tool
-from seqthink.views.brief import DEFAULT_CHARS, MIN_CHARS, nothing_to_resume
+from seqthink.views.brief import DEFAULT_CHARS, MIN_CHARS
 from seqthink.views.text import one_line
 
 
@@ -35,7 +35,8 @@ def resume(context: Context, given: Resume) -> Resumed:
         given.session_id, query=given.query, max_chars=given.max_chars, call=context.call
     )
     if brief is None:
-        return {"session_id": None, "version": None, "brief": nothing_to_resume(given.query)}
+        text = context.journal.resumer.without_a_session(given.query, given.max_chars)
+        return {"session_id": None, "version": None, "brief": text}
     if place := brief.place:
         context.connection.change(lambda caller: caller.using(place, borrowed=brief.borrowed))
     result: Resumed = {

@@ -3,7 +3,7 @@
 from seqthink.toolkit.context import Settings
 from seqthink.toolkit.tool import Tool
 from seqthink.toolsets.common.transfer import EXPORT_SESSION, IMPORT_SESSION
-from seqthink.toolsets.notes import finding, reading, sessions, steps
+from seqthink.toolsets.notes import finding, reading, recalling, sessions, steps
 
 
 def tools(settings: Settings) -> list[Tool]:
@@ -11,6 +11,7 @@ def tools(settings: Settings) -> list[Tool]:
         sessions.CREATE_SESSION,
         steps.ADD_STEP,
         steps.ADD_STEPS,
+        recalling.RECALL,
         finding.LIST_SESSIONS,
         reading.READ_SESSION,
         finding.SEARCH_STEPS,

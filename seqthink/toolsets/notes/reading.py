@@ -14,6 +14,7 @@ from typing_extensions import NotRequired, TypedDict
 from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Completion
 from seqthink.domain.history import History
+from seqthink.domain.references import parse_reference
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Kind, Step
 from seqthink.toolkit.arguments import Arguments, Count, Id
@@ -81,6 +82,9 @@ class Page(Result):
 
 
 def read_session(context: Context, given: ReadSession) -> Page:
+    # `SESSION:STEP` names both, in whichever of the two arguments it is sent.
+    if named := parse_reference(given.step_id or given.session_id):
+        given = given.model_copy(update={"session_id": named[0], "step_id": named[1]})
     with context.reading(given.session_id, given.at) as session:
         if given.at == 0:
             context.warn("at=0 is the session before its first step. Leave it out for the latest.")

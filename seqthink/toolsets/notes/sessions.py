@@ -1,5 +1,6 @@
 """Starting, finishing and deleting a session."""
 
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, cast
 
 from pydantic import Field
@@ -9,6 +10,7 @@ from seqthink.domain.events import Completion
 from seqthink.toolkit.arguments import Arguments, Count, Id, Mark, StepIds
 from seqthink.toolkit.context import Context
 from seqthink.toolkit.tool import Result, Tool
+from seqthink.toolsets.notes.recalling import WithRelated, related
 
 Paragraph = Annotated[str, Mark.FREE_TEXT, Field(max_length=10_000)]
 Items = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length=50)]
@@ -45,9 +47,9 @@ class CompletionArguments(Arguments):
 
 
 class FinalizeSession(Arguments):
-    session_id: Id
+    session_id: Id | None = None
     completion: CompletionArguments
-    expected_version: Count
+    expected_version: Count | None = None
     request_id: Id | None = None
 
 
@@ -63,29 +65,33 @@ class SessionState(Result):
     version: int
 
 
+class SessionBegun(SessionState, WithRelated):
+    pass
+
+
 class Deleted(Result):
     session_id: str
     deleted_steps: int
 
 
-def create_session(context: Context, given: CreateSession) -> SessionState:
+def create_session(context: Context, given: CreateSession) -> SessionBegun:
     session_id = context.journal.create_session(
         given.title, request_id=given.request_id, call=context.call
     )
     context.connection.change(lambda caller: caller.creating(session_id))
-    return {"session_id": session_id, "status": "active", "version": 0}
+    begun: SessionBegun = {"session_id": session_id, "status": "active", "version": 0}
+    if found := related(context, partial(context.journal.memory.related_to_title, given.title)):
+        begun["related"] = found
+    return begun
 
 
 def finalize_session(context: Context, given: FinalizeSession) -> SessionState:
-    receipt = context.journal.finalize_session(
-        given.session_id,
-        cast(Completion, given.completion.model_dump(exclude_defaults=True)),
-        expected_version=given.expected_version,
-        request_id=given.request_id,
-        call=context.call,
+    completion = cast(Completion, given.completion.model_dump(exclude_defaults=True))
+    receipt = context.journal.writer.finalize(
+        context.call, given.session_id, completion, given.expected_version, given.request_id
     )
-    context.leave(given.session_id)
-    return {"session_id": given.session_id, "status": "finalized", "version": receipt.version}
+    context.leave(receipt.session_id)
+    return {"session_id": receipt.session_id, "status": "finalized", "version": receipt.version}
 
 
 def delete_session(context: Context, given: DeleteSession) -> Deleted:
@@ -103,17 +109,17 @@ CREATE_SESSION = Tool(
     "create_session",
     "Start a session for a new task. The title is its goal. Pass its session_id to later calls.",
     CreateSession,
-    SessionState,
+    SessionBegun,
     create_session,
     example='{"title": "Why do large uploads fail?"}',
 )
 FINALIZE_SESSION = Tool(
     "finalize_session",
-    "Record the outcome and close the session. expected_version is the latest result's version.",
+    "Record the outcome and close the session.",
     FinalizeSession,
     SessionState,
     finalize_session,
-    example='{"session_id": "…", "completion": {"outcome": "Fixed."}, "expected_version": 3}',
+    example='{"session_id": "…", "completion": {"outcome": "Fixed."}}',
 )
 DELETE_SESSION = Tool(
     "delete_session",

@@ -6,7 +6,7 @@ from typing_extensions import NotRequired, TypedDict
 
 from seqthink.domain.history import History
 from seqthink.domain.session import SHARED_SESSION, Session
-from seqthink.domain.steps import MAIN, Source, Step
+from seqthink.domain.steps import MAIN, Author, Source, Step
 from seqthink.views.numbering import number_of, thought_revised_by
 from seqthink.views.status import StatusView, status_view
 
@@ -44,6 +44,8 @@ class StepView(StatusView, total=False):
     retracts: list[str]
     merges_branch: str
     abandons_branch: str
+    pinned: bool
+    author: Author
     stage: str
     tags: list[str]
     confidence: float
@@ -117,6 +119,10 @@ def _common(session: Session, step: Step) -> StepView:
         **status_view(session.history, step.id),
     }
     view.update(_filled({"stage": step.stage, "tags": step.tags, "confidence": step.confidence}))
+    if step.pinned:
+        view["pinned"] = True
+    if step.author and step.author["role"] == "person":
+        view["author"] = step.author
     if step.number:
         view["legacy_metadata"] = _counters(session.history, step)
     return cast(StepView, view)

@@ -1,6 +1,7 @@
 """`add_step` and `add_steps`."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any, ClassVar, cast
 
 from pydantic import Field
@@ -22,8 +23,9 @@ from seqthink.toolkit.arguments import (
 )
 from seqthink.toolkit.coercion import choose
 from seqthink.toolkit.context import Context
-from seqthink.toolkit.tool import Result, Tool
+from seqthink.toolkit.tool import Tool
 from seqthink.toolsets.common.thoughts import branch_named
+from seqthink.toolsets.notes.recalling import WithRelated, related
 from seqthink.views.text import title_from
 from seqthink.workspace.sources import parse_source
 
@@ -64,11 +66,12 @@ class StepArguments(Arguments):
 
     content: FilledText
     kind: Kind = "note"
-    based_on: StepIds = _links("Step ids (s1) this rests on")
+    based_on: StepIds = _links("Steps this rests on: s1, or SESSION:s1")
     resolves: StepIds = _links("Actions now done, questions answered, risks handled")
     refutes: StepIds = _links("Steps this shows to be wrong")
     confirms: StepIds = _links("Steps checked that hold; clears recheck")
     retracts: StepIds = _links("Steps recorded by mistake; undoes their links")
+    pinned: bool = Field(False, description="Holds for the whole project")
     supersedes_step_id: Id | None = Field(None, description="Step this corrects")
     sources: list[Cited] = Field(
         default_factory=list, max_length=20, description="File path or URL; locator is lines: 10-20"
@@ -101,7 +104,7 @@ class AddSteps(Destination):
     steps: list[StepArguments] = Field(min_length=1, max_length=limits.BATCH_STEPS)
 
 
-class Written(Result):
+class Written(WithRelated):
     session_id: str
     version: int
     recheck: list[str]
@@ -151,11 +154,16 @@ def _write(context: Context, target: Destination, notes: Sequence[StepArguments]
 def _written(context: Context, receipt: Receipt) -> Written:
     if len(receipt.recheck) > _RECHECKS_LISTED:
         context.warn(f"{len(receipt.recheck):,} steps need a recheck; the first are listed.")
-    return {
+    written: Written = {
         "session_id": receipt.session_id,
         "version": receipt.version,
         "recheck": list(receipt.recheck[:_RECHECKS_LISTED]),
     }
+    if any(step.sources for step in receipt.steps):
+        find = partial(context.journal.memory.related_to_steps, receipt.session_id, receipt.steps)
+        if found := related(context, find):
+            written["related"] = found
+    return written
 
 
 def _draft(context: Context, note: StepArguments) -> Step:
@@ -177,6 +185,7 @@ def _draft(context: Context, note: StepArguments) -> Step:
         refutes=note.refutes,
         confirms=note.confirms,
         retracts=note.retracts,
+        pinned=note.pinned,
         merges=note.merges_branch,
         abandons=note.abandons_branch,
     )

@@ -1,8 +1,10 @@
 """What following sources asks of git. Without git or a repository, every answer is empty."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -56,7 +58,17 @@ class GitHistory:
 
     def committed_renames(self) -> tuple[Change, ...]:
         """The renames in recent history, the oldest first."""
-        return _committed_renames(self._project.root, self.head) if self.head else ()
+        if self.head is None:
+            return ()
+        root, cache = self._project.root, self._project.cache
+        with suppress(ValueError, TypeError):
+            head, renames = json.loads(cache.get(f"renames in {root}") if cache else b"")
+            if head == self.head:
+                return tuple(Change(str(before), str(after)) for before, after in renames)
+        found = _committed_renames(root, self.head)
+        if cache and found is not None:
+            cache.put(f"renames in {root}", json.dumps([self.head, found]).encode())
+        return found or ()
 
     def commits_after(self, commit: str, path: str, limit: int) -> list[str]:
         """The first commits that changed a file after a given one, or else the last that did."""
@@ -105,11 +117,12 @@ class GitHistory:
 
 
 @lru_cache(maxsize=8)
-def _committed_renames(root: str, head: str) -> tuple[Change, ...]:
+def _committed_renames(root: str, head: str) -> tuple[Change, ...] | None:
     recent = ("--topo-order", "--reverse", f"--max-count={_COMMITS_SEARCHED_FOR_RENAMES}")
     commits = ask_git(root, "rev-list", *recent, head, "--")
     options = ("--stdin", "-r", "-z", "-M", "--diff-filter=R", "--name-status", "--no-commit-id")
-    return tuple(_changes(ask_git(root, "diff-tree", *options, input=commits) or b""))
+    listed = ask_git(root, "diff-tree", *options, input=commits) if commits else None
+    return None if listed is None else tuple(_changes(listed))
 
 
 def _is_plain_path(path: str) -> bool:

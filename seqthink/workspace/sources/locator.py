@@ -3,9 +3,9 @@
 import posixpath
 import time
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
 
 from seqthink.domain.steps import Fingerprint
+from seqthink.views.resume import Place
 from seqthink.workspace.project import Project
 from seqthink.workspace.sources.citations import Lines
 from seqthink.workspace.sources.files import File, Files, relative
@@ -13,8 +13,6 @@ from seqthink.workspace.sources.following import Found, follow
 from seqthink.workspace.sources.renames import Renames, could_be_renamed
 from seqthink.workspace.sources.sketch import cited_lines, describe
 from seqthink.workspace.sources.text import Text
-
-State = Literal["same", "moved", "changed", "missing"]
 
 _LATER_COMMITS = 5  # searched for lines that were cited before they were committed
 _DEEPEST_WORK_TREE = 4  # folders below the root
@@ -24,12 +22,6 @@ _SETTLED_NS = 2 * 10**9
 
 # What earlier calls found, by the version of the file and the fingerprint.
 _remembered: dict[tuple[File, int], Found | None] = {}
-
-
-class Place(NamedTuple):
-    path: str  # today's, or the cited one if the file is missing
-    lines: Lines | None  # None for a whole file, and for lines that are gone
-    state: State
 
 
 class Locator:
@@ -83,7 +75,7 @@ class Locator:
         if among is not None and not gone:
             return [path, *former]
         known = self.renames.known
-        former += [old for old, today in known.items() if any(_within(new, path) for new in today)]
+        former += [old for old, today in known.items() if any(within(new, path) for new in today)]
         is_file = self.files.find(path) is not None
         for old in gone:
             unplaced = not any(map(self.files.find, known.get(old, ())))
@@ -193,5 +185,5 @@ def _is_uncertain(mark: Fingerprint, text: Text, found: Found | None) -> bool:
     return head is not None and head < last < text.outline.end_of(head, last)  # it may have grown
 
 
-def _within(path: str, folder: str) -> bool:
+def within(path: str, folder: str) -> bool:
     return folder in (".", path) or path.startswith(f"{folder}/")

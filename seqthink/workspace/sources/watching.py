@@ -6,9 +6,9 @@ from typing import NamedTuple
 from seqthink.domain import limits
 from seqthink.domain.errors import quoted
 from seqthink.domain.steps import Fingerprint, Source, Step
-from seqthink.views.resume import Drift, source_label
+from seqthink.views.resume import Drift, Place, source_label
 from seqthink.workspace.project import Project
-from seqthink.workspace.sources.locator import Locator, Place
+from seqthink.workspace.sources.locator import Locator
 from seqthink.workspace.sources.resolving import Cited, resolve
 from seqthink.workspace.sources.sketch import cited_lines
 
@@ -56,6 +56,18 @@ def find_drift(project: Project, steps: Iterable[Step]) -> dict[str, list[Drift]
         if places[index].state != "same":
             drift.setdefault(step_id, []).append(_drift(source, mark, places[index]))
     return drift
+
+
+def renewals(project: Project, steps: Iterable[Step]) -> dict[str, list[Fingerprint | None]]:
+    """New fingerprints for the cited lines that have moved or changed, by step id."""
+    locator = Locator(project)
+
+    def renewed(source: Source) -> Fingerprint | None:
+        mark = source.get("fingerprint")
+        return locator.renewed(mark) if mark and locator.locate(mark).state != "same" else None
+
+    found = ((step.id, list(map(renewed, step.sources))) for step in steps)
+    return {step_id: marks for step_id, marks in found if any(marks)}
 
 
 def _drift(source: Source, mark: Fingerprint, place: Place) -> Drift:

@@ -1,0 +1,128 @@
+"""What sessions do to each other's steps.
+
+A project's statuses are those of one history that holds all its steps in order of time. That
+would be slow to build, so a view takes only the steps that can affect the ones that it shows, and
+applies the same rules to them.
+"""
+
+import heapq
+from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import Protocol
+
+from seqthink.domain.history import History
+from seqthink.domain.references import reference, seen_from, session_of
+from seqthink.domain.steps import SELF_STANDING_KINDS, Step
+
+# A step that abandons or rewinds a branch closes steps without naming them. The graph has it as
+# a link to the branch.
+CLOSES_BRANCH = "closes_branch"
+# The links that change a status or a recheck.
+VERDICTS = ("resolves", "supersedes", "refutes", "confirms", "retracts", CLOSES_BRANCH)
+
+
+class Graph(Protocol):
+    """A store's steps and links. Every id in it names its session."""
+
+    def steps(self, ids: Collection[str]) -> list[Step]: ...
+
+    def pointing_at(self, targets: Collection[str], links: Sequence[str]) -> set[str]:
+        """The ids of the steps that have one of these links to one of the targets."""
+
+
+def branch_id(session_id: str, name: str) -> str:
+    return f"{session_id}:#{name}"
+
+
+def links_in_graph(session_id: str, step: Step) -> list[tuple[str, str]]:
+    links = [(name, reference(session_id, target)) for name, target in step.links()]
+    if step.abandons:
+        links.append((CLOSES_BRANCH, branch_id(session_id, step.abandons)))
+    if step.rewinds:
+        links.append((CLOSES_BRANCH, branch_id(session_id, step.branch)))
+    return links
+
+
+def with_context(graph: Graph, ids: Iterable[str], but: str = "") -> list[Step]:
+    """These steps, and all that decide their statuses and rechecks, outside the session `but`."""
+
+    def grounds(steps: list[Step]) -> set[str]:
+        resting = (step for step in steps if step.kind not in SELF_STANDING_KINDS)
+        return {ground for step in resting for ground in step.based_on}
+
+    def verdicts(steps: list[Step]) -> set[str]:
+        branches = {branch_id(session_of(step.id), step.branch) for step in steps}
+        rewound_to = {step.supersedes for step in steps if step.rewinds and step.supersedes}
+        return rewound_to | graph.pointing_at([*(step.id for step in steps), *branches], VERDICTS)
+
+    return _reach(graph, _reach(graph, _load(graph, ids, but), grounds, but), verdicts, but)
+
+
+def grounds_of(graph: Graph, ids: Iterable[str], but: str = "") -> set[str]:
+    """These steps, and every step that their links lead to, for showing why they are there."""
+
+    def targets(steps: list[Step]) -> set[str]:
+        return {target for step in steps for _, target in step.links()}
+
+    return {step.id for step in _reach(graph, _load(graph, ids, but), targets, but)}
+
+
+def affected_by(graph: Graph, ids: Iterable[str], but: str = "") -> set[str]:
+    """The steps whose recheck may change if these fall or are retracted, with these."""
+
+    def judged(steps: list[Step]) -> set[str]:
+        return {target for step in steps for name, target in step.links() if name in VERDICTS}
+
+    def dependents(steps: list[Step]) -> set[str]:
+        return graph.pointing_at([step.id for step in steps], ["based_on"])
+
+    changed = _reach(graph, _load(graph, ids, but), judged, but)
+    return {step.id for step in _reach(graph, changed, dependents, but)}
+
+
+def history_of(steps: Iterable[Step]) -> History:
+    """For steps of several sessions, none of which is the one in view."""
+    return History(sorted(steps, key=_order))
+
+
+def laid_over(history: History, session_id: str, others: Iterable[Step]) -> History:
+    """A new history with the session's own steps, and those of `others` that bear on them."""
+    foreign = [seen_from(session_id, step) for step in sorted(others, key=_order)]
+    if not foreign:
+        return history
+    # `merge` keeps the order of a session's own steps, even where its clock was set back.
+    steps = heapq.merge(
+        history.steps, foreign, key=lambda step: (step.at, session_of(step.id) or session_id)
+    )
+    return History(steps, history.renewals)
+
+
+def time_after(others: Sequence[Step], now: str) -> str:
+    """A time for a new step, if the clock would put it before steps that it has seen.
+
+    A link counts only if it comes after its target. That keeps links free of cycles, and away
+    from a new session that has taken a deleted one's id.
+    """
+    latest = max((step.at for step in others), default="")
+    if now > latest:
+        return ""
+    after = datetime.fromisoformat(latest) + timedelta(microseconds=1)
+    return after.isoformat(timespec="microseconds")
+
+
+def _order(step: Step) -> tuple[str, str, int]:
+    return step.at, session_of(step.id), step.ordinal
+
+
+def _load(graph: Graph, ids: Iterable[str], but: str) -> list[Step]:
+    return graph.steps({id_ for id_ in ids if session_of(id_) != but})
+
+
+def _reach(
+    graph: Graph, start: list[Step], onward: Callable[[list[Step]], set[str]], but: str
+) -> list[Step]:
+    found, latest = {step.id: step for step in start}, start
+    while latest:
+        latest = _load(graph, onward(latest) - found.keys(), but)
+        found.update((step.id, step) for step in latest)
+    return list(found.values())

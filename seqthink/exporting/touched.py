@@ -1,0 +1,50 @@
+"""The steps that cite some lines, as Markdown for a pull request. It is redacted."""
+
+from collections.abc import Mapping, Sequence
+
+from seqthink.domain.references import session_of
+from seqthink.exporting.markdown_text import code, inline
+from seqthink.journal import Citation
+from seqthink.views.redaction import redact
+from seqthink.views.resume import place_label
+from seqthink.views.status import recheck_reasons
+from seqthink.views.text import counted
+
+_TEXT_CHARS = 400
+_GROUNDS = 3
+
+
+def to_markdown(found: Sequence[Citation], titles: Mapping[str, str], what: str) -> str:
+    """`what` says in words which lines they cite."""
+    by_step: dict[str, list[Citation]] = {}
+    for citation in found:
+        by_step.setdefault(citation.step.id, []).append(citation)
+    if not by_step:
+        return f"No recorded step bears on {inline(what)}.\n"
+    lines = [f"### {counted(len(by_step), 'recorded step')} on {inline(what)}", ""]
+    for citations in by_step.values():
+        lines += _entry(citations, titles)
+    return "\n".join(lines) + "\n"
+
+
+def _entry(citations: list[Citation], titles: Mapping[str, str]) -> list[str]:
+    step, history, _ = citations[0]
+    status, by = history.status(step.id)
+    kind = step.kind.replace("_", " ")
+    label = kind if by is None else f"{status} {kind}"
+    places = ", ".join(code(redact(place_label(each.place))[0]) for each in citations)
+    lines = [f"- **{label.capitalize()}** at {places}: {_text(step.text)}"]
+    if by is not None:
+        lines.append(f"  - {status.capitalize()} by: {_text(history.by_id[by].text)}")
+    elif history.is_flagged(step.id):
+        lines.append(f"  - **Needs a recheck**: {inline(recheck_reasons(history, step.id)[0])}")
+    grounds = [history.by_id[id_] for id_ in step.based_on if id_ in history.by_id]
+    for ground in grounds[:_GROUNDS] if by is None else ():
+        fate = history.status(ground.id).status
+        lines.append(f"  - Because{'' if fate == 'live' else f' ({fate})'}: {_text(ground.text)}")
+    title = _text(titles.get(session_of(step.id), ""))
+    return [*lines, f"  - {code(step.id)}, from {step.at[:10]}: {title}"]
+
+
+def _text(text: str) -> str:
+    return inline(redact(text)[0], _TEXT_CHARS)

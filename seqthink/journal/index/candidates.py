@@ -1,0 +1,123 @@
+"""Finding the steps that may be worth recalling. Their statuses decide later which really are."""
+
+import math
+import sqlite3
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from seqthink.domain.steps import Kind
+from seqthink.journal.index import projects
+from seqthink.journal.index.graph import LISTED, listed, range_of
+
+_BEST_MATCHES = 30
+_LATEST = 200
+
+
+class Candidate(NamedTuple):
+    id: str
+    kind: Kind
+    at: str
+    pinned: bool
+    doubted: bool  # something refutes it, or abandons its branch
+    # If it was found by a path: the step that cites it, which may be the one that refutes this.
+    cited_by: str = ""
+    path: str = ""
+    first: int | None = None
+    last: int | None = None
+
+    @property
+    def lines(self) -> tuple[int, int] | None:
+        """As they were cited. They may be elsewhere by now."""
+        return (self.first, self.last) if self.first and self.last else None
+
+
+_COLUMNS = "steps.step, kind, at, pinned, steps.doubted"
+
+
+class Candidates:
+    """Every answer is about the sessions of one project."""
+
+    def __init__(self, db: sqlite3.Connection, project_ids: Sequence[int] | None) -> None:
+        self._db = db
+        self._here = projects.membership("steps.session", project_ids)
+
+    def watched_paths(self) -> list[str]:
+        """The query skips from each path to the next, so it need not read every citation."""
+        rows = self._db.execute(
+            """WITH RECURSIVE paths(path) AS (
+                   SELECT min(path) FROM citations
+                   UNION ALL SELECT (SELECT min(path) FROM citations c WHERE c.path > paths.path)
+                   FROM paths WHERE path IS NOT NULL
+               ) SELECT path FROM paths WHERE EXISTS (
+                   SELECT 1 FROM citations c CROSS JOIN steps USING (step)
+                   WHERE c.path = paths.path AND watched AND {here}
+               )""".replace("{here}", self._here)
+        )
+        return [path for (path,) in rows]
+
+    def citing(self, path: str, *, or_refuted: bool = True) -> list[Candidate]:
+        """The steps that cite that file, or one in that folder, and what those steps refute."""
+        where = (
+            "1" if path == "." else "(path = :path OR path BETWEEN :path || '/' AND :path || '0')"
+        )
+        found = f"SELECT {_COLUMNS}, c.step, path, first, last FROM citations c"
+        query = f"{found} CROSS JOIN steps USING (step) WHERE {where} AND {self._here}"
+        if or_refuted:
+            query += (
+                f" UNION ALL {found} CROSS JOIN links ON source = c.step AND name = 'refutes'"
+                f" CROSS JOIN steps ON steps.step = target WHERE {where} AND {self._here}"
+            )
+        rows = map(Candidate._make, self._db.execute(query, {"path": path}))
+        return [row for row in rows if row.path != f"{path}0"]
+
+    def pinned(self) -> list[Candidate]:
+        return self._where("pinned")
+
+    def named(self, ids: Collection[str]) -> list[Candidate]:
+        return self._where(f"step IN {LISTED}", listed(ids))
+
+    def of_kinds(self, kinds: Collection[str]) -> list[Candidate]:
+        return self._where(f"kind IN {LISTED}", listed(kinds))
+
+    def latest_key_steps(self, session_id: str | None = None) -> list[Candidate]:
+        key = "(kind IN ('constraint', 'decision') OR doubted OR pinned)"
+        if session_id:
+            return self._where(f"{key} AND step BETWEEN ? AND ?", *range_of(session_id))
+        return self._where(key, limit=_LATEST)
+
+    def has_doubted(self, but: str) -> bool:
+        return bool(self._where("doubted AND session != ?", but, limit=1, order="session"))
+
+    def sharing(self, stems: Collection[str], share: float, *, doubted: bool) -> list[Candidate]:
+        """Constraints, decisions and doubted steps with that share of the stems, the best first."""
+        rows = self._db.execute(
+            f"""SELECT {_COLUMNS} FROM ({_matches(doubted)}) CROSS JOIN steps USING (step)
+                WHERE {self._here} ORDER BY shared DESC, at DESC LIMIT {_BEST_MATCHES}""",
+            (listed(stems), math.ceil(share * len(stems))),
+        )
+        return [Candidate(*row) for row in rows]
+
+    def titles_sharing(self, stems: Collection[str], share: float) -> list[str]:
+        """The ids of the sessions whose titles hold that share of the stems, the best first."""
+        here = self._here.replace("steps.session", "sessions.id")
+        rows = self._db.execute(
+            f"""SELECT id FROM ({_matches(False)}) CROSS JOIN sessions ON id = rtrim(step, ':')
+                WHERE {here} ORDER BY shared DESC, written_at DESC LIMIT {_BEST_MATCHES}""",
+            (listed(stems), math.ceil(share * len(stems))),
+        )
+        return [session_id for (session_id,) in rows]
+
+    def _where(
+        self, test: str, *values: object, limit: int = -1, order: str = "at DESC"
+    ) -> list[Candidate]:
+        query = (
+            f"SELECT {_COLUMNS} FROM steps WHERE {test} AND {self._here} ORDER BY {order} LIMIT ?"
+        )
+        return [Candidate(*row) for row in self._db.execute(query, (*values, limit))]
+
+
+def _matches(doubted: bool) -> str:
+    return (
+        f"SELECT step, count(DISTINCT stem) AS shared FROM stems WHERE stem IN {LISTED} "
+        f"{'AND doubted = 1' if doubted else ''} GROUP BY step HAVING shared >= ?"
+    )

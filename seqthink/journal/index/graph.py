@@ -1,0 +1,219 @@
+"""The catalog's copy of the steps that other sessions may need, and of the links between them.
+
+It holds no statuses: `domain/across.py` works those out from it. A plain note gets no row until
+something links to it, which keeps long chains of thoughts out.
+"""
+
+import posixpath
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import orjson
+
+from seqthink.domain.across import branch_id, links_in_graph
+from seqthink.domain.history import renewed
+from seqthink.domain.ids import is_session_id
+from seqthink.domain.references import qualified, reference, session_of
+from seqthink.domain.session import Session
+from seqthink.domain.steps import MAIN, Renewals, Source, Step
+from seqthink.views.related import stems
+from seqthink.workspace.sources.citations import lines_in_locator
+
+# `step`, `source` and `target` hold references, so a session's rows are one range of each index.
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS steps (
+    step TEXT PRIMARY KEY, session TEXT, kind TEXT, at TEXT, pinned INTEGER,
+    doubted INTEGER, record BLOB
+);
+CREATE INDEX IF NOT EXISTS pinned_steps ON steps (at) WHERE pinned;
+CREATE INDEX IF NOT EXISTS doubted_steps ON steps (session) WHERE doubted;
+CREATE TABLE IF NOT EXISTS links (
+    source TEXT, name TEXT, target TEXT, crosses INTEGER, PRIMARY KEY (source, name, target)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS links_by_target ON links (target, name);
+CREATE INDEX IF NOT EXISTS crossing_links ON links (target, name) WHERE crosses;
+CREATE TABLE IF NOT EXISTS citations (
+    step TEXT, path TEXT, first INTEGER, last INTEGER, watched INTEGER
+);
+CREATE INDEX IF NOT EXISTS citations_by_step ON citations (step);
+CREATE INDEX IF NOT EXISTS citations_by_path ON citations (path, watched);
+CREATE TABLE IF NOT EXISTS stems (
+    stem TEXT, doubted INTEGER, step TEXT, PRIMARY KEY (stem, doubted, step)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS stems_by_step ON stems (step);
+CREATE TABLE IF NOT EXISTS copied (session TEXT PRIMARY KEY, count INTEGER, stamp TEXT, at TEXT);
+"""
+_OWNER = {"steps": "step", "links": "source", "citations": "step", "stems": "step"}
+_COMMITMENTS = ("constraint", "decision")
+
+
+class Contents(NamedTuple):
+    """A session's steps. A history only ever grows, so they can be read after its lock is free."""
+
+    title: str
+    steps: Sequence[Step]
+    size: int
+    by_id: Mapping[str, Step]
+    renewals: Renewals
+    rewritten_at: int  # see `Session`
+
+    @classmethod
+    def of(cls, session: Session) -> "Contents":
+        history, steps = session.history, session.history.steps
+        return cls(
+            session.title, steps, len(steps), history.by_id, history.renewals, session.rewritten_at
+        )
+
+    def stamp(self, count: int) -> str:
+        """It differs once the first `count` steps are no longer those that were copied."""
+        ends = (self.steps[0], self.steps[count - 1]) if 0 < count <= self.size else ()
+        return " ".join([str(self.rewritten_at), *(f"{step.id} {step.at}" for step in ends)])
+
+
+class StoredGraph:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+
+    def steps(self, ids: Collection[str]) -> list[Step]:
+        rows = self.db.execute(f"SELECT record FROM steps WHERE step IN {LISTED}", [listed(ids)])
+        return [Step(**orjson.loads(record)) for (record,) in rows] if ids else []
+
+    def pointing_at(self, targets: Collection[str], links: Sequence[str]) -> set[str]:
+        query = f"SELECT source, name FROM links WHERE target IN {LISTED}"
+        rows = self.db.execute(query, [listed(targets)])
+        return {source for source, name in rows if name in links}
+
+    def pointing_into(self, session_id: str, links: Sequence[str]) -> set[str]:
+        """The ids of other sessions' steps that have one of these links into the session."""
+        query = "SELECT source, name FROM links WHERE crosses AND target BETWEEN ? AND ?"
+        rows = self.db.execute(query, range_of(session_id))
+        return {source for source, name in rows if name in links}
+
+
+LISTED = "(SELECT value FROM json_each(?))"
+
+
+def listed(values: Iterable[str]) -> str:
+    """The parameter for `LISTED`."""
+    return orjson.dumps([*values]).decode()
+
+
+def range_of(session_id: str) -> tuple[str, str]:
+    return f"{session_id}:", f"{session_id};"
+
+
+def store(db: sqlite3.Connection, session_id: str, contents: Contents | None) -> set[str]:
+    """Copy what is new. Returns the sessions to store again, since it links to their steps."""
+    query = "SELECT count, stamp, at FROM copied WHERE session = ?"
+    count, stamp, at = db.execute(query, (session_id,)).fetchone() or (0, None, "")
+    if contents is None or stamp != contents.stamp(count):
+        _remove(db, session_id)
+        if contents is None:
+            return set()
+        count, at = 0, ""
+        _add_stems(db, f"{session_id}:", contents.title, doubted=False)
+
+    new = contents.steps[count : contents.size]
+    # A step's time here is never before that of the steps above it, even if the clock was set back.
+    _, *times = accumulate((step.at for step in new), max, initial=at)
+    links: list[tuple[str, str, str, bool]] = []
+    for step, at in zip(new, times, strict=True):
+        own = links_in_graph(session_id, step)
+        source, prefix = reference(session_id, step.id), f"{session_id}:"
+        links += [(source, name, target, not target.startswith(prefix)) for name, target in own]
+        if own or step.kind != "note" or step.sources or step.pinned or step.branch != MAIN:
+            _add_step(db, session_id, renewed(step, contents.renewals)._replace(at=at))
+    db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)", links)
+    db.execute(
+        "INSERT OR REPLACE INTO copied VALUES (?, ?, ?, ?)",
+        (session_id, contents.size, contents.stamp(contents.size), at),
+    )
+    incoming = "SELECT name, target FROM links WHERE crosses AND target BETWEEN ? AND ?"
+    aimed = db.execute(incoming, range_of(session_id)).fetchall()
+    aimed += [(name, target) for _, name, target, crosses in links if not crosses]
+    _add_targets(db, session_id, contents, aimed)
+    outward = [(name, target) for _, name, target, crosses in links if crosses]
+    stored = _doubts(db, (target for _, target in outward)) if outward else {}
+    return {
+        session_of(target)
+        for name, target in outward
+        if is_session_id(session_of(target))
+        and (target not in stored or (name == "refutes" and not stored[target]))
+    }
+
+
+def _doubts(db: sqlite3.Connection, ids: Iterable[str]) -> dict[str, bool]:
+    """For those of the steps that have a row: whether it is marked as `doubted`."""
+    return dict(
+        db.execute(f"SELECT step, doubted FROM steps WHERE step IN {LISTED}", [listed(ids)])
+    )
+
+
+def _remove(db: sqlite3.Connection, session_id: str) -> None:
+    if db.execute("DELETE FROM copied WHERE session = ?", (session_id,)).rowcount:
+        for table, column in _OWNER.items():
+            db.execute(f"DELETE FROM {table} WHERE {column} BETWEEN ? AND ?", range_of(session_id))
+
+
+def _add_step(db: sqlite3.Connection, session_id: str, step: Step) -> None:
+    step = qualified(step._replace(details=None), session_id)
+    db.execute(
+        "INSERT INTO steps VALUES (?, ?, ?, ?, ?, 0, ?)",
+        (step.id, session_id, step.kind, step.at, step.pinned, orjson.dumps(step.record())),
+    )
+    if step.sources:
+        cited = dict.fromkeys(filter(None, map(citation_of, step.sources)))
+        db.executemany(
+            "INSERT INTO citations VALUES (?, ?, ?, ?, ?)", ((step.id, *c) for c in cited)
+        )
+    if step.kind in _COMMITMENTS:
+        _add_stems(db, step.id, step.text, doubted=False)
+
+
+def _add_targets(
+    db: sqlite3.Connection, session_id: str, contents: Contents, aimed: list[tuple[str, str]]
+) -> None:
+    """Give each linked step a row, and mark as `doubted` those that may be dead ends."""
+    if not aimed:
+        return
+    targets = {target for _, target in aimed}
+    doubted = {target for name, target in aimed if name == "refutes"}
+    if closed := {t for t in targets if ":#" in t and t != branch_id(session_id, MAIN)}:
+        steps = contents.steps[: contents.size]
+        on_them = (step for step in steps if branch_id(session_id, step.branch) in closed)
+        doubted.update(reference(session_id, step.id) for step in on_them)
+    stored = _doubts(db, targets | doubted)
+    times: dict[str, str] = {}
+    for target in targets | doubted:
+        step = contents.by_id.get(target.partition(":")[2])
+        if step and target not in stored:
+            times = times or dict(_times(contents))
+            if step.id not in times:  # it was written after `contents` was taken
+                continue
+            _add_step(db, session_id, step._replace(at=times[step.id]))
+        if step and target in doubted and not stored.get(target):
+            db.execute("UPDATE steps SET doubted = 1 WHERE step = ?", (target,))
+            _add_stems(db, target, step.text, doubted=True)
+
+
+def _times(contents: Contents) -> Iterator[tuple[str, str]]:
+    steps = contents.steps[: contents.size]
+    return zip((step.id for step in steps), accumulate((s.at for s in steps), max), strict=True)
+
+
+def _add_stems(db: sqlite3.Connection, step_id: str, text: str, *, doubted: bool) -> None:
+    rows = ((stem, doubted, step_id) for stem in stems(text))
+    db.executemany("INSERT OR IGNORE INTO stems VALUES (?, ?, ?)", rows)
+
+
+def citation_of(source: Source) -> tuple[Any, ...] | None:
+    """The path, the first and last line, and whether it is watched. None for a web address."""
+    if mark := source.get("fingerprint"):
+        first, last, *_ = *mark.get("lines", []), None, None
+        return mark["path"], first, last, True
+    if "://" in source["uri"]:
+        return None
+    lines = lines_in_locator(source.get("locator", "")) or (None, None)
+    return posixpath.normpath(source["uri"]), *lines, False

@@ -1,0 +1,59 @@
+"""What has become of the cited files that are no longer under their names.
+
+Nearly every project has some, and placing one takes git and a comparison of files. A hook asks
+whenever a file is read, so the answers are kept for later processes.
+"""
+
+import json
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from seqthink.domain.steps import Fingerprint
+from seqthink.workspace.sources.locator import Locator
+
+_PLACED_AT_ONCE = 50
+
+
+def successors(
+    locator: Locator,
+    cited: Iterable[str],
+    mark_of: Callable[[str], Fingerprint | None],
+    *,
+    look_again: bool,
+) -> dict[str, list[str]]:
+    """Today's paths for each cited path that is gone. `mark_of` gives a citation of it.
+
+    A file that was found nowhere is looked for again only with `look_again`, after a commit.
+    """
+    project = locator.files.project
+
+    def exists(path: str) -> bool:
+        return os.access(f"{project.root}/{path}", os.F_OK)
+
+    gone = [path for path in cited if "\0" not in path and not exists(path)]
+    if not gone:
+        return {}
+    key, head = f"vanished from {project.root}", project.commit()
+    kept: dict[str, list[str]] = {}
+    kept_at = None
+    with suppress(ValueError, TypeError, AttributeError):
+        kept_at, stored = json.loads(project.cache.get(key) if project.cache else b"")
+        kept = {old: list(map(str, today)) for old, today in stored.items()}
+    head = head if look_again or not kept else kept_at
+    placed = {
+        old: today
+        for old in gone
+        if (today := kept.get(old)) is not None
+        and (all(map(exists, today)) if today else head == kept_at)
+    }
+    for old in [old for old in gone if old not in placed][:_PLACED_AT_ONCE]:
+        mark = mark_of(old)
+        today = [
+            *locator.renames.known.get(old, ()),
+            *([locator.locate(mark).path] if mark else ()),
+        ]
+        placed[old] = list(filter(exists, dict.fromkeys(today)))
+    if project.cache and (head, placed) != (kept_at, kept):
+        project.cache.put(key, json.dumps([head, placed]).encode())
+    return placed

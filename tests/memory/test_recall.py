@@ -1,0 +1,212 @@
+"""`recall`, `related`, pinned steps, and the warning about a dead end."""
+
+import shutil
+
+import pytest
+
+from seqthink import Journal
+from tests.memory.conftest import UPLOAD
+from tests.support import Tools, command, refused
+from tests.workspace.clones import git
+
+
+def ids(session_id, *numbers):
+    return [f"{session_id}:s{number}" for number in numbers]
+
+
+def test_recall_gives_commitments_then_dead_ends_then_open_work(first, tools):
+    assert tools.recall(paths=["src/upload.py"]) == {
+        "step_ids": ids(first, 1, 4, 2, 5),
+        "text": f"{first}:s1 constraint: The wire format must not change. [src/upload.py:6-8]\n"
+        f"{first}:s4 decision: Back off exponentially. [src/upload.py:11-13]\n"
+        f"{first}:s2 ruled out: Compress each chunk with gzip before sending. "
+        f"Refuted by {first}:s3: Video does not shrink. [src/upload.py:6-8]\n"
+        f"{first}:s5 next action: Add jitter. [src/upload.py:11-13]",
+    }
+
+
+@pytest.mark.parametrize(
+    ("asked", "numbers"),
+    [
+        ({"paths": ["src"]}, [1, 4, 2, 5]),
+        ({"paths": ["./src/"]}, [1, 4, 2, 5]),
+        ({"paths": ["."]}, [1, 4, 2, 5]),
+        ({"paths": ["{root}/src/upload.py"]}, [1, 4, 2, 5]),
+        ({"paths": ["upload.py"]}, [1, 4, 2, 5]),
+        ({"paths": ["src/upload.py:12"]}, [4, 5]),
+        ({"paths": ["src/upload.py:1"]}, []),
+        ({"paths": ["src/other.py", "sr", "/etc/passwd", "../x"]}, []),
+        ({"query": "gzip compression"}, [2]),
+        ({"query": "jitter", "paths": ["src/upload.py:7"]}, [1, 2, 5]),
+        ({}, [1, 4, 2]),
+    ],
+)
+def test_what_can_be_asked(first, tools, repository, asked, numbers):
+    paths = [path.format(root=repository) for path in asked.get("paths", ())]
+    assert tools.recall(**asked | {"paths": paths})["step_ids"] == ids(first, *numbers)
+
+
+def test_a_plain_note_is_found_by_a_query(journal):
+    session_id = journal.add_step(None, "The staging database is shared.").session_id
+    assert journal.recall(query="staging").step_ids == ids(session_id, 1)
+
+
+def test_nothing_superseded_finished_or_retracted_is_recalled(first, tools):
+    tools.add_step(content="x", supersedes_step_id=f"{first}:s4", resolves=f"{first}:s5")
+    tools.add_step(content="x", retracts=[f"{first}:s1", f"{first}:s3"])
+    assert tools.recall(paths="src/upload.py")["step_ids"] == []
+
+
+@pytest.mark.parametrize("max_chars", [100, 150, 200, 300, 500])
+def test_recall_keeps_its_budget(first, tools, max_chars):
+    tools.add_step(content="Long. " * 300, kind="constraint", sources="src/upload.py")
+    found = tools.recall(paths="src/upload.py", max_chars=max_chars)
+    assert 0 < len(found["text"]) <= max_chars
+    assert found["step_ids"] == [
+        line.split()[0] for line in found["text"].split("\n") if ":s" in line
+    ]
+
+
+def test_lines_are_followed_through_edits_and_a_rename(first, tools, repository, store):
+    git(repository, "mv", "src/upload.py", "src/transfer.py")
+    (repository / "src/transfer.py").write_text("# Uploads.\n" + UPLOAD.replace("2**", "3**"))
+    git(repository, "commit", "-qam", "Rename")
+    found = tools.recall(paths="src/transfer.py")
+    assert "must not change. [src/transfer.py:7-9]" in found["text"]
+    assert "exponentially. [src/transfer.py:12-14, changed since]" in found["text"]
+    assert tools.recall(paths="src/transfer.py:13")["step_ids"] == ids(first, 4, 5)
+    assert Journal(store).memory.unasked(["src/transfer.py"], ()).text == found["text"]
+    shutil.rmtree(store / "cache")
+    assert Tools(Journal(store)).recall(paths="src/transfer.py") == found
+
+
+def test_without_source_checks_no_file_is_opened(first, store, repository):
+    (repository / "src/upload.py").unlink()
+    found = Journal(store, check_sources=False).recall("src/upload.py:12")
+    assert found.step_ids == ids(first, 4, 5)
+    assert "missing" not in found.text
+
+
+def test_another_projects_steps_are_not_recalled(first, store, tmp_path):
+    (tmp_path / "other/src").mkdir(parents=True)
+    (tmp_path / "other/src/upload.py").write_text(UPLOAD)
+    other = Tools(Journal(store, project=tmp_path / "other"))
+    assert other.recall(paths="src/upload.py")["step_ids"] == []
+    added = other.add_step(content="Compress each chunk with gzip before sending.")
+    assert "warnings" not in added
+
+
+def test_a_write_is_told_of_the_file_once_and_of_its_own_lines_first(first, tools, journal):
+    opposite = {"kind": "decision", "content": "Retry at once.", "sources": "src/upload.py:12"}
+    related = tools.add_step(**opposite)["related"]
+    assert related["step_ids"] == ids(first, 4, 1, 2, 5)
+    assert len(related["text"]) <= 800
+    assert "related" not in tools.add_step(**opposite)
+    assert "related" not in tools.add_step(content="x", sources="src/other.py")
+    another = Tools(journal).add_step(**opposite, supersedes_step_id=f"{first}:s4")
+    assert f"{first}:s4" not in another["related"]["step_ids"]
+
+
+@pytest.mark.parametrize(
+    ("title", "numbers"),
+    [
+        ("Large uploads time out", [1, 4, 2]),
+        ("Compress chunks", [2]),
+        ("Tidy src/upload.py.", [1, 4, 2]),
+        ("Fix the upload button's colour", []),
+        ("Add a test", []),
+    ],
+)
+def test_a_new_session_is_told_only_what_fits_its_title_well(first, tools, title, numbers):
+    related = tools.create_session(title=title).get("related", {"step_ids": []})
+    assert related["step_ids"] == ids(first, *numbers)
+
+
+def test_what_is_shown_unasked_is_redacted(repository, journal):
+    secret = "ghp_" + "a1B2" * 9
+    journal.add_step(None, f"Use {secret} here.", kind="decision", sources="src/other.py")
+    told = Tools(journal).add_step(content="x", sources="src/other.py")["related"]["text"]
+    assert "Use [REDACTED] here." in told
+    assert secret in journal.recall("src/other.py").text
+
+
+def test_proposing_another_sessions_dead_end_again_warns(first, tools):
+    added = tools.add_step(content="Compress every chunk with gzip before sending it.")
+    assert added["warnings"] == [f"s1 resembles {first}:s2, which was refuted by {first}:s3."]
+    assert "warnings" not in tools.add_step(content="Sending each chunk needs a socket.")
+
+
+def test_a_note_that_only_another_session_refuted_is_a_dead_end_too(journal):
+    old = journal.add_step(None, "Pin the compiler to version nine.").session_id
+    journal.recall()
+    by = journal.add_step(None, "It is gone.", refutes=f"{old}:s1").session_id
+    warnings = journal.add_step(None, "Pin the compiler to version nine.").warnings
+    assert warnings == [f"s1 resembles {old}:s1, which was refuted by {by}:s1."]
+
+
+def test_a_pinned_step_is_in_every_brief_until_it_is_closed(tools, journal, store):
+    rule = {"kind": "constraint", "content": "Support Python 3.10.", "pinned": True}
+    old = tools.add_step(**rule)["session_id"]
+    assert "s1 Support Python 3.10. (pinned)" in tools.resume()["brief"]
+    tools.finalize_session(completion="Done.")
+    shown = f"## Pinned for this project\n{old}:s1 constraint: Support Python 3.10."
+    assert tools.resume()["brief"].endswith(shown)
+    assert shown in command("resume", store=store).stdout
+    tools.create_session(title="Next")
+    assert shown in tools.resume()["brief"]
+    tools.add_step(content="3.10 has reached its end.", resolves=f"{old}:s1")
+    assert "Pinned" not in tools.resume()["brief"]
+
+
+def test_carrying_out_a_decision_leaves_it_a_decision_and_finalizing_accepts_its_lines(
+    repository, tools
+):
+    file = repository / "src/upload.py"
+    own = tools.add_step(kind="decision", content="Widen it.", sources="src/upload.py:3")
+    file.write_text("# Uploads.\n" + UPLOAD.replace("<i", "<q"))
+    assert "## Decisions\ns1 Widen it. (src/upload.py:3 changed, now 4)" in tools.resume()["brief"]
+    tools.finalize_session(completion="Widened.")
+    assert tools.recall(paths="src")["text"].endswith("Widen it. [src/upload.py:4]")
+    assert tools.resume(session_id=own["session_id"])["brief"].endswith("it. [src/upload.py:4]")
+    assert tools.journal.load(own["session_id"]).commit == git(repository, "rev-parse", "HEAD")
+    file.write_text("# Uploads.\n" + UPLOAD)
+    assert tools.recall(paths="src")["text"].endswith("[src/upload.py:4, changed since]")
+
+
+def test_finalizing_on_another_git_branch_does_not_take_that_branchs_lines(repository, journal):
+    session_id = journal.add_step(None, "x", sources="src/upload.py:3").session_id
+    git(repository, "switch", "-qc", "other")
+    (repository / "src/upload.py").write_text(UPLOAD.replace("<i", "<q"))
+    journal.finalize_session(session_id, {})
+    assert "changed since" in journal.recall("src").text
+
+
+def test_finalize_needs_no_id_and_names_what_is_left_open(tools, journal):
+    with refused("INVALID_INPUT", "no current session"):
+        tools.finalize_session(completion="Done.")
+    earlier = tools.create_session(title="Earlier")["session_id"]
+    own = tools.create_session(title="Later")["session_id"]
+    for kind in ("next_action", "question", "next_action"):
+        tools.add_step(session_id=own, content="x", kind=kind)
+    Tools(journal).add_step(content="Did it.", resolves=f"{own}:s3")
+    done = tools.finalize_session(completion="Done.", request_id="r")
+    assert done["session_id"] == own
+    assert "left open: s1, s2." in done["warnings"][-1]
+    assert tools.finalize_session(completion="Done.", request_id="r") == done
+    with refused("INVALID_INPUT", "no current session"):
+        tools.finalize_session(completion="Done.")
+    assert journal.load(earlier).is_open
+
+
+def test_abandoning_a_branch_keeps_its_facts_and_the_grounds_for_abandoning_it(tools):
+    on_it = {"branch_id": "redis", "branch_from_step_id": "s1"}
+    tools.add_step(content="Choose a cache.")
+    tools.add_step(content="Use Redis.", kind="option", **on_it)
+    tools.add_step(content="It would be fast.", kind="hypothesis", **on_it)
+    tools.add_step(content="Services need approval.", kind="constraint", **on_it)
+    tools.add_step(content="Memory is short.", kind="risk", **on_it)
+    tools.add_step(content="Approval takes weeks.", kind="assumption", based_on="s2", **on_it)
+    ended = tools.add_step(content="Too slow.", based_on=["s2", "s6"], abandons_branch="redis")
+    history = tools.journal.load(ended["session_id"]).history
+    assert [step.id for step in history.ruled_out] == ["s2", "s3"]
+    assert ended["recheck"] == []
