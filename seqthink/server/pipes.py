@@ -12,13 +12,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from seqthink.server.framing import LineSplitter, Rejected
 
 _BACKLOG_BYTES = 32 * 1024 * 1024
 _QUIET_SECONDS = 0.05
+_PAUSE_SECONDS = 0.5
 _SLOW_CALL_SECONDS = 0.025
 _LAST_READ_SECONDS = 2  # a client that goes on sending must not hold up the exit
 _STDERR_BYTES = 4000  # less than the smallest pipe buffer
@@ -38,18 +39,20 @@ class ShortCall(NamedTuple):
 
 
 Item = bytes | Rejected | Answer
+ShortPath = Callable[[bytes], bytes | ShortCall | None]
 
 
 class Pipes:
     def __init__(self, drain_seconds: float) -> None:
         self.lines: deque[Item] = deque()
-        self.shortcut: Callable[[bytes], ShortCall | None] = lambda line: None
         self.ended = False  # no more lines will come
         self.out_of_time = False
-        self.wake: Callable[[], object] = lambda: None
+        self._changed = threading.Event()
+        self.wake: Callable[[], object] = self._changed.set  # until the event loop takes over
+        self._shortcut: ShortPath
         self._drain_seconds = drain_seconds
         self._received = self._read_bytes = self._taken_bytes = 0
-        # No lock: only the reader changes `_queued`, and only the event loop changes `_settled`.
+        # No lock: only the reader changes `_queued`, and only the main thread changes `_settled`.
         self._queued = self._settled = 0
         self._input = self._read_lines()
         self._watched: tuple[bytes, ShortCall, threading.Lock]
@@ -58,7 +61,8 @@ class Pipes:
         self._on_shortcut = False
         self._writing = threading.Lock()
         self._last_reply = 0.0
-        self.serving = threading.Event()  # the shutdown timeout starts only after start-up
+        self._sdk_is_loading = False
+        self._sdk_is_loaded = threading.Event()
         self._stop = threading.Event()
         # Only this object holds the real stdout, so a stray print cannot break the protocol.
         self._stdout = os.dup(1)
@@ -69,12 +73,36 @@ class Pipes:
 
             for descriptor in (0, self._stdout):
                 msvcrt.setmode(descriptor, os.O_BINARY)
-
-    def start(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self._stop.set())
+
+    def start(self, shortcut: ShortPath) -> None:
+        self._shortcut, self._last_reply = shortcut, time.monotonic()
         for work in (self._read, self._stand_by, self._supervise_exit):
             threading.Thread(target=work, daemon=True).start()
+
+    def send_answers_until_pause(self) -> None:
+        """Returns when a line needs the SDK, the input ends, or the client pauses.
+
+        Importing the SDK any sooner would slow the short path, since threads share the interpreter.
+        """
+        while True:
+            while self.lines and isinstance(answer := self.lines[0], Answer):
+                self.take()
+                self.settle(answer.data)
+            left = self._last_reply + _PAUSE_SECONDS - time.monotonic()
+            if self.ended or left <= 0 or (self.lines and not isinstance(self.lines[0], Answer)):
+                return
+            self._changed.wait(left)
+            self._changed.clear()
+
+    @contextmanager
+    def loading_sdk(self) -> Iterator[None]:
+        """The time in this block does not count towards the shutdown timeout."""
+        self._sdk_is_loading = True
+        yield
+        self._last_reply, self._sdk_is_loading = time.monotonic(), False
+        self._sdk_is_loaded.set()
 
     @property
     def idle(self) -> bool:
@@ -129,6 +157,7 @@ class Pipes:
         self._stop.set()
 
     def _stand_by(self) -> None:
+        self._sdk_is_loaded.wait()  # until then, handing a call over would only delay its reply
         self._await_slow_call()
         self._read()
 
@@ -136,20 +165,24 @@ class Pipes:
         """False if the watchdog took over before the end of input."""
         for line in self._input:
             may_run = self.idle and not self._stop.is_set()
-            if not (isinstance(line, bytes) and may_run and (call := self.shortcut(line))):
+            if not (isinstance(line, bytes) and may_run) or (reply := self._shortcut(line)) is None:
                 self._queue(line)
                 continue
-            # This thread and the watchdog race for `claim`. The winner goes on with the input.
-            self._on_shortcut, claim = True, threading.Lock()
-            self._watched = line, call, claim
-            self._call_began.set()
-            reply = call.run()
-            if reply is None or not claim.acquire(blocking=False):
+            self._on_shortcut = True
+            if isinstance(reply, ShortCall) and (reply := self._run_watched(line, reply)) is None:
                 return False
-            if not self._write_at_once(reply):
+            if reply and not self._write_at_once(reply):
                 self._queue(Answer(reply))
             self._on_shortcut = False
         return True
+
+    def _run_watched(self, line: bytes, call: ShortCall) -> bytes | None:
+        # This thread and the watchdog race for `claim`. The winner goes on with the input.
+        claim = threading.Lock()
+        self._watched = line, call, claim
+        self._call_began.set()
+        reply = call.run()
+        return reply if reply is not None and claim.acquire(blocking=False) else None
 
     def _await_slow_call(self) -> None:
         """Sleeps while the server is idle, and looks at one call in each period of a burst."""
@@ -194,11 +227,10 @@ class Pipes:
             time.sleep(_QUIET_SECONDS)
         self.ended = True
         self.wake()
-        self.serving.wait()
         # The timeout starts again with each reply, so that a long backlog is answered whole.
         self._last_reply = time.monotonic()
-        while (left := self._last_reply + self._drain_seconds - time.monotonic()) > 0:
-            time.sleep(left)
+        while self._sdk_is_loading or time.monotonic() < self._last_reply + self._drain_seconds:
+            time.sleep(_QUIET_SECONDS)
         self.out_of_time = True
         self.wake()
         time.sleep(1)

@@ -1,61 +1,81 @@
-"""The short path: answering a quick tool's call without the SDK's dispatch.
+"""The short path: answering the opening and the quick tools without the SDK.
 
-That dispatch costs more than the write itself.
+Importing the SDK takes longer than all the rest of start-up, and its dispatch longer than a write.
 """
 
-from collections.abc import Mapping
 from concurrent.futures import Future
 from typing import Any
 
-from seqthink.server import framing
-from seqthink.server.app import wire_result
+from seqthink.server import framing, opening, replies
+from seqthink.server.opening import Hello
 from seqthink.server.pipes import ShortCall
-from seqthink.server.sole_client import SoleClient
-from seqthink.toolkit.toolbox import Reply
+from seqthink.toolkit.context import Connection
+from seqthink.toolkit.toolbox import Reply, Toolbox
 
-_PROTOCOL_KEYS = "io.modelcontextprotocol/"
-_PLAIN_PARAMS = {"name", "arguments", "_meta"}
-_OWN_KEYS = ("content", "structuredContent", "isError")
+_PLAIN_CALL = {"name", "arguments", "_meta"}
 
 
 class Shortcut:
-    """Copies the SDK's replies, so that it needs to know no revision of the protocol.
+    """Leaves anything unfamiliar to the SDK. It is asked only while the SDK has nothing to do.
 
-    Once the SDK has accepted and answered a call, a later one that differs only in its id, tool
-    and arguments gets a reply of the same form. Anything else goes to the SDK. So does a call that
-    proves slow, but the SDK then only waits for its result: no tool runs twice.
+    A call that proves slow goes to the SDK too, which then only waits for its result.
     """
 
-    def __init__(self, client: SoleClient) -> None:
-        self._client = client
-        self._accepted_envelope: dict[str, Any] | None = None
-        self._latest_envelope: dict[str, Any] | None = None
-        self._result_envelope: dict[str, Any] = {}
+    def __init__(self, toolbox: Toolbox, instructions: str, *, wrapped: bool) -> None:
+        self.toolbox = toolbox
+        self.connection = Connection()
+        self.handshake: Hello | None = None
+        self.sdk_missed_handshake = False
+        self.handed_over: tuple[int | str, Future[Reply]] | None = None
+        self._instructions = instructions
+        self._listing = replies.listing(toolbox, calls_out=wrapped)
+        self._wrapped = wrapped  # a wrapper must see every call, and may wait for the network
 
-    def forget(self, method: str, params: Mapping[str, Any] | None) -> None:
-        """Called when the SDK gets a request that may change the client's name or revision."""
-        if method in ("initialize", "tools/call"):
-            self._accepted_envelope, self._latest_envelope = None, _envelope(params or {})
-
-    def learn(self, method: str, params: Mapping[str, Any] | None, result: dict[str, Any]) -> None:
-        if method == "tools/call" and params and _envelope(params) == self._latest_envelope:
-            self._accepted_envelope = self._latest_envelope
-            self._result_envelope = {k: v for k, v in result.items() if k not in _OWN_KEYS}
-
-    def prepare(self, line: bytes) -> ShortCall | None:
-        client = self._client
-        message = None if self._accepted_envelope is None else framing.parse(line)
-        if client.handed_over or not isinstance(message, dict) or not self._is_familiar(message):
+    def prepare(self, line: bytes) -> bytes | ShortCall | None:
+        """The reply, a call that makes the reply, or None if the line is for the SDK."""
+        message = framing.parse(line)
+        if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
             return None
-        name, arguments = message["params"]["name"], message["params"]["arguments"]
-        meta = message["params"].get("_meta")
+        method, params = message.get("method"), message.get("params", {})
+        request_id = framing.id_of(message)
+        if "id" not in message and method == "notifications/initialized" and self.handshake:
+            return b""
+        if request_id is None or not isinstance(method, str) or not isinstance(params, dict):
+            return None
+        if not (hello := self._hello(method, params)):
+            return None
+        if method == "tools/call":
+            return self._call(request_id, hello, params)
+        result = opening.result_of(method, hello, self._instructions, self._listing)
+        if result is None or params.get("cursor") is not None:
+            return None
+        if method == "initialize":
+            self.handshake, self.sdk_missed_handshake = hello, True
+        return _response(request_id, hello.stamped(result))
+
+    def _hello(self, method: str, params: dict[str, Any]) -> Hello | None:
+        meta = params.get("_meta", {})
+        if not isinstance(meta, dict) or type(meta.get("progressToken", 0)) not in (int, str):
+            return None
+        if method == "initialize":
+            return opening.hello_in_handshake(params)
+        return opening.hello_in_envelope(meta) if opening.has_envelope(params) else self.handshake
+
+    def _call(
+        self, request_id: int | str, hello: Hello, params: dict[str, Any]
+    ) -> ShortCall | None:
+        name, arguments = params.get("name"), params.get("arguments", {})
+        tool = self.toolbox.tools.get(name) if isinstance(name, str) else None
+        is_plain = isinstance(arguments, dict) and _PLAIN_CALL.issuperset(params)
+        if not (tool and tool.quick and is_plain) or self._wrapped or self.handed_over:
+            return None
         running: Future[Reply] = Future()
 
         def run() -> bytes | None:
             try:
-                reply = client.toolbox.call(name, arguments, client.connection, client.name, meta)
-                result = wire_result(reply) | self._result_envelope
-                encoded = framing.encode({"jsonrpc": "2.0", "id": message["id"], "result": result})
+                sender = self.connection, replies.logged_name(hello.name), params.get("_meta")
+                reply = self.toolbox.call(tool.name, arguments, *sender)
+                encoded = _response(request_id, hello.stamped(replies.wire_result(reply)))
             except Exception as error:
                 running.set_exception(error)
                 return None
@@ -63,25 +83,10 @@ class Shortcut:
             return encoded
 
         def hand_over() -> None:
-            client.handed_over = message["id"], running
+            self.handed_over = request_id, running
 
         return ShortCall(run, hand_over)
 
-    def _is_familiar(self, message: dict[str, Any]) -> bool:
-        match message:
-            case {
-                "jsonrpc": "2.0",
-                "method": "tools/call",
-                "params": {"name": str(name), "arguments": dict()} as params,
-            } if framing.id_of(message) is not None and _PLAIN_PARAMS.issuperset(params):
-                tool = self._client.toolbox.tools.get(name)
-                return bool(tool and tool.quick) and _envelope(params) == self._accepted_envelope
-        return False
 
-
-def _envelope(params: Mapping[str, Any]) -> dict[str, Any] | None:
-    """The protocol's part of `_meta`: its version, and who the client is. None if malformed."""
-    meta = params.get("_meta", {})
-    if not isinstance(meta, dict) or type(meta.get("progressToken", 0)) not in (int, str):
-        return None
-    return {key: value for key, value in meta.items() if key.startswith(_PROTOCOL_KEYS)}
+def _response(request_id: int | str, result: dict[str, Any]) -> bytes:
+    return framing.encode({"jsonrpc": "2.0", "id": request_id, "result": result})

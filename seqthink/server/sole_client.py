@@ -1,7 +1,6 @@
 """Running the calls of a server's only client, in the order that they arrived."""
 
 import asyncio
-from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
@@ -9,8 +8,8 @@ import anyio.to_thread
 
 from seqthink.server.app import RequestContext, client_name, meta_of
 from seqthink.server.reads import run_read
-from seqthink.toolkit.context import Connection
-from seqthink.toolkit.toolbox import Reply, Toolbox
+from seqthink.server.shortcut import Shortcut
+from seqthink.toolkit.toolbox import Reply
 
 # A read that ends within this time keeps its place in the order, so it sees no later write.
 _SLOW_READ_SECONDS = 0.1
@@ -18,11 +17,8 @@ _READ_THREADS = 32
 
 
 class SoleClient:
-    def __init__(self, toolbox: Toolbox) -> None:
-        self.toolbox = toolbox
-        self.connection = Connection()
-        self.name: str | None = None
-        self.handed_over: tuple[int | str, Future[Reply]] | None = None  # a slow short-path call
+    def __init__(self, shortcut: Shortcut) -> None:
+        self._shortcut = shortcut
         self._turn = asyncio.Lock()  # first come, first served
         self._read_threads = anyio.CapacityLimiter(_READ_THREADS)  # so reads leave some for writes
 
@@ -31,10 +27,10 @@ class SoleClient:
         async with _Turn(self._turn) as turn:
             if reply := await self._await_handed_over(request):
                 return reply
-            self.name = client_name(request)
-            meta = meta_of(request)
-            call = partial(self.toolbox.call, name, arguments, self.connection, self.name, meta)
-            tool = self.toolbox.tools.get(name)
+            toolbox = self._shortcut.toolbox
+            sender = self._shortcut.connection, client_name(request), meta_of(request)
+            call = partial(toolbox.call, name, arguments, *sender)
+            tool = toolbox.tools.get(name)
             if not (tool and tool.independent):
                 return await anyio.to_thread.run_sync(call)
             turn.end_after(_SLOW_READ_SECONDS)
@@ -42,11 +38,11 @@ class SoleClient:
 
     async def _await_handed_over(self, request: RequestContext) -> Reply | None:
         """Waits for a call that the short path began. Its reply, if this request is that call."""
-        if self.handed_over is None:
+        if self._shortcut.handed_over is None:
             return None
-        request_id, running = self.handed_over
+        request_id, running = self._shortcut.handed_over
         await anyio.to_thread.run_sync(running.exception)
-        self.handed_over = None
+        self._shortcut.handed_over = None
         return running.result() if request_id == request.request_id else None
 
 

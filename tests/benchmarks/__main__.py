@@ -11,7 +11,7 @@ import sysconfig
 import tempfile
 
 from tests import peers
-from tests.benchmarks import crowds, indexing, reads, writes
+from tests.benchmarks import crowds, indexing, reads, starting, writes
 from tests.benchmarks.harness import Bench
 
 MEASURES = {
@@ -23,7 +23,8 @@ MEASURES = {
         writes.growth,
         reads.resume,
         reads.cold_replay,
-        reads.start_up,
+        starting.start_up,
+        starting.first_write,
         reads.finding,
         indexing.word_index,
         indexing.deletion,

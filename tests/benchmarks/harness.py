@@ -59,8 +59,17 @@ class Bench(ExitStack):
     def start(self, argv, **env):
         return self.enter_context(RawServer(argv, env=self.env | env, cwd=self.project))
 
-    def seqthink(self, store=None, *options):
+    def starting(self, store=None, *options):
         return self.start([SEQTHINK, "--store", store or self.folder(), *options])
+
+    def seqthink(self, store=None, *options):
+        server = self.starting(store, *options)
+        server.request("prompts/list")  # it needs the SDK, which must not load during a measure
+        return server
+
+    def release(self):
+        command = Path(peers.release_python(peers.RELEASES[0])).with_name("seqthink")
+        return self.start([command, "--store", self.folder()])
 
     def official(self):
         # Without its log of each thought on stderr, which only slows it.

@@ -1,14 +1,13 @@
-"""Resuming, replaying, listing, searching and starting, in large sessions and large stores."""
+"""Resuming, replaying, listing and searching, in large sessions and large stores."""
 
 import hashlib
 import itertools
-import subprocess
 
 import orjson
 
 from seqthink import Journal
 from tests.benchmarks.corpus import WORDS, write_session
-from tests.benchmarks.harness import SEQTHINK, Figure, medians, memory_mib, ms, round_trip, timed
+from tests.benchmarks.harness import Figure, medians, memory_mib, ms, round_trip, timed
 
 _SESSIONS = 10_000
 
@@ -56,41 +55,7 @@ def cold_replay(bench):
 
     mine, least = medians(lambda: timed(replay), lambda: timed(floor), rounds=7)
     measure = "Cold replay of 20,000 steps over `orjson.loads` plus SHA-256"
-    yield Figure(measure, f"{ms(mine)}; {ms(least)}", mine / least, 8, 4)
-
-
-def start_up(bench):
-    store, their_store = large_store(bench), bench.folder()
-
-    def to_tools(start):
-        def timer():
-            seconds = timed(lambda: start().request("tools/list"))
-            bench.close()
-            return seconds
-
-        return timer
-
-    def hook():
-        argv = [SEQTHINK, "resume", "--hook", "--store", store]
-        done = subprocess.run(argv, input=b"{}", stdout=-1, env=bench.env, cwd=bench.project)
-        if not done.stdout:
-            raise RuntimeError("the hook found no session")
-
-    empty, full, predecessor, official, hooked = medians(
-        to_tools(bench.seqthink),
-        to_tools(lambda: bench.seqthink(store)),
-        to_tools(lambda: bench.predecessor(their_store)),
-        to_tools(bench.official),
-        lambda: timed(hook),
-        rounds=11,
-    )
-    others = f"0.7.0 {ms(predecessor)}, official {ms(official)}"
-    aim = round(official / predecessor, 2)
-    for stored, mine in (("no", empty), ("10,000", full)):
-        measure = f"Spawn to `tools/list` with {stored} sessions over 0.7.0's"
-        yield Figure(measure, f"{ms(mine)}; {others}", mine / predecessor, 0.85, aim)
-    measure = "`resume --hook` with 10,000 sessions over the official start-up"
-    yield Figure(measure, f"{ms(hooked)}; {ms(official)}", hooked / official, 1, 0.5)
+    yield Figure(measure, f"{ms(mine)}; {ms(least)}", mine / least, 6, 4)
 
 
 def finding(bench):

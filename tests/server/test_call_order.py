@@ -1,11 +1,8 @@
 """Which stdio calls wait for which, and that the short path and the SDK's path agree."""
 
-import itertools
 import json
 import re
-import sys
 from contextvars import copy_context
-from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -13,40 +10,14 @@ import pytest
 from seqthink import Step
 from seqthink.cancellation import Cancelled, cancelling_on_exit
 from seqthink.journal.index import word_tables
-from tests.support import RawServer, command
-
-
-class WatchedServer(RawServer):
-    def __init__(self, folder):
-        self.folder = folder
-        script = Path(__file__).with_name("watched_server.py")
-        options = ["--store", folder / "store", "--project", folder, "--tools", "all"]
-        super().__init__([sys.executable, script, folder, *options])
-
-    def start(self, name, **arguments):
-        return self.send("tools/call", {"name": name, "arguments": arguments})
-
-    def cancel(self, request_id):
-        cancel = {"method": "notifications/cancelled", "params": {"requestId": request_id}}
-        self.write(json.dumps({"jsonrpc": "2.0", **cancel}).encode() + b"\n")
-
-    def release(self):
-        (self.folder / "release").touch()
-
-    def runs(self):
-        """The calls that began since this was last asked."""
-        runs = (self.folder / "runs").read_text().split()
-        (self.folder / "runs").write_text("")
-        return runs
-
-    def texts(self, session_id):
-        steps = self.ok("read_session", session_id=session_id)["steps"]
-        return [step["content"] for step in sorted(steps, key=lambda step: step["position"])]
+from tests.server.watching import WatchedServer
+from tests.support import command
 
 
 @pytest.fixture(scope="module")
 def shared_server(tmp_path_factory):
     with WatchedServer(tmp_path_factory.mktemp("watched")) as running:
+        running.request("prompts/list")  # so that the SDK is loaded
         yield running
 
 
@@ -77,7 +48,7 @@ def test_a_crash_on_the_short_path_is_answered_and_reading_goes_on(server):
     failed = server.request("tools/call", {"name": "add_step", "arguments": {"fail": True}})
     assert "error" in failed
     assert server.ok("add_step", content="next")["step_id"] == "s1"
-    assert server.runs() == ["add_step:short", "add_step:sdk"]
+    assert server.runs() == ["add_step:short", "add_step:short"]
 
 
 @pytest.mark.parametrize("tool", ["search_steps", "list_sessions", "read_session"])
@@ -140,20 +111,14 @@ def test_malformed_meta_is_left_to_the_sdk(server, meta):
     assert "add_step:short" not in server.runs()
 
 
-def test_a_new_handshake_is_left_to_the_sdk(server):
-    server.initialize()
-    server.ok("add_step", content="x")
-    assert server.runs() == ["add_step:sdk"]
-
-
-def results_of_the_same_calls(folder, meta):
+def results_of_the_same_calls(folder, mode):
     """Every result, with session ids and times made comparable, and the path of each call."""
     folder.mkdir()
     results = []
-    with WatchedServer(folder) as server:
+    with WatchedServer(folder, mode) as server:
 
         def call(name, **arguments):
-            params = {"name": name, "arguments": arguments, "_meta": meta()}
+            params = {"name": name, "arguments": arguments}
             results.append(server.request("tools/call", params)["result"])
             return results[-1].get("structuredContent")
 
@@ -163,7 +128,6 @@ def results_of_the_same_calls(folder, meta):
                 "sequentialthinking", thought=chain, requestId=f"{chain}{number}", **numbers
             )
 
-        call("list_sessions")
         [chain_a] = {think("A", number)["sessionId"] for number in (1, 2, 3)}
         chain_b = think("B", 1)["sessionId"]
         assert command("delete", chain_b, "--yes", store=folder / "store").exit_code == 0
@@ -189,12 +153,7 @@ def results_of_the_same_calls(folder, meta):
 
 
 def test_both_paths_give_the_same_results(tmp_path):
-    counter = itertools.count()
-    short, short_runs = results_of_the_same_calls(tmp_path / "short", dict)
-    # The short path takes no call whose protocol keys differ from those of the call before.
-    sdk, sdk_runs = results_of_the_same_calls(
-        tmp_path / "sdk", lambda: {"io.modelcontextprotocol/test": next(counter)}
-    )
+    short, short_runs = results_of_the_same_calls(tmp_path / "short", "hold-sdk")
+    sdk, sdk_runs = results_of_the_same_calls(tmp_path / "sdk", "only-sdk")
     assert short == sdk
     assert sdk_runs == [run.replace(":short", ":sdk") for run in short_runs]
-    assert [run for run in short_runs if run.endswith(":sdk")] == ["list_sessions:sdk"]

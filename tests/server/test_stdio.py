@@ -29,9 +29,6 @@ async def test_a_client_of_either_era_records_and_reads(store, journal, mode):
         failed = await client.call_tool("add_step", {"content": "x", "refutes": ["s9"]})
         assert failed.is_error
         assert failed.content[0].text.startswith("INVALID_REFERENCE: ")
-        # The first went through the SDK and the second by the shortcut.
-        payload = {"content", "structured_content"}
-        assert first.model_dump(exclude=payload) == second.model_dump(exclude=payload)
 
         resources = (await client.list_resources()).resources
         texts = [(await client.read_resource(r.uri)).contents[0].text for r in resources]

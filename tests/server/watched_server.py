@@ -1,8 +1,11 @@
 """The real server, except that a test can see which path ran each call, and can hold a call up.
 
-`python watched_server.py FOLDER OPTIONS…` adds a line to FOLDER/runs for each call that begins.
+`python watched_server.py FOLDER MODE OPTIONS…` notes in FOLDER/runs each call that begins.
 A call with the argument `hold` waits until FOLDER/release exists, or until it is told to stop.
 One with `fail` raises.
+
+In the mode `hold-sdk`, the SDK loads only when a line needs it and FOLDER/sdk exists.
+In `only-sdk` there is no short path.
 """
 
 import sys
@@ -12,9 +15,10 @@ from pathlib import Path
 
 from seqthink.cancellation import stop_if_cancelled
 from seqthink.cli import main
+from seqthink.server import pipes, shortcut
 from seqthink.toolkit.toolbox import Toolbox
 
-folder = Path(sys.argv.pop(1))
+folder, mode = Path(sys.argv.pop(1)), sys.argv.pop(1)
 real_call = Toolbox.call
 
 
@@ -32,5 +36,15 @@ def call(toolbox, name, arguments, *rest, **keywords):
     return real_call(toolbox, name, arguments, *rest, **keywords)
 
 
+def hold_sdk(event, details):
+    while event == "import" and details[0].startswith("mcp") and not (folder / "sdk").exists():
+        time.sleep(0.005)
+
+
+if mode == "hold-sdk":
+    pipes._PAUSE_SECONDS = 3600
+    sys.addaudithook(hold_sdk)
+if mode == "only-sdk":
+    shortcut.Shortcut.prepare = lambda self, line: None
 Toolbox.call = call
 main()

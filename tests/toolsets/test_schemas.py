@@ -4,7 +4,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from seqthink import toolsets
-from seqthink.server.app import describe
+from seqthink.server.replies import describe
 from seqthink.toolkit.context import Settings
 from seqthink.toolkit.instructions import instructions_for
 from seqthink.toolkit.parsing import parse_arguments

@@ -17,7 +17,6 @@ from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
 from seqthink.journal import Journal
 from seqthink.server.pipes import Pipes, bound_stderr
-from seqthink.server.sdk import load_quickly
 from seqthink.toolkit.instructions import instructions_for
 from seqthink.views.stages import DEFAULT_STAGES
 
@@ -119,9 +118,8 @@ def serve_command(ctx: click.Context, /, **options: Any) -> None:
             if ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE and sys.stdin.isatty():
                 raise click.UsageError(f"--{name} needs --transport streamable-http.")
         bound_stderr()
+        # Made before the slow imports, so that an early signal loses no call.
         pipes = Pipes(options["drain_seconds"])
-        pipes.start()  # before the slow imports, so that an early signal loses no call
-    load_quickly()
 
     from seqthink.toolkit.context import Settings
     from seqthink.toolkit.toolbox import Toolbox

@@ -60,4 +60,5 @@ RESUME = Tool(
     Resumed,
     resume,
     effect="reads",
+    quick=True,
 )

@@ -111,6 +111,7 @@ CREATE_SESSION = Tool(
     CreateSession,
     SessionBegun,
     create_session,
+    quick=True,
     example='{"title": "Why do large uploads fail?"}',
 )
 FINALIZE_SESSION = Tool(

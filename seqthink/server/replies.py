@@ -1,0 +1,45 @@
+"""What the SDK's path and the short path have in common. This works before the SDK is loaded."""
+
+from typing import Any
+
+import orjson
+
+from seqthink.toolkit.schemas import input_schema, output_schema
+from seqthink.toolkit.tool import Tool
+from seqthink.toolkit.toolbox import Reply, Toolbox
+from seqthink.views.text import one_line
+
+
+def logged_name(client: str) -> str:
+    return one_line(client.encode(errors="replace").decode(), 100)
+
+
+def listing(toolbox: Toolbox, *, calls_out: bool) -> dict[str, Any]:
+    return {"tools": [describe(tool, calls_out=calls_out) for tool in toolbox.tools.values()]}
+
+
+def describe(tool: Tool, *, calls_out: bool = False) -> dict[str, Any]:
+    return {
+        "name": tool.name,
+        "description": tool.description,
+        "inputSchema": input_schema(tool.advertised or tool.arguments),
+        "outputSchema": output_schema(tool.result),
+        "annotations": {
+            "readOnlyHint": tool.effect == "reads",
+            "destructiveHint": tool.effect == "destroys",
+            "idempotentHint": tool.effect == "reads",
+            "openWorldHint": calls_out and tool.may_call_models,
+        },
+    }
+
+
+def wire_result(reply: Reply) -> dict[str, Any]:
+    # Some clients pass on only the text and some only the structure, so both say everything.
+    text = str(reply.error) if reply.error else orjson.dumps(reply.result).decode()
+    result: dict[str, Any] = {
+        "content": [{"type": "text", "text": text}],
+        "isError": reply.error is not None,
+    }
+    if reply.result is not None:
+        result["structuredContent"] = reply.result
+    return result
