@@ -75,13 +75,20 @@ class Resumer:
                 self._writer.log_read(call, None)
             return None
         others = [s for s in others if s.status == "active" and s.id != session_id]
-        found = self._brief(session_id, max_chars, others[:_OTHER_SESSIONS], borrowed)
+        # A client repeats a hook's text whenever it has changed, as an age would.
+        moment = None if unasked else now()
+        found = self._brief(session_id, max_chars, others[:_OTHER_SESSIONS], borrowed, moment)
         visit: Visit | None = "briefed" if unasked else "resumed" if call.caller.id else None
         self._writer.log_read(call, session_id, Read(visit if found.place else None))
         return found
 
     def _brief(
-        self, session_id: str, max_chars: int, others: list[SessionSummary], borrowed: bool
+        self,
+        session_id: str,
+        max_chars: int,
+        others: list[SessionSummary],
+        borrowed: bool,
+        moment: str | None,
     ) -> Brief:
         with self._logs.reading(session_id) as session:
             outward = outward_of(session)
@@ -94,7 +101,7 @@ class Resumer:
         with self._logs.reading(session_id) as own:
             session = with_others(own, neighbours)
             text = brief(
-                session, now(), max_chars, drift, named, from_other_branch=borrowed, pinned=pinned
+                session, moment, max_chars, drift, named, from_other_branch=borrowed, pinned=pinned
             )
             place = Bookmark.of(session) if session.is_open else None
             return Brief(session.id, session.version, text, others, place, borrowed)

@@ -65,7 +65,7 @@ class _Block:
 
 def brief(
     session: Session,
-    now: str,
+    now: str | None,
     max_chars: int = DEFAULT_CHARS,
     drift: Mapping[str, list[Drift]] | None = None,
     others: Sequence[OtherSession] = (),
@@ -73,7 +73,10 @@ def brief(
     from_other_branch: bool = False,
     pinned: Sequence[Known] = (),
 ) -> str:
-    """`drift` has the changed sources by step id, and `pinned` the project's pinned steps."""
+    """`drift` has the changed sources by step id, and `pinned` the project's pinned steps.
+
+    Without `now` it gives a date for an age, so that its text changes only with its content.
+    """
     head = _head(session, now, max_chars)
     if from_other_branch:
         head = f"{_OTHER_BRANCH}\n{head}"
@@ -131,9 +134,10 @@ def nothing_to_resume(query: str | None) -> str:
     return f"Nothing to resume: no session {missing} in this project."
 
 
-def _head(session: Session, now: str, max_chars: int) -> str:
+def _head(session: Session, now: str | None, max_chars: int) -> str:
     steps = session.history.steps
-    written = f"last written {ago(session.written_at or now, now)}"
+    when = ago(session.written_at or now, now) if now else session.written_at[:10]
+    written = f"last written {when}"
     if session.project and "branch" in session.project:
         written += f" on {one_line(session.project['branch'], 60)}"
     state = "open" if session.status == "active" else "finalized"
