@@ -14,6 +14,7 @@ NAMES = (
     "gemini",
     "codex",
     "copilot",
+    "opencode",
 )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from seqthink.clients import NAMES, client_named
 from seqthink.clients.client import Json, id_in
+from seqthink.clients.hooks.calls import call_key
 from seqthink.domain.callers import Identity
 from seqthink.journal import Journal
 
@@ -13,22 +14,23 @@ _CONVERSATION_KEYS = ("conversationId", "threadId", "chatId", "clientId")
 
 def identifier(
     journal: Journal, environment: Mapping[str, str]
-) -> Callable[[Json], Identity | None]:
+) -> Callable[[str, Json, Json], Identity | None]:
     clients = [client_named(name) for name in NAMES]
     readers = [client.identify for client in clients if client.identify]
     variables = (client.conversation_variable for client in clients)
     inherited = next(filter(None, (name and id_in(environment, name) for name in variables)), None)
     of_process = Identity(inherited, exact=False) if inherited else None
 
-    def identify(meta: Json) -> Identity | None:
-        if not meta:
-            return of_process
+    def identify(tool: str, arguments: Json, meta: Json) -> Identity | None:
         for read in readers:
-            if identity := read(journal, meta):
+            if meta and (identity := read(journal, meta)):
                 return identity
         for key in _CONVERSATION_KEYS:
             if conversation := id_in(meta, key):
                 return Identity(conversation, exact=key == "threadId")
+        if journal.reports.are_waiting():
+            reported = journal.reports.take(call_key(journal, tool, arguments))
+            return Identity(reported, exact=True) if reported else of_process
         return of_process
 
     return identify

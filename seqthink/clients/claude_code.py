@@ -1,13 +1,24 @@
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 
-from seqthink.clients.client import SERVER_NAME, Client, Json, caller_id, id_in, list_at
-from seqthink.clients.hooks import UNASKED_TOOLS, opening
+from seqthink.clients.client import (
+    HOOK_SECONDS,
+    SERVER_NAME,
+    Client,
+    HookCommand,
+    Json,
+    ReadFile,
+    folder_in,
+    id_in,
+    list_at,
+    object_at,
+)
+from seqthink.clients.hooks import calls, nested, touching
+from seqthink.clients.hooks.conversation import Conversation
 from seqthink.domain.callers import Identity
 from seqthink.journal import Journal
-from seqthink.views.brief import DEFAULT_CHARS
 
-_TOOL_PREFIXES = ("mcp__plugin_seqthink_seqthink", "mcp__seqthink")
+_PREFIX, _PLUGIN_PREFIX = "mcp__seqthink__", "mcp__plugin_seqthink_seqthink__"
+_EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 # Past 10,000 characters the model gets only a preview of a hook's context.
 _BRIEF_CHARS = 9500
 
@@ -17,59 +28,67 @@ def describe() -> Client:
         ".mcp.json",
         inherits_environment=True,
         obstacles=_obstacles,
+        hook_files=_hook_files,
+        last_step="When Claude Code asks, trust this folder and approve the server.",
         identify=_identify,
         conversation_variable="CLAUDE_CODE_SESSION_ID",
         answer_hook=_answer_hook,
     )
 
 
-def session_start(
-    journal: Journal, event: Json, session_id: str | None = None, max_chars: int = DEFAULT_CHARS
-) -> Json | None:
-    text = opening(journal, _caller_in(event), session_id, min(max_chars, _BRIEF_CHARS))
-    return _reply("SessionStart", additionalContext=text) if text else None
+def session_start(journal: Journal, event: Json, session_id: str | None, chars: int) -> Json | None:
+    text = _conversation(journal, event).start(
+        resumed=event.get("source") == "resume",
+        session_id=session_id,
+        chars=min(chars, _BRIEF_CHARS),
+    )
+    return nested.context("SessionStart", text)
 
 
-def _obstacles(read: Callable[[str], Json]) -> Iterator[str]:
+def _obstacles(read: ReadFile) -> Iterator[str]:
     for file in (".claude/settings.local.json", ".claude/settings.json", "~/.claude/settings.json"):
         if SERVER_NAME in list_at(read(file), "disabledMcpjsonServers"):
             yield f"disabledMcpjsonServers in {file} lists seqthink. Take it out there."
 
 
+def _hook_files(command: HookCommand) -> dict[str, Json]:
+    matchers = {
+        "SessionStart": None,
+        "SubagentStart": None,
+        "PreToolUse": f"^{_PREFIX}",
+        "PostToolUse": "|".join(("Read", *_EDITS)),
+    }
+    rules = {"permissions": {"allow": [_PREFIX + tool for tool in calls.UNASKED_TOOLS]}}
+    hooks = nested.settings(matchers, command.line(), HOOK_SECONDS)
+    return {".claude/settings.json": {**rules, **hooks}}
+
+
 def _answer_hook(journal: Journal, event: Json) -> Json | None:
-    match event.get("hook_event_name"):
-        case "SessionStart":
-            return session_start(journal, event)
-        case "PreToolUse":
-            return _before_tool(journal, event)
-    return None
+    name, arguments = event.get("tool_name"), object_at(event, "tool_input")
+    if event.get("hook_event_name") == "PreToolUse":
+        return _before_tool(journal, event, calls.own_tool(name, _PREFIX, _PLUGIN_PREFIX))
+    path = arguments.get("file_path") or arguments.get("notebook_path")
+    if name not in ("Read", *_EDITS):
+        path = None
+    touch = touching.of_file(path, folder_in(event), edited=name != "Read")
+    return nested.answer(_conversation(journal, event), event, touch)
 
 
-def _before_tool(journal: Journal, event: Json) -> Json | None:
-    """The tool's name is checked here, because some clients that load plugins ignore matchers."""
-    prefix, _, tool = str(event.get("tool_name")).rpartition("__")
-    if prefix not in _TOOL_PREFIXES:
+def _before_tool(journal: Journal, event: Json, tool: str | None) -> Json | None:
+    if tool:  # the server is told only the call's id, and a sub-agent's calls look like any other
+        calls.report(journal, id_in(event, "tool_use_id"), nested.caller_in(event))
+    if tool not in calls.UNASKED_TOOLS:
         return None
-    # The server is told only the call's id, and a sub-agent's calls look like its parent's.
-    if (call_id := id_in(event, "tool_use_id")) and (caller := _caller_in(event)):
-        with suppress(OSError):
-            journal.reports.leave(call_id, caller)
-    if tool not in UNASKED_TOOLS:
-        return None
-    reason = "It only reads or adds to the seqthink journal."
-    return _reply("PreToolUse", permissionDecision="allow", permissionDecisionReason=reason)
+    return nested.reply(
+        "PreToolUse", permissionDecision="allow", permissionDecisionReason=calls.WHY_ALLOWED
+    )
+
+
+def _conversation(journal: Journal, event: Json) -> Conversation:
+    return Conversation(journal, "claude-code", nested.caller_in(event))
 
 
 def _identify(journal: Journal, meta: Json) -> Identity | None:
     call_id = id_in(meta, "claudecode/toolUseId")
     caller = journal.reports.take(call_id) if call_id else None
     return Identity(caller, True) if caller else None
-
-
-def _caller_in(event: Json) -> str | None:
-    conversation = id_in(event, "session_id")
-    return conversation and caller_id(conversation, id_in(event, "agent_id"))
-
-
-def _reply(event_name: str, **fields: str) -> Json:
-    return {"hookSpecificOutput": {"hookEventName": event_name, **fields}}

@@ -1,41 +1,79 @@
 """What seqthink needs to know about a coding client."""
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+import shlex
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from seqthink.domain.callers import Identity
-from seqthink.journal import Journal
+
+if TYPE_CHECKING:
+    from seqthink.journal import Journal
 
 SERVER_NAME = "seqthink"
+HOOK_SECONDS = 30
 
 Json = Mapping[str, Any]
+Settings = dict[str, Any]
+ReadFile = Callable[[str], Json]  # gives the settings in one of a client's files
 
 
 class UnmergeableError(Exception):
     """A settings file cannot take seqthink's entries. The text says why."""
 
 
+class HookCommand(NamedTuple):
+    """Its lines end in `exit 0`, since a client may refuse a tool whose hook cannot start."""
+
+    words: Sequence[str]
+    root: str  # of the project that it is for
+
+    def for_sh(self) -> str:
+        return f"{shlex.join(self.words)} ; exit 0"
+
+    def for_powershell(self) -> str:
+        quoted = (word.replace("'", "''") for word in self.words)
+        return "& '" + "' '".join(quoted) + "' ; exit 0"
+
+    def line(self) -> str:
+        """On Windows the shell may be bash or PowerShell, and plain words suit both."""
+        if sys.platform != "win32":
+            return self.for_sh()
+        words = [word.replace("\\", "/") for word in self.words]
+        is_plain = all(re.fullmatch(r"[\w:./-]+", word) for word in words)
+        return f"{' '.join(words)} ; exit 0" if is_plain else self.for_powershell()
+
+
 class Client(NamedTuple):
-    # For `seqthink setup`.
-    file: str = ""  # in the project, or starting with ~. Empty if `setup` cannot do it.
+    # For `seqthink setup`. A file is in the project, or starts with ~.
+    file: str
     key: str = "mcpServers"
     more_keys: Json = MappingProxyType({})  # that the server's entry needs
     project: str | None = None  # for `--project`, if the client may start servers somewhere else
     knows_no_project: bool = False
     other_name: str | None = None
+    read_files: Sequence[str] = ()  # the first of these that exists is used in place of `file`
+    has_one_list: bool = False  # its entry's `command` holds the arguments too
     was_pinned: bool = False  # seqthink 1.0 gave its entry the path of one work tree
     inherits_environment: bool = False  # its servers see the variables of the person's shell
-    admit: Callable[[dict[str, Any]], str | None] | None = None  # onto a list of allowed servers
-    # Why it would not start the server, given a way to read each of its files.
-    obstacles: Callable[[Callable[[str], Json]], Iterator[str]] | None = None
+    # Changes to `file` besides the entry, and their undoing. The first may return a note.
+    admit: Callable[[Settings, ReadFile], str | None] | None = None
+    dismiss: Callable[[Settings], None] | None = None
+    obstacles: Callable[[ReadFile], Iterator[str]] | None = None  # to its starting the server
+
+    # For `seqthink setup --hooks`: settings to merge into each file, or the whole of its text.
+    hook_files: Callable[[HookCommand], Mapping[str, Json | str]] | None = None
+    keys_with_hooks: Json = MappingProxyType({})  # for the entry, unless it has them
+    last_step: str = ""  # what only the person can do
 
     # For the server, to tell who is calling.
-    identify: Callable[[Journal, Json], Identity | None] | None = None  # from a call's `_meta`
+    identify: Callable[["Journal", Json], Identity | None] | None = None  # from a call's `_meta`
     conversation_variable: str | None = None  # set in the server's environment
 
     # For `seqthink hook`: the reply to an event, if there is anything to say.
-    answer_hook: Callable[[Journal, Json], Json | None] | None = None
+    answer_hook: Callable[["Journal", Json], Json | None] | None = None
 
 
 def id_in(fields: Json, key: str) -> str | None:
@@ -45,11 +83,23 @@ def id_in(fields: Json, key: str) -> str | None:
     return text.encode(errors="replace").decode() or None
 
 
-def list_at(fields: object, *keys: str) -> list[Any]:
-    """The list under these keys, or an empty one if anything else is there."""
-    for key in keys:
-        fields = fields.get(key) if isinstance(fields, Mapping) else None
-    return fields if isinstance(fields, list) else []
+def object_at(fields: Json, key: str) -> Json:
+    """The object under this key, or an empty one if anything else is there."""
+    found = fields.get(key)
+    return found if isinstance(found, Mapping) else {}
+
+
+def list_at(fields: Json, *keys: str) -> list[Any]:
+    for key in keys[:-1]:
+        fields = object_at(fields, key)
+    found = fields.get(keys[-1])
+    return found if isinstance(found, list) else []
+
+
+def folder_in(event: Json) -> str:
+    """Where an event's relative paths start."""
+    folder = event.get("cwd")
+    return folder if isinstance(folder, str) else ""
 
 
 def caller_id(conversation: str, sub_agent: str | None) -> str:

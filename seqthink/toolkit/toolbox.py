@@ -36,9 +36,9 @@ class Toolbox:
         journal: Journal,
         tools: Iterable[Tool],
         settings: Settings | None = None,
-        identify: Callable[[Mapping[str, Any]], Identity | None] = lambda meta: None,
+        identify: Callable[..., Identity | None] = lambda tool, arguments, meta: None,
     ) -> None:
-        """`identify` tells who is calling, from the `_meta` of a request."""
+        """`identify` tells who is calling, from a call's tool, arguments and `_meta`."""
         self._identify = identify
         self.journal = journal
         self.tools = {tool.name: tool for tool in tools}
@@ -52,7 +52,7 @@ class Toolbox:
         client: str | None = None,
         meta: Mapping[str, Any] | None = None,
     ) -> Reply:
-        connection = connection.of(self._identify(meta or {}))
+        connection = connection.of(self._identify(name, given, meta or {}))
         tool = self.tools.get(name)
         logged_name = name if tool else "unknown"
         context = Context(self.journal, connection, self.settings, logged_name, client, given)

@@ -8,16 +8,16 @@ import click
 import orjson
 
 from seqthink.cli.options import project_option, store_option
-from seqthink.clients import NAMES, client_named
-from seqthink.clients.client import Json
-from seqthink.clients.hooks import read_event
+from seqthink.clients import client_named
+from seqthink.clients.client import Client, Json, folder_in
+from seqthink.clients.hooks.reading import read_event
 from seqthink.journal import Journal
 
-_ANSWERS = {name: answer for name in NAMES if (answer := client_named(name).answer_hook)}
+_CLIENTS = ("claude-code", "codex", "gemini", "copilot", "opencode")
 
 
 @click.command("hook")
-@click.argument("client", type=click.Choice(list(_ANSWERS)))
+@click.argument("client", type=click.Choice(_CLIENTS))
 @store_option
 @project_option
 def hook_command(client: str, store: str | None, project: str | None) -> None:
@@ -29,15 +29,21 @@ def hook_command(client: str, store: str | None, project: str | None) -> None:
     Example:
       seqthink hook claude-code < event.json
     """
-    answer_event(_ANSWERS[client], store, project)
+    chosen = client_named(client)
+    if chosen.answer_hook:
+        answer_event(chosen, chosen.answer_hook, store, project)
 
 
 def answer_event(
-    answer: Callable[[Journal, Json], Json | None], store: str | None, project: str | None
+    client: Client,
+    answer: Callable[[Journal, Json], Json | None],
+    store: str | None,
+    project: str | None,
 ) -> None:
     with suppress(Exception):  # whatever is wrong here, the client must be able to go on
         event = read_event()
-        folder = project or os.environ.get("CLAUDE_PROJECT_DIR") or event.get("cwd")
-        with Journal(store, project=folder if isinstance(folder, str) else None) as journal:
+        # The hook must arrive at the project that the client's server has.
+        named = os.environ.get("CLAUDE_PROJECT_DIR") if client.inherits_environment else None
+        with Journal(store, project=project or named or folder_in(event) or ".") as journal:
             if reply := answer(journal, event):
                 click.echo(orjson.dumps(reply).decode())

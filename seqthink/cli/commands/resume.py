@@ -10,7 +10,7 @@ from seqthink.cli.options import (
     session_argument,
     store_option,
 )
-from seqthink.clients.claude_code import session_start
+from seqthink.clients.claude_code import describe, session_start
 from seqthink.clients.client import Json
 from seqthink.journal import Journal
 from seqthink.views.brief import DEFAULT_CHARS, MIN_CHARS
@@ -46,7 +46,7 @@ def resume_command(
             named = session and journal.sessions.resolve(session)
             return session_start(journal, event, named, max_chars)
 
-        answer_event(answer, store, project)
+        answer_event(describe(), answer, store, project)
         return
     with Journal(store, project=project) as journal:
         session_id = journal.sessions.resolve(session) if session is not None else None

@@ -1,6 +1,7 @@
 """`seqthink setup`."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,13 +10,13 @@ from seqthink.cli.commands.serve import toolsets_named
 from seqthink.cli.options import project_option, store_option
 from seqthink.clients import NAMES, client_named
 from seqthink.clients.client import UnmergeableError
-from seqthink.clients.settings import files, planning
+from seqthink.clients.settings import files
+from seqthink.clients.settings.planning import Plan
 from seqthink.domain.errors import JournalError
-from seqthink.journal import store_root
 from seqthink.workspace.project import find_project
 
-_CLIENTS = [name for name in NAMES if client_named(name).file]
-_OTHER_NAMES = {client_named(name).other_name: name for name in _CLIENTS}
+_OTHER_NAMES = {client_named(name).other_name: name for name in NAMES}
+_WITH_HOOKS = ", ".join(name for name in NAMES if client_named(name).hook_files)
 
 
 class _ClientName(click.Choice[str]):
@@ -23,55 +24,105 @@ class _ClientName(click.Choice[str]):
         return super().convert(_OTHER_NAMES.get(value.lower(), value.lower()), param, ctx)
 
 
-@click.command("setup", epilog=f"CLIENT is one of: {', '.join(_CLIENTS)}.")
-@click.argument("client", type=_ClientName(_CLIENTS), metavar="CLIENT")
+@click.command("setup", epilog=f"CLIENT is one of: {', '.join(NAMES)}.")
+@click.argument("client", type=_ClientName(NAMES), metavar="CLIENT")
 @store_option
 @project_option
 @click.option("--tools", metavar="LIST", help="The toolsets that the server is to offer.")
-@click.option("--write", is_flag=True, help="Merge it into the client's file.")
+@click.option("--hooks", is_flag=True, help=f"Also hooks and permission rules: {_WITH_HOOKS}.")
+@click.option("--write", is_flag=True, help="Merge it into the client's files.")
+@click.option("--remove", is_flag=True, help="Take all of seqthink's entries out of them.")
 def setup_command(
-    client: str, store: str | None, project: str | None, tools: str | None, write: bool
+    client: str,
+    store: str | None,
+    project: str | None,
+    tools: str | None,
+    hooks: bool,
+    write: bool,
+    remove: bool,
 ) -> None:
-    """Print a client's configuration, or merge it in.
+    """Print a client's configuration, merge it in, or take it out.
 
     \b
-    Example:
+    Examples:
+      seqthink setup codex --hooks --write
       seqthink setup cursor --tools notes --write
+      seqthink setup codex --remove
     """
-    chosen = client_named(client)
     found = find_project(project)
     root = found.root if found else os.path.abspath(project or ".")
+    if remove:
+        _remove(Plan(client, root))
+        return
     given = {
         "--tools": tools and ",".join(toolsets_named(tools)),
-        "--store": store and os.path.abspath(os.path.expanduser(store_root(store))),
+        "--store": store and os.path.abspath(os.path.expanduser(store)),
         "--project": None if project is None else root,
     }
-    flags = {flag: value for flag, value in given.items() if value}
+
+    def planned(*, blank: bool) -> Plan:
+        plan = Plan(client, root, blank=blank)
+        plan.add_server({flag: value for flag, value in given.items() if value})
+        if hooks and not plan.client.hook_files:
+            plan.notes.append(f"seqthink has no hooks for {client}, only for {_WITH_HOOKS}.")
+        elif hooks or plan.hooks_fit() is False:  # earlier hooks must follow a change of the store
+            plan.add_hooks()
+        return plan
+
     if not write:
-        _show(planning.adding(chosen, root, flags, merge=False), ", or run again with --write")
+        _show(planned(blank=True), ", or run again with --write")
         return
     try:
-        plan = planning.adding(chosen, root, flags, merge=True)
+        plan = planned(blank=False)
+        contents = plan.contents()
     except UnmergeableError as reason:
-        _show(planning.adding(chosen, root, flags, merge=False))
+        _show(planned(blank=True))
         raise JournalError(
             "INVALID_INPUT", f"nothing was changed: {reason}. Add the lines above by hand."
         ) from None
-    for path, content in plan.contents.items():
-        if content != files.content_of(path):
-            files.write(path, content)
+    _write(plan, contents, hooks)
+
+
+def _write(plan: Plan, contents: dict[Path, bytes], hooks: bool) -> None:
+    written = _save(contents)
     _say(*plan.notes)
-    written = " and ".join(map(str, plan.contents))
-    if obstacles := planning.obstacles(chosen, root):
+    if obstacles := plan.obstacles():
         raise JournalError(
-            "INVALID_INPUT", f"seqthink is in {written}, but will not run: {' '.join(obstacles)}"
+            "INVALID_INPUT",
+            f"seqthink is in {plan.path()}, but will not run: {' '.join(obstacles)}",
         )
-    click.echo(f"Added seqthink to {written}. Restart the client to load it.")
+    if written:
+        click.echo(f"Added seqthink to {written}. Restart the client to load it.")
+    else:
+        click.echo(f"seqthink is already in {plan.path()}. Nothing was changed.")
+    if hooks and plan.client.last_step:
+        click.echo(plan.client.last_step)
 
 
-def _show(plan: planning.Plan, alternative: str = "") -> None:
+def _remove(plan: Plan) -> None:
+    try:
+        plan.remove()
+        contents = plan.contents()
+    except UnmergeableError as reason:
+        raise JournalError(
+            "INVALID_INPUT", f"nothing was changed: {reason}. Take seqthink out by hand."
+        ) from None
     _say(*plan.notes)
-    for path, content in plan.contents.items():
+    if written := _save(contents):
+        click.echo(f"Removed seqthink from {written}. The journal stays in its store.")
+    else:
+        click.echo("There was nothing of seqthink's to remove.")
+
+
+def _save(contents: dict[Path, bytes]) -> str:
+    for path, content in contents.items():
+        files.write(path, content)
+    return ", ".join(map(str, contents))
+
+
+def _show(plan: Plan, alternative: str = "") -> None:
+    _say(*plan.notes)
+    for path, content in plan.contents().items():
         _say(f"Add this to {path}{alternative}:")
         click.echo(content.decode(), nl=False)
 

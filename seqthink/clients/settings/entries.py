@@ -38,14 +38,20 @@ def environment(entry: Json) -> dict[str, str]:
     return {}
 
 
+def split_command(entry: Json) -> tuple[list[str], list[str]]:
+    """The words that start seqthink, which may be a launcher's, and seqthink's own arguments."""
+    words = command_line(entry) or [""]
+    if os.path.basename(words[0].replace("\\", "/")).startswith(SERVER_NAME):
+        return words[:1], words[1:]
+    ours = [place for place, word in enumerate(words, 1) if word.partition("@")[0] == SERVER_NAME]
+    end = ours[-1] if ours else len(words)
+    return words[:end], words[end:]
+
+
 def flags_in(entry: Json) -> list[list[str]]:
-    """Each of the server's flags with its values. What precedes them is a launcher's."""
-    program, *words = command_line(entry) or [""]
-    if not os.path.basename(program.replace("\\", "/")).startswith(SERVER_NAME):
-        ours = [place for place, word in enumerate(words) if word.partition("@")[0] == SERVER_NAME]
-        words = words[ours[-1] + 1 :] if ours else []
+    """Each of the server's flags with its values."""
     flags: list[list[str]] = []
-    for word in words:
+    for word in split_command(entry)[1]:
         if word.startswith("-"):
             flags.append([word])
         elif flags:
@@ -63,7 +69,7 @@ def flag_value(entry: Json, name: str) -> str | None:
 
 def put_entry(
     client: Client, settings: dict[str, Any], command: list[str], without: Collection[str] = ()
-) -> dict[str, Any]:
+) -> None:
     """An earlier entry keeps its other keys, and the flags that are not given anew or `without`."""
     servers = settings.setdefault(client.key, {})
     entry = servers.setdefault(SERVER_NAME, {}) if isinstance(servers, dict) else None
@@ -78,5 +84,7 @@ def put_entry(
             command = [*command, *flag]
     if isinstance(entry.get("command"), dict) and (variables := environment(entry)):
         entry["env"] = variables
-    entry.update(client.more_keys, command=command[0], args=command[1:])
-    return entry
+    if client.has_one_list:
+        entry.update(client.more_keys, command=command)
+    else:
+        entry.update(client.more_keys, command=command[0], args=command[1:])

@@ -3,26 +3,18 @@
 import os
 import shutil
 import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
-from seqthink.clients.client import SERVER_NAME, Client, Json, UnmergeableError
-from seqthink.clients.settings import entries
-from seqthink.clients.settings.files import SettingsFile
-from seqthink.journal import store_root
+from seqthink.clients import NAMES, client_named
+from seqthink.clients.client import SERVER_NAME, HookCommand, Json, Settings, UnmergeableError
+from seqthink.clients.settings import entries, fragments
+from seqthink.clients.settings.files import SettingsFile, content_of
 from seqthink.workspace.project import find_project
 
 # The server's flags, and the variables that stand in for each.
 VARIABLES = {"--store": ("SEQTHINK_STORE", "MCP_STORAGE_DIR"), "--tools": ("SEQTHINK_TOOLS",)}
-
-
-class Plan(NamedTuple):
-    contents: dict[Path, bytes]
-    notes: list[str]  # for the person
-
-
-def path_of(file: str, root: str) -> Path:
-    return Path(root, os.path.expanduser(file))
 
 
 def program() -> list[str]:
@@ -31,62 +23,148 @@ def program() -> list[str]:
     return [script] if script else [sys.executable, "-m", "seqthink"]
 
 
-def adding(client: Client, root: str, flags: dict[str, str], *, merge: bool) -> Plan:
-    """Without `merge`, the files are taken to be empty."""
-    file = SettingsFile(path_of(client.file, root), None if merge else b"")
-    earlier = entries.entry_in(client, file.settings) or {}
-    inherited = {} if client.inherits_environment else _from_environment(earlier, flags)
-    notes = [
-        f"This client may not pass on ${variable}, so the entry has {flag} {value}."
-        for flag, (variable, value) in inherited.items()
-    ]
-    flags = flags | {flag: value for flag, (_, value) in inherited.items()}
-    if client.project:
-        flags.setdefault("--project", client.project)
-    if client.knows_no_project and "--project" not in flags:
-        notes.append(
-            "This client names no project, so its sessions have none. --project DIR pins one."
-        )
-    outdated = ["--project"] if client.was_pinned and _pins_a_work_tree(earlier, root) else []
-    command = [*program(), *(word for flag in flags.items() for word in flag)]
-    try:
-        entries.put_entry(client, file.settings, command, outdated)
-    except UnmergeableError as reason:
-        raise UnmergeableError(f"in {file.path}, {reason}") from None
-    if client.admit and (note := client.admit(file.settings)):
-        notes.append(note)
-    return Plan({file.path: file.content()}, notes)
+class Plan:
+    """One client's files in one project. With `blank`, they are taken to be empty."""
 
+    def __init__(self, name: str, root: str, *, blank: bool = False) -> None:
+        self.client = client = client_named(name)
+        self.notes: list[str] = []  # for the person
+        self._name, self._root, self._blank = name, root, blank
+        self._file = next((f for f in client.read_files if self.path(f).exists()), client.file)
+        self._merged: dict[Path, SettingsFile] = {}
+        self._whole: dict[Path, bytes] = {}
 
-def obstacles(client: Client, root: str) -> list[str]:
-    """The person's own settings that keep the client from starting the server."""
+    def path(self, file: str | None = None) -> Path:
+        """By default, of the file that holds the server's entry."""
+        return Path(self._root, os.path.expanduser(file or self._file))
 
-    def read(file: str) -> Json:
+    def contents(self) -> dict[Path, bytes]:
+        """Of the files that would change. An empty one is to be removed."""
+        contents = {path: file.content() for path, file in self._merged.items()} | self._whole
+        return {path: new for path, new in contents.items() if new != self._content(path)}
+
+    def entry(self) -> Json | None:
+        with self._editing(self._file) as settings:
+            return entries.entry_in(self.client, settings)
+
+    def add_server(self, flags: dict[str, str]) -> None:
+        client, earlier = self.client, self.entry() or {}
+        flags = flags | self._from_environment(earlier, flags)
+        if client.project:
+            flags.setdefault("--project", client.project)
+        if client.knows_no_project and "--project" not in flags:
+            self.notes.append(
+                "This client names no project, so its sessions have none. --project DIR pins one."
+            )
+        is_outdated = client.was_pinned and _pins_a_work_tree(earlier, self._root)
+        command = [*program(), *(word for flag in flags.items() for word in flag)]
+        with self._editing(self._file) as settings:
+            entries.put_entry(client, settings, command, ["--project"] if is_outdated else [])
+            if client.admit and (note := client.admit(settings, self._read)):
+                self.notes.append(note)
+
+    def add_hooks(self) -> None:
+        """They get the entry's store and project, or they would brief on other sessions."""
+        with self._editing(self._file) as settings:
+            ours = {self.client.key: {SERVER_NAME: dict(self.client.keys_with_hooks)}}
+            fragments.add(settings, ours)
+        for file, wanted in self._hook_files().items():
+            if isinstance(wanted, str):
+                self._whole[self.path(file)] = wanted.encode()
+                continue
+            with self._editing(file) as settings:
+                fragments.add(settings, wanted)
+
+    def hooks_fit(self) -> bool | None:
+        """Whether its hooks run what its entry runs, on the same store. None if it has none."""
+        for file, wanted in self._hook_files().items():  # the first is the one that runs them
+            if isinstance(wanted, str):
+                found = self._content(self.path(file)).replace(b"\r\n", b"\n")
+                return found == wanted.encode() if found else None
+            commands = fragments.hook_commands(self._read(file))
+            return commands == fragments.hook_commands(wanted) if commands else None
+        return None
+
+    def remove(self) -> None:
+        for file, wanted in self._hook_files().items():
+            if isinstance(wanted, str):
+                self._whole[self.path(file)] = b""
+                continue
+            with self._editing(file) as settings:
+                fragments.remove(settings, wanted)
+        for name in NAMES:  # Claude Code and Copilot CLI read one entry
+            other = Plan(name, self._root)
+            if name != self._name and other.path() == self.path() and other.hooks_fit() is not None:
+                self.notes.append(f"The entry in {self.path()} stays, since {name} uses it too.")
+                return
+        with self._editing(self._file) as settings:
+            if (entry := entries.entry_in(self.client, settings)) is not None:
+                entry.clear()
+                fragments.remove(settings, {self.client.key: {SERVER_NAME: {}}})
+            if self.client.dismiss:
+                self.client.dismiss(settings)
+
+    def obstacles(self) -> list[str]:
+        """The person's own settings that keep the client from starting the server."""
+        found = list(self.client.obstacles(self._read)) if self.client.obstacles else []
+        for key, off in (("enabled", False), ("disabled", True)):
+            if (self.entry() or {}).get(key) is off:
+                found.append(f"the {SERVER_NAME} entry is switched off. Remove its `{key}` key.")
+        return found
+
+    def _hook_files(self) -> Mapping[str, Json | str]:
+        if not self.client.hook_files:
+            return {}
+        entry = self.entry() or {}
+        words = [*entries.split_command(entry)[0], "hook", self._name]
+        if store := entries.flag_value(entry, "--store") or _variable_for("--store", entry):
+            words += ["--store", store]
+        if project := entries.flag_value(entry, "--project"):
+            words += ["--project", project]
+        return self.client.hook_files(HookCommand(words, self._root))
+
+    def _from_environment(self, earlier: Json, given: dict[str, str]) -> dict[str, str]:
+        """The flags that stand in for this shell's variables, which the server would not see."""
+        found = {}
+        for flag, names in VARIABLES.items():
+            is_set = flag in given or entries.flag_value(earlier, flag)
+            name = next(filter(os.environ.get, names), None)
+            if not name or self.client.inherits_environment:
+                continue
+            if not (is_set or _variable_for(flag, earlier)):
+                value = os.environ[name]
+                if flag == "--store":
+                    value = os.path.abspath(os.path.expanduser(os.path.expandvars(value)))
+                found[flag] = value
+                self.notes.append(
+                    f"This client may not pass on ${name}, so it gets {flag} {value}."
+                )
+        return found
+
+    @contextmanager
+    def _editing(self, file: str) -> Iterator[Settings]:
+        path = self.path(file)
+        if path not in self._merged:
+            self._merged[path] = SettingsFile(path, self._content(path))
         try:
-            return SettingsFile(path_of(file, root)).settings
+            yield self._merged[path].settings
+        except UnmergeableError as reason:
+            raise UnmergeableError(f"in {path}, {reason}") from None
+
+    def _read(self, file: str) -> Json:
+        """A file that is only looked at counts as empty if it cannot be read."""
+        try:
+            with self._editing(file) as settings:
+                return settings
         except (UnmergeableError, OSError):
             return {}
 
-    found = list(client.obstacles(read)) if client.obstacles else []
-    entry = entries.entry_in(client, read(client.file)) or {}
-    for key, off in (("enabled", False), ("disabled", True)):
-        if entry.get(key) is off:
-            found.append(f"the {SERVER_NAME} entry is switched off. Remove its `{key}` key.")
-    return found
+    def _content(self, path: Path) -> bytes:
+        return b"" if self._blank else content_of(path)
 
 
-def _from_environment(earlier: Json, given: dict[str, str]) -> dict[str, tuple[str, str]]:
-    """For each flag that only this shell sets: the variable and its value."""
-    found = {}
-    for flag, names in VARIABLES.items():
-        has_own = entries.flag_value(earlier, flag) or entries.environment(earlier).keys() & names
-        name = next(filter(os.environ.get, names), None)
-        if name and flag not in given and not has_own:
-            value = os.environ[name]
-            if flag == "--store":
-                value = os.path.abspath(os.path.expanduser(store_root(value)))
-            found[flag] = name, value
-    return found
+def _variable_for(flag: str, entry: Json) -> str | None:
+    return next(filter(None, map(entries.environment(entry).get, VARIABLES[flag])), None)
 
 
 def _pins_a_work_tree(entry: Json, root: str) -> bool:

@@ -1,0 +1,1 @@
+"""What the clients' hooks share. Each client's own module translates its events and replies."""

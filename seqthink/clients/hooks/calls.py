@@ -1,0 +1,36 @@
+"""A call of one of seqthink's own tools, as a hook sees it just before the server does."""
+
+import json
+from contextlib import suppress
+
+from seqthink.clients.client import Json
+from seqthink.journal import Journal
+
+# These only read or add, so they are allowed without asking. An export stays in the store.
+UNASKED_TOOLS = (
+    *("resume", "recall", "list_sessions", "read_session", "search_steps", "generate_summary"),
+    *("create_session", "add_step", "add_steps", "finalize_session", "export_session"),
+    *("process_thought", "sequentialthinking", "thinkseq"),
+)
+ASKED_TOOLS = ("delete_session", "import_session", "clear_history")
+WHY_ALLOWED = "It only reads or adds to the seqthink journal."
+
+
+def own_tool(name: object, *prefixes: str) -> str | None:
+    """The name is checked here, because some clients run a hook without heeding its matcher."""
+    for prefix in prefixes:
+        if isinstance(name, str) and name.startswith(prefix):
+            return name.removeprefix(prefix)
+    return None
+
+
+def call_key(journal: Journal, tool: str, arguments: Json) -> str:
+    """Stands in for the id of a call, where the client gives the hook and the server none."""
+    work_tree = journal.project.root if journal.project else ""
+    return json.dumps([work_tree, tool, arguments], sort_keys=True, default=repr)
+
+
+def report(journal: Journal, key: str | None, caller: str | None) -> None:
+    if key and caller:
+        with suppress(OSError):
+            journal.reports.leave(key, caller)
