@@ -1,8 +1,11 @@
 """The programs that marked tests and benchmarks run. `python -m tests.peers` installs them.
 
 They go under .peers/ in the checkout, each Python peer in an environment of its own.
+After that, `python -m tests.peers clients` installs the coding clients.
 """
 
+import json
+import os
 import re
 import shutil
 import subprocess
@@ -23,6 +26,13 @@ NPM_PACKAGES = (
     "@modelcontextprotocol/conformance",
     "mermaid@11",
     "jsdom",
+)
+CLIENTS = (
+    "@anthropic-ai/claude-code@2.1.358",
+    "@openai/codex@0.177.3",
+    "@google/gemini-cli@0.72.0",
+    "@github/copilot@1.0.102",
+    "opencode-ai@1.19.5",
 )
 _NODE_MAJOR = 22  # the conformance suite needs it
 
@@ -49,6 +59,10 @@ def node():
 def official_server():
     package = NODE_MODULES / "@modelcontextprotocol" / "server-sequential-thinking"
     return [node(), installed(package / "dist" / "index.js")]
+
+
+def client(program):
+    return installed(ROOT / "clients" / "node_modules" / ".bin" / program)
 
 
 def release_python(commit):
@@ -94,8 +108,23 @@ def install():
             sys.exit(f"Install Node {_NODE_MAJOR} or later, or micromamba to fetch it.")
         _run("micromamba", "create", "-y", "-p", ROOT / "node", "-c", "conda-forge", "nodejs=22")
     if not all((NODE_MODULES / re.sub(r"(?<=.)@.*", "", name)).exists() for name in NPM_PACKAGES):
-        npm = [node(), Path(node()).with_name("npm").resolve()]
-        _run(*npm, "install", "--no-audit", "--no-fund", "--prefix", ROOT / "npm", *NPM_PACKAGES)
+        _npm_install(ROOT / "npm", NPM_PACKAGES)
+
+
+def install_clients():
+    """The five coding clients, at exactly these versions. They take 1.4 GB."""
+    for package in CLIENTS:
+        name, _, version = package.rpartition("@")
+        manifest = ROOT / "clients" / "node_modules" / name / "package.json"
+        if not manifest.exists() or json.loads(manifest.read_text())["version"] != version:
+            _npm_install(ROOT / "clients", CLIENTS)
+
+
+def _npm_install(folder, packages):
+    npm = [node(), Path(node()).with_name("npm").resolve()]
+    path = os.pathsep.join([os.path.dirname(node()), os.environ["PATH"]])  # for their scripts
+    options = ["--no-audit", "--no-fund", "--prefix", folder]
+    _run(*npm, "install", *options, *packages, env={**os.environ, "PATH": path})
 
 
 def _system_node():
@@ -104,9 +133,9 @@ def _system_node():
     return found if version and int(version[1:].split(".")[0]) >= _NODE_MAJOR else None
 
 
-def _run(*argv):
-    subprocess.run([str(word) for word in argv], check=True, stdout=subprocess.DEVNULL)
+def _run(*argv, env=None):
+    subprocess.run([str(word) for word in argv], check=True, stdout=subprocess.DEVNULL, env=env)
 
 
 if __name__ == "__main__":
-    install()
+    install_clients() if sys.argv[1:] == ["clients"] else install()
