@@ -12,28 +12,42 @@ import click
 from seqthink._version import __version__
 from seqthink.domain.errors import JournalError, advice_for, is_in_use, storage_error
 
-_MODULE_OF = {
-    "serve": "serve",
-    "demo": "demo",
-    "setup": "setup",
-    "hook": "hook",
-    "doctor": "doctor",
-    "list": "find",
-    "search": "find",
-    "resume": "resume",
-    "replay": "replay",
-    "why": "why",
-    "verify": "verify",
-    "export": "export",
-    "open": "open",
-    "import": "importing",
-    "migrate": "importing",
-    "adopt": "adopt",
-    "repair": "repair",
-    "delete": "delete",
-    "backup": "backup",
-    "restore": "backup",
+# Under each heading of `--help`: its commands, and the module in `commands/` that holds each.
+_COMMANDS = {
+    "Get started": {
+        "demo": "demo",
+        "setup": "setup",
+        "doctor": "doctor",
+    },
+    "See what happened": {
+        "resume": "resume",
+        "replay": "replay",
+        "why": "why",
+        "search": "find",
+        "list": "find",
+        "open": "open",
+    },
+    "Steer and correct": {
+        "adopt": "adopt",
+        "delete": "delete",
+    },
+    "Share and bring in": {
+        "export": "export",
+        "import": "importing",
+        "migrate": "importing",
+    },
+    "Look after the store": {
+        "verify": "verify",
+        "repair": "repair",
+        "backup": "backup",
+        "restore": "backup",
+    },
+    "Run by a coding client": {
+        "serve": "serve",
+        "hook": "hook",
+    },
 }
+_MODULE_OF = {name: module for group in _COMMANDS.values() for name, module in group.items()}
 _OWN_FLAGS = ("--help", "-h", "--version")
 _NO_ROOM_FOR_LIBRARY = "failed to map segment"  # Linux could not fit a library in memory
 
@@ -43,11 +57,14 @@ class _Commands(click.Group):
         return list(_MODULE_OF)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULE_OF:
-            return None
-        module = import_module(f"seqthink.cli.commands.{_MODULE_OF[cmd_name]}")
-        command: click.Command = getattr(module, f"{cmd_name}_command")
-        return command
+        return _command(cmd_name) if cmd_name in _MODULE_OF else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _MODULE_OF))
+        for heading, names in _COMMANDS.items():
+            with formatter.section(heading):
+                rows = [(n.ljust(width), _command(n).get_short_help_str(200)) for n in names]
+                formatter.write_dl(rows)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return super().parse_args(ctx, _with_command_first(args))
@@ -70,6 +87,12 @@ class _Commands(click.Group):
             failure = storage_error(MemoryError())
         click.echo(str(failure), err=True)
         raise click.exceptions.Exit(1)
+
+
+def _command(name: str) -> click.Command:
+    module = import_module(f"seqthink.cli.commands.{_MODULE_OF[name]}")
+    command: click.Command = getattr(module, f"{name}_command")
+    return command
 
 
 def _file_error(error: OSError) -> JournalError:

@@ -1,9 +1,11 @@
 import os
+import re
 import subprocess
 
 import pytest
 
 from seqthink import __version__
+from seqthink.cli import cli
 from tests.support import SEQTHINK, command
 
 
@@ -25,6 +27,14 @@ def test_at_a_terminal_no_command_prints_help():
     os.close(ours)
     os.close(theirs)
     assert "replay" in printed
+
+
+def test_help_groups_the_commands_and_cuts_no_description_short():
+    printed = command("--help").stdout
+    listed = re.findall(r"^  ([a-z]+)  ", printed, re.MULTILINE)
+    assert listed == cli.list_commands(None)
+    assert "\nGet started:\n  demo " in printed
+    assert "..." not in printed.partition("Options:")[2]
 
 
 def test_the_store_may_come_before_the_command(journal, store):
