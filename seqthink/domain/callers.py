@@ -20,7 +20,7 @@ class Bookmark(NamedTuple):
 
     @classmethod
     def of(cls, session: Session) -> "Bookmark":
-        for last in session.history.steps[-1:]:
+        if last := session.history.last_agent_step:
             return cls(session.id, session.opened_by, last.number or 0, last.more is False)
         return cls(session.id, session.opened_by)
 

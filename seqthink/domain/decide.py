@@ -11,6 +11,7 @@ from seqthink.domain.events import (
     HistoryReplaced,
     Request,
     SessionFinalized,
+    SessionReopened,
     StepsAdded,
 )
 from seqthink.domain.history import History
@@ -105,6 +106,11 @@ def finalize(
             for reference in completion["evidence_step_ids"]
         ]
     return SessionFinalized(session.version + 1, completion)
+
+
+def reopen(session: Session) -> SessionReopened | None:
+    """None if it is open already."""
+    return None if session.is_open else SessionReopened(session.version + 1)
 
 
 def left_open(history: History) -> list[str]:

@@ -76,7 +76,7 @@ class Recovery(TypedDict, total=False):
     last_step: int  # the highest step number that may have been given out
 
 
-# These four change a session, and carry its new version.
+# These five change a session, and carry its new version.
 
 
 class SessionCreated(NamedTuple):
@@ -99,6 +99,10 @@ class SessionFinalized(NamedTuple):
     completion: Completion
     commit: str | None = None
     fingerprints: Renewals | None = None
+
+
+class SessionReopened(NamedTuple):
+    version: int
 
 
 # The rest are the audit trail.
@@ -143,7 +147,7 @@ class SessionDeleted(NamedTuple):
     step_count: int = 0
 
 
-Change = SessionCreated | StepsAdded | HistoryReplaced | SessionFinalized
+Change = SessionCreated | StepsAdded | HistoryReplaced | SessionFinalized | SessionReopened
 Event = (
     Change
     | AnalysisAdded

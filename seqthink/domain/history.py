@@ -61,6 +61,11 @@ class History:
         return self._statuses
 
     @property
+    def last_agent_step(self) -> Step | None:
+        """A person's note must not change where a chain of thoughts stands."""
+        return next((step for step in reversed(self.steps) if not step.person), None)
+
+    @property
     def outward(self) -> set[str]:
         """The steps of other sessions that its own link to."""
         return self.projection(_Outward).targets

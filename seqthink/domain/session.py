@@ -12,7 +12,7 @@ from seqthink.domain.errors import JournalError, damaged_line
 from seqthink.domain.events import Analysis, Completion, Entry, Header, ProjectMark
 from seqthink.domain.history import History
 from seqthink.domain.projects import Identity, identity_of
-from seqthink.domain.steps import Step
+from seqthink.domain.steps import Author, Step
 
 SessionStatus = Literal["active", "finalized"]
 
@@ -46,6 +46,8 @@ class Session:
         self.title = header["title"]
         self.created_at = self.written_at = self.ordered_at = created_at
         self.opened_by = opened_by  # the tool that wrote the first line
+        self.author: Author | None = None  # of the first line
+        self.client: str | None = None  # likewise
         self.version = 0
         self.last_ordinal = 0  # step ids are never reused, even after the history is cleared
         self.history = History()
@@ -73,7 +75,8 @@ class Session:
     @property
     def is_completed_chain(self) -> bool:
         """Its last thought expected no other. Such a session is done, though never finalized."""
-        return bool(self.history.steps) and self.history.steps[-1].more is False
+        last = self.history.last_agent_step
+        return last is not None and last.more is False
 
     @property
     def is_open(self) -> bool:
@@ -91,6 +94,7 @@ def evolve(session: Session | None, entry: Entry) -> Session:
             if entry.session is None:
                 raise ValueError("the first line names no session")
             session = Session(entry.session, entry.at, entry.tool)
+            session.author, session.client = entry.author, entry.client
         _apply(session, entry)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise damaged_line(entry.seq, "is not a well-formed event") from error
@@ -134,6 +138,8 @@ def _apply(session: Session, entry: Entry) -> None:
             if event.fingerprints:
                 session.history.renew(event.fingerprints)
                 session.rewritten_at = entry.seq
+        case events.SessionReopened():
+            session.completion = session.commit = None
         case events.AnalysisAdded():
             session.analyses.setdefault(event.analysis["step"], []).append(event.analysis)
         case events.Imported() | events.LogRepaired() if event.recovery:

@@ -77,3 +77,5 @@ def _changes(state: Snapshot) -> Iterator[tuple[events.Event, str]]:
             yield from ((events.AnalysisAdded(a), at) for a in state.analyses.get(step.id, ()))
     if state.completion is not None:
         yield events.SessionFinalized(state.version, state.completion), written_at
+    elif state.steps and state.version > state.steps[-1].version + 1:  # finalized, then reopened
+        yield events.SessionReopened(state.version), written_at

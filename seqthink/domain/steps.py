@@ -134,6 +134,11 @@ class Step(NamedTuple):
         """It is another session's, so its id has the form `SESSION:STEP`."""
         return ":" in self.id
 
+    @property
+    def person(self) -> Author | None:
+        """Its author, if that is a person."""
+        return self.author if self.author and self.author["role"] == "person" else None
+
     def record(self) -> dict[str, Any]:
         """The stored form: the id first, then every field that differs from its default."""
         record: dict[str, Any] = {"id": self.id} if self.id else {}

@@ -33,6 +33,10 @@ class Transaction:
 
     def commit(self, change: Change, project: Project | None, **fields: Any) -> Receipt:
         """Append an event that changes the session."""
+        # A person may write from any git branch, and must not move an agent's session there.
+        # An import is the exception: it brings a history to this project.
+        if self._call.person and not self.is_new and not isinstance(change, events.HistoryReplaced):
+            project = None
         mark = project.mark() if project else None
         # A plain write trusts the last look at the repository. A mark that will be stored must be
         # up to date, and so must a session's last.

@@ -38,6 +38,7 @@ class Write(NamedTuple):
     request: Request | None = None
     expected_version: int | None = None
     strict: bool = True  # see `decide.add_steps`
+    stands_alone: bool = False  # if this write starts a session, that is finalized at once
 
 
 class Writer:
@@ -107,6 +108,12 @@ class Writer:
             change = change._replace(commit=ending.commit, fingerprints=ending.fingerprints or None)
             warnings = [*route.warnings, *decide.left_open(history)]
             return log.commit(change, self._project, request=request, warnings=warnings or None)
+
+    def reopen(self, call: Call, session_id: str) -> bool:
+        with self._changing(session_id, call) as log:
+            if change := decide.reopen(log.session):
+                log.commit(change, self._project)
+            return change is not None
 
     def replace_history(
         self,
@@ -227,4 +234,9 @@ class Writer:
         warnings += resemblance_warnings(history, change.steps, others.dead_ends)
         if history.others:  # then it is a copy, and replaying this log alone would not tell
             change = change._replace(recheck=history.flagged_by_adding(change.steps))
-        return log.commit(change, self._project, request=write.request, warnings=warnings or None)
+        receipt = log.commit(
+            change, self._project, request=write.request, warnings=warnings or None
+        )
+        if write.stands_alone and log.is_new:
+            log.commit(decide.finalize(log.session, {}), self._project)
+        return receipt

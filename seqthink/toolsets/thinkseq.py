@@ -89,7 +89,7 @@ def thinkseq(context: Context, given: ThinkSeq) -> ThinkSeqResult:
     def draft(history: History, warn: Warn) -> list[Step]:
         revised = _revised(history, given.revisesThought) if given.revisesThought else None
         retired[:] = map(number_of, (revised, *history.live_after(revised)) if revised else ())
-        previous_total = history.steps[-1].total if history.steps else None
+        previous_total = last.total if (last := history.last_agent_step) else None
         # As in ThinkSeq, the total never falls, not even when a revision rewinds.
         total = max(given.totalThoughts or 0, previous_total or 0) or _DEFAULT_TOTAL
         step = Step(

@@ -87,7 +87,8 @@ def brief(
 
     minor = [b for b in blocks if b.title in (resume.EVIDENCE, resume.NOTES, _OTHERS)]
     major = [b for b in blocks if b not in minor]
-    ends = 2 if session.history.steps and session.history.steps[-1].number else 0
+    last = session.history.last_agent_step
+    ends = 2 if last and last.number else 0
     for block in minor:
         for _ in range(ends if block.title == resume.NOTES else 0):  # a chain's latest and first
             room -= block.show_next(_SHORT, room)
@@ -146,8 +147,7 @@ def _head(session: Session, now: str | None, max_chars: int) -> str:
         " · ".join([session.id, state, counted(len(steps), "step"), written]),
     ]
     lines += _cautions(session)
-    if steps and steps[-1].number:
-        last = steps[-1]
+    if (last := session.history.last_agent_step) and last.number:
         place = f"thought {last.number}" + (f" of {last.total}" if last.total else "")
         stage = f" ({one_line(last.stage, 40)})" if last.stage else ""
         ending = "and was complete" if last.more is False else "with more to come"

@@ -38,6 +38,7 @@ _HEADLINES: dict[type, Span] = {
     events.SessionCreated: ("session created", "good"),
     events.HistoryReplaced: ("HISTORY REPLACED", "caution"),
     events.SessionFinalized: ("FINALIZED", "good"),
+    events.SessionReopened: ("REOPENED", "caution"),
     events.AnalysisAdded: ("MODEL OUTPUT", "model"),
     events.Imported: ("imported", "name"),
     events.Refused: ("REFUSED", "alarm"),

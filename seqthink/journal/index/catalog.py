@@ -261,10 +261,11 @@ def _facts(replayed: ReplayedLog) -> _Facts:
         damaged=bool(log.damage),
         ordered_at=session.ordered_at,
     )
+    last = session.history.last_agent_step
     columns = {
         "folded_title": session.title.casefold(),
         "opened_by": session.opened_by,
-        "stands_at": steps[-1].number if steps and steps[-1].more else None,
+        "stands_at": last.number if last and last.more else None,
         "completed": session.is_completed_chain,
     }
     recent = islice(reversed(session.requests.values()), _REQUESTS_KEPT)

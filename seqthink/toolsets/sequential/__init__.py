@@ -94,7 +94,7 @@ def _draft(given: Thought, history: History, warn: Warn) -> Step:
         "totalThoughts": given.totalThoughts,
         "nextThoughtNeeded": given.nextThoughtNeeded,
     }
-    previous = history.steps[-1] if history.steps else None
+    previous = history.last_agent_step
     number, total, more = thoughts.inferred_counters(warn, sent, numbering.highest + 1, previous)
     branch = thoughts.branch_named(given.branchId)
     details: dict[str, Any] = {"needsMoreThoughts": True} if given.needsMoreThoughts else {}

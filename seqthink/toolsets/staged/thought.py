@@ -52,7 +52,7 @@ def process_thought(context: Context, given: ProcessThought) -> Processed:
 
 def _draft(context: Context, given: ProcessThought, history: History, warn: Warn) -> Step:
     numbering = history.projection(Numbering)
-    previous = history.steps[-1] if history.steps else None
+    previous = history.last_agent_step
     branch = thoughts.branch_named(given.branch_id)
     # The main branch has no origin, so a branch_from_thought sent with its name is ignored.
     fork = None if given.branch_id and branch == MAIN else given.branch_from_thought
