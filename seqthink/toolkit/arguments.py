@@ -17,6 +17,7 @@ class Mark(Enum):
     STEP_IDS = "one string may hold several, between commas"
     ASKED = "the schema calls it required, but a call without it is still recorded"
     HIDDEN = "accepted, but left out of the schema to keep it short"
+    AS_TEXT = "the schema offers the string that `from_text` reads; the object is accepted too"
 
 
 class Arguments(BaseModel):

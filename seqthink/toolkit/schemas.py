@@ -2,6 +2,8 @@
 
 If a provider rejects one schema feature, every tool fails, and schemas cost tokens on every turn.
 So input schemas are built here from a small subset of JSON Schema, and not by pydantic.
+The subset has one type for each argument. Some clients refuse any other before sending, so that
+type must be the one that descriptions and examples show.
 """
 
 from functools import cache
@@ -29,7 +31,9 @@ def input_schema(model: type[Arguments], *, described: bool = True) -> dict[str,
 
 def _property(slot: Slot, described: bool) -> dict[str, Any]:
     schema: dict[str, Any]
-    if slot.is_object:
+    if Mark.AS_TEXT in slot.marks:
+        schema = {"type": "string"}
+    elif slot.is_object:
         schema = input_schema(slot.type, described=False)  # the outer description covers it
     else:
         schema = {"type": _JSON_TYPES[slot.type]}

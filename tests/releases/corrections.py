@@ -39,6 +39,10 @@ CORRECTIONS = {
             "The later of two tied candidates is compared. Python's hash seed used to decide.",
         ),
         Correction(
+            "tools/*/schemas/add_step*/arguments/*.sources/items",
+            "The schema offers the string that the examples show. Objects are still accepted.",
+        ),
+        Correction(
             "api/toolsets/logs/calls",
             "Every tool call leaves a line. A custom tool that used no session left none.",
         ),

@@ -41,9 +41,7 @@ class Cited(Arguments):
     uri: Annotated[str, Field(min_length=1, max_length=2000)]
     locator: Annotated[str, Mark.FREE_TEXT, Field(max_length=500)] = ""
     excerpt: Annotated[str, Mark.FREE_TEXT, Field(max_length=2000)] = ""
-    provenance: Annotated[str | None, Mark.HIDDEN] = Field(
-        None, exclude=True
-    )  # read_session has it
+    provenance: str | None = Field(None, exclude=True)  # read_session has it
 
     @classmethod
     def from_text(cls, text: str) -> dict[str, Any]:
@@ -73,8 +71,8 @@ class StepArguments(Arguments):
     retracts: StepIds = _links("Steps recorded by mistake; undoes their links")
     pinned: bool = Field(False, description="Holds for the whole project")
     supersedes_step_id: Id | None = Field(None, description="Step this corrects")
-    sources: list[Cited] = Field(
-        default_factory=list, max_length=20, description="File path or URL; locator is lines: 10-20"
+    sources: Annotated[list[Cited], Mark.AS_TEXT] = Field(
+        default_factory=list, max_length=20, description="Files or URLs: src/a.py:10-20"
     )
     branch_id: Id | None = Field(None, description="An alternative to try; default main")
     branch_from_step_id: Id | None = Field(None, description="Starts a new branch_id")
