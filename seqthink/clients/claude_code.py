@@ -37,7 +37,8 @@ def describe() -> Client:
 
 
 def session_start(journal: Journal, event: Json, session_id: str | None, chars: int) -> Json | None:
-    text = _conversation(journal, event).start(
+    """For `seqthink resume --hook`."""
+    text = Conversation(journal, "claude-code", nested.caller_in(event), with_age=True).start(
         resumed=event.get("source") == "resume",
         session_id=session_id,
         chars=min(chars, _BRIEF_CHARS),
@@ -71,7 +72,9 @@ def _answer_hook(journal: Journal, event: Json) -> Json | None:
     if name not in ("Read", *_EDITS):
         path = None
     touch = touching.of_file(path, folder_in(event), edited=name != "Read")
-    return nested.answer(_conversation(journal, event), event, touch)
+    return nested.answer(
+        Conversation(journal, "claude-code", nested.caller_in(event)), event, touch
+    )
 
 
 def _before_tool(journal: Journal, event: Json, tool: str | None) -> Json | None:
@@ -82,10 +85,6 @@ def _before_tool(journal: Journal, event: Json, tool: str | None) -> Json | None
     return nested.reply(
         "PreToolUse", permissionDecision="allow", permissionDecisionReason=calls.WHY_ALLOWED
     )
-
-
-def _conversation(journal: Journal, event: Json) -> Conversation:
-    return Conversation(journal, "claude-code", nested.caller_in(event))
 
 
 def _identify(journal: Journal, meta: Json) -> Identity | None:

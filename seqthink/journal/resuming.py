@@ -59,6 +59,7 @@ class Resumer:
         max_chars: int,
         *,
         unasked: bool = False,
+        with_age: bool = True,
     ) -> Brief | None:
         """A hook asks with `unasked`. The log notes that this caller now knows the session."""
         others: list[SessionSummary] = []
@@ -75,8 +76,7 @@ class Resumer:
                 self._writer.log_read(call, None)
             return None
         others = [s for s in others if s.status == "active" and s.id != session_id]
-        # A client repeats a hook's text whenever it has changed, as an age would.
-        moment = None if unasked else now()
+        moment = now() if with_age else None
         found = self._brief(session_id, max_chars, others[:_OTHER_SESSIONS], borrowed, moment)
         visit: Visit | None = "briefed" if unasked else "resumed" if call.caller.id else None
         self._writer.log_read(call, session_id, Read(visit if found.place else None))

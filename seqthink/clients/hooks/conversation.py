@@ -36,9 +36,13 @@ class Conversation:
     `owed`, set while a brief waits for a hook that can deliver it; and the counts of edits.
     """
 
-    def __init__(self, journal: Journal, client: str, caller_id: str | None) -> None:
+    def __init__(
+        self, journal: Journal, client: str, caller_id: str | None, *, with_age: bool = False
+    ) -> None:
         self.caller_id = caller_id
         self._journal = journal
+        # A client repeats a brief whenever its text has changed, so by default it has a date.
+        self._with_age = with_age
         # Copilot CLI also runs Claude Code's hooks, with the same ids, and drops their replies.
         self._key = f"{client} {caller_id}"
 
@@ -96,7 +100,10 @@ class Conversation:
     def _brief(self, session_id: str | None, chars: int) -> str:
         journal = self._journal
         call = Call("hook", arguments={}, caller=Caller(self.caller_id, alone=False))
-        if brief := journal.resumer.resume(call, session_id, None, chars, unasked=True):
+        brief = journal.resumer.resume(
+            call, session_id, None, chars, unasked=True, with_age=self._with_age
+        )
+        if brief:
             return _BRIEF.format(id=brief.session_id, text=brief.text)
         named = [
             f'{each.id} "{one_line(each.title, 80)}" (on {one_line(each.branch or "", 60)})'
