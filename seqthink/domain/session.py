@@ -53,6 +53,7 @@ class Session:
         self.history = History()
         self.completion: Completion | None = None
         self.commit: str | None = None  # that was checked out when it was finalized
+        self.reopened = False  # its last change was that
         self.analyses: dict[str, list[Analysis]] = {}
         self.project: ProjectMark | None = None  # of the latest write that had one
         # Every project that wrote, imported or adopted it, with the time of its latest mark.
@@ -154,6 +155,7 @@ def _apply(session: Session, entry: Entry) -> None:
     if isinstance(event, events.Change):
         session.version, session.written_at = event.version, entry.at
         session.ordered_at = ordered_at
+        session.reopened = isinstance(event, events.SessionReopened)
         session.project = entry.project or session.project
         if caller_id:
             session.used_by[caller_id] = ordered_at

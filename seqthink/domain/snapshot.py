@@ -26,6 +26,7 @@ class Snapshot:
     analyses: Mapping[str, Sequence[Analysis]] = field(default_factory=dict)
     project: ProjectMark | None = None
     project_paths: Sequence[str] = ()
+    reopened: bool = False  # its last change was that
     # About the file that it was read from.
     warnings: list[str] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -63,7 +64,7 @@ def rebuilt_entries(state: Snapshot, tool: str) -> list[Entry]:
 def _changes(state: Snapshot) -> Iterator[tuple[events.Event, str]]:
     """Each event, with its time."""
     written_at = state.written_at or (state.steps[-1].at if state.steps else state.created_at)
-    last_version = state.version - (state.completion is not None)
+    last_version = state.version - (state.completion is not None or state.reopened)
     # Any version before the first step's belongs to a history that was cleared.
     cleared = state.steps[0].version - 1 if state.steps else last_version
     if cleared > 0:
@@ -77,5 +78,5 @@ def _changes(state: Snapshot) -> Iterator[tuple[events.Event, str]]:
             yield from ((events.AnalysisAdded(a), at) for a in state.analyses.get(step.id, ()))
     if state.completion is not None:
         yield events.SessionFinalized(state.version, state.completion), written_at
-    elif state.steps and state.version > state.steps[-1].version + 1:  # finalized, then reopened
+    elif state.reopened:
         yield events.SessionReopened(state.version), written_at

@@ -38,6 +38,11 @@ class Branch:
     last_position: int = 0
     steps: list[Step] = field(default_factory=list)
     live: dict[str, Step] = field(default_factory=dict)
+    # These are apart from `live`, so that an agent's rewind or abandoning does not close them.
+    live_by_people: dict[str, Step] = field(default_factory=dict)
+
+    def holding(self, step: Step) -> dict[str, Step]:
+        return self.live_by_people if step.person else self.live
 
 
 class Statuses:
@@ -79,7 +84,7 @@ class Statuses:
             branch.status, branch.closed_by = "open", None
         if links_count:
             self._apply_links(step)
-        self.as_watched[step.id] = branch.live[step.id] = step
+        self.as_watched[step.id] = branch.holding(step)[step.id] = step
         branch.steps.append(step)
         if step.position > branch.last_position:
             branch.last_position = step.position
@@ -187,7 +192,7 @@ class Statuses:
         if _GRAVITY[status] <= _GRAVITY[before]:
             return
         self.closed[target.id] = StepStatus(status, by.id)
-        self._branches_of(target)[target.branch].live.pop(target.id, None)
+        self._branches_of(target)[target.branch].holding(target).pop(target.id, None)
         if target.is_foreign:
             return
         self.retired[status, target.kind] += 1

@@ -40,7 +40,7 @@ def branch_map(history: History, start: int = 0, stop: int | None = None) -> lis
                 "closed_by": branch.closed_by,
                 "merged_into": merger.branch if merger else None,
                 "step_count": len(branch.steps),
-                "live_step_count": len(branch.live),
+                "live_step_count": len(branch.live) + len(branch.live_by_people),
                 "first_step_id": branch.steps[0].id if branch.steps else None,
                 "last_step_id": branch.steps[-1].id if branch.steps else None,
                 "recheck": flagged.get(branch.name, []),

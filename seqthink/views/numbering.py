@@ -37,6 +37,8 @@ class Numbering:
         self._origins: dict[str, str | None] = {}
 
     def add(self, step: Step) -> None:
+        if step.person:  # a note must not take the number of the agent's next thought
+            return
         if step.supersedes:
             self._add_revision(step, step.supersedes)
         number = number_of(step)

@@ -30,6 +30,7 @@ class _Archive(BaseModel):
     project: ProjectMark | None = None
     project_paths: list[str] = Field(default_factory=list)
     completion: Completion | None = None
+    reopened: bool = False
     steps: list[dict[str, Any]]
     analyses: list[Analysis] = Field(default_factory=list)
 
@@ -55,6 +56,7 @@ def to_archive(session: Session) -> dict[str, Any]:
         "project": session.project,
         "project_paths": list(session.project_paths),
         "completion": session.completion,
+        **({"reopened": True} if session.reopened else {}),
         "steps": [{**step.record(), **status_view(history, step.id)} for step in history.steps],
         "analyses": [each for analyses in session.analyses.values() for each in analyses],
     }
@@ -74,6 +76,7 @@ def from_archive(document: dict[str, Any]) -> Snapshot:
         version=archive.session_version,
         steps=[_step(record, place) for place, record in enumerate(archive.steps, 1)],
         completion=archive.completion,
+        reopened=archive.reopened,
         written_at=archive.written_at and _time(archive.written_at),
         opened_by=archive.opened_by,
         last_step=archive.last_step,
