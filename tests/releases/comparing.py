@@ -5,6 +5,8 @@ import json
 import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import partial
+from operator import itemgetter
 
 _MISSING = "<missing>"
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?")
@@ -66,12 +68,12 @@ def promises(schema, is_input):
 def differences(released, today, place, corrections=()):
     """Yields one message for each thing of the release that is gone or changed today."""
     listed = [entry for entry in corrections if fnmatchcase(place, entry.where)]
-    if any(entry.was is None for entry in listed):
+    if any(entry.excuses_everything for entry in listed):
         if _refusal_codes(released) != _refusal_codes(today):
             yield f"{place}: no correction excuses an error code\n{_shown(released, today)}"
         return
     for entry in listed:
-        released = map_text(released, lambda text, entry=entry: re.sub(entry.was, entry.now, text))
+        released, today = _corrected(released, today, entry)
     corrections = [entry for entry in corrections if entry not in listed]  # each applies once
 
     if place.endswith("/warnings") and isinstance(released, list) and isinstance(today, list):
@@ -92,6 +94,21 @@ def differences(released, today, place, corrections=()):
             yield from differences(*pair, f"{place}/{number}", corrections)
     elif released != today or type(released) is not type(today):
         yield f"{place}\n{_shown(released, today)}"
+
+
+def _corrected(released, today, correction):
+    if correction.was:
+        return map_text(released, partial(re.sub, correction.was, correction.now)), today
+    if correction.ignored:
+        return map_text([released, today], partial(re.sub, correction.ignored, ""))
+    if not isinstance(today, list) or len(released) != len(today):
+        return released, today
+    key = itemgetter(*correction.paired_by)
+    partners = {key(entry): entry for entry in today}
+    paired = [entry for entry in released if key(entry) in partners]
+    if 3 * len(paired) < 2 * len(released):
+        return released, today
+    return paired, [partners[key(entry)] for entry in paired]
 
 
 def _refusal_codes(value):

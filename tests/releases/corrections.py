@@ -16,15 +16,27 @@ from dataclasses import dataclass
 class Correction:
     where: str  # a place, in which * stands for any text
     reason: str
-    # With `was`, that pattern in the released text becomes `now`, and the rest is still compared.
-    # Without it, nothing at the place or under it is compared.
+    # Give one of the next three. With none, nothing at the place or under it is compared.
+    # This pattern in the released text becomes `now`, and the rest is still compared.
     was: str | None = None
     now: str = ""
+    # This pattern is taken out of both texts.
+    ignored: str | None = None
+    # A page's entries are paired by these keys, in any order. There must be as many. Another order
+    # changes which entries fit on the page, so up to a third may have no partner.
+    paired_by: tuple[str, ...] = ()
 
     def __post_init__(self):
         if not self.reason.strip():
             raise ValueError(f"Say why the result at {self.where} was corrected.")
 
+    @property
+    def excuses_everything(self):
+        return not (self.was or self.ignored or self.paired_by)
+
+
+_SPARED = "Abandoning a branch spares its constraints and risks, here s31 and s39."
+_AUTHOR = "This is the size of the log, whose events now name their author."
 
 CORRECTIONS = {
     "b3d9df1": [
@@ -45,6 +57,42 @@ CORRECTIONS = {
         Correction(
             "api/toolsets/logs/calls",
             "Every tool call leaves a line. A custom tool that used no session left none.",
+        ),
+        Correction(
+            "tools/* search_steps/result/results",
+            "BM25 weighs an entry by its length. The index now also holds whole words and paths.",
+            paired_by=("session_id", "step_id"),
+        ),
+        Correction("stores/notes/*/statuses/3[08]", _SPARED, was="abandoned", now="live"),
+        Correction("tools/notes/233 search_steps/*/status", _SPARED, ignored="abandoned|live"),
+        Correction("tools/notes/250 read_session/result/steps", _SPARED, paired_by=("id",)),
+        Correction("tools/notes/250 read_session/result/cursor", _SPARED),
+        Correction("tools/notes/255 read_session/result/branches/2/live_step_count", _SPARED),
+        Correction("tools/notes/32[18] resume/result/brief", _SPARED, ignored=r"\ns3[19] .*"),
+        Correction(
+            "tools/notes/32[18] resume/result/brief",
+            "A step whose cited lines changed stays in its section. Its grounds have not fallen.",
+            was=r"(?s)(\ns6 [^\n]*4-5 changed)([^\n]*)(.*\n## Notes)",
+            now=r"\3\1, now 5-6\2",
+        ),
+        Correction(
+            "tools/notes/32[18] resume/result/brief",
+            "The corrected lines are shorter, so long steps are cut a few characters later.",
+            ignored=r"( It goes on\.)+[ a-zI]*…",
+        ),
+        Correction(
+            "tools/notes/* no_such_tool/message",
+            "It lists the tools, and recall is new.",
+            was="add_steps, ",
+            now="add_steps, recall, ",
+        ),
+        Correction("commands/writing/repair */recovery/bytes", _AUTHOR),
+        Correction("api/tour/repair/bytes", _AUTHOR),
+        Correction(
+            "commands/replay */saved.jsonl --view revisions/stdout",
+            "A rewritten step is shown whole. What it shares with the old text is chance.",
+            was=r"\[-upload needs .*",
+            now="worker is cold (834).",
         ),
     ],
 }

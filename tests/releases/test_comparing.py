@@ -51,6 +51,22 @@ def test_a_correction_excuses_only_what_it_names():
     assert places(RESULT, RESULT | {"version": 2, "ids": []}, recounted) == ["call/ids"]
 
 
+def test_an_ignored_pattern_leaves_the_rest_of_the_text_compared():
+    moved = Correction("*/brief", "It is in another section.", ignored=r"\ns1 .*")
+    assert places(RESULT, RESULT | {"brief": "Goal\ns1 live"}, moved) == []
+    assert places(RESULT, RESULT | {"brief": "Goal\ns2 live"}, moved) == ["call/brief"]
+
+
+def test_a_page_in_another_order_must_still_hold_the_same_entries():
+    reranked = Correction("call", "It is ranked better.", paired_by=("id",))
+    a, b, c, d, e = ({"id": name, "status": "live"} for name in "abcde")
+    assert places([a, b, c], [c, a, b], reranked) == []
+    assert places([a, b, c], [d, a, b], reranked) == []
+    assert places([a, b, c], [a, d, e], reranked) == ["call/1/id", "call/2/id"]
+    assert places([a, b, c], [b, a], reranked) == ["call"]
+    assert places([a, b, c], [c, b, a | {"status": "refuted"}], reranked) == ["call/0/status"]
+
+
 @pytest.mark.parametrize("where", ["*/message", "call/write", "*"])
 def test_a_correction_excuses_a_message_but_never_a_code(where):
     listed = Correction(where, "It names the fix now.")
