@@ -11,7 +11,7 @@ import sysconfig
 import tempfile
 
 from tests import peers
-from tests.benchmarks import crowds, indexing, reads, starting, writes
+from tests.benchmarks import crowds, hooks, indexing, reads, starting, writes
 from tests.benchmarks.harness import Bench
 
 MEASURES = {
@@ -25,6 +25,7 @@ MEASURES = {
         reads.cold_replay,
         starting.start_up,
         starting.first_write,
+        hooks.file_read,
         reads.finding,
         indexing.word_index,
         indexing.deletion,

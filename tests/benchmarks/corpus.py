@@ -37,7 +37,7 @@ def linked_step(number):
     return Step(thought(), kind, **links)
 
 
-def write_session(store, session_id, steps, project):
+def write_session(store, session_id, steps, project, step_at=linked_step):
     """The log that the server would write, one line a step, without waiting for each fsync."""
     store = Store(str(store))
     store.create()
@@ -45,7 +45,7 @@ def write_session(store, session_id, steps, project):
     session, chain, call = Session(header), HashChain(), Call("add_step", "benchmark")
     with open(store.log_path(SESSIONS, session_id), "wb") as log:
         for number in range(1, steps + 1):
-            event, _ = decide.add_steps(session, [linked_step(number)])
+            event, _ = decide.add_steps(session, [step_at(number)])
             first = {"session": header, "project": {"path": str(project)}} if number == 1 else {}
             line, stored = chain.seal(encode(call.entry(event, **first)))
             chain.advance(stored)
