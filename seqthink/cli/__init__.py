@@ -1,6 +1,8 @@
 """The `seqthink` command. A command's module is imported only when that command runs."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import sys
@@ -139,6 +141,10 @@ class _WindowsPipe(io.FileIO):
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["hook"]:
+        # A hook runs after every tool. Collecting garbage, also at exit, would only slow it.
+        gc.disable()
+        atexit.register(gc.freeze)
     if sys.platform == "win32" and sys.stdout and not sys.stdout.isatty():
         pipe = _WindowsPipe(sys.stdout.fileno(), "w", closefd=False)
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(pipe), "utf-8")

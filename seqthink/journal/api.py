@@ -31,7 +31,7 @@ from seqthink.journal.neighbours import Neighbours
 from seqthink.journal.raw_logs import RawLogs
 from seqthink.journal.recalling import Memory
 from seqthink.journal.repairing import repair_session
-from seqthink.journal.reports import CallReports
+from seqthink.journal.reports import CallReports, HookStates
 from seqthink.journal.resuming import Brief, Resumer
 from seqthink.journal.session_logs import SessionLogs
 from seqthink.journal.validation import draft_from
@@ -87,7 +87,7 @@ class Journal:
             self.writer,
             watched,
         )
-        self.reports = CallReports(store)
+        self.reports, self.hook_states = CallReports(store), HookStates(store)
         self.installer = Installer(self._logs)
         self.logs = RawLogs(self._logs)
         self.folder = StoreFolder(store)
@@ -101,6 +101,7 @@ class Journal:
     def close(self) -> None:
         self._catalog.close()
         self._words.close()
+        self.hook_states.close()
 
     @replacing_surrogates
     def create_session(

@@ -1,22 +1,29 @@
 """What hooks leave under cache/, for the server and for their own next run.
 
-Each hook is a new process, so it keeps small files. They hold ids and counts, never a step's text.
+Each hook is a new process. What it leaves holds ids and counts, never a step's text.
 """
 
+import os
+import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
+from seqthink.journal.index.database import Database
 from seqthink.storage.files import append_all, read_file
 from seqthink.storage.store import Store
 
-_KEPT = 200  # files in each folder
+T = TypeVar("T")
+Kept = dict[str, Any]
+
+_REPORTS_KEPT = 200
 _REPORT_SECONDS = 600  # a call that the person refuses leaves its report behind
-_LOCK_SECONDS = 2
+_CHANGES = 5000  # a conversation is forgotten once others have made this many
+_SCHEMA = "CREATE TABLE IF NOT EXISTS states (name TEXT PRIMARY KEY, kept BLOB)"
 
 
 class CallReports:
@@ -25,7 +32,18 @@ class CallReports:
 
     def leave(self, call_key: str, caller_id: str) -> None:
         """Say who is about to make a call, for a client that tells only its hooks."""
-        self._write("callers", _name(call_key), caller_id.encode())
+        folder = self._store.path("cache", "callers")
+        if not self._disk.stat(folder):
+            self._store.create()
+            self._disk.make_folder(folder)
+        paths = [os.path.join(folder, name) for name in self._disk.names(folder)]
+        if len(paths) > _REPORTS_KEPT:
+            paths.sort(key=lambda path: ((stat := self._disk.stat(path)) and stat.modified) or 0)
+            for old in paths[: _REPORTS_KEPT // 2]:
+                self._disk.remove(old)
+        with closing(self._disk.open(os.path.join(folder, _name(call_key)), write=True)) as file:
+            file.truncate(0)
+            append_all(file, caller_id.encode())
 
     def are_waiting(self) -> bool:
         """False where no hook has ever reported, which saves the server working out a key."""
@@ -44,36 +62,39 @@ class CallReports:
                     return caller_id or None
         return None
 
-    @contextmanager
-    def kept_for(self, caller_key: str) -> Iterator[dict[str, Any]]:
-        """What a caller's earlier hooks kept, saved again if the block changes it.
 
-        A client runs the hooks of parallel calls at once, so they take turns. Lock files are
-        never removed, so all callers share sixteen.
-        """
-        name = _name(caller_key)
-        with self._store.lock("hooks", name[0], _LOCK_SECONDS, reading=True):
-            kept: Any = None
-            with suppress(OSError, orjson.JSONDecodeError):
-                kept = orjson.loads(read_file(self._disk, self._store.path("cache", "hooks", name)))
-            kept = kept if isinstance(kept, dict) else {}
-            before = orjson.dumps(kept)
-            yield kept
+class HookStates:
+    """What the earlier hooks of each conversation kept for its next one."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._database = Database(store, "hooks-1", _SCHEMA)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def revise(self, conversation: str, change: Callable[[Kept], T]) -> T:
+        """Run `change` on what was kept, and save what it leaves. It may be run more than once."""
+
+        def work(db: sqlite3.Connection) -> T:
+            db.execute("BEGIN IMMEDIATE")  # the hooks of parallel tool calls take turns
+            row = db.execute("SELECT kept FROM states WHERE name = ?", (name,)).fetchone()
+            result = change(kept := orjson.loads(before := row[0] if row else b"{}"))
             if (after := orjson.dumps(kept)) != before:
-                with suppress(OSError):  # on a full disk, the model is still told
-                    self._write("hooks", name, after)
+                # A replaced row gets the highest rowid, so the idlest conversations go first.
+                saved = db.execute("REPLACE INTO states VALUES (?, ?)", (name, after))
+                db.execute("DELETE FROM states WHERE rowid <= ? - ?", (saved.lastrowid, _CHANGES))
+            return result
 
-    def _write(self, folder: str, name: str, content: bytes) -> None:
-        place = self._store.path("cache", folder)
-        self._disk.make_folder(place)
-        paths = [self._store.path("cache", folder, other) for other in self._disk.names(place)]
-        if len(paths) > _KEPT:
-            paths.sort(key=lambda path: ((stat := self._disk.stat(path)) and stat.modified) or 0)
-            for old in paths[: _KEPT // 2]:
-                self._disk.remove(old)
-        with closing(self._disk.open(self._store.path("cache", folder, name), write=True)) as file:
-            file.truncate(0)
-            append_all(file, content)
+        name = _name(conversation)
+        if not self._store.disk.stat(self._store.path()):
+            kept: Kept = {}
+            result = change(kept)
+            if not kept:  # a hook with nothing to keep makes no store
+                return result
+            with suppress(OSError):
+                self._store.create()
+        return self._database.run(work)
 
 
 def _name(key: str) -> str:

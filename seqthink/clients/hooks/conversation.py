@@ -1,7 +1,7 @@
 """What a model is told unasked, at each moment of its conversation. Often nothing."""
 
-from contextlib import AbstractContextManager
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from seqthink.clients.hooks.touching import Touch
 from seqthink.domain import routing
@@ -9,7 +9,11 @@ from seqthink.domain.callers import Caller
 from seqthink.journal import Call, Journal
 from seqthink.views.brief import DEFAULT_CHARS
 from seqthink.views.recall import UNASKED_CHARS
+from seqthink.views.redaction import redact
 from seqthink.views.text import one_line
+
+T = TypeVar("T")
+Kept = dict[str, Any]
 
 _SUB_AGENT_CHARS = 1500
 _NAMED_SESSIONS = 3
@@ -50,10 +54,13 @@ class Conversation:
         self, *, resumed: bool = False, session_id: str | None = None, chars: int = DEFAULT_CHARS
     ) -> str:
         """It began, or was compacted. One that is `resumed` still has what it was shown."""
-        with self._kept() as kept:
+
+        def change(kept: Kept) -> None:
             kept.pop("owed", None)
             if not resumed:
                 kept.pop("shown", None)
+
+        self._revise(change)
         return self._opening(session_id, chars)
 
     def start_below(self, parent_id: str | None) -> str:
@@ -64,37 +71,44 @@ class Conversation:
 
     def compact(self, summary: str | None = None) -> None:
         """For a client whose hook cannot speak at that moment. The same `summary` counts once."""
-        with self._kept() as kept:
+
+        def change(kept: Kept) -> None:
             if summary is None or summary != kept.get("summary"):
                 kept.update(owed=True, shown=[], summary=summary)
 
-    def go_on(self, touch: Touch | None = None) -> str:
+        self._revise(change)
+
+    def go_on(self, touch: Touch) -> str:
         """A tool has run, or the person has written."""
-        with self._kept() as kept:
-            is_owed = kept.pop("owed", False)
-            texts = [self._opening(None, DEFAULT_CHARS) if is_owed else ""]
-            if touch and touch.paths and self._journal.project:
+
+        def change(kept: Kept) -> tuple[bool, str, str]:
+            notes = reminder = ""
+            if touch.paths and self._journal.project:
                 reminder = self._reminder(kept) if touch.edited else ""
                 room = UNASKED_CHARS - len(_NOTES) - len(reminder)
-                texts += [self._notes(touch.paths[:_PATHS_AT_ONCE], room, kept), reminder]
-        return "\n\n".join(filter(None, texts))
+                notes = self._notes(touch.paths[:_PATHS_AT_ONCE], room, kept)
+            return kept.pop("owed", False), notes, reminder
+
+        self._journal.index.rely_on_hints()
+        is_owed, *texts = self._revise(change)
+        brief = self._opening(None, DEFAULT_CHARS) if is_owed else ""
+        return "\n\n".join(filter(None, [brief, *texts]))
 
     def lend(self) -> None:
         """A sub-agent starts that has the same id, but has not seen what this one was shown."""
-        with self._kept() as kept:
-            kept.setdefault("set_aside", kept.pop("shown", []))
+        self._revise(lambda kept: kept.setdefault("set_aside", kept.pop("shown", [])))
 
     def take_back(self) -> None:
-        with self._kept() as kept:
+        def change(kept: Kept) -> None:
             if "set_aside" in kept:
                 kept["shown"] = kept.pop("set_aside")
 
-    def _kept(self) -> AbstractContextManager[dict[str, Any]]:
-        return self._journal.reports.kept_for(self._key)
+        self._revise(change)
+
+    def _revise(self, change: Callable[[Kept], T]) -> T:
+        return self._journal.hook_states.revise(self._key, change)
 
     def _opening(self, session_id: str | None, chars: int) -> str:
-        from seqthink.views.redaction import redact
-
         return redact(self._brief(session_id, chars))[0]
 
     def _brief(self, session_id: str | None, chars: int) -> str:
@@ -113,14 +127,14 @@ class Conversation:
         elsewhere = _ELSEWHERE.format(named=", ".join(named)) if named else ""
         return "\n\n".join(filter(None, [elsewhere, pinned and _PINNED.format(text=pinned)]))
 
-    def _notes(self, paths: tuple[str, ...], room: int, kept: dict[str, Any]) -> str:
+    def _notes(self, paths: tuple[str, ...], room: int, kept: Kept) -> str:
         shown = kept.get("shown", [])
         text, step_ids = self._journal.memory.unasked(paths, set(shown), room)
         if step_ids:
             kept["shown"] = [*shown, *step_ids][-_STEPS_REMEMBERED:]
         return text and _NOTES.format(text=text)
 
-    def _reminder(self, kept: dict[str, Any]) -> str:
+    def _reminder(self, kept: Kept) -> str:
         written_at = self._last_written()
         edits = 1 + (kept.get("edits", 0) if kept.get("written_at") == written_at else 0)
         kept.update(edits=edits, written_at=written_at)

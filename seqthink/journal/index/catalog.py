@@ -99,6 +99,11 @@ class Catalog:
     def close(self) -> None:
         self._database.close()
 
+    def put_off_sweep(self) -> None:
+        """Hints and new or removed logs are still seen. Only a sweep makes the hints' folder."""
+        if self._store.disk.stat(self._store.path("cache", "changed")):
+            self._swept_at = time.monotonic()
+
     def has_no_store(self) -> bool:
         """Asking would then make the index's files, and a mere read must leave nothing behind."""
         return self._store.on_file_system and not self._store.disk.stat(self._store.path(SESSIONS))

@@ -24,6 +24,10 @@ class IndexMaintenance:
                 + storage_error(error).message,
             ) from error
 
+    def rely_on_hints(self) -> None:
+        """For a hook that runs after every tool: it leaves the sweep of all logs to others."""
+        self._catalog.put_off_sweep()
+
     def check(self) -> bool:
         """Rebuild whatever may be damaged. False if damage was found."""
         if self._catalog.has_no_store():
