@@ -31,6 +31,7 @@ _COMMANDS = {
     },
     "Steer and correct": {
         "adopt": "adopt",
+        "erase": "erase",
         "delete": "delete",
     },
     "Share and bring in": {

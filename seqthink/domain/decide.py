@@ -130,6 +130,8 @@ def add_analysis(session: Session, step: Step, analysis: Analysis) -> AnalysisAd
     found = session.history.by_id.get(step.id)
     if found is None or found.at != step.at:  # cleared, or deleted and begun anew
         raise JournalError("INVALID_REFERENCE", f"{step.id} has since been removed.")
+    if found.text != step.text:
+        raise JournalError("INVALID_REFERENCE", f"{step.id} has since been erased.")
     stages = [stored["stage"] for stored in session.analyses.get(step.id, ())]
     return None if analysis["stage"] in stages else AnalysisAdded(analysis)
 

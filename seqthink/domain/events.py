@@ -143,6 +143,15 @@ class LogRepaired(NamedTuple):
     recovery: Recovery
 
 
+class TextErased(NamedTuple):
+    """The lines before it were rewritten without some text."""
+
+    former_head: str
+    former_hashes: Sequence[str]  # the start of each hash that changed, up to the former head
+    changed_lines: Sequence[int]
+    erased_steps: Sequence[str]
+
+
 class SessionDeleted(NamedTuple):
     step_count: int = 0
 
@@ -158,6 +167,7 @@ Event = (
     | Imported
     | TailRecovered
     | LogRepaired
+    | TextErased
     | SessionDeleted
 )
 

@@ -65,6 +65,7 @@ class Session:
         self.briefed: dict[str, str] = {}
         self.deletion: Entry | None = None  # set while a deletion is under way
         self.rewritten_at = 0  # the `seq` of the last event that changed earlier steps
+        self.erasures = 0
         self.seq = 0
         self.head = ""
         self.damage: JournalError | None = None  # why replay stopped before the log's end
@@ -146,6 +147,8 @@ def _apply(session: Session, entry: Entry) -> None:
         case events.Imported() | events.LogRepaired() if event.recovery:
             session.last_ordinal = max(session.last_ordinal, event.recovery.get("last_step", 0))
             session.rewritten_at = entry.seq
+        case events.TextErased():
+            session.rewritten_at, session.erasures = entry.seq, session.erasures + 1
         case events.Read("resumed") if caller_id:
             session.used_by[caller_id] = ordered_at
         case events.Read("briefed"):

@@ -3,6 +3,7 @@
 from seqthink.journal.api import Journal
 from seqthink.journal.calls import Call, CallResult, request_for, request_for_steps
 from seqthink.journal.checking import Verdict, check_log
+from seqthink.journal.erasure.eraser import Erasure
 from seqthink.journal.explaining import Citation
 from seqthink.journal.finder import Hit
 from seqthink.journal.folder import Manifest, restore_backup
@@ -20,6 +21,7 @@ __all__ = [
     "CallResult",
     "CheckedLog",
     "Citation",
+    "Erasure",
     "Hit",
     "Journal",
     "LogSource",

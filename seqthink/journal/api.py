@@ -17,6 +17,7 @@ from seqthink.journal.arguments import PYTHON, replacing_surrogates, session_sta
 from seqthink.journal.calls import Call, CallResult, request_for, request_for_steps
 from seqthink.journal.dead_ends import DeadEnds
 from seqthink.journal.deleting import delete
+from seqthink.journal.erasure.eraser import Eraser, Erasure
 from seqthink.journal.explaining import Explainer
 from seqthink.journal.finder import Finder, Hit
 from seqthink.journal.folder import StoreFolder
@@ -91,6 +92,7 @@ class Journal:
         self.installer = Installer(self._logs)
         self.logs = RawLogs(self._logs)
         self.folder = StoreFolder(store)
+        self.eraser = Eraser(store, self.index, self.project)
 
     def __enter__(self) -> "Journal":
         return self
@@ -184,6 +186,16 @@ class Journal:
         with as_storage_errors():
             call.report(CallResult(self.folder.left_by_deletion(session_id)))
         return count
+
+    @replacing_surrogates
+    def erase_step(self, session_id: str, step_id: str, *, call: Call | None = None) -> Erasure:
+        """Remove a step's text from the whole store. The step and its links stay."""
+        return self.eraser.erase_step(session_id, step_id, call or PYTHON)
+
+    @replacing_surrogates
+    def erase_text(self, text: str, *, call: Call | None = None) -> Erasure:
+        """Remove every occurrence of a text from the whole store."""
+        return self.eraser.erase_text(text, call or PYTHON)
 
     def adopt(self, session_id: str, *, call: Call | None = None) -> bool:
         """Attach a session to this project. False if its log already names this very clone."""

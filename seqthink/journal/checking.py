@@ -21,6 +21,8 @@ class Verdict:
     torn_bytes: int = 0
     repairs: int = 0
     pinned_line: int | None = None  # the one with the hash that was asked about
+    erasures: int = 0
+    pin_erasure: Record | None = None  # the event of the erasure that changed that hash
     error: JournalError | None = None
 
     @property
@@ -50,6 +52,10 @@ def check_log(
                 verdict.repairs += record["type"] == "log_repaired"
                 if pin and record["hash"].startswith(pin):
                     verdict.pinned_line = record["seq"]
+                if record["type"] == "text_erased":
+                    verdict.erasures += 1
+                    if pin and any(map(pin.startswith, record.get("former_hashes", ()))):
+                        verdict.pin_erasure = record
     except JournalError as error:
         verdict.error = error
     except MemoryError as error:

@@ -23,6 +23,7 @@ from seqthink.journal.surroundings import CitedFiles, Ending, OtherSessions
 from seqthink.journal.transaction import Transaction, transaction
 from seqthink.journal.validation import validated, validated_completion
 from seqthink.views.related import resemblance_warnings
+from seqthink.views.secret_warnings import secrets_in_field, secrets_in_steps
 from seqthink.workspace.project import Project
 
 T = TypeVar("T")
@@ -79,7 +80,10 @@ class Writer:
         session_id = self._lookup.new_id(request and f"create {request['id']}")
         with self._changing(session_id, call, title) as log:
             if not log.retry(events.SessionCreated, request) and log.is_new:
-                log.commit(events.SessionCreated(0), self._project, request=request)
+                warnings = secrets_in_field("title", title) or None
+                log.commit(
+                    events.SessionCreated(0), self._project, request=request, warnings=warnings
+                )
         return session_id
 
     def finalize(
@@ -107,6 +111,7 @@ class Writer:
             change = decide.finalize(log.session, ending.completion, expected_version, history)
             change = change._replace(commit=ending.commit, fingerprints=ending.fingerprints or None)
             warnings = [*route.warnings, *decide.left_open(history)]
+            warnings += secrets_in_field("outcome", completion)
             return log.commit(change, self._project, request=request, warnings=warnings or None)
 
     def reopen(self, call: Call, session_id: str) -> bool:
@@ -230,7 +235,7 @@ class Writer:
         if linked is None or cited is None:
             return None
         change, link_warnings = decide.add_steps(session, cited, history, strict=write.strict)
-        warnings += files.warnings + link_warnings
+        warnings += files.warnings + link_warnings + secrets_in_steps(change.steps)
         warnings += resemblance_warnings(history, change.steps, others.dead_ends)
         if history.others:  # then it is a copy, and replaying this log alone would not tell
             change = change._replace(recheck=history.flagged_by_adding(change.steps))

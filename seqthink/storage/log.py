@@ -22,7 +22,7 @@ from seqthink.storage.lines import HashChain, intact_event, seal_of
 from seqthink.storage.scan import Scan
 
 # After one of these events the file was replaced by a rename, so its folder needs a new fsync.
-_END_A_NEW_FILE = ("log_repaired", "imported")
+_END_A_NEW_FILE = ("log_repaired", "text_erased", "imported")
 
 
 class Log:

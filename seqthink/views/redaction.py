@@ -125,6 +125,11 @@ def redact(text: str) -> tuple[str, int]:
     return MARK.join([*kept, text[position:]]), len(kept)
 
 
+def secrets_in(text: str) -> list[str]:
+    spans = () if _HARMLESS.fullmatch(text) else _secrets(text)
+    return list(dict.fromkeys(text[start:end] for start, end in spans))
+
+
 def is_secret(name: str, value: str) -> bool:
     """Whether a field of that name, with that whole value, looks like a credential."""
     found = _secret_name(name)

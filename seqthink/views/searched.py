@@ -25,6 +25,11 @@ def entry_ids(session: Session, start: int) -> list[tuple[str, str]]:
 
 def ending(session: Session, count: int) -> str | None:
     """Tells whether the first `count` entries are still those that they were."""
+    last = _last_entry(session, count)
+    return f"{last} {session.erasures}" if last and session.erasures else last
+
+
+def _last_entry(session: Session, count: int) -> str | None:
     steps = session.history.steps
     if count <= 1:
         return session.created_at

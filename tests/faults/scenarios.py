@@ -85,6 +85,19 @@ def delete(journal):
     assert journal.delete_session(ID, request_id="r") == 3
 
 
+def leaves_one_erasure(machine):
+    files = machine.files().values()
+    assert not any(SECRET.encode() in data for data in files), "lost: the erasure"
+    types = [event["type"] for data in files for event in events_in(data)]
+    assert types.count("text_erased") == 1, "lost or doubled: the event"
+    assert any(data.startswith(b'{"seq":3,') for data in quarantined(machine)), "lost: the rest"
+
+
+def with_short_quarantine(journal):
+    edited(lambda log: log + TORN[:60])(journal)
+    journal.add_step(ID, "after a recovery")
+
+
 def thoughts(count):
     return [{"id": f"t{n}", "thought": f"{n} {LONG}", "timestamp": AT} for n in range(count)]
 
@@ -139,4 +152,12 @@ SCENARIOS = {
         finished=keeps_the_original,
     ),
     "delete": Scenario(with_quarantine, delete, finished=leaves_only_a_tombstone),
+    "erase a step": Scenario(
+        with_short_quarantine, lambda journal: journal.erase_step(ID, "s1"), leaves_one_erasure
+    ),
+    "erase a text": Scenario(
+        edited(lambda log: log + TORN[:60]),
+        lambda journal: journal.erase_text(SECRET),
+        leaves_one_erasure,
+    ),
 }

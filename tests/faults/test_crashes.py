@@ -94,6 +94,10 @@ def test_a_write_to_a_loaded_session_is_one_append_and_one_fsync():
         ("delete", "sync_folder", "sessions"),
         ("delete", "sync_folder", "quarantine"),
         ("delete", "sync_folder", "calls"),
+        ("erase a step", "sync", ".jsonl.tmp"),
+        ("erase a step", "sync", ".torn.tmp"),
+        ("erase a step", "sync_folder", "sessions"),
+        ("erase a step", "sync_folder", "quarantine"),
     ],
 )
 def test_the_check_fails_when_an_fsync_is_taken_out(name, operation, ending):

@@ -5,12 +5,14 @@ from typing import Any
 
 import click
 
-from seqthink.cli.display.phrases import short, torn_tail
+from seqthink.cli.display.phrases import erased_parts, local_time, short, torn_tail
 from seqthink.cli.display.progress import Progress
 from seqthink.cli.display.screen import Screen, Span
 from seqthink.cli.logs import ExportedLog, check_store, checked, log_named
 from seqthink.cli.options import json_option, print_json, warn, with_journal
+from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, quoted
+from seqthink.domain.events import Record, TextErased
 from seqthink.journal import Journal, Verdict
 from seqthink.views.text import counted
 
@@ -93,12 +95,33 @@ def _failure(verdicts: list[Verdict], head: str | None) -> JournalError | None:
             "with `seqthink repair --calls`.",
         )
     if head and not any(verdict.pinned_line for verdict in verdicts):
+        for verdict in verdicts:
+            if verdict.pin_erasure:
+                return _changed_by_erasure(verdict.name, verdict.pin_erasure, head)
         return JournalError(
             "SESSION_CORRUPT",
             f"no line has the hash {head}. Lines were cut from the end, the log was rewritten "
-            "(a repair does that), or the hash is another log's. Compare it with a backup.",
+            "(a repair or an erasure does that), or the hash is another log's. "
+            "Compare it with a backup.",
         )
     return None
+
+
+def _changed_by_erasure(name: str, record: Record, head: str) -> JournalError:
+    """It is still a failure: the log's own word is all that shows what the erasure changed."""
+    entry = decode(record)
+    assert isinstance(entry.event, TextErased)
+    was_head = entry.event.former_head.startswith(head)
+    who = (
+        f" by {short(entry.author['name'], 40)}" if entry.author and "name" in entry.author else ""
+    )
+    return JournalError(
+        "SESSION_CORRUPT",
+        f"{head} was {'the head' if was_head else 'the hash of a line'} of {name} until an erasure"
+        f"{who} on {local_time(entry.at)}. Line {entry.seq:,} records that text was erased from "
+        f"{erased_parts(entry.event)}. The log is sound, but the old hash cannot vouch for it any "
+        "more. If you know of that erasure, keep the new head.",
+    )
 
 
 def _show(screen: Screen, verdict: Verdict, own_failure: JournalError | None) -> None:
@@ -117,9 +140,10 @@ def _show(screen: Screen, verdict: Verdict, own_failure: JournalError | None) ->
         later = verdict.lines - verdict.pinned_line
         place = f"line {verdict.pinned_line:,}, with {counted(later, 'line')} after it"
         screen.line((f"The pinned hash is {place if later else 'the head'}.", "good"), lead=_INDENT)
-    if verdict.repairs:
-        remark = f"Rewritten by {counted(verdict.repairs, 'repair')}: see `seqthink replay`."
-        screen.line((remark, "caution"), lead=_INDENT)
+    for count, rewrite in ((verdict.repairs, "repair"), (verdict.erasures, "erasure")):
+        if count:
+            remark = f"Rewritten by {counted(count, rewrite)}: see `seqthink replay`."
+            screen.line((remark, "caution"), lead=_INDENT)
     if verdict.torn_bytes:
         screen.line((torn_tail(verdict.torn_bytes), "caution"), lead=_INDENT)
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from seqthink.cli.display.inert import inert
 from seqthink.cli.display.screen import Screen, Span, Style
-from seqthink.domain.events import Recovery
+from seqthink.domain.events import Recovery, TextErased
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Source, Step
@@ -90,6 +90,13 @@ def losses(recovery: Recovery) -> list[str]:
         *([f"Events lost, by their old numbers: {few(gaps)}."] if gaps else []),
         f"The original is kept as {place}.",
     ]
+
+
+def erased_parts(event: TextErased) -> str:
+    """Such as "lines 3, 7 (s2)"."""
+    lines = [str(number) for number in event.changed_lines]
+    steps = f" ({short(few(event.erased_steps))})" if event.erased_steps else ""
+    return f"{'line' if len(lines) == 1 else 'lines'} {few(lines)}{steps}"
 
 
 def torn_tail(size: int) -> str:

@@ -7,6 +7,7 @@ import orjson
 from seqthink.cli.display.inert import inert_json
 from seqthink.cli.display.phrases import (
     citation,
+    erased_parts,
     few,
     heading,
     local_time,
@@ -44,6 +45,7 @@ _HEADLINES: dict[type, Span] = {
     events.Refused: ("REFUSED", "alarm"),
     events.TailRecovered: ("RECOVERED", "alarm"),
     events.LogRepaired: ("REPAIRED", "alarm"),
+    events.TextErased: ("ERASED", "alarm"),
     events.SessionDeleted: ("DELETED", "alarm"),
 }
 _LINK_STYLES: dict[str, Style] = {"refutes": "bad", "confirms": "good", "resolves": "good"}
@@ -231,6 +233,9 @@ class Trail:
         if isinstance(event, events.TailRecovered | events.LogRepaired):
             for sentence in losses(event.recovery):
                 self._fact("", sentence)
+        if isinstance(event, events.TextErased):
+            self._fact("text in", erased_parts(event))
+            self._fact("former head", event.former_head)
         for warning in entry.warnings or ():
             self._fact("warning", warning, "caution")
 

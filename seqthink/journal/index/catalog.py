@@ -136,17 +136,17 @@ class Catalog:
 
         return [] if self.has_no_store() else self.ask(question)
 
-    def purge(self, session_id: str) -> None:
+    def purge(self, *session_ids: str) -> None:
         """Drop a session's rows now. If it still has a log, the next question reads that."""
 
         def removal(db: sqlite3.Connection) -> None:
-            for _ in in_turns(db, [session_id]):
+            for session_id in in_turns(db, session_ids):
                 self._put(db, session_id, _Facts({}))
             # SQLite zeroes a deleted row, but not the copies left where it stood before a move.
             db.execute("VACUUM")
 
         self._database.purge(removal)
-        if self._store.has_log(session_id):
+        for session_id in filter(self._store.has_log, session_ids):
             self._store.mark_changed(session_id)
 
     def check(self) -> bool:

@@ -11,12 +11,13 @@ class IndexMaintenance:
     def __init__(self, store: Store, catalog: Catalog, words: WordIndex) -> None:
         self._store, self._catalog, self._words = store, catalog, words
 
-    def purge(self, session_id: str) -> None:
+    def purge(self, *session_ids: str) -> None:
         """Call it once the log is deleted or rewritten. When it returns, no old text is left."""
         try:
-            purge_vectors(self._store, session_id)
-            self._words.purge(session_id)
-            self._catalog.purge(session_id)  # last, since a change here is what refills the words
+            for session_id in session_ids:
+                purge_vectors(self._store, session_id)
+            self._words.purge(*session_ids)
+            self._catalog.purge(*session_ids)  # last, since a change here is what refills the words
         except (OSError, MemoryError) as error:
             raise JournalError(
                 "STORAGE_ERROR",

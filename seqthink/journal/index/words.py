@@ -60,9 +60,9 @@ class WordIndex:
     def discard(self) -> None:
         self._database.discard()
 
-    def purge(self, session_id: str) -> None:
+    def purge(self, *session_ids: str) -> None:
         def removal(db: sqlite3.Connection) -> None:
-            for _ in in_turns(db, [session_id]):
+            for session_id in in_turns(db, session_ids):
                 _forget(db, session_id)
 
         self._database.purge(removal)

@@ -1,0 +1,1 @@
+"""Erasing text from a store. `eraser.py` is the way in, and the only module that writes."""

@@ -1,0 +1,35 @@
+"""Warning a caller that it has just stored a secret."""
+
+from collections.abc import Mapping, Sequence
+
+from seqthink.domain.steps import Step
+from seqthink.views.redaction import is_secret, secrets_in
+
+_STORED = "seems to hold a secret, which is now stored as plain text."
+_ADVICE = "Tell the user that `seqthink erase --text` removes it."
+
+
+def secrets_in_steps(steps: Sequence[Step]) -> list[str]:
+    ids = [step.id for step in steps if _holds_secret(_texts_of(step))]
+    subject = f"Each of {', '.join(ids)}" if len(ids) > 1 else "".join(ids)
+    return [f"{subject} {_STORED} {_ADVICE}"] if ids else []
+
+
+def secrets_in_field(name: str, value: object) -> list[str]:
+    return [f"The {name} {_STORED} {_ADVICE}"] if _holds_secret(value) else []
+
+
+def _texts_of(step: Step) -> list[object]:
+    cited = (source.get(name) for source in step.sources for name in ("uri", "excerpt"))
+    return [step.text, *step.tags, *step.axioms, *step.challenged, step.details, *cited]
+
+
+def _holds_secret(value: object) -> bool:
+    if not value:
+        return False
+    if isinstance(value, str):
+        return bool(secrets_in(value))
+    if isinstance(value, Mapping):
+        named = (is_secret(key, item) for key, item in value.items() if isinstance(item, str))
+        return any(named) or _holds_secret(list(value.values()))
+    return isinstance(value, list | tuple) and any(map(_holds_secret, value))
