@@ -22,6 +22,7 @@ _COMMANDS = {
         "doctor": "doctor",
     },
     "See what happened": {
+        "status": "status",
         "resume": "resume",
         "replay": "replay",
         "why": "why",
@@ -30,6 +31,9 @@ _COMMANDS = {
         "open": "open",
     },
     "Steer and correct": {
+        "note": "note",
+        "close": "close",
+        "reopen": "close",
         "adopt": "adopt",
         "erase": "erase",
         "delete": "delete",

@@ -1,7 +1,8 @@
 """`replay --follow`: showing each event as it is written."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from datetime import datetime
 
 from seqthink.cli.display.screen import Screen
 from seqthink.cli.display.trail import Printer
@@ -90,6 +91,34 @@ def follow_project(journal: Journal, screen: Screen, new_printer: Callable[[], P
                 followers[current].catch_up()
         _pause(screen)
     screen.remark(f"Session {current} was deleted.")
+
+
+def follow_all(
+    journal: Journal,
+    screen: Screen,
+    new_printer: Callable[[], Printer],
+    began: datetime,
+    shown_until: Mapping[str, str],
+) -> None:
+    """Goes on after `replay --all`. `shown_until` has the time of each session's last line."""
+    followers: dict[str, Follower] = {}
+    shown_until = dict(shown_until)
+    while True:
+        # The index soon hears of writes, but not of reads, so the latest sessions are watched too.
+        latest = journal.sessions.page(all_projects=False, limit=_SESSIONS_AT_ONCE)
+        touched = journal.sessions.touched_since(began)
+        for session in sorted({*latest, *touched}, key=lambda each: each.ordered_at):
+            if session.id not in followers and journal.sessions.has_log(session.id):
+                just_after = shown_until.pop(session.id, "") + " "
+                log = journal.logs.of_session(session.id)
+                followers[session.id] = Follower(journal, log, new_printer(), just_after)
+            if session.id in followers:
+                followers[session.id] = followers.pop(session.id)  # the latest writer prints last
+        for session_id, follower in list(followers.items()):
+            if not follower.catch_up():
+                screen.remark(f"Session {session_id} was deleted.")
+                del followers[session_id]
+        _pause(screen)
 
 
 def follow_calls(journal: Journal, printer: Printer) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from seqthink.cli.display.progress import Progress
@@ -44,6 +45,15 @@ def session_at(log: LogSource, moment: Moment | None) -> Session:
     if session is None or session.deletion:
         raise unknown_session(log.name, "`seqthink list`")
     return session
+
+
+def foreign_text(journal: Journal, reference: str) -> str | None:
+    """The text of the step `SESSION:STEP`, if it can be read."""
+    session_id, _, step_id = reference.partition(":")
+    with suppress(JournalError), journal.sessions.glance(session_id) as session:
+        if step := session.history.by_id.get(step_id):
+            return step.text
+    return None
 
 
 def checked(log: LogSource, progress: Progress, pin: str | None = None) -> Verdict:

@@ -12,6 +12,7 @@ from seqthink.domain.events import Record
 
 _AGO = re.compile(r"(\d{1,6}) ?([smhdw])")
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_DAYS_BACK = {"today": 0, "yesterday": 1}
 _TIME = re.compile(
     r"(?P<day>\d{4}-\d\d-\d\d)?[T ]?"
     r"(?:(?P<minute>\d\d?:\d\d)(?P<second>:\d\d(?P<fraction>\.\d{1,6})?)? ?"
@@ -56,8 +57,18 @@ def read_moment(ctx: click.Context, param: click.Parameter, given: str | None) -
     except (ValueError, OverflowError, OSError):
         raise click.BadParameter(
             f"{quoted(given)} is neither an event's number nor a time. Give one like 12, 14:30, "
-            "2026-03-01, 2026-03-01T14:30:05Z, or 2h for two hours ago."
+            "today, 2026-03-01, 2026-03-01T14:30:05Z, or 2h for two hours ago."
         ) from None
+
+
+def read_duration(
+    ctx: click.Context, param: click.Parameter, given: str | None
+) -> timedelta | None:
+    if given is None:
+        return None
+    if (duration := _duration(given.strip().lower())) is None:
+        raise click.BadParameter(f"{quoted(given)} is no length of time. Give one like 12h or 7d.")
+    return duration
 
 
 at_option = click.option(
@@ -84,10 +95,17 @@ def until(moment: Moment | None, events: Iterable[Record]) -> Iterator[Record]:
             return
 
 
+def _duration(text: str) -> timedelta | None:
+    found = _AGO.fullmatch(text)
+    return timedelta(seconds=int(found[1]) * _SECONDS_IN[found[2]]) if found else None
+
+
 def _period(text: str) -> Period:
-    if ago := _AGO.fullmatch(text):
-        then = datetime.now(timezone.utc) - timedelta(seconds=int(ago[1]) * _SECONDS_IN[ago[2]])
+    if (ago := _duration(text)) is not None:
+        then = datetime.now(timezone.utc) - ago
         return Period(then, then)
+    if (days := _DAYS_BACK.get(text.lower())) is not None:
+        text = str(date.today() - timedelta(days))
     parts = _TIME.fullmatch(text.upper())
     if not parts or not (parts["day"] or parts["minute"]):
         raise ValueError(text)

@@ -8,9 +8,7 @@ import click
 import orjson
 
 from seqthink.cli.display.inert import inert, inert_json
-from seqthink.domain.steps import Author
 from seqthink.journal import Call, Journal
-from seqthink.workspace.asking import person_name
 
 store_option = click.option(
     "--store",
@@ -39,10 +37,7 @@ def with_journal(command: Callable[..., None]) -> Callable[..., None]:
 
 def by_person(journal: Journal, command: str) -> Call:
     """A command's call, which the log ascribes to the person who ran it."""
-    author: Author = {"role": "person"}
-    if name := person_name(journal.project):
-        author["name"] = name
-    return Call(command, person=author)
+    return journal.person.signed(Call(command))
 
 
 def warn(warnings: Iterable[str]) -> None:

@@ -48,6 +48,7 @@ class Caller(NamedTuple):
     chains: tuple[Bookmark, ...] = ()  # its chains of thoughts, the latest last
     thinkseq_session: str | None = None
     shown: tuple[str, ...] = ()  # the steps that `recall` or `related` has given it
+    heard_until: str = ""  # the last notice of a person's step that was checked for it
     # A new connection may be repeating a call whose reply was lost. This becomes False once it
     # creates a session, or sends a request_id that no session has seen.
     may_be_retrying: bool = True

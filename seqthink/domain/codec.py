@@ -49,7 +49,10 @@ def decode(record: Record, *, mend: bool = True) -> Entry:
 def _steps(record: Record, mend: bool) -> list[Step]:
     """A step has the time, version and author of its event, unless an import gave it its own."""
     inherited: dict[str, Any] = {"at": record["at"], "version": record["version"]}
-    if (author := record.get("author")) and author != {"role": "agent"}:
+    author = record.get("author")
+    # A person who imports a history did not write it.
+    is_import = author and record["type"] == "history_replaced" and author.get("role") == "person"
+    if author and author != {"role": "agent"} and not is_import:
         inherited["author"] = author
     try:
         stored = map(mended_step, record["steps"]) if mend else record["steps"]

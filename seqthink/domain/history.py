@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import Protocol, TypeVar, cast
 
 from seqthink.domain.recheck import Rechecks
@@ -64,6 +64,12 @@ class History:
     def last_agent_step(self) -> Step | None:
         """A person's note must not change where a chain of thoughts stands."""
         return next((step for step in reversed(self.steps) if not step.person), None)
+
+    def by_people_just_before(self, step: Step) -> list[Step]:
+        """The live steps that people added between an agent's previous step and this one."""
+        earlier = dropwhile(lambda each: each.ordinal >= step.ordinal, reversed(self.steps))
+        found = takewhile(lambda each: each.person, earlier)
+        return [each for each in found if self.is_live(each.id)][::-1]
 
     @property
     def outward(self) -> set[str]:

@@ -8,13 +8,17 @@ from seqthink.domain.callers import CHAIN_TOOL, THINKSEQ_TOOL, Bookmark, Caller
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.events import Request
 from seqthink.domain.ids import is_short_id
+from seqthink.domain.linking import refers_to_earlier_steps
+from seqthink.domain.references import parse_reference
 from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.steps import Step
 from seqthink.domain.targets import (
     Current,
     Lookup,
     Named,
     NextThought,
     OpenSession,
+    PersonsNote,
     Target,
     ThinkSeqHistory,
 )
@@ -62,6 +66,8 @@ def route(
             return _thought_route(target, caller, request, store, closed)
         case ThinkSeqHistory(name):
             return _thinkseq_route(name, caller, store)
+        case PersonsNote(draft):
+            return _note_route(draft, store, closed)
     return _new_session(caller, request, store)
 
 
@@ -120,6 +126,23 @@ def session_to_finalize(
     return found
 
 
+def session_to_close(store: Lookup) -> str:
+    """For a person who names none: the only open one on this git branch."""
+    on_branch = store.open_sessions(this_branch=True, completed=False)
+    on_branch = on_branch or store.open_sessions(this_branch=True, completed=True)
+    on_branch = [session for session in on_branch if session.id != SHARED_SESSION]
+    if not on_branch:
+        raise JournalError(
+            "UNKNOWN_SESSION",
+            "no session is open on this git branch. Name one that `seqthink status` shows.",
+        )
+    if len(on_branch) > 1:
+        raise JournalError(
+            "INVALID_INPUT", f"several are open on this git branch: {_named(on_branch)}. Name one."
+        )
+    return on_branch[0].id
+
+
 def likely_session(target: Target | None, caller: Caller) -> str | None:
     """Where to log a call that was refused before it could be routed."""
     match target:
@@ -169,12 +192,10 @@ def _current_route(
     if needs_steps and on_branch:
         only, *others = on_branch
         if others or (only.claimed and caller.id):  # it is then another known caller's
-            named = ", ".join(f"{s.id} {quoted(s.title)}" for s in on_branch[:_NAMED_SESSIONS])
             raise JournalError(
                 "INVALID_REFERENCE",
                 "this call refers to earlier steps, but you have no session yet. "
-                f"Open on this branch: {named}{', …' * (len(on_branch) > _NAMED_SESSIONS)}. "
-                "Send the session_id that you mean.",
+                f"Open on this branch: {_named(on_branch)}. Send the session_id that you mean.",
             )
         guess = [_went_to(only.id, "the only open one on this branch")]
         return Route(only.id, warnings=guess, reroute_on=_GONE)
@@ -188,6 +209,36 @@ def _current_route(
             "To continue one, send its session_id."
         )
     return _new_session(caller, request, store, warnings)
+
+
+def _note_route(draft: Step, store: Lookup, closed: Mapping[str, str]) -> Route:
+    on_branch = store.open_sessions(this_branch=True, completed=False)
+    if needs_steps := refers_to_earlier_steps([draft]):
+        on_branch = on_branch or store.open_sessions(this_branch=True, completed=True)
+    else:  # every project sees the shared session, and clear_history empties it
+        on_branch = [session for session in on_branch if session.id != SHARED_SESSION]
+    on_branch = [session for session in on_branch if session.id not in closed]
+    if needs_steps and len(on_branch) != 1:
+        found = f"these are open: {_named(on_branch)}" if on_branch else "none is open"
+        raise JournalError(
+            "INVALID_REFERENCE",
+            f"a link names no session, and on this git branch {found}. "
+            "Write it as SESSION:STEP, or give --session.",
+        )
+    if not on_branch:
+        return Route(store.new_id(), may_create=True)
+    linked = {named[0] for _, target in draft.links() if (named := parse_reference(target))}
+    for session in on_branch:
+        if session.id in linked or len(on_branch) == 1:
+            return Route(session.id, reroute_on=_GONE)
+    others = ", ".join(session.id for session in on_branch[1 : 1 + _NAMED_SESSIONS])
+    guess = f"It went to the latest session on this git branch. --session picks another: {others}."
+    return Route(on_branch[0].id, warnings=[guess], reroute_on=_GONE)
+
+
+def _named(sessions: Sequence[OpenSession]) -> str:
+    named = ", ".join(f"{s.id} {quoted(s.title)}" for s in sessions[:_NAMED_SESSIONS])
+    return named + ", …" * (len(sessions) > _NAMED_SESSIONS)
 
 
 def _own_route(caller: Caller, store: Lookup, closed: Mapping[str, str]) -> Route | None:

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from seqthink.domain.events import Request
+from seqthink.domain.steps import Step
 
 
 class Named(NamedTuple):
@@ -31,7 +32,13 @@ class ThinkSeqHistory(NamedTuple):
     name: str | None = None
 
 
-Target = Named | New | Current | NextThought | ThinkSeqHistory
+class PersonsNote(NamedTuple):
+    """A person named no session for this step."""
+
+    draft: Step
+
+
+Target = Named | New | Current | NextThought | ThinkSeqHistory | PersonsNote
 
 
 class OpenSession(NamedTuple):

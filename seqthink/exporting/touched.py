@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from seqthink.domain.references import session_of
 from seqthink.exporting.markdown_text import code, inline
 from seqthink.journal import Citation
+from seqthink.views.brief_lines import by_person
 from seqthink.views.redaction import redact
 from seqthink.views.resume import place_label
 from seqthink.views.status import recheck_reasons
@@ -43,7 +44,8 @@ def _entry(citations: list[Citation], titles: Mapping[str, str]) -> list[str]:
         fate = history.status(ground.id).status
         lines.append(f"  - Because{'' if fate == 'live' else f' ({fate})'}: {_text(ground.text)}")
     title = _text(titles.get(session_of(step.id), ""))
-    return [*lines, f"  - {code(step.id)}, from {step.at[:10]}: {title}"]
+    who = f" {inline(by_person(step.person))}" if step.person else ""
+    return [*lines, f"  - {code(step.id)}{who}, from {step.at[:10]}: {title}"]
 
 
 def _text(text: str) -> str:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from datetime import datetime, timedelta
 from itertools import islice, takewhile
 from typing import Any
 
@@ -29,6 +30,10 @@ from seqthink.journal.index.words import WordIndex
 from seqthink.journal.installing import Installer
 from seqthink.journal.lookup import StoreLookup
 from seqthink.journal.neighbours import Neighbours
+from seqthink.journal.notices import Notices
+from seqthink.journal.overview import Overview
+from seqthink.journal.person import Person
+from seqthink.journal.project_trail import ProjectTrail
 from seqthink.journal.raw_logs import RawLogs
 from seqthink.journal.recalling import Memory
 from seqthink.journal.repairing import repair_session
@@ -40,6 +45,7 @@ from seqthink.journal.writing import Write, Writer
 from seqthink.storage.location import store_root
 from seqthink.storage.store import Store
 from seqthink.views.brief import DEFAULT_CHARS
+from seqthink.views.overview import SESSIONS_SHOWN, ProjectStatus
 from seqthink.views.recall import RECALLED_CHARS, Recalled
 from seqthink.views.text import title_from
 from seqthink.workspace.project import find_project
@@ -93,6 +99,10 @@ class Journal:
         self.logs = RawLogs(self._logs)
         self.folder = StoreFolder(store)
         self.eraser = Eraser(store, self.index, self.project)
+        self.notices = Notices(store, self.neighbours, self.lookup)
+        self.person = Person(self.writer, self.sessions, self.lookup, self.notices, self.project)
+        self.trail = ProjectTrail(self.sessions, self.logs)
+        self._overview = Overview(self._catalog, self.neighbours, self.memory, self.project)
 
     def __enter__(self) -> "Journal":
         return self
@@ -197,6 +207,33 @@ class Journal:
         """Remove every occurrence of a text from the whole store."""
         return self.eraser.erase_text(text, call or PYTHON)
 
+    @replacing_surrogates
+    def note(
+        self, text: str, *, session_id: str | None = None, call: Call | None = None, **fields: Any
+    ) -> Receipt:
+        """Add a person's step, by default to this git branch's open session."""
+        draft = draft_from({"text": text, **fields})
+        return self.person.note(self.person.signed(call or PYTHON), session_id, draft)
+
+    @replacing_surrogates
+    def close_session(
+        self, session_id: str | None = None, *, outcome: str = "", call: Call | None = None
+    ) -> Receipt:
+        """Finalize a session as a person, by default the only open one on this git branch."""
+        return self.person.close(self.person.signed(call or PYTHON), session_id, outcome)
+
+    @replacing_surrogates
+    def close_idle_sessions(
+        self, older_than: timedelta, *, outcome: str = "", call: Call | None = None
+    ) -> list[Receipt]:
+        """Finalize this project's sessions that have had no write for that long."""
+        return [*self.person.close_idle(self.person.signed(call or PYTHON), older_than, outcome)]
+
+    def reopen_session(self, session_id: str, *, call: Call | None = None) -> bool:
+        """Take a finalization back. False if the session was open."""
+        self._logs.require(session_id)
+        return self.writer.reopen(self.person.signed(call or PYTHON), session_id)
+
     def adopt(self, session_id: str, *, call: Call | None = None) -> bool:
         """Attach a session to this project. False if its log already names this very clone."""
         return self.writer.adopt(call or PYTHON, session_id)
@@ -244,6 +281,10 @@ class Journal:
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
         return self.memory.recall([os.fspath(path) for path in listed], query or "", max_chars)
 
+    def status(self, *, limit: int = SESSIONS_SHOWN) -> ProjectStatus:
+        """The pinned steps, and up to `limit` open sessions and finalized ones with open work."""
+        return self._overview.status(limit)
+
     @contextmanager
     def reading(self, session_id: str, call: Call | None = None) -> Iterator[Session]:
         """The current state, without a replay. Writers wait until the block ends."""
@@ -266,6 +307,10 @@ class Journal:
     def events(self, session_id: str) -> Iterator[Record]:
         """Each line of the log, verified. Raises on reaching damage."""
         return self.logs.of_session(session_id).records()
+
+    def project_events(self, *, since: datetime | None = None) -> Iterator[Record]:
+        """The events of this project's sessions in order of time, each with its `session_id`."""
+        return self.trail.events(since)
 
     def vectors(self, model: str, dimensions: int) -> VectorCache:
         return VectorCache(self._logs, model, dimensions)

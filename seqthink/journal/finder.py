@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from datetime import datetime, timezone
 from typing import NamedTuple
 
 from seqthink.domain.errors import JournalError, quoted, unknown_session
 from seqthink.domain.session import Session
+from seqthink.domain.steps import Author
 from seqthink.journal.index.catalog import RESUMABLE, Catalog, SessionSummary, is_shortage
 from seqthink.journal.index.words import Match, WordIndex
 from seqthink.journal.neighbours import Neighbours
@@ -15,6 +17,8 @@ from seqthink.views.searched import OUTCOME, TITLE, leading_step, outcome_text
 from seqthink.views.status import status_view
 from seqthink.views.text import one_line
 from seqthink.workspace.project import Project
+
+_FILE_TIME_SECONDS = 2  # some file systems round a time down by that much
 
 
 class Hit(NamedTuple):
@@ -26,6 +30,7 @@ class Hit(NamedTuple):
     title: str
     recheck: Sequence[str]
     matched: str | None = None  # "title" or "outcome", if it was not the step that matched
+    author: Author | None = None  # if a person wrote the step
 
 
 class Finder:
@@ -80,6 +85,14 @@ class Finder:
     def resumable(self, limit: int, *, completed: bool = True) -> list[SessionSummary]:
         """This project's open sessions, with or without completed chains of thoughts."""
         return self._catalog.select(f"{RESUMABLE} AND (? OR NOT completed)", [completed], limit)
+
+    def touched_since(self, since: datetime | None) -> list[SessionSummary]:
+        """This project's sessions whose logs may have gained a line since then, even a read's."""
+        if since is None:
+            return self.page(all_projects=False)
+        at = since.astimezone(timezone.utc).isoformat("T", "microseconds")
+        modified = (since.timestamp() - _FILE_TIME_SECONDS) * 1e9
+        return self._catalog.select("(ordered_at >= ? OR modified >= ?)", [at, modified], -1)
 
     def resolve(self, name: str | None) -> str:
         """The session that a person names by id, prefix or title.
@@ -152,5 +165,13 @@ def _hit(session: Session, step_id: str, query: str) -> Hit | None:
     view = status_view(session.history, step.id)
     recheck = view.get("recheck", ())
     return Hit(
-        session.id, step.id, view["status"], excerpt, step.kind, session.title, recheck, matched
+        session.id,
+        step.id,
+        view["status"],
+        excerpt,
+        step.kind,
+        session.title,
+        recheck,
+        matched,
+        step.person,
     )

@@ -9,7 +9,9 @@ from seqthink.clock import now
 from seqthink.domain import limits, routing
 from seqthink.domain.callers import Bookmark, Caller, Identity
 from seqthink.domain.errors import JournalError
+from seqthink.domain.references import qualified
 from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Receipt, Session
+from seqthink.domain.steps import Step
 from seqthink.journal import Call, CallResult, Journal, Write
 from seqthink.views.stages import DEFAULT_STAGES
 
@@ -36,13 +38,19 @@ class Connection:
         if identity is None:
             return self if self.caller.remembers else Connection(remembers=False, alone=False)
         with self._mutex:
-            known = self._known.pop(identity.id, None) or Connection(alone=self.caller.alone)
+            known = self._known.pop(identity.id, None) or self._for_new_caller()
             self._known[identity.id] = known
             if len(self._known) > _CALLERS_REMEMBERED:  # the logs still know its sessions
                 del self._known[next(iter(self._known))]
         if (known.caller.id, known.caller.exact) != identity:
             known.change(lambda caller: caller._replace(id=identity.id, exact=identity.exact))
         return known
+
+    def _for_new_caller(self) -> "Connection":
+        new = Connection(alone=self.caller.alone)
+        if self.caller.alone:  # its conversation began with the server, and not with this call
+            new.caller = new.caller._replace(connected_at=self.caller.connected_at)
+        return new
 
     def change(self, move: Callable[[Caller], Caller]) -> None:
         with self._mutex:
@@ -78,6 +86,7 @@ class Context:
         self.is_logged = False
         self.session_id: str | None = None  # a tool may set it, to have a refusal logged there
         self._tool, self._client = tool, client
+        self._missed: list[Step] = []  # what people added before this caller came to its session
 
     @property
     def call(self) -> Call:
@@ -89,14 +98,29 @@ class Context:
 
     def write(self, write: Write, answer: Callable[[Session, Receipt], T]) -> T:
         """Add steps. `answer` makes the tool's result from the session as the write left it."""
+        call = self.call
+
+        def answered(session: Session, receipt: Receipt) -> T:
+            if session.id not in call.caller.used:
+                found = session.history.by_people_just_before(receipt.steps[0])
+                self._missed = [qualified(step, session.id) for step in found]
+            return answer(session, receipt)
+
         try:
-            result, written = self.journal.writer.add_steps(self.call, write, answer)
+            result, written = self.journal.writer.add_steps(call, write, answered)
         except JournalError as error:
             if error.session_id and error.code in ("UNKNOWN_SESSION", "SESSION_FINALIZED"):
                 self.leave(error.session_id)
             raise
         self.connection.change(lambda caller: routing.after_write(caller, written))
         return result
+
+    def news(self) -> Sequence[str]:
+        """What people have added that this caller was not yet told. Each step is given once."""
+        lines, until = self.journal.notices.news_for(self.connection.caller, self._missed)
+        if until:
+            self.connection.change(lambda caller: caller._replace(heard_until=until))
+        return lines
 
     def leave(self, session_id: str) -> None:
         self.connection.change(lambda caller: caller.leaving(session_id))

@@ -82,6 +82,8 @@ class Toolbox:
             if context.warnings:
                 warnings = list(dict.fromkeys(context.warnings))[:_WARNINGS_SHOWN]
                 result["warnings"] = list(map(self.journal.lookup.with_titles, warnings))
+            if news := context.news():
+                result["warnings"] = [*news, *result.get("warnings", ())]
             return Reply(result, None, context, arguments)
         self._log_refusal(context, tool, refusal)
         return Reply(tool.failure(refusal) if tool and tool.failure else None, refusal, context)

@@ -62,7 +62,7 @@ def step_line(history: History, step: Step, section: str, drift: list[Drift]) ->
     drifted = {source_label(change.source) for change in drift}
     steady = [label for label in map(source_label, step.sources) if label not in drifted]
     if steady:
-        end += f" [{_few([one_line(label, 80) for label in steady])}]"
+        end += f" [{few([one_line(label, 80) for label in steady])}]"
     return Line(step.ordinal, start, [step.text], end=end)
 
 
@@ -82,10 +82,10 @@ def _dead_end(history: History, step: Step) -> Line:
     later, later_by = history.status(reason.id)
     end = "" if later not in FALLEN else f" ({reason.id} was {later} by {later_by})"
     if closed := [s for s in step.resolves if history.status(s) == ("resolved", step.id)]:
-        end += f" ({step.id} had resolved {_few(closed)})"
+        end += f" ({step.id} had resolved {few(closed)})"
     stop = "." if step.text[-1:].isalnum() else ""
-    between = f"{stop} {status.capitalize()} by {by}: "
-    return Line(step.ordinal, f"{step.id} ", [step.text, reason.text], between, end)
+    between = f"{stop} {status.capitalize()} by {signed_id(reason)}: "
+    return Line(step.ordinal, f"{signed_id(step)} ", [step.text, reason.text], between, end)
 
 
 def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> list[str]:
@@ -100,9 +100,9 @@ def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> 
         joint = " to " if state == "moved" else ", now "
         remarks.append(f"{label} {state}" + (joint + now if now else ""))
     if step.based_on and section == "Decisions":
-        remarks.append(f"based on {_few(step.based_on, 6)}")
-    if step.author and step.author["role"] == "person":
-        remarks.append(by_person(step.author))
+        remarks.append(f"based on {few(step.based_on, 6)}")
+    if step.person:
+        remarks.append(by_person(step.person))
     if step.confidence is not None:
         remarks.append(f"confidence {step.confidence:g}")
     if step.branch != MAIN and history.branches[step.branch].status != "merged":
@@ -114,6 +114,11 @@ def by_person(author: Author) -> str:
     return f"by {one_line(author['name'], 40)}, a person" if "name" in author else "by a person"
 
 
-def _few(names: Sequence[str], limit: int = _NAMED) -> str:
+def signed_id(step: Step) -> str:
+    """Its id, with its author if that is a person."""
+    return f"{step.id} ({by_person(step.person)})" if step.person else step.id
+
+
+def few(names: Sequence[str], limit: int = _NAMED) -> str:
     more = f", +{len(names) - limit}" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from seqthink.domain.history import History
 from seqthink.domain.statuses import FALLEN, RULED_OUT
 from seqthink.domain.steps import Kind, Step
-from seqthink.views.brief_lines import Line, by_person, widen
+from seqthink.views.brief_lines import Line, by_person, signed_id, widen
 from seqthink.views.redaction import redact
 from seqthink.views.resume import Place, place_label
 from seqthink.views.status import recheck_reasons
@@ -96,8 +96,8 @@ def known_line(
     status, by = history.status(step.id)
     if by and (later := history.status(by)).status in FALLEN:
         remarks.append(f"{by} was later {later.status}")
-    if step.author and step.author["role"] == "person":
-        remarks.append(by_person(step.author))
+    if step.person and by is None:
+        remarks.append(by_person(step.person))
     end = f" ({'; '.join(remarks)})" if remarks else ""
     if place:
         stale = f", {place.state} since" if place.state in ("changed", "missing") else ""
@@ -106,6 +106,6 @@ def known_line(
         kind = ("pinned " if step.pinned and says_pinned else "") + step.kind.replace("_", " ")
         return Line(order, f"{step.id} {kind}: ", [clean(step.text)], end=end)
     stop = "." if step.text[-1:].isalnum() else ""
-    between = f"{stop} {status.capitalize()} by {by}: "
+    between = f"{stop} {status.capitalize()} by {signed_id(history.by_id[by])}: "
     texts = [clean(step.text), clean(history.by_id[by].text)]
-    return Line(order, f"{step.id} ruled out: ", texts, between, end)
+    return Line(order, f"{signed_id(step)} ruled out: ", texts, between, end)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing_extensions import NotRequired, TypedDict
 
 from seqthink.domain.history import History
-from seqthink.domain.steps import LINKS, Source, Step
+from seqthink.domain.steps import LINKS, Author, Source, Step
 from seqthink.views.status import StatusView, status_view
 
 _Links = Sequence[tuple[str, str]]
@@ -20,7 +20,11 @@ _LINKS_PER_LIST = 500
 _CHARS_PER_LIST = 200_000
 
 
-class Described(StatusView):
+class _Signed(TypedDict):
+    author: NotRequired[Author]  # if that is a person
+
+
+class Described(StatusView, _Signed):
     kind: str
     content: str
     sources: list[Source]
@@ -134,9 +138,11 @@ def _rank(relation: str) -> int:
 
 
 def _described(history: History, step: Step) -> Described:
+    signed: _Signed = {"author": step.person} if step.person else {}
     return {
         "kind": step.kind,
         "content": step.text,
         "sources": list(step.sources),
         **status_view(history, step.id),
+        **signed,
     }

@@ -193,7 +193,7 @@ def test_each_event_has_its_author(world, monkeypatch, tmp_path):
     ]
     trail = command("replay", session_id, store=world.store).stdout
     assert "caller a/b · add_step" in trail
-    assert "Git Name · repair" in trail
+    assert "Git Name, a person · repair" in trail
 
 
 def test_a_real_server_reads_the_ids_on_both_of_its_paths(world, monkeypatch):

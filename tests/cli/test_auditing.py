@@ -82,7 +82,7 @@ def test_reading_makes_no_store(run, tmp_path, arguments):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "replay --at yesterday",
+        "replay --at someday",
         "replay --at 2026-13-01",
         "replay --view timeline --follow",
         "replay --calls --since 3",

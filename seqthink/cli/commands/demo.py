@@ -78,7 +78,7 @@ def demo_command() -> None:
 
 def _run(folder: Path, journal: Journal) -> None:
     from seqthink.cli.display.screen import Screen
-    from seqthink.cli.display.trail import Printer
+    from seqthink.cli.display.trail import Printer, Trail
 
     _heading("1. An agent investigates, through a real MCP client and the real server")
     session_id = asyncio.run(_investigate(folder))
@@ -94,7 +94,7 @@ def _run(folder: Path, journal: Journal) -> None:
     _heading("4. A person audits it with `seqthink replay`")
     events = list(journal.events(session_id))
     with Screen() as screen:
-        printer = Printer(screen)
+        printer = Printer(screen, None, Trail(screen, lambda reference: None))
         for event in events:
             printer.take(event)
 

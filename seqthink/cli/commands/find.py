@@ -4,7 +4,7 @@ import os
 
 import click
 
-from seqthink.cli.display.phrases import STYLE_OF_STATUS, short
+from seqthink.cli.display.phrases import STYLE_OF_STATUS, short, signature
 from seqthink.cli.display.progress import Progress
 from seqthink.cli.display.screen import Screen, Span
 from seqthink.cli.options import json_option, print_json, with_journal
@@ -130,5 +130,7 @@ def _show_hit(screen: Screen, hit: Hit) -> None:
     )
     place: list[Span] = [(f"{hit.session_id} ", "quiet"), (hit.step_id, "strong")]
     title: Span = (f"  {short(hit.title)}", "quiet")
-    screen.line(*place, (f" {hit.kind}  ", "name"), state, title, cut=True)
+    screen.line(
+        *place, (f" {hit.kind}", "name"), *signature(hit.author), "  ", state, title, cut=True
+    )
     screen.quote(hit.excerpt, lead="  ")

@@ -1,24 +1,34 @@
 """`seqthink replay`."""
 
+from collections import defaultdict
 from contextlib import nullcontext, suppress
+from datetime import datetime, timezone
+from functools import partial
 from itertools import chain
 
 import click
 
 from seqthink.cli.display.phrases import heading, local_time, torn_tail, zone_note
 from seqthink.cli.display.screen import Screen
-from seqthink.cli.display.trail import CallPrinter, Printer
+from seqthink.cli.display.trail import CallPrinter, Printer, ProjectPrinter, Trail
 from seqthink.cli.display.views import STRUCTURE_DISPLAYS, show_brief
-from seqthink.cli.following import follow_calls, follow_project, follow_session
-from seqthink.cli.logs import log_named, session_at
-from seqthink.cli.moments import EventNumber, Moment, at_option, read_moment, until
+from seqthink.cli.following import follow_all, follow_calls, follow_project, follow_session
+from seqthink.cli.logs import foreign_text, log_named, session_at
+from seqthink.cli.moments import EventNumber, Moment, Period, at_option, read_moment, until
 from seqthink.cli.options import json_option, print_json, with_journal
-from seqthink.domain.errors import unknown_session
+from seqthink.domain.errors import JournalError, unknown_session
 from seqthink.journal import Journal, LogSource, StoredLog
 from seqthink.views.structures import STRUCTURES
 from seqthink.views.text import counted
 
-_EXCLUSIVE = (("view", "since"), ("view", "follow"), ("view", "calls"), ("at", "follow"))
+_EXCLUSIVE = (
+    ("view", "since"),
+    ("view", "follow"),
+    ("view", "calls"),
+    ("at", "follow"),
+    ("all", "view"),
+    ("all", "calls"),
+)
 
 
 @click.command("replay")
@@ -27,8 +37,11 @@ _EXCLUSIVE = (("view", "since"), ("view", "follow"), ("view", "calls"), ("at", "
     "--view", type=click.Choice(["resume", *STRUCTURES]), help="Show this in place of the events."
 )
 @at_option
-@click.option("--since", metavar="SEQ|TIME", callback=read_moment, help="Start at this one.")
+@click.option(
+    "--since", metavar="SEQ|TIME", callback=read_moment, help="Start at this one, or today."
+)
 @click.option("--follow", "-f", is_flag=True, help="Keep printing events as they are written.")
+@click.option("--all", "every", is_flag=True, help="This project's sessions, as one trail in time.")
 @click.option("--calls", is_flag=True, help="The store's own log: sessionless calls, deletions.")
 @json_option
 @with_journal
@@ -39,10 +52,11 @@ def replay_command(
     at: Moment | None,
     since: Moment | None,
     follow: bool,
+    every: bool,
     calls: bool,
     as_json: bool,
 ) -> None:
-    """Print a session's audit trail, or one of its views.
+    """Print the audit trail of a session or the project, or a view.
 
     SESSION is an id, a unique prefix or a fragment of a title; by default, this project's
     latest. FILE is an export, which is read without being imported. Times are local unless they
@@ -52,32 +66,44 @@ def replay_command(
     Examples:
       seqthink replay
       seqthink replay uploads --since 10m --follow
+      seqthink replay --all --since today
       seqthink replay k7f3 --view resume --at 12
       seqthink replay review.jsonl --view branches
     """
-    given = {"view": view, "at": at, "since": since, "follow": follow, "calls": calls}
+    given = {"view": view, "at": at, "since": since, "follow": follow, "calls": calls, "all": every}
     for first, second in _EXCLUSIVE:
         if given[first] and given[second]:
             raise click.UsageError(f"--{first} and --{second} do not go together. Leave one out.")
     # Ctrl-C is how following ends. Anywhere else it cuts the work short, and the exit code says so.
     with Screen() as screen, suppress(KeyboardInterrupt) if follow else nullcontext():
+
+        def new_trail() -> Trail | None:
+            return None if as_json else Trail(screen, partial(foreign_text, journal))
+
+        if every:
+            if name is not None:
+                raise click.UsageError("Give a session or --all, not both.")
+            if isinstance(at, EventNumber) or isinstance(since, EventNumber):
+                raise click.UsageError("Each session numbers its own events. Give --all a time.")
+            _replay_all(journal, screen, new_trail(), since, at, follow)
+            return
         if calls:
             if isinstance(at, EventNumber) or isinstance(since, EventNumber):
                 raise click.UsageError("--calls numbers each month's events anew. Give a time.")
-            printer = CallPrinter(screen, since, as_json)
+            printer = CallPrinter(screen, since, new_trail())
             printer.about = name or ""
             _replay_calls(journal, printer, at, follow)
             return
         if follow and name is None:
-            follow_project(journal, screen, lambda: Printer(screen, since, as_json))
+            follow_project(journal, screen, lambda: Printer(screen, since, new_trail()))
             return
         log = log_named(journal, name)
         if view:
             _replay_view(journal, screen, log, view, at, as_json)
         elif not follow:
-            _replay_session(log, Printer(screen, since, as_json), at)
+            _replay_session(log, Printer(screen, since, new_trail()), at)
         elif isinstance(log, StoredLog):
-            follow_session(journal, log, Printer(screen, since, as_json))
+            follow_session(journal, log, Printer(screen, since, new_trail()))
         else:
             raise click.UsageError("--follow watches a session of the store, not a file.")
         if log.torn_bytes and not follow:
@@ -89,6 +115,46 @@ def _replay_session(log: LogSource, printer: Printer, at: Moment | None) -> None
         printer.take(event)
     if printer.session is None:
         raise unknown_session(log.name, "`seqthink list`")
+
+
+def _replay_all(
+    journal: Journal,
+    screen: Screen,
+    trail: Trail | None,
+    since: Period | None,
+    at: Period | None,
+    follow: bool,
+) -> None:
+    began, is_empty = datetime.now(timezone.utc), True
+    new_printer = partial(ProjectPrinter, screen, since, trail)
+    printers: dict[str, Printer] = defaultdict(new_printer)
+    shown_until: dict[str, str] = {}
+    errors: dict[str | None, JournalError] = {}
+
+    def keep(error: JournalError) -> None:
+        errors.setdefault(error.session_id, error)
+
+    for session_id, record, is_last in journal.trail.lines(since and since.start, keep):
+        if at and at.has_passed(record):
+            continue
+        shown_until[session_id] = max(record["at"], shown_until.get(session_id, ""))
+        is_empty &= bool(since and not since.has_begun(record))
+        try:
+            if session_id in printers or record["seq"] == 1:
+                printers[session_id].take(record)
+        except JournalError as error:  # a line that verifies, but cannot be replayed
+            error.session_id, is_last = session_id, True
+            keep(error)
+        if is_last:
+            printers.pop(session_id, None)
+    for damaged, problem in errors.items():
+        screen.remark(f"{problem.code}: session {damaged}: {problem.message}")
+    if is_empty:
+        screen.remark(f"This project has no events {'in that time' if since or at else 'yet'}.")
+    if follow:
+        follow_all(journal, screen, new_printer, began, shown_until)
+    if errors:
+        raise click.exceptions.Exit(1)
 
 
 def _replay_calls(journal: Journal, printer: Printer, at: Moment | None, follow: bool) -> None:

@@ -146,6 +146,7 @@ def _as_json(citation: Citation) -> dict[str, Any]:
         **status_view(history, step.id),
         "text": step.text,
         "source": place._asdict(),
+        **({"author": step.person} if step.person else {}),
     }
 
 

@@ -8,7 +8,8 @@ from seqthink.cli.display.screen import Screen, Span, Style
 from seqthink.domain.events import Recovery, TextErased
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
-from seqthink.domain.steps import Source, Step
+from seqthink.domain.steps import Author, Source, Step
+from seqthink.views.brief_lines import by_person
 from seqthink.views.resume import source_label
 from seqthink.views.status import StatusView, status_view
 from seqthink.views.text import counted, one_line
@@ -49,7 +50,11 @@ def zone_note() -> str:
 
 
 def step_name(step: Step) -> list[Span]:
-    return [(step.id, "strong"), (f" {step.kind}", "name")]
+    return [(step.id, "strong"), (f" {step.kind}", "name"), *signature(step.person)]
+
+
+def signature(person: Author | None) -> list[Span]:
+    return [(f" {by_person(person)}", "person")] if person else []
 
 
 def verdict(view: StatusView) -> Span:
@@ -114,4 +119,5 @@ def heading(screen: Screen, session: Session, *facts: str) -> None:
         (short(session.title, 500), "strong"),
         hang="  ",
     )
-    screen.line((" · ".join(facts), "quiet"))
+    if facts:
+        screen.line((" · ".join(facts), "quiet"))

@@ -17,7 +17,6 @@ from seqthink.domain.references import session_of
 from seqthink.domain.session import Session
 from seqthink.domain.steps import MAIN, Step
 from seqthink.journal import Citation
-from seqthink.views.brief_lines import by_person
 from seqthink.views.resume import place_label
 from seqthink.views.text import counted
 from seqthink.views.why import Linked, Why, why
@@ -42,17 +41,10 @@ def show_citations(
             state = f"  {_STATES[place.state]}" if place.state in _STATES else ""
             screen.line(("cites ", "quiet"), place_label(place), (state, "caution"), hang="  ")
         title = short(titles.get(session_of(step_id), ""))
-        screen.line((f"{_signature(step)} in “{title}”", "quiet"), cut=True)
+        screen.line((f"{local_time(step.at)} in “{title}”", "quiet"), cut=True)
         verdicts = [link for link in answer["led_to"] if link["relation"].endswith("_by")]
         links = [*answer["rests_on"], *answer["acts_on"], *verdicts]
         draw(screen, [_node(history, link) for link in links])
-
-
-def _signature(step: Step) -> str:
-    is_persons = step.author and step.author["role"] == "person"
-    return local_time(step.at) + (
-        f" {by_person(step.author)}" if step.author and is_persons else ""
-    )
 
 
 def show_step(screen: Screen, session: Session, step: Step, answer: Why) -> None:
@@ -61,7 +53,7 @@ def show_step(screen: Screen, session: Session, step: Step, answer: Why) -> None
     for source in step.sources:
         screen.line(("source ", "quiet"), citation(source), hang="  ")
     branch = "" if step.branch == MAIN else f" on branch {short(step.branch, 40)}"
-    place = f"{_signature(step)}{branch} in {session.id}  {short(session.title)}"
+    place = f"{local_time(step.at)}{branch} in {session.id}  {short(session.title)}"
     screen.line((place, "quiet"), cut=True)
 
 

@@ -15,7 +15,9 @@ import click
 
 from seqthink.cli.display.inert import inert
 
-Style = Literal["plain", "quiet", "strong", "good", "caution", "bad", "alarm", "name", "model"]
+Style = Literal[
+    "plain", "quiet", "strong", "good", "caution", "bad", "alarm", "name", "model", "person"
+]
 Span = tuple[str, Style]
 Spans = Sequence[str | Span]
 
@@ -28,6 +30,7 @@ _CODES: dict[Style, str] = {
     "alarm": "1;31",
     "name": "36",
     "model": "35",
+    "person": "1;34",
 }
 _WORD = re.compile(r" +|[^ ]+")
 _LEAST_ROOM = 20

@@ -1,6 +1,6 @@
 """Printing the audit trail: each event, with the rechecks that it caused at the time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import orjson
 
@@ -24,6 +24,7 @@ from seqthink.domain.events import Analysis, Completion, Entry, Event, Record
 from seqthink.domain.history import History
 from seqthink.domain.session import Session, evolve, evolve_with_receipt
 from seqthink.domain.steps import MAIN, Step
+from seqthink.views.brief_lines import by_person
 from seqthink.views.status import recheck_reasons
 from seqthink.views.text import counted
 
@@ -54,11 +55,11 @@ _LINK_STYLES: dict[str, Style] = {"refutes": "bad", "confirms": "good", "resolve
 class Printer:
     """Replays every record of a session, and prints those from `since` on."""
 
-    def __init__(self, screen: Screen, since: Moment | None = None, as_json: bool = False) -> None:
+    def __init__(self, screen: Screen, since: Moment | None, trail: "Trail | None") -> None:
+        """Without a `trail` it prints JSON."""
         self.screen = screen
         self.session: Session | None = None
-        self._since = since
-        self._trail = None if as_json else Trail(screen)
+        self._since, self._trail = since, trail
 
     def take(self, record: Record, *, silently: bool = False) -> None:
         entry = decode(record)
@@ -80,6 +81,13 @@ class Printer:
         self.screen.write(inert_json(orjson.dumps(record).decode()))
 
 
+class ProjectPrinter(Printer):
+    """Prints one of several sessions, so each line of JSON must say which."""
+
+    def _print_json(self, record: Record) -> None:
+        super()._print_json({"session_id": self.session and self.session.id, **record})
+
+
 class CallPrinter(Printer):
     """Prints the call log, whose records belong to no one session."""
 
@@ -96,15 +104,21 @@ class CallPrinter(Printer):
 
 
 class Trail:
-    def __init__(self, screen: Screen) -> None:
-        self._screen = screen
+    """The sessions of several printers may share one. It says when it turns to another."""
+
+    def __init__(self, screen: Screen, foreign_text: Callable[[str], str | None]) -> None:
+        self._screen, self._foreign_text = screen, foreign_text
         self._begun = False
+        self._session_id: str | None = None
         self._after_quiet = False
 
     def show(self, entry: Entry, session: Session | None, flagged: Sequence[str]) -> None:
         """The entry has just been applied to `session`. The call log has no session."""
         if not self._begun:
             self._begin(session)
+        elif session and session.id != self._session_id:
+            self._turn_to(session)
+        self._session_id = session.id if session else None
         quiet = type(entry.event) in _QUIET
         if not (quiet and self._after_quiet):
             self._screen.write("")
@@ -125,6 +139,12 @@ class Trail:
             heading(self._screen, session, f"begun {local_time(session.created_at)}", zone_note())
         else:
             self._screen.line(("Calls outside a session", "strong"), (f" · {zone_note()}", "quiet"))
+
+    def _turn_to(self, session: Session) -> None:
+        self._after_quiet = False
+        self._screen.write("")
+        branch = session.project.get("branch") if session.project else None
+        heading(self._screen, session, *([f"on {short(branch)}"] if branch else []))
 
     def _quiet_entry(self, entry: Entry) -> None:
         parts = [f"#{entry.seq}", _stamp(entry), _QUIET[type(entry.event)]]
@@ -167,7 +187,7 @@ class Trail:
             self._analysis(event.analysis)
 
     def _labels(self, step: Step) -> None:
-        labels = []
+        labels = ["pinned"] if step.pinned else []
         if step.number:
             labels.append(f"thought {step.number}" + (f" of {step.total}" if step.total else ""))
         if step.stage:
@@ -240,8 +260,12 @@ class Trail:
             self._fact("warning", warning, "caution")
 
     def _reference(self, history: History, verb: Span, step_id: str, remark: str = "") -> None:
-        target = history.by_id.get(step_id)
-        text = short(target.text) if target else "(lost in a repair)"
+        if target := history.by_id.get(step_id):
+            text = short(target.text)
+        elif ":" in step_id:
+            text = short(self._foreign_text(step_id) or "(not in this store)")
+        else:
+            text = "(lost in a repair)"
         spans: list[Span] = [verb, (f" {step_id}", "strong"), (remark, verb[1])]
         self._screen.line(*spans, (f"  {text}", "quiet"), lead=_INDENT, cut=True)
 
@@ -254,7 +278,8 @@ def _stamp(entry: Entry) -> str:
     client = f"{short(entry.client, 40)} · " if entry.client else ""
     author = entry.author or {"role": "agent"}
     if author["role"] == "person":
-        client = f"{short(author.get('name', 'a person'), 40)} · "
+        is_signed = any(step.person for step in events.steps_in(entry.event))
+        client = "" if is_signed else f"{by_person(author).removeprefix('by ')} · "
     elif "id" in author:  # the end of an id is what tells a sub-agent from its parent
         caller = author["id"] if len(author["id"]) <= 12 else f"…{author['id'][-8:]}"
         client += f"caller {caller} · "

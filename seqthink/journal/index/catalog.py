@@ -42,6 +42,7 @@ CREATE TABLE IF NOT EXISTS sessions (
     id TEXT PRIMARY KEY, title TEXT, status TEXT, version INTEGER, created_at TEXT,
     written_at TEXT, step_count INTEGER, project TEXT, branch TEXT, damaged INTEGER,
     folded_title TEXT, opened_by TEXT, stands_at INTEGER, completed INTEGER,
+    names_open_work INTEGER,
     ordered_at TEXT, size INTEGER, modified INTEGER, generation INTEGER
 );
 CREATE INDEX IF NOT EXISTS sessions_by_time ON sessions (ordered_at, id);
@@ -90,7 +91,7 @@ class _Facts(NamedTuple):
 class Catalog:
     def __init__(self, logs: SessionLogs, project: Project | None) -> None:
         self._logs, self._store, self._project = logs, logs.store, project
-        self._database = Database(self._store, "catalog-2", _SCHEMA)
+        self._database = Database(self._store, "catalog-3", _SCHEMA)
         self._checksums = checksums.Checksums()
         self._generation = 0
         self._folder: Stat | None = None
@@ -121,15 +122,22 @@ class Catalog:
         return None if all_projects else projects.ids_of(db, self._project)
 
     def select(
-        self, where: str, values: Iterable[object], limit: int, *, all_projects: bool = False
+        self,
+        where: str,
+        values: Iterable[object],
+        limit: int,
+        *,
+        all_projects: bool = False,
+        first_by: str = "",
     ) -> list[SessionSummary]:
-        """Sessions that match, the most recently written first."""
+        """Sessions that match, in the order `first_by`, and then the latest written first."""
+        order = ", ".join(filter(None, [first_by, LATEST_FIRST]))
 
         def question(db: sqlite3.Connection) -> list[SessionSummary]:
             here = projects.membership("id", self.project_ids(db, all_projects))
             rows = db.execute(
                 f"SELECT {', '.join(SessionSummary._fields)} FROM sessions WHERE {where} "
-                f"AND {here} ORDER BY {LATEST_FIRST} LIMIT ?",
+                f"AND {here} ORDER BY {order} LIMIT ?",
                 (*values, limit),
             )
             return [s._replace(damaged=bool(s.damaged)) for s in map(SessionSummary._make, rows)]
@@ -266,12 +274,13 @@ def _facts(replayed: ReplayedLog) -> _Facts:
         damaged=bool(log.damage),
         ordered_at=session.ordered_at,
     )
-    last = session.history.last_agent_step
+    last, outcome = session.history.last_agent_step, session.completion or {}
     columns = {
         "folded_title": session.title.casefold(),
         "opened_by": session.opened_by,
         "stands_at": last.number if last and last.more else None,
         "completed": session.is_completed_chain,
+        "names_open_work": bool(outcome.get("next_actions") or outcome.get("open_questions")),
     }
     recent = islice(reversed(session.requests.values()), _REQUESTS_KEPT)
     requests = [(write.digest, write.caller_id) for write in recent]

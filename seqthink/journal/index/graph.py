@@ -28,6 +28,8 @@ CREATE TABLE IF NOT EXISTS steps (
     doubted INTEGER, record BLOB
 );
 CREATE INDEX IF NOT EXISTS pinned_steps ON steps (at) WHERE pinned;
+CREATE INDEX IF NOT EXISTS work_steps ON steps (session, step, at, kind)
+    WHERE kind IN ('next_action', 'question');
 CREATE INDEX IF NOT EXISTS doubted_steps ON steps (session) WHERE doubted;
 CREATE TABLE IF NOT EXISTS links (
     source TEXT, name TEXT, target TEXT, crosses INTEGER, PRIMARY KEY (source, name, target)

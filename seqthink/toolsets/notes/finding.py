@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
-from seqthink.domain.steps import Kind
+from seqthink.domain.steps import Author, Kind
 from seqthink.journal import Hit, SessionSummary
 from seqthink.toolkit.arguments import Arguments, Id, Mark
 from seqthink.toolkit.context import Context
@@ -59,6 +59,7 @@ class Found(TypedDict):
     title: str
     recheck: NotRequired[list[str]]
     matched: NotRequired[str]
+    author: NotRequired[Author]
     similarity: NotRequired[float]
 
 
@@ -96,6 +97,8 @@ def found(hit: Hit) -> Found:
         row["recheck"] = list(hit.recheck)
     if hit.matched:
         row["matched"] = hit.matched
+    if hit.author:
+        row["author"] = hit.author
     return row
 
 

@@ -1,0 +1,95 @@
+"""`seqthink close` and `seqthink reopen`."""
+
+from datetime import timedelta
+
+import click
+
+from seqthink.cli.display.phrases import short
+from seqthink.cli.display.screen import Screen
+from seqthink.cli.moments import read_duration
+from seqthink.cli.options import (
+    by_person,
+    json_option,
+    print_json,
+    session_argument,
+    warn,
+    with_journal,
+)
+from seqthink.journal import Journal
+from seqthink.views.text import counted
+
+
+@click.command("close")
+@session_argument
+@click.option("--outcome", metavar="TEXT", default="", help="What came of it.")
+@click.option(
+    "--older-than",
+    "idle",
+    metavar="AGE",
+    callback=read_duration,
+    help="Close all of this project's sessions with no write for that long: 12h, 7d, 2w.",
+)
+@json_option
+@with_journal
+def close_command(
+    journal: Journal, session: str | None, outcome: str, idle: timedelta | None, as_json: bool
+) -> None:
+    """Finalize a session, or all that are idle.
+
+    By default it is the one that is open on this git branch. Its decisions, dead ends and open
+    actions stay known to the project. `seqthink reopen` takes it back.
+
+    \b
+    Examples:
+      seqthink close --outcome "Merged: offsets are 64 bits now."
+      seqthink close --older-than 7d
+    """
+    if session is not None and idle is not None:
+        raise click.UsageError("Give a session or --older-than, not both.")
+    call = by_person(journal, "close")
+    if idle is None:
+        session_id = None if session is None else journal.sessions.resolve(session)
+        receipts = [journal.close_session(session_id, outcome=outcome, call=call)]
+    else:
+        receipts = journal.close_idle_sessions(idle, outcome=outcome, call=call)
+    if as_json:
+        closed = [{"session_id": r.session_id, "warnings": r.warnings} for r in receipts]
+        print_json({"closed": closed})
+        return
+    with Screen() as screen:
+        for receipt in receipts:
+            screen.line(f"Closed {_named(journal, receipt.session_id)}.", hang="  ")
+        if not receipts:
+            screen.line("No open session of this project has been idle for that long.")
+    if idle is None:
+        warn(receipts[0].warnings)
+    elif count := sum(bool(receipt.warnings) for receipt in receipts):
+        warn([f"{counted(count, 'session')} left work open. `seqthink status` lists it."])
+
+
+@click.command("reopen")
+@click.argument("session")
+@json_option
+@with_journal
+def reopen_command(journal: Journal, session: str, as_json: bool) -> None:
+    """Open a finalized session again.
+
+    It takes steps again, on the git branch where it was. Its outcome stays only in the trail.
+
+    \b
+    Example:
+      seqthink reopen k7f3q9xw2m
+    """
+    session_id = journal.sessions.resolve(session)
+    reopened = journal.reopen_session(session_id, call=by_person(journal, "reopen"))
+    if as_json:
+        print_json({"session_id": session_id, "reopened": reopened})
+        return
+    with Screen() as screen:
+        done = "Reopened" if reopened else "Already open:"
+        screen.line(f"{done} {_named(journal, session_id)}.", hang="  ")
+
+
+def _named(journal: Journal, session_id: str) -> str:
+    summary = journal.sessions.summary(session_id)
+    return f"{session_id} “{short(summary.title)}”" if summary else session_id

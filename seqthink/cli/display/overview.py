@@ -1,0 +1,83 @@
+"""A project's status, drawn for a terminal."""
+
+from collections.abc import Sequence
+
+from seqthink.cli.display.phrases import short, signature
+from seqthink.cli.display.screen import Screen, Span
+from seqthink.clock import now
+from seqthink.views.brief_lines import by_person
+from seqthink.views.overview import ProjectStatus, SessionWork, StepItem
+from seqthink.views.text import ago, counted
+
+_ITEMS_SHOWN, _TEXT_CHARS = 5, 200
+_INDENT = "    "
+
+
+def show_status(screen: Screen, status: ProjectStatus) -> None:
+    branch = f" on {short(status['branch'])}" if status["branch"] else ""
+    screen.line((status["project"] or "Outside any project", "strong"), (branch, "quiet"))
+    if status["pinned"]:
+        _heading(screen, "Pinned")
+        for item in status["pinned"]:
+            _show_item(screen, item, lead="  ")
+
+    _heading(
+        screen,
+        counted(status["open_count"], "open session") if status["open"] else "No open session",
+    )
+    for work in status["open"]:
+        _show_session(screen, work, "written")
+        _show_items(screen, work, "recheck", work["rechecks"])
+        for noun, items in (("next action", work["next_actions"]), ("question", work["questions"])):
+            _show_items(screen, work, noun, [i for i in items if "recheck" not in i])
+    if more := status["open_count"] - len(status["open"]):
+        advice = "--limit shows them, and `seqthink close --older-than 7d` closes the idle ones."
+        screen.line((f"… and {more:,} more. {advice}", "quiet"), lead="  ")
+
+    if status["left_open"]:
+        _heading(screen, "Left open by finalized sessions")
+    for work in status["left_open"]:
+        _show_session(screen, work, "finalized")
+        _show_items(screen, work, "next action", work["next_actions"])
+        _show_items(screen, work, "question", work["questions"])
+    if status["more_left_open"]:
+        screen.line(("… and older ones. --limit shows them.", "quiet"), lead="  ")
+
+
+def _heading(screen: Screen, title: str) -> None:
+    screen.line()
+    screen.line((title, "strong"))
+
+
+def _show_session(screen: Screen, work: SessionWork, last_write: str) -> None:
+    title: Span = (short(work["title"], 500), "strong")
+    screen.line((work["session_id"], "name"), "  ", title, lead="  ", hang=_INDENT)
+    author = work["author"]
+    agent = f"by {short(work['client'], 40)}" if work["client"] else "by an agent"
+    facts = [
+        work["branch"] and f"on {short(work['branch'], 60)}",
+        by_person(author) if author and author["role"] == "person" else agent,
+        counted(work["step_count"], "step"),
+        work["written_at"] and f"{last_write} {ago(work['written_at'], now())}",
+        "a completed chain" if work["completed"] else "",
+    ]
+    screen.line((" · ".join(filter(None, facts)), "quiet"), lead=_INDENT)
+    if "problem" in work:
+        screen.line((work["problem"], "alarm"), lead=_INDENT)
+
+
+def _show_items(screen: Screen, work: SessionWork, noun: str, items: Sequence[StepItem]) -> None:
+    for item in items[-_ITEMS_SHOWN:]:
+        _show_item(screen, item, lead=_INDENT)
+    if (more := len(items) - _ITEMS_SHOWN) > 0:
+        rest = f"… and {counted(more, f'earlier {noun}')}: seqthink resume {work['session_id']}"
+        screen.line((rest, "quiet"), lead=_INDENT)
+
+
+def _show_item(screen: Screen, item: StepItem, lead: str) -> None:
+    name: Span = (item["id"], "strong") if item["id"] else ("outcome's", "quiet")
+    spans: list[str | Span] = [name, (f" {item['kind'].replace('_', ' ')}", "name")]
+    spans += signature(item.get("author"))
+    if "recheck" in item:
+        spans.append((f" [recheck: {'; '.join(item['recheck'])}]", "caution"))
+    screen.line(*spans, f"  {short(item['text'], _TEXT_CHARS)}", lead=lead, hang=lead + "  ")

@@ -1,0 +1,118 @@
+"""How a running agent learns that a person has added a step.
+
+Each such step leaves an empty file under cache/notices/, named after its time and its reference.
+So a server finds out with one look at a folder, and needs the index only when there is news.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from seqthink.clock import now
+from seqthink.domain.callers import Caller
+from seqthink.domain.errors import JournalError
+from seqthink.domain.references import qualified, session_of
+from seqthink.domain.steps import Step
+from seqthink.journal.lookup import StoreLookup
+from seqthink.journal.neighbours import Neighbours
+from seqthink.journal.session_logs import GLANCE_SECONDS
+from seqthink.storage.store import Store
+from seqthink.views.news import news_lines
+
+_KEPT = timedelta(days=7)
+_DIGITS = 20  # from the year to the microsecond
+
+
+class _Notice(NamedTuple):
+    stamp: str
+    session_id: str
+    step_id: str
+
+
+class News(NamedTuple):
+    lines: Sequence[str] = ()
+    heard_until: str = ""  # for the caller to keep, if there were notices
+
+
+class Notices:
+    def __init__(self, store: Store, neighbours: Neighbours, lookup: StoreLookup) -> None:
+        self._store, self._neighbours, self._lookup = store, neighbours, lookup
+        self._folder = store.path("cache", "notices")
+
+    def post(self, session_id: str, step_id: str) -> None:
+        """The step is already in its log, so a failure here must not fail the write."""
+        at, disk = now(), self._store.disk
+        expired = _stamp((datetime.fromisoformat(at) - _KEPT).isoformat("T", "microseconds"))
+        with suppress(OSError):
+            disk.make_folder(self._folder)
+            name = f"{_stamp(at)}.{session_id}.{step_id}"
+            disk.open(self._store.path("cache", "notices", name), write=True).close()
+            for old in disk.names(self._folder):
+                if old < expired:
+                    disk.remove(self._store.path("cache", "notices", old))
+
+    def news_for(self, caller: Caller, missed: Sequence[Step] = ()) -> News:
+        """What people did that bears on this caller's work, since it was last told.
+
+        `missed` are steps from before its connection, which are told whatever the notices say.
+        """
+        steps, heard_until = {step.id: step for step in missed}, ""
+        for notice in self._unheard(caller):
+            try:
+                steps |= {step.id: step for step in self._if_relevant(notice, caller)}
+            except JournalError as error:
+                if error.code == "STORAGE_BUSY":  # the next call tries again
+                    break
+            heard_until = notice.stamp
+        if not steps:
+            return News((), heard_until)
+        return News(news_lines([*steps.values()], self._rechecks(caller, steps)), heard_until)
+
+    def _unheard(self, caller: Caller) -> list[_Notice]:
+        names: list[str] = []
+        with suppress(OSError):
+            names = self._store.disk.names(self._folder)
+        if not names:
+            return []
+        since = caller.heard_until or _stamp(caller.connected_at)
+        parts = (name.split(".") for name in names if name[:_DIGITS] > since)
+        return sorted(_Notice(*each) for each in parts if len(each) == 3 and each[0].isdecimal())
+
+    def _if_relevant(self, notice: _Notice, caller: Caller) -> Iterator[Step]:
+        with self._neighbours.reading(notice.session_id, GLANCE_SECONDS) as session:
+            step = session.history.by_id.get(notice.step_id)
+            if not (step and step.person and session.history.is_live(step.id)):
+                return
+            step, projects = qualified(step, session.id), dict(session.projects)
+            branch = session.project.get("branch") if session.project else None
+            is_another_agents = session.is_open and bool(caller.used)
+        touched = {notice.session_id, *(session_of(target) for _, target in step.links())}
+        is_for_this_branch = branch == self._lookup.branch() and not is_another_agents
+        if not touched.isdisjoint(caller.used) or (
+            (step.pinned or is_for_this_branch) and self._lookup.here.has(projects)
+        ):
+            yield step
+
+    def _rechecks(self, caller: Caller, steps: dict[str, Step]) -> list[str]:
+        """The steps of the caller's session that rest on one which these steps made fall."""
+        if caller.current is None or not any(step.links() for step in steps.values()):
+            return []
+        with (
+            suppress(JournalError),
+            self._neighbours.reading(caller.current, GLANCE_SECONDS) as own,
+        ):
+            history = own.history
+            by = {step_id.removeprefix(f"{own.id}:") for step_id in steps}
+            return [
+                step_id
+                for step_id in history.needs_recheck
+                if any(history.status(cause).by in by for cause in history.rechecks.causes(step_id))
+            ]
+        return []
+
+
+def _stamp(at: str) -> str:
+    """A time as digits, which sort like the time and suit any file system."""
+    return re.sub(r"\D", "", at)[:_DIGITS]

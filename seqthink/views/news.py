@@ -1,0 +1,28 @@
+"""What an agent is told, unasked, about the steps that people have added meanwhile."""
+
+from collections.abc import Sequence
+
+from seqthink.domain.steps import Step
+from seqthink.views.brief_lines import few
+from seqthink.views.redaction import redact
+from seqthink.views.text import counted, one_line
+
+_STEPS, _TEXT_CHARS = 3, 300
+
+
+def news_lines(steps: Sequence[Step], rechecks: Sequence[str]) -> list[str]:
+    """`steps` has the oldest first. Only the latest few are quoted."""
+    lines = list(map(_line, steps[-_STEPS:]))
+    if earlier := [step.id for step in steps[:-_STEPS]]:
+        count = counted(len(earlier), "step")
+        lines.insert(0, f"People also added {count}. read_session gives {few(earlier)}.")
+    return lines + [f"Because of that, recheck {few(rechecks, 10)}."] * bool(rechecks)
+
+
+def _line(step: Step) -> str:
+    name = one_line(step.author.get("name", ""), 40) if step.author else ""
+    kind = ("pinned " if step.pinned else "") + step.kind.replace("_", " ")
+    links = few([f"{link.replace('_', ' ')} {target}" for link, target in step.links()])
+    what = f"{step.id} ({kind}{'; ' if links else ''}{links})"
+    who = f"{name}, a person," if name else "A person"
+    return f"{who} added {what}: {one_line(redact(step.text)[0], _TEXT_CHARS)}"

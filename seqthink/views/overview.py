@@ -1,0 +1,84 @@
+"""What `status` says about a step, a session and a project."""
+
+from collections.abc import Iterable
+
+from typing_extensions import NotRequired, TypedDict
+
+from seqthink.domain.history import History
+from seqthink.domain.session import Session
+from seqthink.domain.steps import Author, Kind, Step
+from seqthink.views.status import recheck_reasons
+
+SESSIONS_SHOWN = 10
+
+
+class StepItem(TypedDict):
+    id: str | None  # None for an item of an outcome, which is no step
+    kind: Kind
+    text: str
+    author: NotRequired[Author]  # if that is a person
+    recheck: NotRequired[list[str]]
+
+
+class SessionWork(TypedDict):
+    session_id: str
+    title: str
+    branch: str | None
+    author: Author | None  # who began it
+    client: str | None
+    created_at: str
+    written_at: str
+    step_count: int
+    completed: bool  # it is a chain of thoughts that has reached its end
+    next_actions: list[StepItem]
+    questions: list[StepItem]
+    rechecks: list[StepItem]
+    problem: NotRequired[str]  # why its log could not be read to its end
+
+
+class ProjectStatus(TypedDict):
+    project: str | None
+    branch: str | None
+    pinned: list[StepItem]
+    open: list[SessionWork]
+    open_count: int
+    left_open: list[SessionWork]
+    more_left_open: bool
+
+
+def step_item(step: Step, history: History) -> StepItem:
+    item: StepItem = {"id": step.id, "kind": step.kind, "text": step.text}
+    if step.person:
+        item["author"] = step.person
+    if history.is_flagged(step.id):
+        item["recheck"] = recheck_reasons(history, step.id)
+    return item
+
+
+def session_work(session: Session) -> SessionWork:
+    history, completion = session.history, session.completion or {}
+
+    def items(kind: Kind, of_outcome: Iterable[str]) -> list[StepItem]:
+        steps = history.live[kind].values()
+        said = {step.text for step in steps}
+        found = [step_item(step, history) for step in steps]
+        return found + [StepItem(id=None, kind=kind, text=t) for t in of_outcome if t not in said]
+
+    flagged = sorted(history.needs_recheck.values(), key=lambda step: step.ordinal)
+    work: SessionWork = {
+        "session_id": session.id,
+        "title": session.title,
+        "branch": session.project.get("branch") if session.project else None,
+        "author": session.author,
+        "client": session.client,
+        "created_at": session.created_at,
+        "written_at": session.written_at,
+        "step_count": len(history.steps),
+        "completed": session.is_completed_chain,
+        "next_actions": items("next_action", completion.get("next_actions", ())),
+        "questions": items("question", completion.get("open_questions", ())),
+        "rechecks": [step_item(step, history) for step in flagged],
+    }
+    if session.damage:
+        work["problem"] = str(session.damage)
+    return work

@@ -1,0 +1,84 @@
+"""A running agent learns of a person's step in its next result."""
+
+import shutil
+
+import pytest
+
+from seqthink import Journal
+from seqthink.toolkit.context import Connection
+from tests.support import Tools
+from tests.workspace.clones import git
+
+
+def told(agent):
+    return agent.list_sessions().get("warnings", [])
+
+
+def test_the_next_result_says_it_once_with_what_to_recheck(working, tools, journal):
+    journal.note("Three fail.", kind="evidence", refutes="s1")
+    assert tools.add_step(content="Pushing.")["warnings"] == [
+        f"Reviewer, a person, added {working}:s4 (evidence; refutes {working}:s1): Three fail.",
+        "Because of that, recheck s2.",
+    ]
+    assert told(tools) == []
+    assert "warnings" not in tools.add_step(content="Pushed.")
+
+
+def test_each_caller_is_told_even_if_this_is_its_first_call(working, tools, journal):
+    journal.note("Keep the format.", pinned=True)
+    for agent in (tools, tools.by(conversationId="a"), tools.by(conversationId="b")):
+        assert "(pinned note): Keep the format." in told(agent)[0]
+        assert told(agent) == []
+
+
+@pytest.mark.parametrize("remembers", [True, False])
+def test_a_later_connection_is_told_when_it_writes_there(working, journal, remembers):
+    journal.note("Mind the cache.")
+    later = Tools(journal, Connection(remembers=remembers))
+    assert told(later) == []
+    assert "Mind the cache." in later.add_step(session_id=working, content="On.")["warnings"][0]
+    assert "warnings" not in later.add_step(session_id=working, content="On.")
+
+
+def test_what_the_brief_showed_is_not_told_again(working, journal):
+    journal.note("Mind the cache.")
+    later = Tools(journal)
+    assert "Mind the cache." in later.resume()["brief"]
+    assert "warnings" not in later.add_step(content="On.")
+
+
+def test_only_what_bears_on_the_callers_work_is_told(working, tools, journal, project, tmp_path):
+    other = journal.create_session("Other work")
+    journal.note("For the other agent.", session_id=other)
+    (tmp_path / "elsewhere").mkdir()
+    with Journal(journal.folder.root, project=tmp_path / "elsewhere") as elsewhere:
+        elsewhere.note("For another project.", pinned=True)
+    git(project, "checkout", "-qb", "review")
+    journal.note("For another branch.")
+    journal.note("Wrong.", refutes=f"{working}:s1")
+    git(project, "checkout", "-q", "main")
+    first, second = told(tools)
+    assert first.endswith(f"refutes {working}:s1): Wrong.")
+    assert second == "Because of that, recheck s2."
+
+
+def test_it_is_brief_and_redacted_and_leaves_out_what_was_taken_back(working, tools, journal):
+    journal.note("A slip.")
+    journal.note("Never mind.", retracts="s4")
+    for _ in range(3):
+        journal.note(f"Use ghp_{'a1B2' * 9}\n" + "long " * 500)
+    lines = told(tools)
+    assert lines[0].endswith(f"1 step. read_session gives {working}:s5.")
+    assert len(lines) == 4
+    assert all(len(line) < 360 and "a1B2" not in line and "\n" not in line for line in lines)
+
+
+def test_a_lost_cache_or_session_fails_no_call(working, tools, journal, store):
+    other = journal.create_session("Other work")
+    journal.note("Gone.", session_id=other, pinned=True)
+    journal.delete_session(other)
+    (store / "cache" / "notices" / ".DS_Store").touch()
+    assert told(tools) == []
+    shutil.rmtree(store / "cache" / "notices")
+    journal.note("Again.")
+    assert "Again." in told(tools)[0]
