@@ -1,7 +1,6 @@
 """Each stated limit refuses by name, in a real server whose memory is capped."""
 
 import json
-import resource
 import sys
 
 import pytest
@@ -14,6 +13,8 @@ CAP = 250 * 1024 * 1024  # less than the largest file that may be imported
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_DATA")
 def test_each_limit_refuses_under_a_cap_on_memory(store):
+    import resource
+
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
 

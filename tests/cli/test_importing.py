@@ -1,12 +1,12 @@
 import contextlib
 import json
 import os
-import pty
 import select
 
 from seqthink.cli import cli
 from seqthink.journal.installing import Installer
 from tests.fixtures.old_stores import HERE
+from tests.platforms import needs_pty
 from tests.support import command
 
 ARCHIVE = HERE / "0.7.0" / "archive.json"
@@ -55,8 +55,9 @@ def test_a_title_cannot_steer_the_terminal(store, project):
     assert command("migrate", "a.json", store=store).stdout.splitlines()[0].isprintable()
 
 
+@needs_pty
 def test_a_terminal_sees_progress(store, monkeypatch):
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     shown = []
 
     def wait_for_the_screen(*arguments):

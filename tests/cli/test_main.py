@@ -6,6 +6,7 @@ import pytest
 
 from seqthink import __version__
 from seqthink.cli import cli
+from tests.platforms import needs_pty
 from tests.support import SEQTHINK, command
 
 
@@ -21,6 +22,7 @@ def test_the_demo_shows_a_refutation_a_recheck_a_recovery_and_a_resume(scratch_h
     assert not list(scratch_home.iterdir())
 
 
+@needs_pty
 def test_at_a_terminal_no_command_prints_help():
     ours, theirs = os.openpty()
     printed = subprocess.check_output(SEQTHINK, stdin=theirs, text=True)

@@ -5,7 +5,6 @@ Usage: launcher.py ORDER_FILE [seqthink's arguments]
 
 import errno
 import os
-import resource
 import signal
 import sys
 from pathlib import Path
@@ -21,7 +20,7 @@ def main():
     orders = {}  # by descriptor
 
     def die():
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
     def faulty_write(descriptor, data):
         if bytes(data[:7]) == b'{"seq":' and order_file.exists():
@@ -43,7 +42,10 @@ def main():
             die()
 
     os.write, os.fsync = faulty_write, faulty_fsync
-    resource.setrlimit(resource.RLIMIT_FSIZE, (FILE_BYTES, FILE_BYTES))
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (FILE_BYTES, FILE_BYTES))
     seqthink()
 
 

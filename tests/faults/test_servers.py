@@ -8,6 +8,7 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 from tests.faults import launcher
+from tests.platforms import needs_rlimit
 from tests.storage.logs import events_of, get, lines_of, put, quarantined, reopened, texts
 from tests.support import sdk_client
 
@@ -118,13 +119,22 @@ async def test_cut_logs_are_appended_to_and_damaged_ones_are_never_served(journa
     assert len(quarantined(journal._store)) == len(cuts) - 2
 
 
-async def test_a_failed_write_and_a_failed_fsync_are_never_acknowledged(journal, store, order):
+@needs_rlimit
+async def test_a_failed_write_is_never_acknowledged(journal, store, order):
     put(journal._store, ID, lines_of(ID, 1))
     async with faulty_client(store, order) as client:
         too_long = "x" * launcher.FILE_BYTES
         refusal = await error(client, "add_step", session_id=ID, content=too_long)
         assert refusal.startswith("STORAGE_ERROR") and "File too large" in refusal
+        assert (await ok(client, "add_step", session_id=ID, content="once"))["step_id"] == "s2"
+    assert texts(journal, ID) == ["note 1", "once"]
+    types = [event["type"] for event in events_of(journal._store, ID)]
+    assert types == ["steps_added", "refused", "steps_added"]
 
+
+async def test_a_failed_fsync_is_never_acknowledged(journal, store, order):
+    put(journal._store, ID, lines_of(ID, 1))
+    async with faulty_client(store, order) as client:
         order.write_text("fail the fsync")
         write = {"session_id": ID, "content": "once", "request_id": "r"}
         refusal = await error(client, "add_step", **write)
@@ -133,4 +143,4 @@ async def test_a_failed_write_and_a_failed_fsync_are_never_acknowledged(journal,
         assert (await ok(client, "add_step", **write))["step_id"] == "s2"
     assert texts(journal, ID) == ["note 1", "once"]
     types = [event["type"] for event in events_of(journal._store, ID)]
-    assert types == ["steps_added", "refused", "refused", "read", "steps_added"]
+    assert types == ["steps_added", "refused", "read", "steps_added"]

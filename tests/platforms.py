@@ -1,0 +1,19 @@
+"""Why a test cannot run on Windows or under Wine. Each mark names one thing that is missing."""
+
+import sys
+
+import pytest
+
+WINDOWS = sys.platform == "win32"
+
+
+def not_on_windows(reason):
+    return pytest.mark.skipif(WINDOWS, reason=reason)
+
+
+needs_modes = not_on_windows("Windows has no permission bits")
+needs_fifo = not_on_windows("Windows has no named pipes among its files")
+needs_pty = not_on_windows("Windows has no pseudo-terminal files")
+needs_rlimit = not_on_windows("Windows has no setrlimit")
+needs_sigterm = not_on_windows("Windows has no SIGTERM that a process can handle")
+needs_symlinks = not_on_windows("Wine makes no symbolic links, and Windows needs a privilege")
