@@ -67,6 +67,11 @@ def opening(path: str) -> bytes:
     return next(text_pieces(path, bounded=False), b"")
 
 
+def parse_json_file(content: bytes) -> Any:
+    """For a file that was written as UTF-8. An editor may have added a byte order mark since."""
+    return parse_json(content.removeprefix(codecs.BOM_UTF8))
+
+
 def parse_json(data: bytes) -> Any:
     try:
         return loads(data)

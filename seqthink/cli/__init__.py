@@ -39,6 +39,7 @@ _COMMANDS = {
         "delete": "delete",
     },
     "Share and bring in": {
+        "share": "share",
         "export": "export",
         "import": "importing",
         "migrate": "importing",

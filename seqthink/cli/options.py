@@ -1,14 +1,16 @@
 """Options and output that the commands share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Any
 
 import click
 import orjson
 
-from seqthink.cli.display.inert import inert, inert_json
+from seqthink.domain.errors import JournalError
 from seqthink.journal import Call, Journal
+from seqthink.views.inert import inert, inert_json
 
 store_option = click.option(
     "--store",
@@ -18,21 +20,36 @@ store_option = click.option(
 project_option = click.option(
     "--project", metavar="DIR", help="The project. Default: $CLAUDE_PROJECT_DIR, or this folder."
 )
+shared_option = click.option(
+    "--no-shared", is_flag=True, help="Ignore the sessions in the work tree's .seqthink/shared/."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 session_argument = click.argument("session", required=False)
 
 
 def with_journal(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command `--store` and `--project`, and their journal as its first argument."""
+    """Give a command the options that choose a journal, and that as its first argument."""
 
     @store_option
     @project_option
+    @shared_option
     @wraps(command)
-    def run(store: str | None, project: str | None, **arguments: Any) -> None:
-        with Journal(store, project=project) as journal:
+    def run(store: str | None, project: str | None, no_shared: bool, **arguments: Any) -> None:
+        with opened_journal(store, project, no_shared) as journal:
             command(journal, **arguments)
 
     return run
+
+
+@contextmanager
+def opened_journal(store: str | None, project: str | None, no_shared: bool) -> Iterator[Journal]:
+    """At the end it names any bad shared file, which may be why the command found too little."""
+    with Journal(store, project=project, shared=not no_shared) as journal:
+        try:
+            yield journal
+        finally:
+            with suppress(JournalError):
+                warn(journal.sharing.warnings())
 
 
 def by_person(journal: Journal, command: str) -> Call:

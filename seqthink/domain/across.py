@@ -6,12 +6,12 @@ applies the same rules to them.
 """
 
 import heapq
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Protocol
 
 from seqthink.domain.history import History
-from seqthink.domain.references import reference, seen_from, session_of
+from seqthink.domain.references import NOWHERE, Viewpoint, session_of
 from seqthink.domain.steps import SELF_STANDING_KINDS, Step
 
 # A step that abandons or rewinds a branch closes steps without naming them. The graph has it as
@@ -34,17 +34,34 @@ def branch_id(session_id: str, name: str) -> str:
     return f"{session_id}:#{name}"
 
 
-def links_in_graph(session_id: str, step: Step) -> list[tuple[str, str]]:
-    links = [(name, reference(session_id, target)) for name, target in step.links()]
-    if step.abandons:
-        links.append((CLOSES_BRANCH, branch_id(session_id, step.abandons)))
-    if step.rewinds:
-        links.append((CLOSES_BRANCH, branch_id(session_id, step.branch)))
-    return links
+def links_in_graph(step: Step) -> list[tuple[str, str]]:
+    """For a qualified step. Closing a branch also closes the part of it that was inherited."""
+    branches = filter(None, [step.abandons, step.branch if step.rewinds else None])
+    homes = [step.home, *(step.continues or ())]
+    return step.links() + [(CLOSES_BRANCH, branch_id(home, b)) for b in branches for home in homes]
 
 
-def with_context(graph: Graph, ids: Iterable[str], but: str = "") -> list[Step]:
-    """These steps, and all that decide their statuses and rechecks, outside the session `but`."""
+def was_shared(reference: str, shared_through: Mapping[str, int]) -> bool:
+    """`shared_through` has a number for each session of this store. Any other was shared whole."""
+    home, _, step_id = reference.rpartition(":")
+    number = step_id.removeprefix("s")
+    return home not in shared_through or (
+        number.isdecimal() and int(number) <= shared_through[home]
+    )
+
+
+def confined(step: Step, shared_through: Mapping[str, int]) -> Step:
+    """A qualified step from the repository, without its links to steps that were never shared."""
+    limits = {home: last for home, last in shared_through.items() if home != step.home}
+    step = step.relinked(lambda _, target: target if was_shared(target, limits) else "")
+    homes = {
+        home: min(last, limits.get(home, last)) for home, last in (step.continues or {}).items()
+    }
+    return step._replace(continues=homes or None)
+
+
+def with_context(graph: Graph, ids: Iterable[str], but: Viewpoint = NOWHERE) -> list[Step]:
+    """These steps, and all that decide their statuses and rechecks, except those that `but` has."""
 
     def grounds(steps: list[Step]) -> set[str]:
         resting = (step for step in steps if step.kind not in SELF_STANDING_KINDS)
@@ -58,7 +75,7 @@ def with_context(graph: Graph, ids: Iterable[str], but: str = "") -> list[Step]:
     return _reach(graph, _reach(graph, _load(graph, ids, but), grounds, but), verdicts, but)
 
 
-def grounds_of(graph: Graph, ids: Iterable[str], but: str = "") -> set[str]:
+def grounds_of(graph: Graph, ids: Iterable[str], but: Viewpoint = NOWHERE) -> set[str]:
     """These steps, and every step that their links lead to, for showing why they are there."""
 
     def targets(steps: list[Step]) -> set[str]:
@@ -67,7 +84,7 @@ def grounds_of(graph: Graph, ids: Iterable[str], but: str = "") -> set[str]:
     return {step.id for step in _reach(graph, _load(graph, ids, but), targets, but)}
 
 
-def affected_by(graph: Graph, ids: Iterable[str], but: str = "") -> set[str]:
+def affected_by(graph: Graph, ids: Iterable[str], but: Viewpoint = NOWHERE) -> set[str]:
     """The steps whose recheck may change if these fall or are retracted, with these."""
 
     def judged(steps: list[Step]) -> set[str]:
@@ -87,13 +104,12 @@ def history_of(steps: Iterable[Step]) -> History:
 
 def laid_over(history: History, session_id: str, others: Iterable[Step]) -> History:
     """A new history with the session's own steps, and those of `others` that bear on them."""
-    foreign = [seen_from(session_id, step) for step in sorted(others, key=_order)]
+    view = Viewpoint(session_id, history.inherited)
+    foreign = [view.seen(step) for step in sorted(others, key=_order) if not view.has(step.id)]
     if not foreign:
         return history
     # `merge` keeps the order of a session's own steps, even where its clock was set back.
-    steps = heapq.merge(
-        history.steps, foreign, key=lambda step: (step.at, session_of(step.id) or session_id)
-    )
+    steps = heapq.merge(history.steps, foreign, key=lambda step: (step.at, step.home or session_id))
     return History(steps, history.renewals)
 
 
@@ -114,12 +130,12 @@ def _order(step: Step) -> tuple[str, str, int]:
     return step.at, session_of(step.id), step.ordinal
 
 
-def _load(graph: Graph, ids: Iterable[str], but: str) -> list[Step]:
-    return graph.steps({id_ for id_ in ids if session_of(id_) != but})
+def _load(graph: Graph, ids: Iterable[str], but: Viewpoint) -> list[Step]:
+    return graph.steps({id_ for id_ in ids if not but.has(id_)})
 
 
 def _reach(
-    graph: Graph, start: list[Step], onward: Callable[[list[Step]], set[str]], but: str
+    graph: Graph, start: list[Step], onward: Callable[[list[Step]], set[str]], but: Viewpoint
 ) -> list[Step]:
     found, latest = {step.id: step for step in start}, start
     while latest:

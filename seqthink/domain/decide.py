@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from seqthink.domain import limits
+from seqthink.domain.disputes import VERDICTS
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.events import (
     Analysis,
@@ -78,8 +79,10 @@ def add_steps(
         raise JournalError(
             "INVALID_INPUT", f"steps must hold 1 to {limits.BATCH_STEPS} steps, not {len(drafts)}."
         )
-    batch = _linked(session, history or session.history, drafts, strict)
-    return StepsAdded(session.version + 1, batch.steps), batch.warnings
+    history = history or session.history
+    batch = _linked(session, history, drafts, strict)
+    steps = [_as_a_side(step, session, history) if step.judges else step for step in batch.steps]
+    return StepsAdded(session.version + 1, steps), batch.warnings
 
 
 def replace_history(session: Session, drafts: Sequence[Step]) -> HistoryReplaced | None:
@@ -151,6 +154,12 @@ def _linked(session: Session, history: History, drafts: Sequence[Step], strict: 
         _check_draft(draft)
         batch.add(draft)
     return batch
+
+
+def _as_a_side(step: Step, session: Session, history: History) -> Step:
+    """Note on a verdict what its writer knew, which `disputes.py` cannot tell afterwards."""
+    settles = any(link in VERDICTS and target in history.disputes for link, target in step.links())
+    return step._replace(continues=session.continues or None, settles=settles)
 
 
 def _check_draft(draft: Step) -> None:

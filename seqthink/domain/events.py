@@ -21,6 +21,9 @@ class Header(TypedDict):
 
     id: str
     title: str
+    # Each session whose steps it inherited, with the number of the last one that it took.
+    continues: NotRequired[dict[str, int]]
+    shared_by: NotRequired[str]  # set if the log was rebuilt from shared files
 
 
 class ProjectMark(TypedDict):
@@ -128,6 +131,7 @@ class Refused(NamedTuple):
 
 class Exported(NamedTuple):
     step_count: int | None = None
+    shared_through: int | None = None  # the number of the last step that `share` wrote
 
 
 class Imported(NamedTuple):

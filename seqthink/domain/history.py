@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import dropwhile, takewhile
 from typing import Protocol, TypeVar, cast
 
+from seqthink.domain.disputes import Dispute, find_disputes
 from seqthink.domain.recheck import Rechecks
+from seqthink.domain.references import Viewpoint
 from seqthink.domain.statuses import LIVE, Branch, Status, Statuses, StepStatus
 from seqthink.domain.steps import Kind, Renewals, Step
 
@@ -28,6 +30,9 @@ class History:
         self.all_steps: list[Step] = []  # both of those, in order
         self.by_id: dict[str, Step] = {}
         self.renewals = renewals or {}
+        self.inherited: dict[str, str] = {}  # the id of each inherited step, and its home
+        # None while no step is a continuation's, and then what was found for that many steps.
+        self._disputes: tuple[int, dict[str, Dispute]] | None = None
         self._by_original_id: dict[str, Step] = {}
         self._projections: dict[type[Projection], tuple[Projection, int]] = {}
         # This is None after a change to the past, such as a retraction. It is rebuilt on its next
@@ -45,6 +50,10 @@ class History:
             self.steps.append(step)
             if step.original_id:
                 self._by_original_id[step.original_id.lower()] = step
+            if step.inherited_from:
+                self.inherited[step.id] = step.inherited_from
+        if step.continues:
+            self._disputes = 0, {}
         if step.retracts:
             self._statuses = None
         elif self._statuses:
@@ -72,8 +81,8 @@ class History:
         return [each for each in found if self.is_live(each.id)][::-1]
 
     @property
-    def outward(self) -> set[str]:
-        """The steps of other sessions that its own link to."""
+    def outward(self) -> dict[str, bool]:
+        """Other sessions' steps that its own link to, and whether only shared steps do."""
         return self.projection(_Outward).targets
 
     @property
@@ -108,6 +117,19 @@ class History:
     def rechecks(self) -> Rechecks:
         return self.updated_statuses().rechecks
 
+    @property
+    def disputes(self) -> dict[str, Dispute]:
+        """Closed steps that need a recheck, because two sides judged them differently."""
+        if self._disputes and self._disputes[0] != len(self.all_steps):
+            self._disputes = len(self.all_steps), find_disputes(self.all_steps, self.statuses)
+        return self._disputes[1] if self._disputes else {}
+
+    @property
+    def to_recheck(self) -> dict[str, Step]:
+        """Its own steps that need one: the live ones whose grounds fell, and the disputed."""
+        disputed = {id_: self.by_id[id_] for id_ in self.disputes if ":" not in id_}
+        return self.needs_recheck | disputed if disputed else self.needs_recheck
+
     def updated_statuses(self) -> Statuses:
         statuses = self.statuses
         statuses.update_rechecks()
@@ -141,8 +163,10 @@ class History:
         return self.flagged_since(before)
 
     def find(self, reference: str) -> Step | None:
-        """The step that `s12`, `12` or an imported id names."""
+        """The step that `s12`, `12`, an imported id or an inherited step's reference names."""
         name = reference.strip().lower()
+        if self.inherited:
+            name = Viewpoint("", self.inherited).plain(name)
         return self.by_id.get(name) or self.by_id.get(f"s{name}") or self._by_original_id.get(name)
 
     def status(self, step_id: str) -> StepStatus:
@@ -188,10 +212,12 @@ class History:
 
 class _Outward:
     def __init__(self) -> None:
-        self.targets: set[str] = set()
+        self.targets: dict[str, bool] = {}
 
     def add(self, step: Step) -> None:
-        self.targets.update(target for _, target in step.links() if ":" in target)
+        for _, target in step.links():
+            if ":" in target:
+                self.targets[target] = self.targets.get(target, True) and step.shared_by is not None
 
 
 def renewed(step: Step, renewals: Renewals) -> Step:

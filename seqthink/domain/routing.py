@@ -46,7 +46,7 @@ class Written(NamedTuple):
     place: Bookmark
     keyed: bool  # it had a request_id
     retried: bool
-    found_closed: Sequence[str]  # the sessions that refused it on the way
+    found_closed: Sequence[str]  # the sessions that refused it, or that it continued elsewhere
 
 
 def route(

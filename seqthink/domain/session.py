@@ -44,6 +44,9 @@ class Session:
     def __init__(self, header: Header, created_at: str = "", opened_by: str = "") -> None:
         self.id = header["id"]
         self.title = header["title"]
+        self.continues = header.get("continues", {})
+        self.shared_by = header.get("shared_by")
+        self.shared_through = 0  # files of the repository may close its steps up to this number
         self.created_at = self.written_at = self.ordered_at = created_at
         self.opened_by = opened_by  # the tool that wrote the first line
         self.author: Author | None = None  # of the first line
@@ -153,6 +156,8 @@ def _apply(session: Session, entry: Entry) -> None:
             session.used_by[caller_id] = ordered_at
         case events.Read("briefed"):
             session.briefed[caller_id or ""] = entry.at
+        case events.Exported() if event.shared_through:
+            session.shared_through = max(session.shared_through, event.shared_through)
         case events.SessionDeleted():
             session.deletion = entry
     if isinstance(event, events.Change):

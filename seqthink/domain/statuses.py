@@ -86,6 +86,8 @@ class Statuses:
             self._apply_links(step)
         self.as_watched[step.id] = branch.holding(step)[step.id] = step
         branch.steps.append(step)
+        if step.inherited_from:  # its home may go on, and close the branch there
+            self._branch_at_home(step).live[step.id] = step
         if step.position > branch.last_position:
             branch.last_position = step.position
 
@@ -113,6 +115,21 @@ class Statuses:
     def _branches_of(self, step: Step) -> dict[str, Branch]:
         return self._foreign_branches[session_of(step.id)] if step.is_foreign else self.branches
 
+    def _branch_at_home(self, step: Step) -> Branch:
+        branches = self._foreign_branches.setdefault(step.home, {})
+        return branches.setdefault(step.branch, Branch(step.branch))
+
+    def _live_on(self, name: str, by: Step) -> list[Step]:
+        """The live steps that the session of `by` has on that branch, inherited ones included."""
+        own = self._branches_of(by).get(name)
+        found = dict(own.live) if own else {}
+        for home, last in (by.continues or {}).items():
+            if theirs := (self._foreign_branches.get(home, {}) if home else self.branches).get(
+                name
+            ):
+                found |= {id_: step for id_, step in theirs.live.items() if step.ordinal <= last}
+        return list(found.values())
+
     def _apply_links(self, step: Step) -> None:
         for target in self._known(step.resolves) if step.resolves else ():
             self._retire(target, "resolved", step)
@@ -136,7 +153,7 @@ class Statuses:
         falls: list[tuple[Status, list[Step]]] = [
             ("refuted", self._known(step.refutes)),
             ("superseded", self._replaced_by(step)),
-            ("abandoned", self._abandoned_by(step) if step.abandons else []),
+            ("abandoned", self._abandoned_by(step, step.abandons) if step.abandons else []),
             ("retracted", self._known(step.retracts)),
         ]
         for status, targets in falls:
@@ -159,15 +176,22 @@ class Statuses:
     def _replaced_by(self, step: Step) -> list[Step]:
         replaced = self._known([step.supersedes])
         if replaced and step.rewinds:
-            replaced += self.live_after(replaced[0])
+            replaced += self._rewound(replaced[0], step)
         for target in replaced:
             self.superseded_by.setdefault(target.id, step.id)
         return replaced
 
-    def _abandoned_by(self, step: Step) -> list[Step]:
+    def _rewound(self, target: Step, by: Step) -> list[Step]:
+        if not (by.is_foreign or target.is_foreign):
+            return self.live_after(target)
+        reached = self._live_on(target.branch, by) if by.follows(target) else []
+        return [step for step in reached if step.ordinal > target.ordinal]
+
+    def _abandoned_by(self, step: Step, name: str) -> list[Step]:
         """The branch's live steps, except facts and what the abandoning step rests on."""
         fallen, kept = [], []
-        for target in self._close(step.abandons, "abandoned", step):
+        self._close(name, "abandoned", step)
+        for target in self._live_on(name, step):
             # An option is the very thing that is being abandoned, even if it is named as a ground.
             is_ground = target.id in step.based_on and target.kind != "option"
             if is_ground or target.kind in _OUTLIVE_THEIR_BRANCH:
@@ -179,13 +203,9 @@ class Statuses:
                 self.rechecks.excuse(target.id, [each.id for each in fallen])
         return fallen
 
-    def _close(self, name: str | None, status: BranchStatus, by: Step) -> list[Step]:
-        """Close a branch, and return its live steps."""
-        branch = self._branches_of(by).get(name or "")
-        if branch is None:
-            return []
-        branch.status, branch.closed_by = status, by.id
-        return list(branch.live.values())
+    def _close(self, name: str, status: BranchStatus, by: Step) -> None:
+        if branch := self._branches_of(by).get(name):
+            branch.status, branch.closed_by = status, by.id
 
     def _retire(self, target: Step, status: Status, by: Step) -> None:
         before = self.closed.get(target.id, LIVE).status
@@ -195,6 +215,8 @@ class Statuses:
         self._branches_of(target)[target.branch].holding(target).pop(target.id, None)
         if target.is_foreign:
             return
+        if target.inherited_from:
+            self._branch_at_home(target).live.pop(target.id, None)
         self.retired[status, target.kind] += 1
         if before == "live":
             del self.live[target.kind][target.id]

@@ -79,6 +79,7 @@ class Author(TypedDict):
     role: Literal["agent", "person"]
     id: NotRequired[str]  # the caller's, if its client or hook gave one
     name: NotRequired[str]  # a person's
+    shared_by: NotRequired[str]  # set if the step came from the repository; the name may be empty
 
 
 class Step(NamedTuple):
@@ -125,6 +126,11 @@ class Step(NamedTuple):
     pinned: bool = False  # it holds for the whole project
     author: Author | None = None  # given by the journal, unless it is an agent without an id
 
+    # Given by the journal, in a session that continues others.
+    inherited_from: str | None = None  # the session in which this step was written
+    continues: Mapping[str, int] | None = None  # as in `Header`, on a step that judges others
+    settles: bool = False  # it judges a step that two sides had judged differently
+
     @property
     def ordinal(self) -> int:
         return int(self.id.rpartition("s")[2])
@@ -138,6 +144,26 @@ class Step(NamedTuple):
     def person(self) -> Author | None:
         """Its author, if that is a person."""
         return self.author if self.author and self.author["role"] == "person" else None
+
+    @property
+    def home(self) -> str:
+        """The session in which it was written. Empty if that is the session in view."""
+        return self.inherited_from or self.id.rpartition(":")[0]
+
+    @property
+    def shared_by(self) -> str | None:
+        return self.author.get("shared_by") if self.author else None
+
+    @property
+    def judges(self) -> bool:
+        """Whether it can change the status or the recheck of an earlier step."""
+        closes = self.resolves or self.supersedes or self.refutes or self.retracts
+        return bool(closes or self.abandons or self.confirms)
+
+    def follows(self, earlier: "Step") -> bool:
+        """Whether its session had that step: as its own, or by inheriting it."""
+        inherited = (self.continues or {}).get(earlier.home, 0)
+        return earlier.home == self.home or earlier.ordinal <= inherited
 
     def record(self) -> dict[str, Any]:
         """The stored form: the id first, then every field that differs from its default."""
@@ -156,13 +182,13 @@ class Step(NamedTuple):
         return links
 
     def relinked(self, rename: Callable[[str, str], str]) -> "Step":
-        """With each link's target passed through `rename(field name, target)`."""
+        """With each link's target passed through `rename(field name, target)`. "" drops it."""
         renamed: dict[str, Any] = {}
         for name in LINKS:
             if isinstance(value := getattr(self, name), str):
-                renamed[name] = value and rename(name, value)
+                renamed[name] = value and (rename(name, value) or None)
             elif value:
-                renamed[name] = list(dict.fromkeys(rename(name, target) for target in value))
+                renamed[name] = [*filter(None, dict.fromkeys(rename(name, to) for to in value))]
         return self._replace(**renamed) if renamed else self
 
 

@@ -9,8 +9,8 @@ from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, quoted, unknown_session
 from seqthink.domain.events import Entry, Record
 from seqthink.domain.session import Session, replay
-from seqthink.exporting.scrubbing import Scrubber
 from seqthink.journal import Journal
+from seqthink.views.scrubbing import Scrubber
 from seqthink.views.text import counted
 
 

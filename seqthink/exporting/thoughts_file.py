@@ -19,10 +19,10 @@ from seqthink.domain.history import History
 from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Session
 from seqthink.domain.steps import MAIN, Step
 from seqthink.exporting import Export, warnings_for
-from seqthink.exporting.scrubbing import Scrubber
 from seqthink.journal import Journal
 from seqthink.migrations.thoughts import AS_RECORDED, BRANCH_NAMED_MAIN, VERSION
 from seqthink.views.numbering import REVISES, number_of, thought_revised_by
+from seqthink.views.scrubbing import Scrubber
 from seqthink.views.stages import DEFAULT_STAGES
 from seqthink.views.text import clip, counted
 

@@ -9,7 +9,7 @@ from seqthink.views.brief_lines import by_person
 from seqthink.views.redaction import redact
 from seqthink.views.resume import place_label
 from seqthink.views.status import recheck_reasons
-from seqthink.views.text import counted
+from seqthink.views.text import counted, from_repository
 
 _TEXT_CHARS = 400
 _GROUNDS = 3
@@ -45,6 +45,8 @@ def _entry(citations: list[Citation], titles: Mapping[str, str]) -> list[str]:
         lines.append(f"  - Because{'' if fate == 'live' else f' ({fate})'}: {_text(ground.text)}")
     title = _text(titles.get(session_of(step.id), ""))
     who = f" {inline(by_person(step.person))}" if step.person else ""
+    if step.shared_by is not None:
+        who += f" ({inline(from_repository(step.shared_by))})"
     return [*lines, f"  - {code(step.id)}{who}, from {step.at[:10]}: {title}"]
 
 

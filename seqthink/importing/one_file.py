@@ -10,6 +10,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from seqthink.domain import shared_files
 from seqthink.domain.errors import bad_file, quoted
 from seqthink.domain.events import Record
 from seqthink.domain.session import SHARED_SESSION
@@ -34,8 +35,11 @@ class Imported(NamedTuple):
     version: int
     replaced: int  # how many steps a thoughts file took the place of
     warnings: list[str]
+    grew: bool = False  # the store had an earlier state of the session
 
     def summary(self) -> str:
+        if self.grew:
+            return f"Added {counted(self.step_count, 'new step')} to session {self.session_id}."
         line = f"Imported {counted(self.step_count, 'step')} as session {self.session_id}"
         if self.replaced:
             return f"{line}, in place of {self.replaced:,}, which its log still holds."
@@ -93,11 +97,12 @@ def import_file(
         raise bad_file(
             f"the file holds session {quoted(session.id)}. Send that session_id, or leave it out."
         )
-    journal.installer.install(
-        call, log, origin, journal.project.fresh_mark() if journal.project else None
+    mark = journal.project.fresh_mark() if journal.project else None
+    added = journal.installer.install(call, log, origin, mark, or_grow=True)
+    count = len(session.history.steps) if added is None else added
+    return Imported(
+        session.id, session.title, count, session.version, 0, warnings, added is not None
     )
-    count = len(session.history.steps)
-    return Imported(session.id, session.title, count, session.version, 0, warnings)
 
 
 def _snapshot(path: str) -> Snapshot:
@@ -112,6 +117,11 @@ def _snapshot(path: str) -> Snapshot:
         with closing(text_lines(path)) as lines:
             return thoughts.read_log(lines, salvage=False)
     document = foreign.read_document(path)
+    if document.get("format") == shared_files.FORMAT:
+        raise bad_file(
+            "the file is a shared session, which needs no import: seqthink reads it in a work "
+            "tree's .seqthink/shared/. There, name the session by its id."
+        )
     if document.get("format") == archive.FORMAT:
         return archive.from_archive(document)
     content = foreign.content_of(document)

@@ -37,9 +37,11 @@ from seqthink.journal.project_trail import ProjectTrail
 from seqthink.journal.raw_logs import RawLogs
 from seqthink.journal.recalling import Memory
 from seqthink.journal.repairing import repair_session
-from seqthink.journal.reports import CallReports, HookStates
+from seqthink.journal.reports import CallReports
 from seqthink.journal.resuming import Brief, Resumer
 from seqthink.journal.session_logs import SessionLogs
+from seqthink.journal.shared_logs import SharedLogs
+from seqthink.journal.sharing import Shared, Sharing
 from seqthink.journal.validation import draft_from
 from seqthink.journal.writing import Write, Writer
 from seqthink.storage.location import store_root
@@ -66,11 +68,13 @@ class Journal:
         ephemeral: bool = False,
         check_sources: bool = True,
         max_memory_mb: int = limits.CACHE_MB,
+        shared: bool = True,
     ) -> None:
         if not isinstance(store, Store):
             store = Store.in_memory() if ephemeral else Store(store_root(store))
         self.project = find_project(project, GitAnswers(store))
-        self._store, self._logs = store, SessionLogs(store, max_memory_mb << 20)
+        shared_logs = SharedLogs(self.project if shared else None)
+        self._store, self._logs = store, SessionLogs(store, max_memory_mb << 20, shared_logs)
         self._catalog = Catalog(self._logs, self.project)
         self._words = WordIndex(self._logs, self._catalog)
         self.index = IndexMaintenance(store, self._catalog, self._words)
@@ -94,7 +98,8 @@ class Journal:
             self.writer,
             watched,
         )
-        self.reports, self.hook_states = CallReports(store), HookStates(store)
+        self.reports, self.hook_states = CallReports(store), self.lookup.hook_states
+        self.sharing = Sharing(self._logs, self._catalog, self.lookup.here, self.project)
         self.installer = Installer(self._logs)
         self.logs = RawLogs(self._logs)
         self.folder = StoreFolder(store)
@@ -237,6 +242,10 @@ class Journal:
     def adopt(self, session_id: str, *, call: Call | None = None) -> bool:
         """Attach a session to this project. False if its log already names this very clone."""
         return self.writer.adopt(call or PYTHON, session_id)
+
+    def share(self, session_id: str, *, call: Call | None = None) -> Shared:
+        """Write what is new in a session under .seqthink/shared/, to be committed."""
+        return self.sharing.share(call or PYTHON, session_id)
 
     def repair(self, session_id: str, *, call: Call | None = None) -> Recovery | None:
         """Make a damaged session writable again. Returns what was set aside, if anything."""

@@ -9,6 +9,7 @@ from seqthink.domain.codec import decode, encode
 from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Entry, Record
 from seqthink.domain.session import Receipt, Session, evolve, evolve_with_receipt
+from seqthink.journal.shared_logs import SharedState
 from seqthink.storage.log import Log
 
 # Measured with tracemalloc. The texts come on top: see `estimated_bytes`.
@@ -33,8 +34,9 @@ def evolve_named(session: Session | None, record: Record, name: str | None) -> S
 class ReplayedLog:
     """A log, and the session that its lines have built so far."""
 
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: Log, shared: SharedState | None = None) -> None:
         self.log = log
+        self.shared = shared  # set if the log was rebuilt from shared files
         self.session: Session | None = None
         self.counted_bytes = 0
         self._wide_bytes = 0

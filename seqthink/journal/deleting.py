@@ -7,7 +7,7 @@ tombstone, removing the log is the deletion.
 
 from seqthink.domain import decide, events
 from seqthink.domain.codec import encode
-from seqthink.domain.errors import is_disk_full, unknown_session
+from seqthink.domain.errors import is_disk_full
 from seqthink.domain.events import Request
 from seqthink.journal.cache import ReplayedLog
 from seqthink.journal.calls import Call
@@ -28,7 +28,7 @@ def delete(
                 return _replace_by_tombstone(logs, call, replayed, version, request)
     earlier = _earlier_deletion(logs, session_id, request)
     if earlier is None:
-        raise unknown_session(session_id)
+        raise logs.not_in_store(session_id)
     with logs.store.lock(SESSIONS, session_id):
         logs.store.disk.sync_folder(logs.store.path(SESSIONS))
     logs.calls.append(call.entry(events.Retried(), session_id=session_id))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from seqthink.domain.errors import JournalError, quoted, unknown_session
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Author
-from seqthink.journal.index.catalog import RESUMABLE, Catalog, SessionSummary, is_shortage
+from seqthink.journal.index.catalog import IN_STORE, RESUMABLE, Catalog, SessionSummary, is_shortage
 from seqthink.journal.index.words import Match, WordIndex
 from seqthink.journal.neighbours import Neighbours
 from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
@@ -31,6 +31,7 @@ class Hit(NamedTuple):
     recheck: Sequence[str]
     matched: str | None = None  # "title" or "outcome", if it was not the step that matched
     author: Author | None = None  # if a person wrote the step
+    shared_by: str | None = None  # set if it came from the repository; the name may be empty
 
 
 class Finder:
@@ -46,7 +47,7 @@ class Finder:
         self._logs, self._catalog, self._words, self._project = logs, catalog, words, project
 
     def has_log(self, session_id: str) -> bool:
-        return self._logs.store.has_log(session_id)
+        return self._logs.knows(session_id)
 
     def exists(self, session_id: str) -> bool:
         return self._logs.has_session(session_id)
@@ -94,14 +95,23 @@ class Finder:
         modified = (since.timestamp() - _FILE_TIME_SECONDS) * 1e9
         return self._catalog.select("(ordered_at >= ? OR modified >= ?)", [at, modified], -1)
 
-    def resolve(self, name: str | None) -> str:
+    def continuations(self, session_id: str) -> list[str]:
+        """The sessions that inherited its steps, the latest first."""
+        where = "id IN (SELECT session_id FROM continuations WHERE home = ?)"
+        return [found.id for found in self._catalog.select(where, [session_id], -1)]
+
+    def resolve(self, name: str | None, *, in_store: bool = False) -> str:
         """The session that a person names by id, prefix or title.
 
-        By default it is the latest on this git branch, or else in this project.
+        By default it is the latest on this git branch, or else in this project. `in_store` leaves
+        out of that choice the sessions that only the repository has.
         """
         if name is None:
             branch = self._project.branch() if self._project else None
-            if not (latest := self._latest("branch IS ?", branch) or self._latest("1")):
+            among = IN_STORE if in_store else "1"
+            if not (
+                latest := self._latest(f"{among} AND branch IS ?", branch) or self._latest(among)
+            ):
                 raise JournalError(
                     "UNKNOWN_SESSION",
                     "this project has no session. Name one of those that `seqthink list` shows.",
@@ -161,7 +171,8 @@ def _hit(session: Session, step_id: str, query: str) -> Hit | None:
     if matched == OUTCOME:
         excerpt = f"Outcome: {excerpt_around(outcome_text(session), query)}"
     if step is None:
-        return Hit(session.id, "", "live", excerpt, "note", session.title, (), matched)
+        hit = Hit(session.id, "", "live", excerpt, "note", session.title, (), matched)
+        return hit._replace(shared_by=session.shared_by)
     view = status_view(session.history, step.id)
     recheck = view.get("recheck", ())
     return Hit(
@@ -174,4 +185,5 @@ def _hit(session: Session, step_id: str, query: str) -> Hit | None:
         recheck,
         matched,
         step.person,
+        step.shared_by,
     )

@@ -8,12 +8,16 @@ from seqthink.domain import events
 from seqthink.domain.codec import encode
 from seqthink.domain.errors import JournalError, bad_file, empty_file, passing_over_bad_logs, quoted
 from seqthink.domain.events import ProjectMark, Record, Request
+from seqthink.domain.growth import growth
 from seqthink.domain.ids import is_session_id
+from seqthink.domain.json_text import loads
 from seqthink.domain.session import Session
 from seqthink.domain.snapshot import Snapshot, rebuilt_entries
+from seqthink.journal.cache import ReplayedLog
 from seqthink.journal.calls import Call, CallResult
 from seqthink.journal.session_logs import SessionLogs
 from seqthink.journal.validation import evolve_checked
+from seqthink.storage.files import read_file, split_lines
 from seqthink.storage.lines import HashChain
 
 _MIGRATION_WAIT_SECONDS = 60  # another process holds that lock for one session at a time
@@ -68,27 +72,59 @@ class Installer:
         self._logs = logs
 
     def install(
-        self, call: Call, log: CheckedLog, origin: Mapping[str, Any], project: ProjectMark | None
-    ) -> None:
-        """Store the log, ending with an `imported` event that says where it came from."""
+        self,
+        call: Call,
+        log: CheckedLog,
+        origin: Mapping[str, Any],
+        project: ProjectMark | None,
+        *,
+        or_grow: bool = False,
+    ) -> int | None:
+        """Store the log, ending with an `imported` event that says where it came from.
+
+        With `or_grow`, the store may have an earlier state of it. Then the number of added steps
+        is returned.
+        """
         session = log.session
         if not is_session_id(session.id):
             raise bad_file(f"{quoted(session.id)} cannot be a session id. Import it with `--copy`.")
-        event = events.Imported(len(session.history.steps))
-        imported = call.entry(event, arguments=call.audited_arguments(origin), project=project)
-        last, _ = HashChain(session.seq, session.head).seal(encode(imported))
+
+        def imported(step_count: int) -> Record:
+            arguments = call.audited_arguments(origin)
+            return encode(
+                call.entry(events.Imported(step_count), arguments=arguments, project=project)
+            )
+
+        conflict = f"session {session.id} is already in this store"
         with self._logs.locked(session.id) as replayed:
             if not replayed.session and not replayed.log.damage:
-                self._logs.store.mark_changed(session.id)
-                replayed.log.replace([*log.lines, last])
-                call.report(CallResult())
-                return
+                last, _ = HashChain(session.seq, session.head).seal(
+                    imported(len(session.history.steps))
+                )
+                self._replace(call, replayed, [*log.lines, last])
+                return None
+            if or_grow and not replayed.log.damage:
+                own = self._whole_lines(replayed)
+                new = growth([*map(loads, own)], [*map(loads, log.lines)])
+                if new:
+                    count = sum(len(record.get("steps", ())) for record in new)
+                    end = HashChain(replayed.log.scan.chain.seq, replayed.log.scan.chain.head)
+                    self._replace(call, replayed, [*own, *end.seal_all([*new, imported(count)])])
+                    return count
+                conflict += ", and the two have diverged" if new is None else ", with all of this"
             replayed.log.sync()  # the caller may take the refusal to mean that its work is done
         raise JournalError(
-            "CONFLICT",
-            f"session {session.id} is already in this store. "
-            "`seqthink import --copy` brings it in under a new id.",
+            "CONFLICT", f"{conflict}. `seqthink import --copy` brings it in under a new id."
         )
+
+    def _whole_lines(self, replayed: ReplayedLog) -> list[bytes]:
+        replayed.log.mend_tail()
+        return list(split_lines([read_file(self._logs.store.disk, replayed.log.path)]))
+
+    def _replace(self, call: Call, replayed: ReplayedLog, lines: list[bytes]) -> None:
+        self._logs.store.mark_changed(replayed.log.name)
+        replayed.log.replace(lines)
+        call.report(CallResult())
 
     def migrating(self) -> AbstractContextManager[None]:
         """A lock that keeps two migrations from installing the same session."""

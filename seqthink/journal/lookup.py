@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
+from seqthink.clock import now
 from seqthink.domain.callers import CHAIN_TOOL, SESSIONS_REMEMBERED
 from seqthink.domain.errors import JournalError, passing_over_bad_logs
 from seqthink.domain.events import Request, StepsAdded
@@ -16,6 +17,7 @@ from seqthink.domain.targets import OpenSession
 from seqthink.journal.index import projects
 from seqthink.journal.index.catalog import LATEST_FIRST, RESUMABLE, Catalog
 from seqthink.journal.membership import Membership
+from seqthink.journal.reports import HookStates
 from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
 from seqthink.views.text import one_line
 from seqthink.workspace.asking import branches_elsewhere
@@ -31,9 +33,10 @@ class StoreLookup:
     def __init__(self, logs: SessionLogs, catalog: Catalog, project: Project | None) -> None:
         self._logs, self._catalog, self._project = logs, catalog, project
         self.here = Membership(logs, catalog, project)
+        self.hook_states = HookStates(logs.store)
 
     def has_log(self, session_id: str) -> bool:
-        return self._logs.store.has_log(session_id)
+        return self._logs.knows(session_id)
 
     def new_id(self, key: str | None = None) -> str:
         """A random id, or the one that `key` always gives in this store and project."""
@@ -62,14 +65,29 @@ class StoreLookup:
         return self._visited("caller = ? AND NOT briefed", caller_id)
 
     def briefed_to(self, caller_id: str | None, connected_at: str) -> str | None:
+        since = ""
+        if not caller_id:
+            if not connected_at:
+                return None
+            # Without ids, the hook and the server are matched by their branch and their time.
+            since = (datetime.fromisoformat(connected_at) - _HOOK_LEAD).isoformat(
+                "T", "microseconds"
+            )
+        if self._logs.shared.listing().names:
+            kept = self.hook_states.revise(self._brief_key(caller_id), dict)
+            session_id, at = kept.get("session"), kept.get("at", "")
+            if session_id and at >= since and self._logs.is_only_shared(session_id):
+                return str(session_id)
         if caller_id:
             return next(iter(self._visited("caller = ? AND briefed", caller_id)), None)
-        if not connected_at:
-            return None
-        # Without ids, the hook and the server are matched by their branch and their time.
-        since = (datetime.fromisoformat(connected_at) - _HOOK_LEAD).isoformat("T", "microseconds")
         where = "caller = '' AND briefed AND at >= ? AND branch IS ?"
         return next(iter(self._visited(where, since, self.branch())), None)
+
+    def note_brief(self, caller_id: str | None, session_id: str) -> None:
+        """A session's log tells who was briefed, but one from the repository has no log here."""
+        if self._logs.shared.listing().names:
+            noted = {"session": session_id, "at": now()}
+            self.hook_states.revise(self._brief_key(caller_id), lambda kept: kept.update(noted))
 
     def open_session(self, session_id: str) -> OpenSession | None:
         try:
@@ -111,6 +129,9 @@ class StoreLookup:
 
     def branch(self) -> str | None:
         return self._project.branch() if self._project else None
+
+    def _brief_key(self, caller_id: str | None) -> str:
+        return f"brief {self._project and self._project.root} {caller_id or self.branch()}"
 
     def _latest(self, where: str, *values: object) -> str | None:
         return next((found.id for found in self._catalog.select(where, values, 1)), None)

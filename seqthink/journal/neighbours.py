@@ -4,15 +4,15 @@ The catalog is asked before the session's lock is taken, since it reads other lo
 """
 
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from seqthink.domain import across, limits
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.projects import Identity
-from seqthink.domain.references import parse_reference, qualified
+from seqthink.domain.references import Viewpoint, parse_reference, session_of
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
 from seqthink.journal.index.catalog import Catalog
@@ -25,6 +25,28 @@ from seqthink.journal.session_logs import SessionLogs
 Reach = Literal["statuses", "dependents", "every link"]
 
 
+class Edges(NamedTuple):
+    """Where a session touches others. It is copied, so that it can be used without the lock."""
+
+    view: Viewpoint
+    outward: Mapping[str, bool] = {}  # see `History.outward`
+    inherited: Collection[str] = ()  # those steps and their branches, as their homes name them
+
+    @classmethod
+    def of(cls, session: Session) -> "Edges":
+        history, view = session.history, Viewpoint(session.id, session.history.inherited)
+        evidence = (session.completion or {}).get("evidence_step_ids", ())
+        outward = {id_: session.shared_by is not None for id_ in evidence if ":" in id_}
+        steps = [history.by_id[step_id] for step_id in history.inherited]
+        branches = {across.branch_id(step.home, step.branch) for step in steps}
+        return cls(
+            view, outward | history.outward, [*map(view.reference, view.inherited), *branches]
+        )
+
+    def also_to(self, steps: Iterable[Step]) -> "Edges":
+        return self._replace(outward={**self.outward, **{step.id: False for step in steps}})
+
+
 class Neighbours:
     def __init__(self, logs: SessionLogs, catalog: Catalog, here: Membership) -> None:
         self._logs, self._catalog, self._here = logs, catalog, here
@@ -33,8 +55,8 @@ class Neighbours:
     def reading(self, session_id: str, wait: float = limits.LOCK_WAIT_SECONDS) -> Iterator[Session]:
         """Like `SessionLogs.reading`, with the statuses that hold across the project."""
         with self._logs.reading(session_id, wait) as session:
-            outward = outward_of(session)
-        others = self.around(session_id, outward)
+            edges = Edges.of(session)
+        others = self.around(edges)
         with self._logs.reading(session_id, wait) as session:
             yield with_others(session, others)
 
@@ -42,28 +64,32 @@ class Neighbours:
         self, session: Session, *, past: bool = False, reach: Reach = "statuses"
     ) -> Session:
         """For a session that the caller replayed itself, perhaps only to a `past` moment."""
-        others = self.around(session.id, outward_of(session), reach)
+        others = self.around(Edges.of(session), reach)
         if past:
             until = max([session.written_at, *(step.at for step in session.history.steps)])
             others = [step for step in others if step.at <= until]
         return with_others(session, others)
 
-    def around(
-        self, session_id: str, outward: Collection[str], reach: Reach = "statuses"
-    ) -> list[Step]:
-        """The steps that the session links to, which are in `outward`, and those that judge it."""
+    def around(self, edges: Edges, reach: Reach = "statuses") -> list[Step]:
+        """The steps that the session links to, and those that judge its own."""
+        view = edges.view
 
         def question(db: sqlite3.Connection) -> list[Step]:
             graph = StoredGraph(db)
-            ids = graph.pointing_into(session_id, across.VERDICTS) | {*outward}
-            if reach != "statuses":
-                resting = graph.pointing_into(session_id, ["based_on", "forks_from"])
-                ids |= across.affected_by(graph, ids | resting, but=session_id)
-            if reach == "every link":
-                ids = across.grounds_of(graph, ids, but=session_id)
-            return across.with_context(graph, ids, but=session_id)
 
-        return [] if self._catalog.has_no_store() else self._catalog.ask(question, but=session_id)
+            def pointing_in(links: Sequence[str]) -> set[str]:
+                inherited = graph.pointing_at(edges.inherited, links) if edges.inherited else ()
+                return graph.pointing_into(view.session_id, links).union(inherited)
+
+            ids = pointing_in(across.VERDICTS) | _allowed(graph, edges.outward)
+            if reach != "statuses":
+                resting = pointing_in(["based_on", "forks_from"])
+                ids |= across.affected_by(graph, ids | resting, but=view)
+            if reach == "every link":
+                ids = across.grounds_of(graph, ids, but=view)
+            return across.with_context(graph, ids, but=view)
+
+        return [] if self._catalog.has_no_store() else self._catalog.ask(question, view.session_id)
 
     def named(
         self, typed: Mapping[str, str], linking: str, projects: Collection[Identity]
@@ -92,6 +118,7 @@ class Neighbours:
                 if step:
                     until = (each.at for each in history.steps if each.ordinal <= step.ordinal)
                     step = history.as_watched(step)._replace(at=max(until))
+                    step = Viewpoint(session_id, history.inherited).qualified(step)
         except JournalError as error:
             if error.code.startswith("STORAGE"):
                 raise
@@ -103,7 +130,7 @@ class Neighbours:
                 f"{named}, which is in another project. If it belongs here, a person can run "
                 f"`seqthink adopt {session_id}`."
             )
-        return qualified(step, session_id)
+        return step
 
 
 def with_others(session: Session, others: list[Step]) -> Session:
@@ -114,9 +141,11 @@ def with_others(session: Session, others: list[Step]) -> Session:
     return seen
 
 
-def outward_of(session: Session) -> set[str]:
-    evidence = (session.completion or {}).get("evidence_step_ids", ())
-    return session.history.outward | {step_id for step_id in evidence if ":" in step_id}
+def _allowed(graph: StoredGraph, outward: Mapping[str, bool]) -> set[str]:
+    """A step from the repository cannot lead to one that was never shared."""
+    limited = {session_of(target) for target, from_repository in outward.items() if from_repository}
+    limits = graph.shared_through(limited) if limited else {}
+    return {to for to in outward if not outward[to] or across.was_shared(to, limits)}
 
 
 def _bad_link(message: str) -> JournalError:

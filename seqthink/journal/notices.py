@@ -13,7 +13,7 @@ from typing import NamedTuple
 from seqthink.clock import now
 from seqthink.domain.callers import Caller
 from seqthink.domain.errors import JournalError
-from seqthink.domain.references import qualified, session_of
+from seqthink.domain.references import Viewpoint, session_of
 from seqthink.domain.steps import Step
 from seqthink.journal.lookup import StoreLookup
 from seqthink.journal.neighbours import Neighbours
@@ -85,7 +85,7 @@ class Notices:
             step = session.history.by_id.get(notice.step_id)
             if not (step and step.person and session.history.is_live(step.id)):
                 return
-            step, projects = qualified(step, session.id), dict(session.projects)
+            step, projects = Viewpoint(session.id).qualified(step), dict(session.projects)
             branch = session.project.get("branch") if session.project else None
             is_another_agents = session.is_open and bool(caller.used)
         touched = {notice.session_id, *(session_of(target) for _, target in step.links())}

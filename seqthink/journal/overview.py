@@ -5,7 +5,7 @@ from itertools import islice
 
 from seqthink.domain.errors import JournalError
 from seqthink.domain.session import Session
-from seqthink.journal.index.catalog import RESUMABLE, Catalog, SessionSummary, is_shortage
+from seqthink.journal.index.catalog import IN_STORE, RESUMABLE, Catalog, SessionSummary, is_shortage
 from seqthink.journal.neighbours import Neighbours
 from seqthink.journal.recalling import Memory
 from seqthink.journal.session_logs import GLANCE_SECONDS
@@ -14,14 +14,17 @@ from seqthink.views.overview import ProjectStatus, SessionWork
 from seqthink.workspace.project import Project
 
 # A step is surely closed if a later one links to it so, and nothing retracts that one. Whether the
-# others are live is left to the replay.
-_HAS_OPEN_WORK = """names_open_work OR EXISTS (
+# others are live is left to the replay, and so are inherited steps and links from shared files.
+_HAS_OPEN_WORK = f"""names_open_work OR id IN (SELECT session_id FROM continuations) OR EXISTS (
     SELECT 1 FROM steps work INDEXED BY work_steps
     WHERE work.session = sessions.id AND work.kind IN ('next_action', 'question') AND NOT EXISTS (
         SELECT 1 FROM links closing
         WHERE closing.target = work.step
         AND closing.name IN ('resolves', 'supersedes', 'refutes', 'retracts')
-        AND (NOT closing.crosses OR work.at < (SELECT at FROM steps WHERE step = closing.source))
+        AND (NOT closing.crosses OR work.at < (
+            SELECT at FROM steps JOIN sessions theirs ON theirs.id = session
+            WHERE step = closing.source AND {IN_STORE}
+        ))
         AND NOT EXISTS (SELECT 1 FROM links WHERE target = closing.source AND name = 'retracts')
     )
 )"""

@@ -79,6 +79,8 @@ class Person:
             # The staged tools of every project write to the shared session.
             if summary.damaged or summary.id == SHARED_SESSION:
                 continue
+            if not self._finder.exists(summary.id):  # it is someone else's, in the repository
+                continue
             if at - datetime.fromisoformat(summary.written_at) > idle:
                 try:
                     yield self.close(call, summary.id, outcome, summary.version)

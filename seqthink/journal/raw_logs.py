@@ -9,6 +9,7 @@ from seqthink.domain.events import Record, Recovery
 from seqthink.journal.calls import Call
 from seqthink.journal.repairing import rewrite_from_intact_lines
 from seqthink.journal.session_logs import SessionLogs
+from seqthink.journal.shared_logs import unreadable_files
 from seqthink.storage.scan import Scan
 from seqthink.storage.store import CALLS, SESSIONS, Store
 
@@ -80,6 +81,11 @@ class RawLogs:
         self._logs, self._store = logs, logs.store
 
     def of_session(self, session_id: str) -> StoredLog:
+        if self._logs.is_only_shared(session_id):
+            store, state = self._logs.shared.read(session_id)
+            if not store.has_log(session_id):
+                raise unreadable_files(state.problems)
+            return StoredLog(store, SESSIONS, session_id)
         if not self._store.has_log(session_id):
             raise unknown_session(session_id)
         return StoredLog(self._store, SESSIONS, session_id)

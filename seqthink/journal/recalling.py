@@ -14,7 +14,7 @@ from seqthink.cancellation import giving_up_after
 from seqthink.domain import across
 from seqthink.domain.errors import JournalError
 from seqthink.domain.history import History
-from seqthink.domain.references import qualified, reference, session_of
+from seqthink.domain.references import Viewpoint, reference, session_of
 from seqthink.domain.steps import Fingerprint, Step
 from seqthink.journal.finder import Finder
 from seqthink.journal.index.candidates import Candidate, Candidates
@@ -206,7 +206,7 @@ class Memory:
         session_id, _, own_id = step_id.partition(":")
         with suppress(JournalError), self._finder.glance(session_id) as session:
             if own_id in session.history.by_id and session.history.is_live(own_id):
-                step = qualified(session.history.by_id[own_id], session_id)
+                step = Viewpoint(session_id).qualified(session.history.by_id[own_id])
                 return Known(step, History([step]))
         return None
 

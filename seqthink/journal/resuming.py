@@ -15,7 +15,7 @@ from seqthink.journal.calls import Call
 from seqthink.journal.finder import Finder
 from seqthink.journal.index.catalog import SessionSummary
 from seqthink.journal.lookup import StoreLookup
-from seqthink.journal.neighbours import Neighbours, outward_of, with_others
+from seqthink.journal.neighbours import Edges, Neighbours, with_others
 from seqthink.journal.recalling import Memory
 from seqthink.journal.session_logs import SessionLogs
 from seqthink.journal.writing import Writer
@@ -79,6 +79,8 @@ class Resumer:
         moment = now() if with_age else None
         found = self._brief(session_id, max_chars, others[:_OTHER_SESSIONS], borrowed, moment)
         visit: Visit | None = "briefed" if unasked else "resumed" if call.caller.id else None
+        if unasked and found.place:
+            self._lookup.note_brief(call.caller.id, session_id)
         self._writer.log_read(call, session_id, Read(visit if found.place else None))
         return found
 
@@ -91,8 +93,12 @@ class Resumer:
         moment: str | None,
     ) -> Brief:
         with self._logs.reading(session_id) as session:
-            outward = outward_of(session)
-        neighbours, pinned = self._neighbours.around(session_id, outward), self._memory.pinned()
+            edges, was_shared = (
+                Edges.of(session),
+                session.shared_through or session.shared_by is not None,
+            )
+        continued_in = self._finder.continuations(session_id) if was_shared else []
+        neighbours, pinned = self._neighbours.around(edges), self._memory.pinned()
         with self._logs.reading(session_id) as own:
             watched, projects = _watched_steps(with_others(own, neighbours)), dict(own.projects)
         drift = self._drift(watched, projects)  # this takes time, so the lock is not held for it
@@ -101,7 +107,14 @@ class Resumer:
         with self._logs.reading(session_id) as own:
             session = with_others(own, neighbours)
             text = brief(
-                session, moment, max_chars, drift, named, from_other_branch=borrowed, pinned=pinned
+                session,
+                moment,
+                max_chars,
+                drift,
+                named,
+                from_other_branch=borrowed,
+                pinned=pinned,
+                continued_in=continued_in,
             )
             place = Bookmark.of(session) if session.is_open else None
             return Brief(session.id, session.version, text, others, place, borrowed)

@@ -1,6 +1,7 @@
 """Opening a session's log: under its lock, and caught up with what other processes appended.
 
 Readers take the lock too. Otherwise they could see a line that a failed write then cuts off.
+A reader also finds a session that only the work tree's shared files hold. A writer never does.
 """
 
 from collections.abc import Iterator
@@ -13,16 +14,18 @@ from seqthink.domain.session import Session
 from seqthink.journal.cache import ReplayedLog, SessionCache
 from seqthink.journal.call_log import CallLog
 from seqthink.journal.rollbacks import Rollbacks
+from seqthink.journal.shared_logs import SharedLogs, unreadable_files
 from seqthink.journal.write_order import WriteClock
 from seqthink.storage.store import SESSIONS, Store
+from seqthink.workspace.shared_folder import FOLDER
 
 # Work over many sessions waits only this long for each, and then goes on without it.
 GLANCE_SECONDS = 0.25
 
 
 class SessionLogs:
-    def __init__(self, store: Store, cache_bytes: int) -> None:
-        self.store = store
+    def __init__(self, store: Store, cache_bytes: int, shared: SharedLogs) -> None:
+        self.store, self.shared = store, shared
         self.calls = CallLog(store)
         self.rollbacks = Rollbacks()
         self.clock = WriteClock(store)
@@ -33,10 +36,18 @@ class SessionLogs:
         self, session_id: str, wait: float = limits.LOCK_WAIT_SECONDS, *, reading: bool = False
     ) -> Iterator[ReplayedLog]:
         """The log in whatever state it is: missing, damaged or sound."""
-        early = None if self._cache.get(session_id) else self.read_unlocked(session_id)
+        key, early = session_id, None
+        if reading and self.is_only_shared(session_id):
+            key = f"shared {session_id}"
+            early = self._cache.get(key)
+            if not (early and early.shared and self.shared.is_current(early.shared)):
+                early = self._rebuilt(session_id)
+        elif not self._cache.get(key):
+            early = self.read_unlocked(session_id)
         try:
             with self.store.lock(SESSIONS, session_id, wait, reading=reading):
-                replayed = self._cache.get(session_id) or early or self._unread(session_id)
+                cached = self._cache.get(key) if key == session_id else None
+                replayed = cached or early or self._unread(session_id)
                 try:
                     replayed.catch_up()
                     if not reading:
@@ -46,7 +57,7 @@ class SessionLogs:
                     if not reading:
                         self._look_at(replayed)
                 finally:
-                    self._cache.keep(session_id, replayed)
+                    self._cache.keep(key, replayed)
         except JournalError as error:
             error.session_id = error.session_id or session_id
             raise
@@ -54,11 +65,14 @@ class SessionLogs:
     @contextmanager
     def reading(self, session_id: str, wait: float = limits.LOCK_WAIT_SECONDS) -> Iterator[Session]:
         """The session, or as much as precedes any damage. Keep nothing of it past the block."""
-        self.require(session_id)
+        if not self.is_only_shared(session_id):
+            self.require(session_id)
         with self.locked(session_id, wait, reading=True) as replayed:
             session, damage = replayed.session, replayed.log.damage
             if damage and (session is None or damage.code != "SESSION_CORRUPT"):
                 raise damage.with_traceback(None)
+            if session is None and replayed.shared:
+                raise unreadable_files(replayed.shared.problems)
             if session is None or session.deletion:
                 raise unknown_session(session_id)
             yield session
@@ -73,8 +87,26 @@ class SessionLogs:
         return replayed
 
     def require(self, session_id: str) -> None:
+        """Refuse unless the store has its log."""
         if not self._cache.get(session_id) and not self.store.has_log(session_id):
-            raise unknown_session(session_id)
+            raise self.not_in_store(session_id)
+
+    def not_in_store(self, session_id: str) -> JournalError:
+        if not self.is_only_shared(session_id):
+            return unknown_session(session_id)
+        return JournalError(
+            "INVALID_INPUT",
+            f"session {session_id} is only in the repository's {FOLDER}/, which seqthink never "
+            "changes. Add a step to continue it here, or remove its files with git.",
+        )
+
+    def is_only_shared(self, session_id: str) -> bool:
+        cached = self._cache.get(session_id)
+        is_shared = not cached and session_id in self.shared.listing().names
+        return is_shared and not self.store.has_log(session_id)
+
+    def knows(self, session_id: str) -> bool:
+        return self.store.has_log(session_id) or session_id in self.shared.listing().names
 
     def has_session(self, session_id: str, *, durably: bool = False) -> bool:
         """A file is not enough, since it may hold only a torn first line or a tombstone.
@@ -119,6 +151,10 @@ class SessionLogs:
     def _look_at(self, replayed: ReplayedLog) -> None:
         if replayed.session:
             self.rollbacks.look_at(replayed.session)
+
+    def _rebuilt(self, session_id: str) -> ReplayedLog:
+        store, state = self.shared.read(session_id)
+        return ReplayedLog(store.log(SESSIONS, session_id), state)
 
     def _unread(self, session_id: str) -> ReplayedLog:
         return ReplayedLog(self.store.log(SESSIONS, session_id))

@@ -19,7 +19,7 @@ from seqthink.domain.session import Session
 from seqthink.domain.steps import LINKS, Renewals, Source, Step
 from seqthink.journal.dead_ends import DeadEnds
 from seqthink.journal.membership import Membership
-from seqthink.journal.neighbours import Neighbours, Reach
+from seqthink.journal.neighbours import Edges, Neighbours, Reach
 from seqthink.workspace.project import Project
 from seqthink.workspace.sources import Citing, fingerprint, renewals
 
@@ -57,7 +57,7 @@ class OtherSessions:
         self._neighbours, self._dead_ends, self._session_id = neighbours, dead_ends, session_id
         self._wanted: list[Step] = []
         self._read: list[Step] = []
-        self._outward: set[str] = set()
+        self._edges: Edges | None = None  # only if the drafts have links
         self._projects: list[Identity] = []
         self._unknown: dict[str, str] = {}  # references as typed, each with its argument's name
         self._ids: dict[str, str] = {}  # the same, each with the id that it stands for
@@ -70,7 +70,7 @@ class OtherSessions:
             return drafts
         if drafts != self._read:
             self._wanted, self._projects = drafts, list(session.projects)
-            self._outward = set(session.history.outward) if has_links else set()
+            self._edges = Edges.of(session) if has_links else None
             find = session.history.find
             self._unknown = {t: LINKS[name].argument for name, t in links if not find(t)}
             return None
@@ -84,11 +84,10 @@ class OtherSessions:
         self._ids, targets = self._neighbours.named(self._unknown, self._session_id, self._projects)
         steps: Sequence[Step] = ()
         with giving_up_after(PATIENCE_SECONDS), suppress(JournalError):
-            if any(draft.links() or draft.abandons for draft in drafts):
+            if self._edges:
                 falls = any(d.refutes or d.supersedes or d.abandons or d.retracts for d in drafts)
-                outward = self._outward | {step.id for step in targets}
                 reach: Reach = "dependents" if falls else "statuses"
-                steps = self._neighbours.around(self._session_id, outward, reach)
+                steps = self._neighbours.around(self._edges.also_to(targets), reach)
             self.dead_ends = self._dead_ends.like([d.text for d in drafts], self._session_id)
         self.steps = _each_once(targets, steps)
         self._read = drafts
@@ -107,7 +106,7 @@ class Ending:
         self.completion = completion.copy()
         self._session_id, self._projects = session.id, dict(session.projects)
         self._branch = session.project.get("branch") if session.project else None
-        self._outward = set(session.history.outward)
+        self._edges = Edges.of(session)
         citing = (step for step in reversed(session.history.steps) if step.sources)
         self._citing = list(map(session.history.as_watched, islice(citing, _RENEWED_STEPS)))
 
@@ -119,9 +118,7 @@ class Ending:
             self.completion["evidence_step_ids"] = [ids.get(name, name) for name in typed]
         self.others = targets
         with giving_up_after(PATIENCE_SECONDS), suppress(JournalError):
-            self.others = _each_once(
-                targets, self._neighbours.around(self._session_id, self._outward)
-            )
+            self.others = _each_once(targets, self._neighbours.around(self._edges))
         # Another git branch has other files, which say nothing about this session's work.
         project = self._project
         if project and project.branch() == self._branch and self._here.includes(self._projects):

@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from seqthink.domain import decide, events
+from seqthink.domain.continuing import Inheritance
 from seqthink.domain.errors import unknown_session
 from seqthink.domain.events import Change, Event, Request
-from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Receipt, Session
+from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Receipt, Session, evolve
 from seqthink.journal.cache import ReplayedLog
 from seqthink.journal.calls import Call, CallResult
 from seqthink.journal.rollbacks import LOST_WRITES
@@ -16,11 +17,20 @@ from seqthink.workspace.project import Project
 
 
 class Transaction:
-    def __init__(self, logs: SessionLogs, replayed: ReplayedLog, call: Call, title: str) -> None:
+    def __init__(
+        self, logs: SessionLogs, replayed: ReplayedLog, call: Call, start: str | Inheritance
+    ) -> None:
         self._logs, self._replayed, self._call = logs, replayed, call
         self.is_new = replayed.session is None
-        # A new session is an empty stand-in until its first line is written.
-        self.session = replayed.session or Session({"id": replayed.log.name, "title": title})
+        self._inherited: events.StepsAdded | None = None
+        if isinstance(start, str):
+            self._header = events.Header(id=replayed.log.name, title=start)
+        else:
+            self._header, self._inherited = start
+        # A new session is a stand-in until its first line is written, so a refusal leaves none.
+        self.session = replayed.session or Session(self._header)
+        if self.is_new and self._inherited:
+            evolve(self.session, call.entry(self._inherited))
 
     def retry(self, event_type: type, request: Request | None) -> Receipt | None:
         """The first result, if this request was made before."""
@@ -47,6 +57,8 @@ class Transaction:
         self._logs.store.mark_changed(self.session.id)
         if self.session.id in self._logs.rollbacks.pending:
             fields["warnings"] = [LOST_WRITES, *(fields.get("warnings") or ())]
+        if self._inherited and self._replayed.session is None:
+            self.append(self._inherited, project=mark)
         receipt = self.append(
             change, project=mark if mark != self.session.project else None, **fields
         )
@@ -57,7 +69,7 @@ class Transaction:
     def append(self, event: Event, **fields: Any) -> Receipt:
         recovery = self._replayed.log.mend_tail()
         if self._replayed.session is None:
-            fields["session"] = {"id": self.session.id, "title": self.session.title}
+            fields["session"] = self._header
         elif recovery:
             self.append(events.TailRecovered(recovery))
         entry = self._logs.clock.ordered(lambda: self._call.entry(event, **fields))
@@ -68,19 +80,19 @@ class Transaction:
 
 @contextmanager
 def transaction(
-    logs: SessionLogs, session_id: str, call: Call, title: str | None = None
+    logs: SessionLogs, session_id: str, call: Call, start: str | Inheritance | None = None
 ) -> Iterator[Transaction]:
-    """With a `title`, the first commit may create the session. The shared session needs none."""
-    if title is None and session_id == SHARED_SESSION:
-        title = SHARED_TITLE
-    if title is None:
+    """With a title or an inheritance as its `start`, the first commit may create the session."""
+    if start is None and session_id == SHARED_SESSION:
+        start = SHARED_TITLE
+    if start is None:
         logs.require(session_id)
     with logs.locked(session_id) as replayed:
         if replayed.log.damage:
             raise replayed.log.damage.with_traceback(None)
-        if replayed.session is None and title is None:
+        if replayed.session is None and start is None:
             raise unknown_session(session_id)
-        log, pending = Transaction(logs, replayed, call, title or ""), logs.rollbacks.pending
+        log, pending = Transaction(logs, replayed, call, start or ""), logs.rollbacks.pending
         if log.is_new:
             pending.pop(session_id, None)
         elif (rollback := pending.get(session_id)) and not rollback.is_recorded:

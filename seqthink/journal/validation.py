@@ -13,12 +13,13 @@ import orjson
 
 from seqthink.domain import decide, events, limits
 from seqthink.domain.codec import decode
-from seqthink.domain.errors import JournalError, damaged_line, quoted
+from seqthink.domain.errors import JournalError, bad_file, damaged_line, quoted
 from seqthink.domain.events import Completion, Entry, Record
 from seqthink.domain.ids import is_session_id
 from seqthink.domain.limits import LARGEST_COUNT, YEARS
 from seqthink.domain.session import Session, evolve
-from seqthink.domain.steps import Step
+from seqthink.domain.shared_files import SharedFile
+from seqthink.domain.steps import Source, Step
 from seqthink.views.text import one_line
 from seqthink.workspace.sources import parse_source
 
@@ -27,7 +28,10 @@ T = TypeVar("T")
 _STEP_ID = re.compile(r"s[1-9][0-9]{0,14}")
 # One spelling, so that times sort as text and every supported Python reads them.
 _UTC_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{6})?\+00:00", re.ASCII)
-_GIVEN_BY_THE_JOURNAL = ("id", "original_id", "position", "at", "version", "author")
+_GIVEN_BY_THE_JOURNAL = (
+    *("id", "original_id", "position", "at", "version", "author"),
+    *("inherited_from", "continues", "settles"),
+)
 _LISTS = [name for name, default in Step._field_defaults.items() if default == ()]
 
 
@@ -64,6 +68,32 @@ def evolve_checked(session: Session | None, record: Record) -> Session:
     session = evolve(session, entry)
     decide.check_step_count(len(session.history.steps))
     return session
+
+
+def check_shared_file(file: SharedFile) -> None:
+    """As strict as for an import."""
+    try:
+        _check_shape(SharedFile, file._replace(steps=[]))
+        for moment in (file.shared_at, file.created_at, file.written_at):
+            _check_time(moment)
+        continues = file.continues or {}
+        for count in (file.version, file.first_step, file.step_count, *continues.values()):
+            _check_count(count)
+        if len(file.title) > limits.TITLE_CHARS:
+            raise ValueError(f"a title holds at most {limits.TITLE_CHARS} characters")
+        if len(continues) > limits.CONTINUED_SESSIONS or file.session in continues:
+            raise ValueError("it continues itself, or too many sessions")
+        if not all(map(is_session_id, continues)):
+            raise ValueError("it continues something that is no session")
+        for step in file.steps:
+            check_step(step)
+            if len(step.text) > limits.NOTE_CHARS:
+                raise ValueError(f"a note holds at most {limits.NOTE_CHARS:,} characters")
+        for step_id, marks in (file.fingerprints or {}).items():
+            sources: list[Source] = [{"uri": step_id, "fingerprint": m} for m in marks if m]
+            _check_bounds(Step("", sources=sources))
+    except (TypeError, ValueError) as error:
+        raise bad_file(f"it is not well-formed: {error}") from None
 
 
 def _checked_entry(record: Record, session: Session | None) -> Entry:

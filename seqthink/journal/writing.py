@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeVar
 
+from seqthink.clock import now
 from seqthink.domain import decide, events, routing
-from seqthink.domain.across import laid_over
+from seqthink.domain.across import laid_over, time_after
 from seqthink.domain.callers import Bookmark
+from seqthink.domain.continuing import Inheritance
 from seqthink.domain.errors import JournalError, unknown_session
 from seqthink.domain.events import Analysis, Completion, Event, Request
 from seqthink.domain.history import History
@@ -15,6 +17,7 @@ from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import Step
 from seqthink.domain.targets import Target
 from seqthink.journal.calls import Call, CallResult, request_for
+from seqthink.journal.continuing import Destination, destination
 from seqthink.journal.dead_ends import DeadEnds
 from seqthink.journal.lookup import StoreLookup
 from seqthink.journal.neighbours import Neighbours
@@ -64,11 +67,13 @@ class Writer:
         while True:
             route = routing.route(write.target, call.caller, write.request, self._lookup, closed)
             try:
-                result, place, retried = self._add_to(route, call, write, answer)
-                keyed = write.request is not None
-                return result, routing.Written(
-                    write.target, route, place, keyed, retried, [*closed]
+                to = self._destination(route, call, write.request)
+                result, place, retried = self._add_to(route, to, call, write, answer)
+                keyed, left = (
+                    write.request is not None,
+                    [*closed, *{route.session_id} - {to.session_id}],
                 )
+                return result, routing.Written(write.target, route, place, keyed, retried, left)
             except JournalError as error:
                 if error.code not in route.reroute_on:
                     raise
@@ -97,20 +102,21 @@ class Writer:
         completion = validated_completion(completion)
         request = request_for(request_id, completion, expected_version)
         route = routing.session_to_finalize(session_id, call.caller, request, self._lookup)
+        to = self._destination(route, call, request)
         ending = Ending(self._neighbours, self._lookup.here, self._watched_project)
-        with self._changing(route.session_id, call) as log:
+        with self._changing(to.session_id, call, to.inheritance) as log:
             if earlier := log.retry(events.SessionFinalized, request):
                 return earlier
             decide.check_open(log.session)
             ending.note(log.session, completion)
         ending.read()
-        with self._changing(route.session_id, call) as log:
+        with self._changing(to.session_id, call, to.inheritance) as log:
             if earlier := log.retry(events.SessionFinalized, request):
                 return earlier
-            history = laid_over(log.session.history, route.session_id, ending.others)
+            history = laid_over(log.session.history, to.session_id, ending.others)
             change = decide.finalize(log.session, ending.completion, expected_version, history)
             change = change._replace(commit=ending.commit, fingerprints=ending.fingerprints or None)
-            warnings = [*route.warnings, *decide.left_open(history)]
+            warnings = [*route.warnings, *to.warnings, *decide.left_open(history)]
             warnings += secrets_in_field("outcome", completion)
             return log.commit(change, self._project, request=request, warnings=warnings or None)
 
@@ -190,27 +196,33 @@ class Writer:
                     raise
         self._logs.calls.append(call.entry(event, session_id=known_id))
 
+    def _destination(
+        self, route: routing.Route, call: Call, request: Request | None
+    ) -> Destination:
+        return destination(self._logs, self._lookup, route.session_id, call.caller, request)
+
     def _changing(
-        self, session_id: str, call: Call, title: str | None = None
+        self, session_id: str, call: Call, start: str | Inheritance | None = None
     ) -> AbstractContextManager[Transaction]:
         if self._project:
             self._project.last_identity()  # git may take a while the first time, so ask unlocked
-        return transaction(self._logs, session_id, call, title)
+        return transaction(self._logs, session_id, call, start)
 
     def _add_to(
         self,
         route: routing.Route,
+        to: Destination,
         call: Call,
         write: Write,
         answer: Callable[[Session, Receipt], T],
     ) -> tuple[T, Bookmark, bool]:
-        title = write.title if route.may_create else None
+        start = to.inheritance or (write.title if route.may_create else None)
         files = CitedFiles(self._watched_project)
-        others = OtherSessions(self._neighbours, self._dead_ends, route.session_id)
+        others = OtherSessions(self._neighbours, self._dead_ends, to.session_id)
         while True:
-            with self._changing(route.session_id, call, title) as log:
+            with self._changing(to.session_id, call, start) as log:
                 earlier = log.retry(events.StepsAdded, write.request)
-                warnings = [*call.warnings, *route.warnings]
+                warnings = [*call.warnings, *route.warnings, *to.warnings]
                 if receipt := earlier or self._commit_steps(log, write, files, others, warnings):
                     return answer(log.session, receipt), Bookmark.of(log.session), bool(earlier)
             others.read()
@@ -234,6 +246,9 @@ class Writer:
         cited = files.fingerprinted(linked or drafts, history)
         if linked is None or cited is None:
             return None
+        if session.continues:  # the clock of the other machine may be ahead of this one
+            at = time_after(history.all_steps[0 if log.is_new else -1 :], now())
+            cited = [draft._replace(at=max(draft.at, at)) for draft in cited]
         change, link_warnings = decide.add_steps(session, cited, history, strict=write.strict)
         warnings += files.warnings + link_warnings + secrets_in_steps(change.steps)
         warnings += resemblance_warnings(history, change.steps, others.dead_ends)
@@ -242,6 +257,6 @@ class Writer:
         receipt = log.commit(
             change, self._project, request=write.request, warnings=warnings or None
         )
-        if write.stands_alone and log.is_new:
+        if write.stands_alone and log.is_new and not session.continues:
             log.commit(decide.finalize(log.session, {}), self._project)
         return receipt

@@ -9,7 +9,7 @@ from seqthink.clock import now
 from seqthink.domain import limits, routing
 from seqthink.domain.callers import Bookmark, Caller, Identity
 from seqthink.domain.errors import JournalError
-from seqthink.domain.references import qualified
+from seqthink.domain.references import Viewpoint
 from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Receipt, Session
 from seqthink.domain.steps import Step
 from seqthink.journal import Call, CallResult, Journal, Write
@@ -96,6 +96,10 @@ class Context:
     def warn(self, message: str) -> None:
         self.warnings.append(message)
 
+    def warn_of_shared_files(self) -> None:
+        """Call it before reading, so that the answer is about the files as they are now."""
+        self.warnings += self.journal.sharing.warnings()
+
     def write(self, write: Write, answer: Callable[[Session, Receipt], T]) -> T:
         """Add steps. `answer` makes the tool's result from the session as the write left it."""
         call = self.call
@@ -103,7 +107,9 @@ class Context:
         def answered(session: Session, receipt: Receipt) -> T:
             if session.id not in call.caller.used:
                 found = session.history.by_people_just_before(receipt.steps[0])
-                self._missed = [qualified(step, session.id) for step in found]
+                self._missed = [
+                    *map(Viewpoint(session.id, session.history.inherited).qualified, found)
+                ]
             return answer(session, receipt)
 
         try:

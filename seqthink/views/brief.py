@@ -15,7 +15,7 @@ from seqthink.views import resume
 from seqthink.views.brief_lines import LONG, Line, outcome_lines, step_line, widen
 from seqthink.views.recall import Known, known_line
 from seqthink.views.resume import Drift
-from seqthink.views.text import ago, clip, counted, one_line
+from seqthink.views.text import ago, clip, counted, from_repository, one_line
 
 DEFAULT_CHARS = 6000
 MIN_CHARS = 100
@@ -72,12 +72,13 @@ def brief(
     *,
     from_other_branch: bool = False,
     pinned: Sequence[Known] = (),
+    continued_in: Sequence[str] = (),
 ) -> str:
     """`drift` has the changed sources by step id, and `pinned` the project's pinned steps.
 
     Without `now` it gives a date for an age, so that its text changes only with its content.
     """
-    head = _head(session, now, max_chars)
+    head = _head(session, now, max_chars, continued_in)
     if from_other_branch:
         head = f"{_OTHER_BRANCH}\n{head}"
     blocks = _blocks(session, drift or {}, others, pinned)
@@ -135,7 +136,7 @@ def nothing_to_resume(query: str | None) -> str:
     return f"Nothing to resume: no session {missing} in this project."
 
 
-def _head(session: Session, now: str | None, max_chars: int) -> str:
+def _head(session: Session, now: str | None, max_chars: int, continued_in: Sequence[str]) -> str:
     steps = session.history.steps
     when = ago(session.written_at or now, now) if now else session.written_at[:10]
     written = f"last written {when}"
@@ -146,6 +147,7 @@ def _head(session: Session, now: str | None, max_chars: int) -> str:
         f"# {one_line(session.title, max(20, max_chars // 5))}",
         " · ".join([session.id, state, counted(len(steps), "step"), written]),
     ]
+    lines += _origins(session, continued_in)
     lines += _cautions(session)
     if (last := session.history.last_agent_step) and last.number:
         place = f"thought {last.number}" + (f" of {last.total}" if last.total else "")
@@ -153,6 +155,16 @@ def _head(session: Session, now: str | None, max_chars: int) -> str:
         ending = "and was complete" if last.more is False else "with more to come"
         lines.append(f"The chain stood at {place}{stage}, {ending}.")
     return "\n".join(lines)
+
+
+def _origins(session: Session, continued_in: Sequence[str]) -> Iterator[str]:
+    if session.shared_by is not None:
+        yield f"It is {from_repository(session.shared_by)}."
+    if session.continues:
+        parent, last = max(session.continues.items(), key=lambda each: each[1])
+        yield f"It continues session {parent} from s{last}."
+    if continued_in:
+        yield f"It was continued in {', '.join(continued_in[:3])}, whose own steps resume shows."
 
 
 def _cautions(session: Session) -> Iterator[str]:

@@ -90,7 +90,7 @@ def _dead_end(history: History, step: Step) -> Line:
 
 def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> list[str]:
     remarks = ["pinned"] if step.pinned else []
-    if step.id in history.needs_recheck:
+    if step.id in history.needs_recheck or step.id in history.disputes:
         remarks += recheck_reasons(history, step.id)
     elif checker := history.rechecks.confirmed_by(step.id):
         remarks.append(f"confirmed by {checker}")

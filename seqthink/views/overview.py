@@ -50,7 +50,7 @@ def step_item(step: Step, history: History) -> StepItem:
     item: StepItem = {"id": step.id, "kind": step.kind, "text": step.text}
     if step.person:
         item["author"] = step.person
-    if history.is_flagged(step.id):
+    if history.is_flagged(step.id) or step.id in history.disputes:
         item["recheck"] = recheck_reasons(history, step.id)
     return item
 
@@ -64,7 +64,7 @@ def session_work(session: Session) -> SessionWork:
         found = [step_item(step, history) for step in steps]
         return found + [StepItem(id=None, kind=kind, text=t) for t in of_outcome if t not in said]
 
-    flagged = sorted(history.needs_recheck.values(), key=lambda step: step.ordinal)
+    flagged = sorted(history.to_recheck.values(), key=lambda step: step.ordinal)
     work: SessionWork = {
         "session_id": session.id,
         "title": session.title,

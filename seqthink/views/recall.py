@@ -11,7 +11,7 @@ from seqthink.views.brief_lines import Line, by_person, signed_id, widen
 from seqthink.views.redaction import redact
 from seqthink.views.resume import Place, place_label
 from seqthink.views.status import recheck_reasons
-from seqthink.views.text import one_line
+from seqthink.views.text import from_repository, one_line
 
 RECALLED_CHARS, UNASKED_CHARS = 2000, 800
 COMMITMENT, DEAD_END, OPEN_WORK, EVIDENCE = range(4)
@@ -91,13 +91,16 @@ def known_line(
     known: Known, clean: Callable[[str], str] = str, *, order: int = 0, says_pinned: bool = True
 ) -> Line:
     step, history, place = known
-    remarks = recheck_reasons(history, step.id)[:1] if history.is_flagged(step.id) else []
+    is_flagged = history.is_flagged(step.id) or step.id in history.disputes
+    remarks = recheck_reasons(history, step.id)[:1] if is_flagged else []
     remarks = [f"recheck: {reason}" for reason in remarks]
     status, by = history.status(step.id)
     if by and (later := history.status(by)).status in FALLEN:
         remarks.append(f"{by} was later {later.status}")
     if step.person and by is None:
         remarks.append(by_person(step.person))
+    if step.shared_by is not None:
+        remarks.append(from_repository(step.shared_by))
     end = f" ({'; '.join(remarks)})" if remarks else ""
     if place:
         stale = f", {place.state} since" if place.state in ("changed", "missing") else ""

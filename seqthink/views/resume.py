@@ -71,14 +71,15 @@ def newest_live(history: History, kinds: tuple[Kind, ...]) -> Iterator[Step]:
 
 def sections(history: History) -> list[Section]:
     """Every section that has steps. A step that needs a recheck stands there and nowhere else."""
-    flagged = history.needs_recheck
-    flagged_kinds = [step.kind for step in flagged.values()]
+    flagged = history.to_recheck
+    flagged_kinds = [step.kind for step in history.needs_recheck.values()]
 
     def section(title: str, kinds: tuple[Kind, ...]) -> Section:
         if title == RECHECK:
             return Section(title, len(flagged), iter(sorted(flagged.values(), key=_newest)))
         if title == RULED_OUT:
-            return Section(title, len(history.ruled_out), reversed(history.ruled_out))
+            steps = [step for step in history.ruled_out if step.id not in flagged]
+            return Section(title, len(steps), reversed(steps))
         size = sum(len(history.live[kind]) - flagged_kinds.count(kind) for kind in kinds)
         return Section(title, size, (s for s in newest_live(history, kinds) if s.id not in flagged))
 

@@ -40,6 +40,8 @@ def _last_entry(session: Session, count: int) -> str | None:
 
 
 def searched(session: Session, entry_id: str) -> Searched | None:
+    if entry_id in session.history.inherited:  # it is found in its home
+        return Searched()
     if step := session.history.by_id.get(entry_id):
         text = " ".join(map(str, [step.text, *step.tags, *map(source_label, step.sources)]))
         paths = (s["fingerprint"]["path"] if "fingerprint" in s else s["uri"] for s in step.sources)

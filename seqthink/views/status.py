@@ -22,6 +22,8 @@ def status_view(history: History, step_id: str) -> StatusView:
     view: StatusView = {"status": status}
     if by is not None:
         view["closed_by"] = by
+        if step_id in history.disputes:
+            view["recheck"] = recheck_reasons(history, step_id)
     elif history.is_flagged(step_id):
         view["recheck"] = recheck_reasons(history, step_id)
     elif checker := history.rechecks.confirmed_by(step_id):
@@ -31,6 +33,9 @@ def status_view(history: History, step_id: str) -> StatusView:
 
 def recheck_reasons(history: History, step_id: str) -> list[str]:
     """Such as "rests on s4, refuted by s11", for the latest few causes."""
+    if dispute := history.disputes.get(step_id):
+        one, other = (f"{by.id} {link} it" for link, by in dispute)
+        return [f"judged differently: {one}, but {other}"]
     reasons = []
     for cause in islice(history.rechecks.causes(step_id), _NAMED_CAUSES):
         status, by = history.status(cause)

@@ -43,3 +43,7 @@ def ago(then: str, now: str) -> str:
 
 def title_from(first_note: str) -> str:
     return one_line(first_note, 100) or "Untitled"
+
+
+def from_repository(shared_by: str) -> str:
+    return "from the repository" + (f", shared by {one_line(shared_by, 40)}" if shared_by else "")

@@ -1,4 +1,4 @@
-"""Two things that only git knows. Each takes a process, so neither is asked during a write."""
+"""Things that only git knows. Each takes a process, so none is asked during a write."""
 
 import os
 
@@ -8,15 +8,19 @@ from seqthink.workspace.project import Project
 
 def branches_elsewhere(project: Project) -> set[str]:
     """The branches that the repository's other work trees have checked out."""
-    listed = (ask_git(project.root, "worktree", "list", "--porcelain") or b"").decode(
-        errors="replace"
-    )
-    branches = set()
-    for tree in listed.split("\n\n"):
-        facts = dict(line.partition(" ")[::2] for line in tree.split("\n"))
-        if "branch" in facts and "prunable" not in facts:  # else its folder was removed
-            branches.add(facts["branch"].removeprefix("refs/heads/"))
-    return branches - {project.branch()}
+    # A prunable one's folder was removed.
+    trees = (tree for tree in _work_trees(project) if "branch" in tree and "prunable" not in tree)
+    return {tree["branch"].removeprefix("refs/heads/") for tree in trees} - {project.branch()}
+
+
+def work_tree_roots(project: Project) -> list[str]:
+    return [tree["worktree"] for tree in _work_trees(project) if "worktree" in tree]
+
+
+def _work_trees(project: Project) -> list[dict[str, str]]:
+    listed = ask_git(project.root, "worktree", "list", "--porcelain") or b""
+    trees = listed.decode(errors="replace").split("\n\n")
+    return [dict(line.partition(" ")[::2] for line in tree.split("\n")) for tree in trees]
 
 
 def person_name(project: Project | None) -> str:

@@ -60,8 +60,8 @@ def test_a_terminal_sees_progress(store, monkeypatch):
     screen, terminal = os.openpty()
     shown = []
 
-    def wait_for_the_screen(*arguments):
-        install(*arguments)
+    def wait_for_the_screen(*arguments, **options):
+        install(*arguments, **options)
         while b"Importing: step 5" not in b"".join(shown):
             assert select.select([screen], [], [], 30)[0]
             shown.append(os.read(screen, 4096))

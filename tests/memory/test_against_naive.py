@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 
 from seqthink import Journal, JournalError, Step
-from seqthink.domain.references import qualified, reference
+from seqthink.domain.references import Viewpoint, reference
 
 KINDS = ["note", "note", "decision", "option", "next_action", "evidence", "risk"]
 GRAVITY = ["live", "resolved", "superseded", "abandoned", "refuted", "retracted"]
@@ -123,7 +123,7 @@ def test_statuses_and_rechecks_equal_a_naive_recomputation(store, seed):
         except JournalError as error:
             assert error.code in ("INVALID_REFERENCE", "CONFLICT")
             continue
-        step = qualified(receipt.steps[0], session_id)
+        step = Viewpoint(session_id).qualified(receipt.steps[0])
         written.append(step)
         expected = naive(written)
         gained = {

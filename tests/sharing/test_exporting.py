@@ -4,7 +4,7 @@ import pytest
 
 from seqthink.domain.steps import Step
 from seqthink.exporting import FORMATS, export, format_of
-from seqthink.exporting.scrubbing import Scrubber
+from seqthink.views.scrubbing import Scrubber
 from tests.sharing.samples import KEY
 from tests.storage.logs import add_analysis
 from tests.support import command, refused

@@ -2,9 +2,9 @@
 
 import click
 
-from seqthink.cli.display.inert import inert
 from seqthink.cli.options import by_person, json_option, print_json, with_journal
 from seqthink.journal import Journal
+from seqthink.views.inert import inert
 
 
 @click.command("adopt")

@@ -2,10 +2,10 @@
 
 import click
 
-from seqthink.cli.display.inert import inert
 from seqthink.cli.display.phrases import short
 from seqthink.cli.options import by_person, json_option, print_json, warn, with_journal
 from seqthink.journal import Journal
+from seqthink.views.inert import inert
 from seqthink.views.text import counted
 
 

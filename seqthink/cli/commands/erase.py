@@ -5,12 +5,12 @@ import sys
 
 import click
 
-from seqthink.cli.display.inert import inert
 from seqthink.cli.display.phrases import few, short
 from seqthink.cli.options import by_person, json_option, print_json, warn, with_journal
 from seqthink.domain.errors import JournalError
 from seqthink.domain.references import parse_reference
 from seqthink.journal import Erasure, Journal
+from seqthink.views.inert import inert
 from seqthink.views.redaction import redact
 from seqthink.views.text import counted
 

@@ -5,12 +5,12 @@ import sys
 
 import click
 
-from seqthink.cli.display.inert import inert_json
 from seqthink.cli.options import session_argument, with_journal
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.exporting import FORMATS, export, format_of, summary_format
 from seqthink.files import save
 from seqthink.journal import Journal
+from seqthink.views.inert import inert_json
 from seqthink.views.text import counted
 
 

@@ -11,7 +11,7 @@ from seqthink.cli.options import json_option, print_json, with_journal
 from seqthink.clock import now
 from seqthink.domain.steps import KINDS
 from seqthink.journal import Hit, Journal, SessionSummary
-from seqthink.views.text import ago
+from seqthink.views.text import ago, from_repository
 
 _COLUMNS = ("ID", "STATE", "STEPS", "WRITTEN", "PROJECT", "TITLE")
 _LIMIT = click.IntRange(1, 1_000_000)
@@ -120,7 +120,7 @@ def _row(summary: SessionSummary) -> list[Span]:
         (f"{summary.step_count:,}", "plain"),
         (ago(summary.written_at, now()) if summary.written_at else "-", "plain"),
         (short(os.path.basename(summary.project or "-"), 16), "plain"),
-        (short(summary.title, 500), "plain"),
+        (short(summary.title, 500) + _origin(summary.shared_by), "plain"),
     ]
 
 
@@ -129,8 +129,12 @@ def _show_hit(screen: Screen, hit: Hit) -> None:
         ("recheck", "caution") if hit.recheck else (hit.status, STYLE_OF_STATUS[hit.status])
     )
     place: list[Span] = [(f"{hit.session_id} ", "quiet"), (hit.step_id, "strong")]
-    title: Span = (f"  {short(hit.title)}", "quiet")
+    title: Span = (f"{_origin(hit.shared_by)}  {short(hit.title)}", "quiet")
     screen.line(
         *place, (f" {hit.kind}", "name"), *signature(hit.author), "  ", state, title, cut=True
     )
     screen.quote(hit.excerpt, lead="  ")
+
+
+def _origin(shared_by: str | None) -> str:
+    return "" if shared_by is None else f" ({from_repository(shared_by)})"

@@ -5,9 +5,11 @@ import click
 from seqthink.cli.commands.hook import answer_event
 from seqthink.cli.options import (
     json_option,
+    opened_journal,
     print_json,
     project_option,
     session_argument,
+    shared_option,
     store_option,
 )
 from seqthink.clients.claude_code import describe, session_start
@@ -20,6 +22,7 @@ from seqthink.views.brief import DEFAULT_CHARS, MIN_CHARS
 @session_argument
 @store_option
 @project_option
+@shared_option
 @json_option
 @click.option("--query", metavar="WORDS", help="Pick the session by its title or contents.")
 @click.option("--max-chars", type=click.IntRange(MIN_CHARS), default=DEFAULT_CHARS)
@@ -28,6 +31,7 @@ def resume_command(
     session: str | None,
     store: str | None,
     project: str | None,
+    no_shared: bool,
     as_json: bool,
     query: str | None,
     max_chars: int,
@@ -46,9 +50,9 @@ def resume_command(
             named = session and journal.sessions.resolve(session)
             return session_start(journal, event, named, max_chars)
 
-        answer_event(describe(), answer, store, project)
+        answer_event(describe(), answer, store, project, no_shared)
         return
-    with Journal(store, project=project) as journal:
+    with opened_journal(store, project, no_shared) as journal:
         session_id = journal.sessions.resolve(session) if session is not None else None
         brief = journal.resume(session_id, query=query, max_chars=max_chars)
         text = brief.text if brief else journal.resumer.without_a_session(query, max_chars)

@@ -11,7 +11,7 @@ from click.core import ParameterSource
 
 from seqthink import toolsets
 from seqthink._version import __version__
-from seqthink.cli.options import project_option, store_option
+from seqthink.cli.options import project_option, shared_option, store_option
 from seqthink.clients.callers import identifier
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
@@ -58,6 +58,7 @@ def _stage_names(ctx: click.Context, param: click.Parameter, listed: str | None)
 @option("--strict-stages", is_flag=True, help="Refuse a skipped or reversed stage.")
 @option("--ephemeral", is_flag=True, help="Keep everything in memory, and write nothing.")
 @option("--no-source-checks", is_flag=True, help="Never open a file that a step cites.")
+@shared_option
 @option("--health", is_flag=True, help="The same as `seqthink doctor`.")
 @option(
     "--max-memory-mb",
@@ -158,6 +159,7 @@ def _journal(options: dict[str, Any], *, watches_files: bool) -> Journal:
         ephemeral=options["ephemeral"],
         check_sources=watches_files and not options["no_source_checks"],
         max_memory_mb=options["max_memory_mb"],
+        shared=not options["no_shared"],
     )
     if not options["ephemeral"]:
         from seqthink.importing.automatic import migrate_on_start

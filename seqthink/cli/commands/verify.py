@@ -1,5 +1,6 @@
 """`seqthink verify`."""
 
+import os
 import re
 from typing import Any
 
@@ -13,7 +14,9 @@ from seqthink.cli.options import json_option, print_json, warn, with_journal
 from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.events import Record, TextErased
+from seqthink.domain.shared_files import session_in_name
 from seqthink.journal import Journal, Verdict
+from seqthink.views.inert import inert
 from seqthink.views.text import counted
 
 _SHORTEST_PIN = 16  # a forger can find a line that matches fewer digits
@@ -34,36 +37,49 @@ def _hash(ctx: click.Context, param: click.Parameter, given: str | None) -> str 
 def verify_command(journal: Journal, name: str | None, head: str | None, as_json: bool) -> None:
     """Check hash chains, and print their head hashes.
 
-    With no argument it checks every log of the store. A chain shows damage and edits. Only a head
-    hash that you kept elsewhere shows that lines were cut from the end, or the file rewritten.
+    With no argument it checks every log of the store, and the work tree's shared files. A chain
+    shows damage and edits. Only a head hash that you kept elsewhere shows that lines were cut from
+    the end, or the file rewritten.
 
     \b
     Examples:
       seqthink verify
       seqthink verify review.jsonl --head 3f9a1c0e5b7d2468
     """
+    verdicts: list[Verdict] = []
+    copies: dict[str, str] = {}
     with Progress("Verifying") as progress:
         if name is None:
             verdicts, copies = list(check_store(journal, progress, head)), journal.folder.copies()
+            shared = journal.sharing.check()
+        elif session_in_name(os.path.basename(name)):
+            shared = journal.sharing.check_file(name)
         else:
             log = log_named(journal, name)
             if isinstance(log, ExportedLog):
                 _require_chain(log.name)
             verdicts, copies = [checked(log, progress, head)], journal.folder.copies(log.name)
-    failure = _failure(verdicts, head)
+            shared = journal.sharing.check(log.name)
+    failure = _failure(verdicts, head) or shared.failure
     if as_json:
         logs = [_as_json(verdict) for verdict in verdicts]
         files = list(map(click.format_filename, copies))
-        print_json({"ok": failure is None, "logs": logs, "copies": files})
+        print_json(
+            {"ok": failure is None, "logs": logs, "copies": files, "shared": shared._asdict()}
+        )
     else:
         with Screen() as screen:
             for verdict in verdicts:
-                _show(screen, verdict, failure if len(verdicts) == 1 else None)
-            if not verdicts:
+                _show(screen, verdict, _failure(verdicts, head) if len(verdicts) == 1 else None)
+            for problem in shared.problems:
+                screen.write(f"FAILED {inert(problem)}")  # never wrapped, so that it can be copied
+            if not (verdicts or shared.file_count or shared.problems):
                 screen.line(f"There is no log to verify in {journal.folder.root}.")
-            elif name is None and not failure:
+            elif verdicts and name is None and not failure:
                 lines = counted(sum(verdict.lines for verdict in verdicts), "line")
                 screen.line(f"Verified {counted(len(verdicts), 'log')}, {lines}.")
+            if shared.file_count and not failure:
+                screen.line(f"Verified {counted(shared.file_count, 'shared file')}.")
     warn(copies.values())
     if failure:
         raise failure

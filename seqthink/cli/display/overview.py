@@ -7,7 +7,7 @@ from seqthink.cli.display.screen import Screen, Span
 from seqthink.clock import now
 from seqthink.views.brief_lines import by_person
 from seqthink.views.overview import ProjectStatus, SessionWork, StepItem
-from seqthink.views.text import ago, counted
+from seqthink.views.text import ago, counted, from_repository
 
 _ITEMS_SHOWN, _TEXT_CHARS = 5, 200
 _INDENT = "    "
@@ -54,6 +54,8 @@ def _show_session(screen: Screen, work: SessionWork, last_write: str) -> None:
     screen.line((work["session_id"], "name"), "  ", title, lead="  ", hang=_INDENT)
     author = work["author"]
     agent = f"by {short(work['client'], 40)}" if work["client"] else "by an agent"
+    if author and "shared_by" in author:
+        agent = from_repository(author["shared_by"])
     facts = [
         work["branch"] and f"on {short(work['branch'], 60)}",
         by_person(author) if author and author["role"] == "person" else agent,

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from seqthink.cli.display.inert import inert
 from seqthink.cli.display.screen import Screen, Span, Style
 from seqthink.domain.events import Recovery, TextErased
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Author, Source, Step
 from seqthink.views.brief_lines import by_person
+from seqthink.views.inert import inert
 from seqthink.views.resume import source_label
 from seqthink.views.status import StatusView, status_view
-from seqthink.views.text import counted, one_line
+from seqthink.views.text import counted, from_repository, one_line
 
 STYLE_OF_STATUS: dict[str, Style] = {
     "live": "good",
@@ -119,5 +119,7 @@ def heading(screen: Screen, session: Session, *facts: str) -> None:
         (short(session.title, 500), "strong"),
         hang="  ",
     )
+    if session.shared_by is not None:
+        facts = (*facts, from_repository(session.shared_by))
     if facts:
         screen.line((" · ".join(facts), "quiet"))

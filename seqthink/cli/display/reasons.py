@@ -18,7 +18,7 @@ from seqthink.domain.session import Session
 from seqthink.domain.steps import MAIN, Step
 from seqthink.journal import Citation
 from seqthink.views.resume import place_label
-from seqthink.views.text import counted
+from seqthink.views.text import counted, from_repository
 from seqthink.views.why import Linked, Why, why
 
 _TEXT_CHARS = 300
@@ -42,6 +42,7 @@ def show_citations(
             screen.line(("cites ", "quiet"), place_label(place), (state, "caution"), hang="  ")
         title = short(titles.get(session_of(step_id), ""))
         screen.line((f"{local_time(step.at)} in “{title}”", "quiet"), cut=True)
+        _show_origin(screen, step)
         verdicts = [link for link in answer["led_to"] if link["relation"].endswith("_by")]
         links = [*answer["rests_on"], *answer["acts_on"], *verdicts]
         draw(screen, [_node(history, link) for link in links])
@@ -55,6 +56,12 @@ def show_step(screen: Screen, session: Session, step: Step, answer: Why) -> None
     branch = "" if step.branch == MAIN else f" on branch {short(step.branch, 40)}"
     place = f"{local_time(step.at)}{branch} in {session.id}  {short(session.title)}"
     screen.line((place, "quiet"), cut=True)
+    _show_origin(screen, step)
+
+
+def _show_origin(screen: Screen, step: Step) -> None:
+    if step.shared_by is not None:
+        screen.line((from_repository(step.shared_by), "quiet"))
 
 
 def show_links(screen: Screen, session: Session, step: Step, answer: Why, cited: bool) -> None:

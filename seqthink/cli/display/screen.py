@@ -13,7 +13,7 @@ from typing import Literal
 
 import click
 
-from seqthink.cli.display.inert import inert
+from seqthink.views.inert import inert
 
 Style = Literal[
     "plain", "quiet", "strong", "good", "caution", "bad", "alarm", "name", "model", "person"

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 import orjson
 
-from seqthink.cli.display.inert import inert_json
 from seqthink.cli.display.phrases import (
     citation,
     erased_parts,
@@ -25,6 +24,7 @@ from seqthink.domain.history import History
 from seqthink.domain.session import Session, evolve, evolve_with_receipt
 from seqthink.domain.steps import MAIN, Step
 from seqthink.views.brief_lines import by_person
+from seqthink.views.inert import inert_json
 from seqthink.views.status import recheck_reasons
 from seqthink.views.text import counted
 

@@ -38,8 +38,12 @@ def is_stand_in(db: sqlite3.Connection) -> bool:
 
 
 class Database:
-    def __init__(self, store: Store, name: str, schema: str) -> None:
-        """`name` ends in the schema's number, so that two versions can share a store."""
+    def __init__(self, store: Store, name: str, schema: str, views: str = "") -> None:
+        """`name` ends in the schema's number, so that two versions can share a store.
+
+        `views` is run on each new connection.
+        """
+        self._views = views
         self._store, self._name, self._schema = store, name, schema
         self._path = store.path("cache", f"{name}.sqlite3") if store.on_file_system else None
         self._file: sqlite3.Connection | None = None
@@ -170,6 +174,7 @@ class Database:
             db.executescript("PRAGMA synchronous=OFF; PRAGMA secure_delete=ON; PRAGMA temp_store=2")
             if not db.execute("PRAGMA user_version").fetchone()[0]:
                 db.executescript(f"BEGIN IMMEDIATE;{self._schema};PRAGMA user_version=1;COMMIT")
+            db.executescript(self._views)
         except sqlite3.Error:
             db.close()
             raise

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from seqthink.domain.across import branch_id, links_in_graph
+from seqthink.domain.across import branch_id, confined, links_in_graph
 from seqthink.domain.history import renewed
 from seqthink.domain.ids import is_session_id
-from seqthink.domain.references import qualified, reference, session_of
+from seqthink.domain.references import Viewpoint, reference, session_of
 from seqthink.domain.session import Session
 from seqthink.domain.steps import MAIN, Renewals, Source, Step
 from seqthink.views.related import stems
@@ -60,12 +60,14 @@ class Contents(NamedTuple):
     by_id: Mapping[str, Step]
     renewals: Renewals
     rewritten_at: int  # see `Session`
+    view: Viewpoint
 
     @classmethod
     def of(cls, session: Session) -> "Contents":
         history, steps = session.history, session.history.steps
+        state = history.by_id, history.renewals, session.rewritten_at
         return cls(
-            session.title, steps, len(steps), history.by_id, history.renewals, session.rewritten_at
+            session.title, steps, len(steps), *state, Viewpoint(session.id, history.inherited)
         )
 
     def stamp(self, count: int) -> str:
@@ -79,8 +81,22 @@ class StoredGraph:
         self.db = db
 
     def steps(self, ids: Collection[str]) -> list[Step]:
-        rows = self.db.execute(f"SELECT record FROM steps WHERE step IN {LISTED}", [listed(ids)])
-        return [Step(**orjson.loads(record)) for (record,) in rows] if ids else []
+        query = f"SELECT record FROM steps WHERE step IN {LISTED} AND {seen('session')}"
+        rows = self.db.execute(query, [listed(ids)]) if ids else ()
+        steps = [Step(**orjson.loads(record)) for (record,) in rows]
+        strangers = [step for step in steps if step.shared_by is not None]
+        if not strangers:
+            return steps
+        aimed_at = {session_of(target) for s in strangers for _, target in links_in_graph(s)}
+        limits = self.shared_through(aimed_at)
+        return [step if step.shared_by is None else confined(step, limits) for step in steps]
+
+    def shared_through(self, session_ids: Iterable[str]) -> dict[str, int]:
+        """For those of the sessions that are in the store: the last step that was shared."""
+        query = (
+            f"SELECT id, shared_through FROM sessions WHERE id IN {LISTED} AND from_files IS NULL"
+        )
+        return dict(self.db.execute(query, [listed(session_ids)]))
 
     def pointing_at(self, targets: Collection[str], links: Sequence[str]) -> set[str]:
         query = f"SELECT source, name FROM links WHERE target IN {LISTED}"
@@ -100,6 +116,11 @@ LISTED = "(SELECT value FROM json_each(?))"
 def listed(values: Iterable[str]) -> str:
     """The parameter for `LISTED`."""
     return orjson.dumps([*values]).decode()
+
+
+def seen(column: str) -> str:
+    """An SQL test: that session is in the store, or among this work tree's shared files."""
+    return f"NOT EXISTS (SELECT 1 FROM unseen WHERE unseen_id = {column})"
 
 
 def range_of(session_id: str) -> tuple[str, str]:
@@ -122,11 +143,16 @@ def store(db: sqlite3.Connection, session_id: str, contents: Contents | None) ->
     _, *times = accumulate((step.at for step in new), max, initial=at)
     links: list[tuple[str, str, str, bool]] = []
     for step, at in zip(new, times, strict=True):
-        own = links_in_graph(session_id, step)
-        source, prefix = reference(session_id, step.id), f"{session_id}:"
-        links += [(source, name, target, not target.startswith(prefix)) for name, target in own]
+        if step.inherited_from:  # its home has the row
+            continue
+        qualified, prefix = (
+            contents.view.qualified(renewed(step, contents.renewals)),
+            f"{session_id}:",
+        )
+        own = links_in_graph(qualified)
+        links += [(qualified.id, name, to, not to.startswith(prefix)) for name, to in own]
         if own or step.kind != "note" or step.sources or step.pinned or step.branch != MAIN:
-            _add_step(db, session_id, renewed(step, contents.renewals)._replace(at=at))
+            _add_step(db, qualified._replace(at=at))
     db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)", links)
     db.execute(
         "INSERT OR REPLACE INTO copied VALUES (?, ?, ?, ?)",
@@ -159,11 +185,11 @@ def _remove(db: sqlite3.Connection, session_id: str) -> None:
             db.execute(f"DELETE FROM {table} WHERE {column} BETWEEN ? AND ?", range_of(session_id))
 
 
-def _add_step(db: sqlite3.Connection, session_id: str, step: Step) -> None:
-    step = qualified(step._replace(details=None), session_id)
+def _add_step(db: sqlite3.Connection, step: Step) -> None:
+    step = step._replace(details=None)
     db.execute(
         "INSERT INTO steps VALUES (?, ?, ?, ?, ?, 0, ?)",
-        (step.id, session_id, step.kind, step.at, step.pinned, orjson.dumps(step.record())),
+        (step.id, step.home, step.kind, step.at, step.pinned, orjson.dumps(step.record())),
     )
     if step.sources:
         cited = dict.fromkeys(filter(None, map(citation_of, step.sources)))
@@ -190,11 +216,13 @@ def _add_targets(
     times: dict[str, str] = {}
     for target in targets | doubted:
         step = contents.by_id.get(target.partition(":")[2])
+        if step and step.inherited_from:
+            continue
         if step and target not in stored:
             times = times or dict(_times(contents))
             if step.id not in times:  # it was written after `contents` was taken
                 continue
-            _add_step(db, session_id, step._replace(at=times[step.id]))
+            _add_step(db, contents.view.qualified(step)._replace(at=times[step.id]))
         if step and target in doubted and not stored.get(target):
             db.execute("UPDATE steps SET doubted = 1 WHERE step = ?", (target,))
             _add_stems(db, target, step.text, doubted=True)

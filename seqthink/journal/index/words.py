@@ -19,6 +19,7 @@ from seqthink.domain.session import Session
 from seqthink.journal.index import projects, word_tables
 from seqthink.journal.index.catalog import Catalog, generations, is_shortage
 from seqthink.journal.index.database import Database, in_turns, is_stand_in
+from seqthink.journal.index.graph import seen
 from seqthink.journal.index.terms import Stemmer, Terms, expressions, path_terms
 from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
 from seqthink.views.searched import Searched, ending, entry_ids, searched
@@ -145,17 +146,26 @@ class WordIndex:
         entries: list[Searched] = []
         for session_id, rows in groupby(gap.rows, itemgetter(1)):
             ids = [entry_id for _, _, entry_id in rows]
-            found = self._read(session_id, partial(_entries, ids)) or [None] * len(ids)
-            entries += (entry or Searched() for entry in found)
-            if not all(
-                found
-            ):  # it has changed or cannot be read, so the next search starts it over
-                reset = "UPDATE progress SET ending = '', generation = 0 WHERE session_id = ?"
-                db.execute(reset, (session_id,))
-                self._logs.store.mark_changed(session_id)
+            found = session_id and self._read(session_id, partial(_entries, ids))
+            entries += (entry or Searched() for entry in found or [None] * len(ids))
+            if session_id and not (found and all(found)):
+                self._start_over(db, session_id)
         texts = terms.of([entry.text for entry in entries])
         paths = ([term for path in entry.paths for term in path_terms(path)] for entry in entries)
         word_tables.fill(db, gap, (" ".join([a, *b]) for a, b in zip(texts, paths, strict=True)))
+
+    def _start_over(self, db: sqlite3.Connection, session_id: str) -> None:
+        """It has changed or cannot be read here, so a later search enters it anew."""
+        if not self._logs.knows(session_id) and self._catalog.is_unseen(session_id):
+            # Removing its words would empty more tables, which that work tree could not refill
+            # with this one's sessions. They are in the repository anyway.
+            db.execute("UPDATE entries SET session_id = '' WHERE session_id = ?", (session_id,))
+            db.execute("DELETE FROM progress WHERE session_id = ?", (session_id,))
+            db.execute("DELETE FROM caught_up")
+        else:
+            reset = "UPDATE progress SET ending = '', generation = 0 WHERE session_id = ?"
+            db.execute(reset, (session_id,))
+            self._logs.store.mark_changed(session_id)
 
     def _read(self, session_id: str, take: Callable[[Session], T]) -> T | None:
         """None if this one log is gone or cannot be read. A held lock is not waited for long."""
@@ -187,7 +197,8 @@ def _changes(
         "SELECT id, generation, "
         "(SELECT coalesce(group_concat(project), '') FROM members WHERE session_id = id) "
         "FROM sessions INDEXED BY sessions_by_generation "
-        f"WHERE generation > ? AND {projects.membership('id', project_ids)} ORDER BY ordered_at",
+        f"WHERE generation > ? AND {projects.membership('id', project_ids)} AND {seen('id')} "
+        "ORDER BY ordered_at",
         (start,),
     )
     changed, existing = list(map(_Changed._make, rows)), None

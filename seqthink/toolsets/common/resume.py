@@ -31,6 +31,7 @@ class Resumed(Result):
 
 
 def resume(context: Context, given: Resume) -> Resumed:
+    context.warn_of_shared_files()
     brief = context.journal.resume(
         given.session_id, query=given.query, max_chars=given.max_chars, call=context.call
     )

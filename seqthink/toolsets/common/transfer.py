@@ -20,6 +20,7 @@ class Export(Arguments):
     file_path: FilePath | None = None
     session_id: Id | None = None
     summary: bool = False
+    share: bool = False
 
 
 class Import(Arguments):
@@ -44,6 +45,8 @@ def export_session(context: Context, given: Export) -> Exported:
     from seqthink.exporting import thoughts_file
 
     journal, caller = context.journal, context.connection.caller
+    if given.share:
+        return _share(context, given)
     if not (given.file_path or given.summary):
         raise JournalError(
             "INVALID_INPUT",
@@ -80,6 +83,29 @@ def export_session(context: Context, given: Export) -> Exported:
     return result
 
 
+def _share(context: Context, given: Export) -> Exported:
+    journal, caller = context.journal, context.connection.caller
+    if given.file_path or given.summary:
+        raise JournalError(
+            "INVALID_INPUT", "share names its own file. Send it with session_id only."
+        )
+    if not caller.alone:  # a client over HTTP must not write into the server's work tree
+        raise JournalError("INVALID_INPUT", "share works only over stdio. Run `seqthink share`.")
+    session_id = given.session_id or caller.current
+    if session_id is None:
+        raise JournalError("INVALID_INPUT", "you have no current session. Send its session_id.")
+    context.session_id = session_id
+    shared = journal.share(session_id, call=context.call)
+    context.warnings += shared.warnings
+    return {
+        "session_id": session_id,
+        "status": "success",
+        "message": shared.summary(),
+        "record_count": shared.step_count,
+        "file_path": shared.path or "",
+    }
+
+
 def import_session(context: Context, given: Import) -> Imported:
     from seqthink.importing.one_file import import_file
 
@@ -98,7 +124,7 @@ def import_session(context: Context, given: Import) -> Imported:
 EXPORT_SESSION = Tool(
     "export_session",
     "Write a session to the store's exports folder: .md, .html, .mmd, .json or .jsonl. "
-    "summary returns text for a PR.",
+    "summary returns text for a PR. share writes it into the repository.",
     Export,
     Exported,
     export_session,

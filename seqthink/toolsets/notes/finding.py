@@ -11,6 +11,7 @@ from seqthink.toolkit.arguments import Arguments, Id, Mark
 from seqthink.toolkit.context import Context
 from seqthink.toolkit.paging import Limit, fill
 from seqthink.toolkit.tool import Result, Tool
+from seqthink.views.text import from_repository
 
 _LIST_CHARS = 12_000
 
@@ -40,6 +41,7 @@ class Listed(TypedDict):
     last_activity: str
     step_count: int
     damaged: NotRequired[bool]
+    origin: NotRequired[str]
 
 
 class SessionList(Result):
@@ -60,6 +62,7 @@ class Found(TypedDict):
     recheck: NotRequired[list[str]]
     matched: NotRequired[str]
     author: NotRequired[Author]
+    origin: NotRequired[str]
     similarity: NotRequired[float]
 
 
@@ -81,6 +84,8 @@ def listed(summary: SessionSummary) -> Listed:
     }
     if summary.damaged:
         row["damaged"] = True
+    if summary.shared_by is not None:
+        row["origin"] = from_repository(summary.shared_by)
     return row
 
 
@@ -99,10 +104,13 @@ def found(hit: Hit) -> Found:
         row["matched"] = hit.matched
     if hit.author:
         row["author"] = hit.author
+    if hit.shared_by is not None:
+        row["origin"] = from_repository(hit.shared_by)
     return row
 
 
 def list_sessions(context: Context, given: ListSessions) -> SessionList:
+    context.warn_of_shared_files()
     summaries = context.journal.sessions.page(
         given.search, given.status, after=given.cursor, limit=given.limit + 1
     )
@@ -117,6 +125,7 @@ def list_sessions(context: Context, given: ListSessions) -> SessionList:
 
 
 def search_steps(context: Context, given: SearchSteps) -> SearchResults:
+    context.warn_of_shared_files()
     hits = context.journal.search(
         given.query, kind=given.kind, all_projects=given.all_projects, limit=given.limit
     )

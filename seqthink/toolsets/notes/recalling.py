@@ -35,6 +35,7 @@ class WithRelated(Result):
 
 
 def recall(context: Context, given: Recall) -> Known:
+    context.warn_of_shared_files()
     text, step_ids = context.journal.recall(given.paths, given.query, max_chars=given.max_chars)
     context.connection.change(lambda caller: caller.told_of(step_ids))
     return {"text": text or "Nothing is recorded about this.", "step_ids": step_ids}

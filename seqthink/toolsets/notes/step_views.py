@@ -121,8 +121,8 @@ def _common(session: Session, step: Step) -> StepView:
     view.update(_filled({"stage": step.stage, "tags": step.tags, "confidence": step.confidence}))
     if step.pinned:
         view["pinned"] = True
-    if step.person:
-        view["author"] = step.person
+    if step.author and (step.person or step.shared_by is not None):
+        view["author"] = step.author
     if step.number:
         view["legacy_metadata"] = _counters(session.history, step)
     return cast(StepView, view)

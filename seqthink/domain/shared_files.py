@@ -1,0 +1,116 @@
+"""The format of the files under .seqthink/shared/. docs/shared-format.md describes it.
+
+A file is JSON that is laid out for a reviewer: first what was thought, then what only a replay
+needs. Its name holds a hash of its values and not of its bytes, so it still verifies after git
+has changed its line ends, or a formatter its layout.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+import orjson
+
+from seqthink.domain.errors import bad_file
+from seqthink.domain.events import Completion
+from seqthink.domain.steps import Fingerprint, Step
+
+FORMAT, FORMAT_VERSION = "seqthink-shared", 1
+
+_NAME = re.compile(r"([a-z0-9][a-z0-9_-]{0,63})\.v[0-9]{1,16}\.[0-9a-f]{20}\.json")
+_READ_BY_PEOPLE = ("session", "title", "shared_by", "git_branch", "continues", "outcome")
+_STEP_BOOKKEEPING = ("at", "version", "position", "original_id", "settles")
+
+
+class SharedFile(NamedTuple):
+    """A session as it stood at one share, with only the steps that were new then."""
+
+    session: str
+    title: str
+    shared_by: str
+    shared_at: str
+    created_at: str
+    written_at: str
+    version: int
+    opened_by: str
+    first_step: int  # the steps before this number were cleared
+    step_count: int  # of its own steps, in this file and the earlier ones
+    steps: Sequence[Step] = ()  # a link to an inherited step is a reference to its home
+    git_branch: str | None = None
+    continues: dict[str, int] | None = None
+    outcome: Completion | None = None
+    commit: str | None = None
+    fingerprints: dict[str, list[Fingerprint | None]] | None = None  # as they were renewed
+    follows: str | None = None  # the name of the file before it
+
+
+def session_in_name(name: str) -> str | None:
+    found = _NAME.fullmatch(name)
+    return found[1] if found else None
+
+
+def encoded(file: SharedFile) -> tuple[str, str]:
+    """Its name and its text."""
+    fields = {name: value for name, value in file._asdict().items() if value is not None}
+    steps = [_split(step) for step in fields.pop("steps")]
+    document = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        **{name: fields.pop(name) for name in _READ_BY_PEOPLE if name in fields},
+        "steps": [readable for readable, _ in steps],
+        "for_replay": fields | {"steps": [bookkeeping for _, bookkeeping in steps]},
+    }
+    return _name_of(document), _laid_out(document, levels=3) + "\n"
+
+
+def decoded(name: str, document: Any) -> SharedFile:
+    """The file, if it is what its name says. The types of its values are still unchecked."""
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise bad_file("it is no shared session")
+    if document.get("format_version") != FORMAT_VERSION:
+        raise bad_file("it is in a format that this version does not know. Upgrade seqthink")
+    try:
+        if _name_of(document) != name:
+            raise bad_file("it does not match the hash in its name, so it was edited or renamed")
+        # Nothing under `for_replay` may stand in for a value that a reviewer would have read.
+        hidden = {k: v for k, v in document["for_replay"].items() if k not in _READ_BY_PEOPLE}
+        shown = {key: document[key] for key in _READ_BY_PEOPLE if key in document}
+        steps = zip(document["steps"], hidden.pop("steps"), strict=True)
+        return SharedFile(**shown, **hidden, steps=[_joined(*halves) for halves in steps])
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise bad_file("it lacks a field, or has one that this version does not know") from None
+
+
+def _name_of(document: Mapping[str, Any]) -> str:
+    digest = sha256(orjson.dumps(document, option=orjson.OPT_SORT_KEYS)).hexdigest()
+    return f"{document['session']}.v{document['for_replay']['version']}.{digest[:20]}.json"
+
+
+def _split(step: Step) -> tuple[dict[str, Any], dict[str, Any]]:
+    readable = {"id": step.id, "kind": step.kind} | step._replace(continues=None).record()
+    bookkeeping = {name: readable.pop(name) for name in _STEP_BOOKKEEPING if name in readable}
+    if step.sources:
+        sources: list[dict[str, Any]] = [dict(source) for source in step.sources]
+        bookkeeping["fingerprints"] = [source.pop("fingerprint", None) for source in sources]
+        readable["sources"] = sources
+    return readable, bookkeeping
+
+
+def _joined(readable: dict[str, Any], bookkeeping: dict[str, Any]) -> Step:
+    step = Step(**readable, **{n: bookkeeping[n] for n in _STEP_BOOKKEEPING if n in bookkeeping})
+    marks = zip(step.sources, bookkeeping.get("fingerprints", ()), strict=True)
+    return step._replace(sources=[s | {"fingerprint": mark} if mark else s for s, mark in marks])
+
+
+def _laid_out(value: Any, levels: int, indent: str = "") -> str:
+    """JSON with a line for each member of its outer levels."""
+    if not levels or not value or not isinstance(value, dict | list):
+        return orjson.dumps(value).decode()
+    inner = indent + "  "
+    if isinstance(value, dict):
+        lines = (f"{_laid_out(k, 0)}: {_laid_out(v, levels - 1, inner)}" for k, v in value.items())
+    else:
+        lines = (_laid_out(item, levels - 1, inner) for item in value)
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    return f"{opening}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{closing}"

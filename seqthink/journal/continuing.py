@@ -1,0 +1,54 @@
+"""Where a write goes when it names a session that only the repository has."""
+
+from itertools import count
+from typing import NamedTuple
+
+from seqthink.domain.callers import Caller
+from seqthink.domain.continuing import Inheritance, inherit
+from seqthink.domain.errors import passing_over_bad_logs
+from seqthink.domain.events import Request
+from seqthink.journal.lookup import StoreLookup
+from seqthink.journal.session_logs import SessionLogs
+
+
+class Destination(NamedTuple):
+    session_id: str
+    inheritance: Inheritance | None = None  # what its log starts with, if it has none yet
+    warnings: tuple[str, ...] = ()
+
+
+def destination(
+    logs: SessionLogs, lookup: StoreLookup, session_id: str, caller: Caller, request: Request | None
+) -> Destination:
+    """The session itself if the store has it, and otherwise a local one that continues it.
+
+    A model may go on sending the old id, and that must not start a new session each time.
+    """
+    if not logs.is_only_shared(session_id):
+        return Destination(session_id)
+
+    def takes_it(candidate: str) -> bool:
+        if not logs.store.has_log(candidate):
+            return False
+        with passing_over_bad_logs(), logs.reading(candidate) as session:
+            is_retry = request and any(key == request["id"] for _, key in session.requests)
+            return session_id in session.continues and bool(session.is_open or is_retry)
+        return False
+
+    # The caller's own continuation comes first, because the step ids that it sends are that one's.
+    if caller.current and takes_it(caller.current):
+        return Destination(caller.current, None, _went_to(caller.current, session_id))
+    with logs.reading(session_id) as parent:
+        key = f"continue {session_id} from {parent.last_ordinal}"
+    # The id derives from how far the session had come, so two writers at once make one.
+    ids = (lookup.new_id(f"{key} {attempt}") for attempt in count())
+    new_id = next(id_ for id_ in ids if not logs.knows(id_) or takes_it(id_))
+    with logs.reading(session_id) as parent:
+        return Destination(new_id, inherit(parent, new_id), _went_to(new_id, session_id))
+
+
+def _went_to(continuation: str, parent: str) -> tuple[str, ...]:
+    return (
+        f"Session {parent} came from the repository, so this went to {continuation}, which "
+        "continues it with the same step ids. Send that session_id from now on.",
+    )

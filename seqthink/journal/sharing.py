@@ -1,0 +1,192 @@
+"""Writing a session into the work tree, and telling what is wrong with the files there."""
+
+import os
+from typing import NamedTuple
+
+from seqthink.clock import now
+from seqthink.domain import events, limits
+from seqthink.domain.errors import JournalError
+from seqthink.domain.references import session_of
+from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.shared_files import SharedFile, encoded
+from seqthink.files import save, text_pieces
+from seqthink.journal.calls import Call, CallResult
+from seqthink.journal.index.catalog import Catalog
+from seqthink.journal.membership import Membership
+from seqthink.journal.session_logs import SessionLogs
+from seqthink.journal.shared_logs import RESTORE_ADVICE, SharedLogs, problem_line, shared_file
+from seqthink.journal.transaction import transaction
+from seqthink.views.inert import inert_json
+from seqthink.views.redaction import MARK
+from seqthink.views.text import counted
+from seqthink.views.to_share import SharingScrubber, next_file
+from seqthink.workspace.asking import person_name, work_tree_roots
+from seqthink.workspace.project import Project
+from seqthink.workspace.shared_folder import FOLDER, SharedFolder
+
+_NAMED = 3
+
+
+class Shared(NamedTuple):
+    session_id: str
+    path: str | None  # of the new file, from the work tree's root; None if nothing was new
+    step_count: int = 0
+    redactions: int = 0
+    warnings: tuple[str, ...] = ()
+
+    def summary(self) -> str:
+        if self.path is None:
+            return f"Nothing is new: {FOLDER}/ already has all of session {self.session_id}."
+        news = counted(self.step_count, "step") if self.step_count else "its new state"
+        redacted = f", with {counted(self.redactions, 'secret')} redacted" * bool(self.redactions)
+        return (
+            f"Shared {news} of {self.session_id} in {self.path}{redacted}. Read it, and commit it."
+        )
+
+
+class SharedVerdict(NamedTuple):
+    file_count: int
+    problems: list[str]
+
+    @property
+    def failure(self) -> JournalError | None:
+        failed = f"{counted(len(self.problems), 'shared file')} did not verify. {RESTORE_ADVICE}"
+        return JournalError("SESSION_CORRUPT", failed) if self.problems else None
+
+
+class Sharing:
+    def __init__(
+        self, logs: SessionLogs, catalog: Catalog, here: Membership, project: Project | None
+    ) -> None:
+        self._logs, self._catalog, self._here, self._project = logs, catalog, here, project
+        self._told: list[str] = []
+
+    def problems(self) -> list[str]:
+        """A sentence for each shared file that is bad or missing."""
+        found = {**self._logs.shared.listing().problems, **self._catalog.shared_problems()}
+        self._told = [problem_line(*problem) for problem in sorted(found.items())]
+        return self._told
+
+    def warnings(self) -> list[str]:
+        """The problems that are new since the last call, few enough to go with an answer."""
+        told = set(self._told)
+        new = [problem for problem in self.problems() if problem not in told]
+        more = f"`seqthink verify` names {len(new) - _NAMED:,} more."
+        return new[:_NAMED] + [more] * (len(new) > _NAMED)
+
+    def check(self, session_id: str | None = None) -> SharedVerdict:
+        """All the files, or one session's. They are read now, whatever the catalog knows."""
+        files, listing = SharedLogs(self._project), self._logs.shared.listing()
+        ids = [id_ for id_ in listing.names if session_id in (None, id_)]
+        found = dict(listing.problems) if session_id is None else {}
+        for id_ in ids:
+            found |= files.read(id_)[1].problems
+        problems = [problem_line(*problem) for problem in sorted(found.items())]
+        self._told = [*self._told, *problems]
+        return SharedVerdict(sum(len(listing.names[id_]) for id_ in ids), problems)
+
+    def check_file(self, path: str) -> SharedVerdict:
+        content = b"".join(text_pieces(path))
+        try:
+            shared_file(os.path.basename(path), content)
+        except JournalError as error:
+            self._told = [problem_line(path, error.message)]
+            return SharedVerdict(1, self._told)
+        return SharedVerdict(1, [])
+
+    def share(self, call: Call, session_id: str) -> Shared:
+        project = self._project
+        if project is None:
+            raise JournalError(
+                "INVALID_INPUT",
+                "/ and the home folder are no project. Run this in the project, or give --project.",
+            )
+        with self._logs.reading(session_id) as session:
+            projects = dict(session.projects)
+        if self._logs.is_only_shared(session_id):
+            return Shared(session_id, None)
+        self._check_shareable(session_id, self._here.includes(projects))
+
+        files, folder = SharedLogs(project), SharedFolder(project.root)  # even with --no-shared
+        already, by = files.joined(session_id), person_name(project)
+        roots = [*work_tree_roots(project), project.root, *(each.path for each in projects)]
+        scrubber = SharingScrubber(roots, self._aliases())
+        with self._logs.reading(session_id) as session:
+            if session.damage:
+                raise session.damage.with_traceback(None)
+            file, last_step = next_file(session, already, scrubber, by, now()), session.last_ordinal
+            is_marked = session.shared_through >= last_step
+        shared = _add(folder, file, files) if file else Shared(session_id, None)
+        if file or not is_marked or call.arguments is not None:
+            with transaction(self._logs, session_id, call) as log:
+                self._logs.store.mark_changed(session_id)
+                event = events.Exported(shared.step_count, last_step)
+                log.append(event, arguments=call.audited_arguments())
+            call.report(CallResult())
+        return shared
+
+    def _check_shareable(self, session_id: str, is_here: bool) -> None:
+        if session_id == SHARED_SESSION:
+            raise JournalError(
+                "INVALID_INPUT",
+                f"every store has a session {SHARED_SESSION}, for all its projects. Export it, "
+                "import it with `--copy`, and share the copy.",
+            )
+        if not is_here:
+            raise JournalError(
+                "INVALID_INPUT",
+                f"session {session_id} is in another project. Share it there, or if it belongs "
+                f"here, run `seqthink adopt {session_id}` first.",
+            )
+
+    def _aliases(self) -> dict[str, str]:
+        import tempfile  # slow to import, and a hook shares nothing
+
+        store = self._logs.store.root
+        named = {tempfile.gettempdir(): "$TMPDIR", store: "$STORE", os.path.expanduser("~"): "~"}
+        return named | {os.path.realpath(folder): name for folder, name in named.items()}
+
+
+def _add(folder: SharedFolder, file: SharedFile, files: SharedLogs) -> Shared:
+    name, text = encoded(file)
+    content, path = inert_json(text).encode(), os.path.join(folder.path, name)
+    if len(content) > limits.SHARED_FILE_BYTES:
+        raise JournalError(
+            "INVALID_INPUT",
+            f"a shared file holds at most {limits.SHARED_FILE_BYTES >> 20} MiB. "
+            "Hand this session over with `seqthink export`.",
+        )
+    try:
+        shared_file(name, content)  # a file is never changed, so none may go out that is refused
+    except JournalError as error:
+        problem = f"the session cannot be shared, because as a file {error.message}."
+        raise JournalError("INVALID_INPUT", f"{problem} Use `seqthink export`.") from None
+    try:
+        folder.prepare()
+        save(path, content)
+        os.chmod(path, 0o644)  # like the files around it; the store's are private
+    except OSError as error:
+        raise JournalError(
+            "STORAGE_ERROR", f"{FOLDER} cannot be written ({error.strerror}). Check its rights."
+        ) from error
+    warnings = _unshared_targets(file, files)
+    if folder.is_ignored(name):
+        warnings.append(
+            f"Git ignores {FOLDER}/, so this file will not be committed. "
+            f"`git check-ignore -v {FOLDER}/{name}` shows the rule to change."
+        )
+    return Shared(file.session, f"{FOLDER}/{name}", len(file.steps), text.count(MARK), (*warnings,))
+
+
+def _unshared_targets(file: SharedFile, files: SharedLogs) -> list[str]:
+    targets = {target for step in file.steps for _, target in step.links() if ":" in target}
+    targets.update(f"{home}:s{last}" for home, last in (file.continues or {}).items())
+    lacking = []
+    for session_id in sorted(set(map(session_of, targets))):
+        theirs = files.joined(session_id)
+        there = {f"{session_id}:{step.id}" for step in theirs.steps} if theirs else set()
+        if any(session_of(target) == session_id for target in targets - there):
+            lacking.append(session_id)
+    named = ", ".join(lacking)
+    warning = f"It rests on steps of {named} that {FOLDER}/ lacks. Share those too."
+    return [warning] * bool(lacking)

@@ -1,0 +1,164 @@
+"""A write to a session that only the repository has."""
+
+import pytest
+
+from seqthink.domain.steps import Step
+from tests.support import Tools, refused
+from tests.travelling.team import forge, section
+
+
+def go_on(member, session_id, **step):
+    return member.agent.add_step(session_id=session_id, **{"content": "More.", **step})[
+        "session_id"
+    ]
+
+
+def test_a_session_goes_back_and_forth(one, two, shared):
+    two.agent.resume()
+    added = two.agent.add_step(kind="evidence", content="Stale in one locale too.", refutes="s2")
+    theirs = added["session_id"]
+    assert (added["step_id"], added["recheck"]) == ("s5", ["s3", "s4"])
+    assert theirs != shared and f"this went to {theirs}" in added["warnings"][0]
+    file = two.publish(theirs)
+    assert "omits the locale" not in file.read_text("utf-8")
+
+    one.pull()
+    brief = one.brief(shared)
+    assert f"It was continued in {theirs}" in brief
+    assert f"Refuted by {theirs}:s5: Stale in one locale too." in section(brief, "Ruled out")
+    assert f"s3 Add the locale. (rests on s2, refuted by {theirs}:s5" in section(brief, "Recheck")
+
+    agent = Tools(one.journal)
+    assert agent.resume()["session_id"] == theirs
+    back = agent.add_step(kind="decision", content="Expire by time.", supersedes_step_id="s3")
+    assert back["step_id"] == "s6"
+    one.publish(back["session_id"])
+    two.pull()
+    expected = {"s1": "live", "s2": "refuted", "s3": "superseded", "s4": "live"}
+    for member in (one, two):
+        for session_id in (shared, theirs, back["session_id"]):
+            assert expected.items() <= member.statuses(session_id).items()
+        assert [each.id for each in member.journal.sessions.resumable(9)] == [back["session_id"]]
+        assert member.journal.sharing.problems() == []
+
+
+def test_an_inherited_step_is_one_step(two, shared):
+    continued = go_on(two, shared)
+    assert two.journal.recall("cache.py").step_ids == [f"{shared}:s{n}" for n in (1, 3, 2)]
+    assert [hit.session_id for hit in two.journal.search("flush")] == [shared]
+    assert two.journal.add_step(None, "Done.", resolves=f"{continued}:s4").steps[0].resolves == [
+        f"{shared}:s4"
+    ]
+    assert two.statuses(continued)["s4"] == two.statuses(shared)["s4"] == "resolved"
+    assert two.journal.add_step(continued, "So.", based_on=f"{shared}:s1").steps[0].based_on == [
+        "s1"
+    ]
+
+
+def test_the_old_id_keeps_leading_to_the_same_continuation(one, two, shared):
+    continued = go_on(two, shared)
+    assert two.journal.add_step(shared, "From another caller.").session_id == continued
+    go_on(one, shared)
+    one.publish(shared)
+    two.pull()
+    assert go_on(two, shared) == continued  # its s5 is still its own
+    two.agent.resume(session_id=shared)
+    assert two.journal.load(go_on(two, shared)).continues == {shared: 5}
+
+
+def test_a_refused_write_leaves_no_session_and_a_retry_adds_nothing(two, shared):
+    with refused("INVALID_REFERENCE"):
+        go_on(two, shared, refutes="s9")
+    assert [each.id for each in two.journal.list_sessions()] == [shared]
+    tries = [
+        two.journal.add_step(shared, "Once.", request_id="r", expected_version=1) for _ in "12"
+    ]
+    assert tries[0] == tries[1] and tries[0].version == 2
+
+
+def test_finalizing_it_closes_the_line_of_work_for_everyone(one, two, shared):
+    closed = two.agent.finalize_session(session_id=shared, completion="Done.")["session_id"]
+    two.publish(closed)
+    one.pull()
+    assert one.journal.sessions.resumable(9) == two.journal.sessions.resumable(9) == []
+    go_on(one, shared)
+    assert [each.id for each in one.journal.sessions.resumable(9)] == [shared]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "status", "is_flagged"),
+    [
+        ("confirms", "refutes", "refuted", True),
+        ("refutes", "resolves", "refuted", True),
+        ("supersedes_step_id", "supersedes_step_id", "superseded", True),
+        ("refutes", "refutes", "refuted", False),
+        ("confirms", "resolves", "resolved", False),
+    ],
+)
+def test_both_sides_go_on(one, two, shared, ours, theirs, status, is_flagged):
+    go_on(one, shared, content="Ours.", **{ours: "s2"})
+    continued = go_on(two, shared, content="Theirs.", **{theirs: "s2"})
+    one.publish(shared)
+    two.publish(continued)
+    one.pull()
+    for member in (one, two):
+        for session_id, text in [(shared, "s5 Ours."), (continued, "s5 Theirs.")]:
+            brief = member.brief(session_id)
+            assert text in brief and member.statuses(session_id)["s2"] == status
+            assert ("locale. (judged differently" in section(brief, "Recheck")) == is_flagged
+        hit = next(hit for hit in member.journal.search("omits"))
+        assert bool(hit.recheck) == is_flagged
+
+
+def test_judging_it_again_ends_the_dispute(one, two, shared):
+    go_on(one, shared, confirms="s2")
+    two.publish(go_on(two, shared, refutes="s2"))
+    one.pull()
+    assert "recheck: judged differently" in one.journal.recall("cache.py").text
+    go_on(one, shared, confirms="s2")
+    assert "judged differently" not in one.brief(shared) + one.journal.recall("cache.py").text
+
+
+def test_overruling_an_inherited_verdict_is_no_dispute(one, two, shared):
+    go_on(one, shared, confirms="s2")
+    one.publish(shared)
+    two.pull()
+    assert "judged differently" not in two.brief(go_on(two, shared, refutes="s2"))
+
+
+@pytest.mark.parametrize("closer", ["home", "continuation"])
+def test_abandoning_a_branch_closes_what_that_side_has_on_it(one, two, shared, closer):
+    side = {"kind": "option", "branch_id": "ttl"}
+    go_on(one, shared, branch_from_step_id="s2", **side)
+    one.publish(shared)
+    two.pull()
+    go_on(one, shared, **side)
+    continued = go_on(two, shared, **side)
+    go_on(*((one, shared) if closer == "home" else (two, continued)), abandons_branch="ttl")
+    one.publish(shared)
+    two.publish(continued)
+    one.pull()
+    for member in (one, two):
+        at_home, there = member.statuses(shared), member.statuses(continued)
+        assert at_home["s5"] == there["s5"] == "abandoned"
+        lasts = (at_home["s6"], there["s6"])
+        assert lasts == (("abandoned", "live") if closer == "home" else ("live", "abandoned"))
+        assert f"{shared}:s5 ruled out" in member.journal.recall(query="more").text
+
+
+def test_a_rewind_reaches_the_inherited_steps_after_its_target(one, two, shared):
+    go_on(one, shared)
+    two.publish(two.journal.add_steps(shared, [Step("Again.", supersedes="s3", rewinds=True)])[0])
+    one.pull()
+    assert list(one.statuses(shared).values()) == ["live", "live", *["superseded"] * 2, "live"]
+
+
+def test_a_verdict_counts_although_the_other_clock_was_ahead(one, two, shared):
+    [file] = two.folder.iterdir()
+    steps = [
+        s._replace(at="2100-01-01T00:00:00+00:00") for s in one.journal.load(shared).history.steps
+    ]
+    forge(file, steps=[step._replace(author=None) for step in steps])
+    file.unlink()
+    go_on(two, shared, refutes="s2")
+    assert two.statuses(shared)["s2"] == "refuted"
