@@ -130,11 +130,13 @@ def session_to_close(store: Lookup) -> str:
     """For a person who names none: the only open one on this git branch."""
     on_branch = store.open_sessions(this_branch=True, completed=False)
     on_branch = on_branch or store.open_sessions(this_branch=True, completed=True)
+    shared = " but the one that all projects share" if on_branch else ""
     on_branch = [session for session in on_branch if session.id != SHARED_SESSION]
     if not on_branch:
         raise JournalError(
             "UNKNOWN_SESSION",
-            "no session is open on this git branch. Name one that `seqthink status` shows.",
+            f"no session is open on this git branch{shared}. "
+            "Name one that `seqthink status` shows.",
         )
     if len(on_branch) > 1:
         raise JournalError(

@@ -104,7 +104,7 @@ class Journal:
         self.logs = RawLogs(self._logs)
         self.folder = StoreFolder(store)
         self.eraser = Eraser(store, self.index, self.project)
-        self.notices = Notices(store, self.neighbours, self.lookup)
+        self.notices = Notices(self._logs, self.neighbours, self.lookup)
         self.person = Person(self.writer, self.sessions, self.lookup, self.notices, self.project)
         self.trail = ProjectTrail(self.sessions, self.logs)
         self._overview = Overview(self._catalog, self.neighbours, self.memory, self.project)

@@ -1,24 +1,26 @@
 """How a running agent learns that a person has added a step.
 
 Each such step leaves an empty file under cache/notices/, named after its time and its reference.
-So a server finds out with one look at a folder, and needs the index only when there is news.
+So a server finds out with one look at a folder, and reads a log only when there is news.
 """
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from seqthink.cancellation import giving_up_after
 from seqthink.clock import now
 from seqthink.domain.callers import Caller
-from seqthink.domain.errors import JournalError
+from seqthink.domain.errors import JournalError, passing_over_bad_logs
 from seqthink.domain.references import Viewpoint, session_of
+from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
 from seqthink.journal.lookup import StoreLookup
 from seqthink.journal.neighbours import Neighbours
-from seqthink.journal.session_logs import GLANCE_SECONDS
-from seqthink.storage.store import Store
+from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
+from seqthink.journal.surroundings import PATIENCE_SECONDS
 from seqthink.views.news import news_lines
 
 _KEPT = timedelta(days=7)
@@ -37,9 +39,10 @@ class News(NamedTuple):
 
 
 class Notices:
-    def __init__(self, store: Store, neighbours: Neighbours, lookup: StoreLookup) -> None:
-        self._store, self._neighbours, self._lookup = store, neighbours, lookup
-        self._folder = store.path("cache", "notices")
+    def __init__(self, logs: SessionLogs, neighbours: Neighbours, lookup: StoreLookup) -> None:
+        self._logs, self._store = logs, logs.store
+        self._neighbours, self._lookup = neighbours, lookup
+        self._folder = self._store.path("cache", "notices")
 
     def post(self, session_id: str, step_id: str) -> None:
         """The step is already in its log, so a failure here must not fail the write."""
@@ -59,16 +62,17 @@ class Notices:
         `missed` are steps from before its connection, which are told whatever the notices say.
         """
         steps, heard_until = {step.id: step for step in missed}, ""
-        for notice in self._unheard(caller):
-            try:
-                steps |= {step.id: step for step in self._if_relevant(notice, caller)}
-            except JournalError as error:
-                if error.code == "STORAGE_BUSY":  # the next call tries again
-                    break
-            heard_until = notice.stamp
-        if not steps:
-            return News((), heard_until)
-        return News(news_lines([*steps.values()], self._rechecks(caller, steps)), heard_until)
+        notices, rechecks = self._unheard(caller), []
+        if not (notices or steps):
+            return News()
+        # The call itself has succeeded. What cannot be read just now waits for the next one.
+        with giving_up_after(PATIENCE_SECONDS), suppress(JournalError, OSError, MemoryError):
+            for notice in notices:
+                with passing_over_bad_logs():
+                    steps |= {step.id: step for step in self._if_relevant(notice, caller)}
+                heard_until = notice.stamp
+            rechecks = self._rechecks(caller, steps)
+        return News(news_lines([*steps.values()], rechecks), heard_until)
 
     def _unheard(self, caller: Caller) -> list[_Notice]:
         names: list[str] = []
@@ -81,7 +85,7 @@ class Notices:
         return sorted(_Notice(*each) for each in parts if len(each) == 3 and each[0].isdecimal())
 
     def _if_relevant(self, notice: _Notice, caller: Caller) -> Iterator[Step]:
-        with self._neighbours.reading(notice.session_id, GLANCE_SECONDS) as session:
+        with self._reading(notice.session_id) as session:
             step = session.history.by_id.get(notice.step_id)
             if not (step and step.person and session.history.is_live(step.id)):
                 return
@@ -95,14 +99,23 @@ class Notices:
         ):
             yield step
 
+    @contextmanager
+    def _reading(self, session_id: str) -> Iterator[Session]:
+        """The step was on the disk before its notice, so a held lock need not be waited for."""
+        try:
+            with self._logs.reading(session_id, GLANCE_SECONDS) as session:
+                yield session
+        except JournalError as error:
+            unlocked = error.code == "STORAGE_BUSY" and self._logs.read_unlocked(session_id).session
+            if not unlocked:
+                raise
+            yield unlocked
+
     def _rechecks(self, caller: Caller, steps: dict[str, Step]) -> list[str]:
         """The steps of the caller's session that rest on one which these steps made fall."""
         if caller.current is None or not any(step.links() for step in steps.values()):
             return []
-        with (
-            suppress(JournalError),
-            self._neighbours.reading(caller.current, GLANCE_SECONDS) as own,
-        ):
+        with self._neighbours.reading(caller.current, GLANCE_SECONDS) as own:
             history = own.history
             by = {step_id.removeprefix(f"{own.id}:") for step_id in steps}
             return [
@@ -110,7 +123,6 @@ class Notices:
                 for step_id in history.needs_recheck
                 if any(history.status(cause).by in by for cause in history.rechecks.causes(step_id))
             ]
-        return []
 
 
 def _stamp(at: str) -> str:

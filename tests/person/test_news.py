@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from seqthink import Journal
+from seqthink import Journal, JournalError
+from seqthink.journal.index.catalog import Catalog
 from seqthink.toolkit.context import Connection
 from tests.support import Tools
 from tests.workspace.clones import git
@@ -82,3 +83,19 @@ def test_a_lost_cache_or_session_fails_no_call(working, tools, journal, store):
     shutil.rmtree(store / "cache" / "notices")
     journal.note("Again.")
     assert "Again." in told(tools)[0]
+
+
+def test_it_needs_no_index(working, tools, journal, monkeypatch):
+    journal.note("Three fail.", refutes="s1")
+
+    def unavailable(*question, **options):
+        raise JournalError("STORAGE_ERROR", "the index cannot be built.")
+
+    monkeypatch.setattr(Catalog, "ask", unavailable)
+    assert tools.add_step(content="On.")["warnings"][0].endswith("Three fail.")
+
+
+def test_a_held_lock_does_not_lose_it(working, tools, journal):
+    note = journal.note("Keep the format.", session_id=journal.create_session("Other"), pinned=True)
+    with journal.reading(note.session_id):
+        assert "Keep the format." in tools.add_step(content="On.")["warnings"][0]

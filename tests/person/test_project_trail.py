@@ -32,6 +32,7 @@ def test_the_sessions_make_one_trail_in_time(run, pair, store, tmp_path):
     assert texts(printed) == ["One.", "Two.", "Three.", "Four."]
     assert re.findall(r"^session (\w+)", printed, re.MULTILINE) == [*pair, *pair]
     assert f"refutes {pair[0]}:s1  One." in printed
+    assert f"=> recheck {pair[0]}:s2  Three." in printed
 
 
 def test_since_today_and_at(run, pair, journal):

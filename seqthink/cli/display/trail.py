@@ -177,8 +177,8 @@ class Trail:
             self._labels(step)
             self._links(history, step)
         for step_id in flagged[:_RECHECKS_SHOWN]:
-            why = "; ".join(recheck_reasons(history, step_id))
-            self._reference(history, ("=> recheck", "caution"), step_id, f" ({why})")
+            why = "; ".join(recheck_reasons(history, step_id))  # empty if it lies in another log
+            self._reference(history, ("=> recheck", "caution"), step_id, why and f" ({why})")
         if len(flagged) > _RECHECKS_SHOWN:
             self._fact("=> recheck", few(flagged[_RECHECKS_SHOWN:]), "caution")
         if isinstance(event, events.SessionFinalized):
