@@ -14,7 +14,7 @@ from seqthink.cancellation import giving_up_after
 from seqthink.domain import across
 from seqthink.domain.errors import JournalError
 from seqthink.domain.history import History
-from seqthink.domain.references import Viewpoint, reference, session_of
+from seqthink.domain.references import Viewpoint, reference
 from seqthink.domain.steps import Fingerprint, Step
 from seqthink.journal.finder import Finder
 from seqthink.journal.index.candidates import Candidate, Candidates
@@ -68,10 +68,13 @@ class Memory:
         spots = [Spot(path, first and (first, last)) for path, first, last, _ in cited]
         linked = {target for step in steps for _, target in step.links()}
 
-        def skip(step_id: str) -> bool:
-            return step_id in shown or step_id in linked or session_of(step_id) == session_id
-
         def found() -> Iterator[Known]:
+            with self._finder.glance(session_id) as session:
+                own = Viewpoint(session_id, session.history.inherited)
+
+            def skip(step_id: str) -> bool:
+                return step_id in shown or step_id in linked or own.has(step_id)
+
             files = [Spot(spot.path) for spot in spots]
             for known in self._citing(self._locator(), files, skip, near=spots):
                 place = known.place

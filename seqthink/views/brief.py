@@ -164,7 +164,7 @@ def _origins(session: Session, continued_in: Sequence[str]) -> Iterator[str]:
         parent, last = max(session.continues.items(), key=lambda each: each[1])
         yield f"It continues session {parent} from s{last}."
     if continued_in:
-        yield f"It was continued in {', '.join(continued_in[:3])}, whose own steps resume shows."
+        yield f"It was continued in {', '.join(continued_in[:3])}. Resume that for the later steps."
 
 
 def _cautions(session: Session) -> Iterator[str]:

@@ -26,6 +26,7 @@ MEASURES = {
         starting.start_up,
         starting.first_write,
         hooks.file_read,
+        hooks.shared_files,
         reads.finding,
         indexing.word_index,
         indexing.deletion,

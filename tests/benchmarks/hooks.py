@@ -14,9 +14,9 @@ from tests.workspace.repositories import cite_all, commit, write
 _SESSIONS, _FILES = 3000, 300
 
 
-def cited_project(bench):
+def cited_project(bench, sessions=_SESSIONS):
     """A repository and its store, in which every third step cites lines of one of its files."""
-    project, store = bench.folder("cited"), bench.folder("citing")
+    project, store = bench.folder(f"cited-{sessions}"), bench.folder(f"citing-{sessions}")
     if (store / "sessions").exists():
         return project, store
     names = [f"src/file{number}.py" for number in range(_FILES)]
@@ -31,7 +31,7 @@ def cited_project(bench):
         step = linked_step(number)
         return step if number % 3 else step._replace(sources=chance.choice(sources))
 
-    for number in range(_SESSIONS):
+    for number in range(sessions):
         write_session(store, f"session{number}", 30, project, step_at)
     with Journal(store, project=project) as journal:
         journal.list_sessions()
@@ -61,3 +61,37 @@ def file_read(bench):
     for which, mine in (("100 steps cite", cited), ("no step cites", uncited)):
         measure = f"The hook on a file that {which}, 3,000 sessions, over the official start-up"
         yield Figure(measure, f"{ms(mine)}; {ms(official)}", mine / official, 0.5, 0.25)
+
+
+def shared_files(bench):
+    project, store = cited_project(bench, 1000)
+    empty, numbers = bench.folder(), itertools.count()
+    with Journal(store, project=project, shared=False) as journal:
+        for summary in journal.list_sessions():
+            journal.share(summary.id)
+
+    def index():
+        with Journal(empty, project=project) as journal:
+            if len(journal.list_sessions()) != 1000:
+                raise RuntimeError("the shared sessions were not all found")
+
+    yield Figure("Indexing 1,000 shared sessions of 30 steps in a fresh clone", ms(timed(index)))
+
+    def hook(event, *options):
+        sent = json.dumps(event | {"cwd": str(project), "session_id": f"talk{next(numbers)}"})
+        argv = [SEQTHINK, "hook", "claude-code", "--store", *options]
+        if not subprocess.check_output(argv, input=sent.encode(), env=bench.env):
+            raise RuntimeError(f"the hook said nothing to {event}")
+
+    read = {"tool_name": "Read", "tool_input": {"file_path": str(project / "src/file7.py")}}
+    for moment, event in [
+        ("on a file read", {"hook_event_name": "PostToolUse", **read}),
+        ("at the start", {"hook_event_name": "SessionStart", "source": "startup"}),
+    ]:
+        shared, stored = medians(
+            lambda event=event: timed(lambda: hook(event, empty)),
+            lambda event=event: timed(lambda: hook(event, store, "--no-shared")),
+            rounds=21,
+        )
+        measure = f"The hook {moment}, 1,000 shared sessions over the same in the store"
+        yield Figure(measure, f"{ms(shared)}; {ms(stored)}", shared / stored, 2, 1.2)

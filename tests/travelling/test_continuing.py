@@ -162,3 +162,9 @@ def test_a_verdict_counts_although_the_other_clock_was_ahead(one, two, shared):
     file.unlink()
     go_on(two, shared, refutes="s2")
     assert two.statuses(shared)["s2"] == "refuted"
+
+
+def test_inherited_steps_are_not_repeated_as_related_or_in_the_projects_trail(two, shared):
+    assert "related" not in two.agent.add_step(session_id=shared, content="So.", sources="cache.py")
+    trail = two.run("replay", "--all").stdout
+    assert trail.count("Keys stay under") == 1 and f"4 steps from {shared}" in trail

@@ -60,7 +60,8 @@ def signature(person: Author | None) -> list[Span]:
 def verdict(view: StatusView) -> Span:
     """Such as "refuted by s5", or "recheck: rests on s2, refuted by s5"."""
     if "recheck" in view:
-        return f"recheck: {'; '.join(view['recheck'])}", "caution"
+        status = "" if view["status"] == "live" else f"{view['status']}, "
+        return f"{status}recheck: {'; '.join(view['recheck'])}", "caution"
     if "confirmed_by" in view:
         return f"confirmed by {view['confirmed_by']}", "good"
     by = f" by {view['closed_by']}" if "closed_by" in view else ""

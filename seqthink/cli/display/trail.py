@@ -109,6 +109,7 @@ class Trail:
     def __init__(self, screen: Screen, foreign_text: Callable[[str], str | None]) -> None:
         self._screen, self._foreign_text = screen, foreign_text
         self._begun = False
+        self._shown: set[str] = set()  # the ids of the sessions so far
         self._session_id: str | None = None
         self._after_quiet = False
 
@@ -119,6 +120,7 @@ class Trail:
         elif session and session.id != self._session_id:
             self._turn_to(session)
         self._session_id = session.id if session else None
+        self._shown.update([session.id] if session else ())
         quiet = type(entry.event) in _QUIET
         if not (quiet and self._after_quiet):
             self._screen.write("")
@@ -127,6 +129,8 @@ class Trail:
             self._quiet_entry(entry)
             return
         self._headline(entry)
+        if any(step.inherited_from in self._shown for step in events.steps_in(entry.event)[-1:]):
+            return  # they stand above, in their own session
         if mark := entry.project:
             self._fact("in", mark["path"] + (f" on {mark['branch']}" if "branch" in mark else ""))
         if session:
@@ -160,6 +164,8 @@ class Trail:
             what = [("LOST WRITES", "alarm")]
         elif type(entry.event) in _HEADLINES:
             what = [_HEADLINES[type(entry.event)]]
+        elif steps and steps[-1].inherited_from:
+            what = [(f"{counted(len(steps), 'step')} from {steps[-1].inherited_from}", "name")]
         elif len(steps) == 1:
             what = step_name(steps[0])
         else:
