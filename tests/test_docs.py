@@ -17,7 +17,7 @@ from seqthink.toolkit.schemas import input_schema, output_schema
 from tests.support import RawServer
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 TOOLS = toolsets.tools_of(toolsets.TOOLSETS, Settings())
 
 
@@ -90,4 +90,4 @@ def test_links_lead_somewhere(path):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
-    assert path.name == "README.md" or f"(docs/{path.name})" in PAGES[0].read_text()
+    assert path == PAGES[0] or f"({path.relative_to(ROOT).as_posix()})" in PAGES[0].read_text()
