@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
@@ -116,4 +116,4 @@ def test_a_write_never_goes_to_another_known_callers_session_unasked(world):
 def test_the_check_fails_if_a_restart_forgets_the_callers_sessions(world, monkeypatch):
     monkeypatch.setattr(routing, "_used", lambda caller, store: caller.used)
     with pytest.raises(AssertionError):
-        explore(world, phases=["generate"], report_multiple_bugs=False)
+        explore(world, phases=[Phase.generate], report_multiple_bugs=False)

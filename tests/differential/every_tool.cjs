@@ -26,6 +26,7 @@ async function main([command, ...args]) {
     ],
   });
   await call("search_steps", { query: "proxy" });
+  await call("recall", { query: "proxy" });
   await call("resume");
   await call("finalize_session", { session_id, completion: { outcome: "Fixed." }, expected_version: 2 });
   for (const view of ["resume", "steps", "timeline", "branches", "revisions"]) {

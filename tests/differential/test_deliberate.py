@@ -37,6 +37,13 @@ def test_thoughts_that_070_refuses_are_recorded(twins):
         assert warned in " ".join(ours["warnings"]), change
 
 
+def test_finalizing_needs_no_version(twins):
+    session_id = twins.call("create_session", title="x")["session_id"]
+    sent = {"session_id": session_id, "completion": {"outcome": "Done."}, "request_id": "r"}
+    theirs, ours = both(twins, "finalize_session", sent)
+    assert (theirs, ours["status"]) == ({"refused": "INVALID_INPUT"}, "finalized")
+
+
 def test_a_second_revision_of_a_thought_replaces_the_first(twins):
     revision = THOUGHT | {"is_revision": True, "revises_thought_number": 1}
     for sent in (THOUGHT, revision, revision):

@@ -202,7 +202,7 @@ def test_refusals_have_the_same_codes(twins, filled):
         ("read_session", here | {"view": "resume", "kind": "risk"}),
         ("list_sessions", {"status": "lost"}),
         ("finalize_session", nowhere | {"completion": {}, "expected_version": 0} | note),
-        ("finalize_session", here | {"completion": {}} | note),
+        ("finalize_session", here | {"expected_version": 0} | note),
         ("delete_session", nowhere | {"expected_version": 0} | note),
         ("export_session", nowhere | {"file_path": "a.json"}),
         ("export_session", here | {"file_path": "../a.json"}),

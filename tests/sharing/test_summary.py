@@ -64,6 +64,12 @@ def test_the_tool_and_the_command_give_the_same_redacted_text(tools, store):
     assert (store / "exports" / "pr.md").read_text() == result["summary"]
 
 
+def test_a_file_name_is_never_taken_for_a_placeholder(tools, store):
+    session_id = tools.add_step(content="Kept.")["session_id"]
+    tools.export_session(session_id=session_id, file_path="none")
+    assert "Kept." in (store / "exports" / "none").read_text()
+
+
 def test_the_tool_needs_no_files_for_a_summary():
     tools = Tools(Journal(ephemeral=True))
     tools.add_step(content="Kept in memory.")

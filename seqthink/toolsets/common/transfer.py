@@ -13,18 +13,18 @@ from seqthink.toolkit.context import Context
 from seqthink.toolkit.tool import Result, Tool
 from seqthink.views.text import counted
 
-FilePath = Annotated[str, Mark.FREE_TEXT, Field(min_length=1, max_length=1024)]
+_PATH_LENGTH = Field(min_length=1, max_length=1024)
 
 
 class Export(Arguments):
-    file_path: FilePath | None = None
+    file_path: Annotated[str | None, Mark.FREE_TEXT, _PATH_LENGTH] = None
     session_id: Id | None = None
     summary: bool = False
     share: bool = False
 
 
 class Import(Arguments):
-    file_path: FilePath
+    file_path: Annotated[str, Mark.FREE_TEXT, _PATH_LENGTH]
     session_id: Id | None = None
 
 
