@@ -7,7 +7,6 @@ import stat
 import sys
 from contextlib import closing
 from importlib.metadata import PackageNotFoundError, version
-from typing import Literal, NamedTuple
 
 import click
 
@@ -17,11 +16,10 @@ from seqthink.cli.display.progress import Progress
 from seqthink.cli.display.screen import Screen, Span
 from seqthink.cli.logs import check_store
 from seqthink.cli.options import json_option, print_json, with_journal
-from seqthink.domain.errors import JournalError
+from seqthink.clients.checking import Finding, State, check_clients
+from seqthink.domain.errors import Code, JournalError
 from seqthink.journal import Journal
 from seqthink.views.text import counted
-
-State = Literal["ok", "warning", "failed"]
 
 _MARKS: dict[State, Span] = {
     "ok": ("ok     ", "good"),
@@ -31,16 +29,17 @@ _MARKS: dict[State, Span] = {
 _PACKAGES = ("mcp", "pydantic", "orjson", "portalocker")
 
 
-class Finding(NamedTuple):
-    state: State
-    detail: str
-
-
 @click.command("doctor")
 @json_option
+@click.option(
+    "--clients/--no-clients", default=True, help="Start each client's entry for seqthink."
+)
+@click.option(
+    "--trust-project", is_flag=True, help="Also run a command that the repository's files name."
+)
 @with_journal
-def doctor_command(journal: Journal, as_json: bool) -> None:
-    """Check that this installation and its store work.
+def doctor_command(journal: Journal, as_json: bool, clients: bool, trust_project: bool) -> None:
+    """Check that this installation, its store and its clients work.
 
     It exits with 1 if a check fails, and leaves nothing behind.
 
@@ -59,17 +58,24 @@ def doctor_command(journal: Journal, as_json: bool) -> None:
         "search": _search(),
         "project": _project(journal),
     }
+    own = set(findings)
+    if clients:
+        root = journal.project.root if journal.project else os.path.expanduser("~")
+        findings.update(check_clients(root, trust_project=trust_project))
     failed = [name for name, finding in findings.items() if finding.state == "failed"]
     if as_json:
         checks = {name: finding._asdict() for name, finding in findings.items()}
         print_json({"healthy": not failed, "checks": checks})
     else:
+        width = max(map(len, findings))
         with Screen() as screen:
             for name, (state, detail) in findings.items():
-                screen.line(_MARKS[state], (f"  {name:11}  ", "strong"), detail, hang=" " * 22)
+                label: Span = (f"  {name:{width}}  ", "strong")
+                screen.line(_MARKS[state], label, detail, hang=" " * (width + 11))
     if failed:
+        code: Code = "STORAGE_ERROR" if own.intersection(failed) else "INVALID_INPUT"
         raise JournalError(
-            "SESSION_CORRUPT" if failed == ["logs"] and is_damaged else "STORAGE_ERROR",
+            "SESSION_CORRUPT" if own.intersection(failed) == {"logs"} and is_damaged else code,
             f"{counted(len(failed), 'check')} failed ({', '.join(failed)}). Each names its fix.",
         )
 

@@ -59,7 +59,7 @@ def _stage_names(ctx: click.Context, param: click.Parameter, listed: str | None)
 @option("--ephemeral", is_flag=True, help="Keep everything in memory, and write nothing.")
 @option("--no-source-checks", is_flag=True, help="Never open a file that a step cites.")
 @shared_option
-@option("--health", is_flag=True, help="The same as `seqthink doctor`.")
+@option("--health", is_flag=True, help="The same as `seqthink doctor --no-clients`.")
 @option(
     "--max-memory-mb",
     type=click.IntRange(1),
@@ -110,7 +110,9 @@ def serve_command(ctx: click.Context, /, **options: Any) -> None:
     if options["health"]:
         from seqthink.cli.commands.doctor import doctor_command
 
-        ctx.invoke(doctor_command, store=options["store"], project=options["project"])
+        ctx.invoke(
+            doctor_command, store=options["store"], project=options["project"], clients=False
+        )
         return
     options["drain_seconds"] = _drain_seconds(options)
     pipes = None

@@ -6,6 +6,8 @@ from typing import Any
 
 from seqthink.clients.client import SERVER_NAME, Client, Json, UnmergeableError
 
+# The server's flags, and the variables that stand in for each.
+VARIABLES = {"--store": ("SEQTHINK_STORE", "MCP_STORAGE_DIR"), "--tools": ("SEQTHINK_TOOLS",)}
 _ADDRESS_KEYS = ("url", "httpUrl", "serverUrl")
 _REMOTE_TYPES = ("http", "sse", "streamable-http", "streamableHttp", "remote")
 
@@ -65,6 +67,14 @@ def flag_value(entry: Json, name: str) -> str | None:
         if flag == name:
             return attached or next(iter(values), None)
     return None
+
+
+def variable_for(flag: str, entry: Json) -> str | None:
+    return next(filter(None, map(environment(entry).get, VARIABLES[flag])), None)
+
+
+def store_of(entry: Json) -> str | None:
+    return flag_value(entry, "--store") or variable_for("--store", entry)
 
 
 def put_entry(

@@ -13,9 +13,6 @@ from seqthink.clients.settings import entries, fragments
 from seqthink.clients.settings.files import SettingsFile, content_of
 from seqthink.workspace.project import find_project
 
-# The server's flags, and the variables that stand in for each.
-VARIABLES = {"--store": ("SEQTHINK_STORE", "MCP_STORAGE_DIR"), "--tools": ("SEQTHINK_TOOLS",)}
-
 
 def program() -> list[str]:
     """Absolute, because a client started from a desktop does not have the shell's PATH."""
@@ -117,7 +114,7 @@ class Plan:
             return {}
         entry = self.entry() or {}
         words = [*entries.split_command(entry)[0], "hook", self._name]
-        if store := entries.flag_value(entry, "--store") or _variable_for("--store", entry):
+        if store := entries.store_of(entry):
             words += ["--store", store]
         if project := entries.flag_value(entry, "--project"):
             words += ["--project", project]
@@ -126,12 +123,12 @@ class Plan:
     def _from_environment(self, earlier: Json, given: dict[str, str]) -> dict[str, str]:
         """The flags that stand in for this shell's variables, which the server would not see."""
         found = {}
-        for flag, names in VARIABLES.items():
+        for flag, names in entries.VARIABLES.items():
             is_set = flag in given or entries.flag_value(earlier, flag)
             name = next(filter(os.environ.get, names), None)
             if not name or self.client.inherits_environment:
                 continue
-            if not (is_set or _variable_for(flag, earlier)):
+            if not (is_set or entries.variable_for(flag, earlier)):
                 value = os.environ[name]
                 if flag == "--store":
                     value = os.path.abspath(os.path.expanduser(os.path.expandvars(value)))
@@ -161,10 +158,6 @@ class Plan:
 
     def _content(self, path: Path) -> bytes:
         return b"" if self._blank else content_of(path)
-
-
-def _variable_for(flag: str, entry: Json) -> str | None:
-    return next(filter(None, map(entries.environment(entry).get, VARIABLES[flag])), None)
 
 
 def _pins_a_work_tree(entry: Json, root: str) -> bool:
