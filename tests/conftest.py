@@ -29,6 +29,7 @@ def scratch_home(tmp_path, monkeypatch):
         "CLAUDE_",
         "CODEX_",
         "COPILOT_",
+        "GEMINI_",
         "OPENAI_",
         "OPENROUTER_",
         "XDG_CONFIG",
