@@ -65,6 +65,15 @@ def client(program):
     return installed(ROOT / "clients" / "node_modules" / ".bin" / program)
 
 
+def copy_checkout(folder):
+    """The work tree as it is, so that uncommitted work is tested too."""
+    listing = ["git", "ls-files", "-co", "--exclude-standard"]
+    for name in subprocess.check_output(listing, cwd=CHECKOUT, text=True).splitlines():
+        if (CHECKOUT / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, folder / name, follow_symlinks=False)
+
+
 def release_python(commit):
     """The Python of an environment that holds a released commit. The first use installs it."""
     _require_in_history(commit)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import peers
 from tests.support import RawServer
 
 pytestmark = pytest.mark.install
@@ -22,12 +23,8 @@ def run(*argv, **options):
 
 @pytest.fixture
 def clone(tmp_path):
-    """A repository of the work tree as it is, so that uncommitted work is tested too."""
     folder = tmp_path / "clone"
-    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
-        if (ROOT / name).exists():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
+    peers.copy_checkout(folder)
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
     for arguments in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "All"]):
         run("git", *arguments, cwd=folder)
@@ -64,3 +61,7 @@ def test_the_plugins_own_command_serves(clone, store):
     with RawServer([entry["command"], *argv], env=env) as server:
         server.ok("add_step", content="A note")
         assert server.ok("list_sessions")["sessions"][0]["project"] == os.getcwd()
+    resolved = (clone / ".claude-code" / "uv.lock").read_text()
+    assert [name for name in ("mcp", "openai", "pytest") if f'\nname = "{name}"' in resolved] == [
+        "mcp"
+    ]

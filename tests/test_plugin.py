@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -6,6 +7,7 @@ from pathlib import Path
 from seqthink import __version__, toolsets
 from seqthink.domain.steps import KINDS
 from seqthink.toolkit.context import Settings
+from tests.support import command
 
 ROOT = Path(__file__).parent.parent
 
@@ -35,10 +37,22 @@ def test_the_permission_hook_is_asked_about_each_of_the_plugins_tools():
     assert " seqthink hook claude-code " in rule["hooks"][0]["command"]
 
 
-def test_the_start_hook_succeeds_in_silence_even_without_uv(tmp_path):
-    hook = read(MANIFEST["hooks"])["hooks"]["SessionStart"][0]["hooks"][0]["command"]
-    done = subprocess.run(hook, shell=True, env={"PATH": str(tmp_path)}, capture_output=True)
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+def test_the_plugin_has_the_hooks_that_setup_writes(project):
+    command("setup", "claude-code", "--hooks", "--write")
+    written = (project / ".claude" / "settings.json").read_text()
+    written = json.loads(written.replace("mcp__seqthink", "mcp__plugin_seqthink_seqthink"))
+
+    def matchers(settings):
+        return {event: group.get("matcher") for event, (group,) in settings["hooks"].items()}
+
+    assert matchers(read(MANIFEST["hooks"])) == matchers(written)
+
+
+def test_each_hook_succeeds_and_tells_the_model_nothing_without_uv(tmp_path):
+    for (group,) in read(MANIFEST["hooks"])["hooks"].values():
+        hook, env = group["hooks"][0]["command"], {**os.environ, "PATH": str(tmp_path)}
+        done = subprocess.run(hook, shell=True, env=env, capture_output=True)
+        assert (done.returncode, done.stdout) == (0, b"")
 
 
 def test_the_skill_names_only_what_exists():

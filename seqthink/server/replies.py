@@ -30,6 +30,7 @@ def describe(tool: Tool, *, calls_out: bool = False) -> dict[str, Any]:
             "idempotentHint": tool.effect == "reads",
             "openWorldHint": calls_out and tool.may_call_models,
         },
+        **({"_meta": {"anthropic/alwaysLoad": True}} if tool.always_loaded else {}),
     }
 
 

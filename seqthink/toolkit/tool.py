@@ -37,3 +37,4 @@ class Tool:
     advertised: type[Arguments] | None = None  # a shorter schema than what it accepts
     default_target: Target | None = None  # whose log gets a refusal, if no session was named
     failure: Callable[[JournalError], dict[str, Any]] | None = None  # a refusal's structured form
+    always_loaded: bool = False  # Claude Code offers the other tools only after a search

@@ -62,4 +62,5 @@ RESUME = Tool(
     resume,
     effect="reads",
     quick=True,
+    always_loaded=True,
 )

@@ -198,6 +198,7 @@ ADD_STEP = Tool(
     StepAdded,
     add_step,
     quick=True,
+    always_loaded=True,
     example='{"content": "The key omits the locale.", "sources": ["src/cache.py:12-14"]}',
     default_target=targets.Current(),
 )

@@ -2,12 +2,14 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 from tests import peers
 from tests.clients.real import model
 from tests.clients.real.model import CHILD_TASK, PARENT_TASK
+from tests.support import SEQTHINK
 
 URL = f"http://127.0.0.1:{model.PORT}"
 
@@ -30,6 +32,10 @@ class Driver:
 
     def prepare(self):
         """What a person has done before `seqthink setup`."""
+
+    def connect(self):
+        setup = [*SEQTHINK, "setup", self.name, "--hooks", "--write"]
+        subprocess.run(setup, cwd=self.project, env=self.env, check=True, capture_output=True)
 
     def save(self, name, settings):
         path = self.home / name
@@ -78,6 +84,23 @@ class ClaudeCode(Driver):
 
 class ClaudePlugin(ClaudeCode):
     prefix = "mcp__plugin_seqthink_seqthink__"
+    env = (
+        *ClaudeCode.env,
+        ("ENABLE_TOOL_SEARCH", "true"),  # as it is with Anthropic's own API
+        # It then does not wait for servers, and a scripted model is quicker than any start.
+        ("MCP_CONNECTION_NONBLOCKING", "false"),
+        ("MCP_CONNECT_TIMEOUT_MS", "60000"),
+    )
+
+    def connect(self):
+        """The first start needs a registry, so it happens here, outside the namespace."""
+        peers.copy_checkout(self.folder / "plugin")
+        project = self.folder / "plugin" / ".claude-code"
+        subprocess.run(["uv", "sync", "-q", "-p", sys.executable, "--project", project], check=True)
+        (self.folder / "bin").mkdir()
+        (self.folder / "bin" / "uv").symlink_to(shutil.which("uv"))
+        self.env["PATH"] += f"{os.pathsep}{self.folder / 'bin'}"
+        self.env["UV_NO_SYNC"] = "1"  # the scratch home has neither uv's cache nor its settings
 
     def argv(self):
         return [*super().argv(), "--plugin-dir", str(self.folder / "plugin")]

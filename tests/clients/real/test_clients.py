@@ -4,18 +4,23 @@ The tests then look at what the model was sent, and at where its steps went.
 """
 
 import json
-import subprocess
 
 import pytest
 
 from seqthink import Journal
 from tests.clients.real import drivers
-from tests.support import SEQTHINK
 from tests.workspace.repositories import commit
 
 pytestmark = pytest.mark.client
 
-CLIENTS = [drivers.ClaudeCode, drivers.Codex, drivers.Gemini, drivers.Copilot, drivers.Opencode]
+CLIENTS = [
+    drivers.ClaudeCode,
+    drivers.ClaudePlugin,
+    drivers.Codex,
+    drivers.Gemini,
+    drivers.Copilot,
+    drivers.Opencode,
+]
 GOAL, RULE, DEAD_END = "Widen the offset", "Never round the total", "Floats lose cents"
 
 
@@ -35,8 +40,7 @@ class Conversation:
             self.deletion = {"session_id": self.earlier, "expected_version": version}
             self.current = journal.create_session("Uploads")
             journal.add_step(self.current, GOAL, kind="decision")
-        setup = [*SEQTHINK, "setup", driver.name, "--hooks", "--write"]
-        subprocess.run(setup, cwd=driver.project, env=driver.env, check=True, capture_output=True)
+        driver.connect()
         self.requests = driver.run(self.parent_turns(), self.child_turns())
 
     def journal(self):
@@ -93,6 +97,9 @@ def test_the_first_request_has_the_brief(conversation):
     assert sent.count(f"s1 {GOAL}") == 1
     assert f"session_id {conversation.current}" in sent
     assert RULE not in sent
+    if isinstance(conversation.driver, drivers.ClaudePlugin):
+        offered = [tool["name"] for tool in json.loads(sent)["tools"] if "seqthink" in tool["name"]]
+        assert sorted(name.rpartition("__")[2] for name in offered) == ["add_step", "resume"]
 
 
 def test_a_file_that_is_read_or_edited_brings_its_notes_once(conversation):
