@@ -5,13 +5,15 @@ Each frame checks only the steps that its new steps can affect, which keeps the 
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import orjson
 
 from seqthink.domain.history import History
 from seqthink.domain.steps import Step
+from seqthink.exporting.wording import ELSEWHERE
 from seqthink.views import resume
 from seqthink.views.branches import branch_map
 from seqthink.views.status import status_view
@@ -32,15 +34,25 @@ _BRANCH_FIELDS = (
 )
 
 
-def record_frames(steps: list[Step]) -> dict[str, Any]:
+def record_frames(
+    steps: Sequence[Step], elsewhere: Sequence[Step] = (), *, finalized: bool = False
+) -> dict[str, Any]:
     """Each frame is [step count, status changes, timeline spans, branches].
 
     A status change is [index in `statuses`, index of the first step, index of the last step].
     A span or a branch is [index in its view, *values of `fields`].
+
+    `steps` may hold other sessions' steps. Those in `elsewhere` are indexed after the session's
+    own. Finalizing, and whatever other sessions did after the last step, is one more frame.
     """
-    recorder = _Recorder()
-    stride = max(1, math.ceil(len(steps) / MAX_FRAMES))
-    frames = [recorder.frame(steps[at : at + stride]) for at in range(0, len(steps), stride)]
+    own = [step for step in steps if not step.is_foreign]
+    recorder = _Recorder({step.id: place for place, step in enumerate([*own, *elsewhere])})
+    ends = [place for place, step in enumerate(steps, 1) if not step.is_foreign]
+    stride = max(1, math.ceil(len(own) / MAX_FRAMES))
+    edges = [0, *ends[stride - 1 : -1 : stride], *ends[-1:]]
+    if finalized or edges[-1] < len(steps):
+        edges.append(len(steps))
+    frames = [recorder.frame(steps[start:stop]) for start, stop in pairwise(edges)]
     return {
         "frames": frames,
         "statuses": [orjson.loads(encoded) for encoded in recorder.statuses],
@@ -49,24 +61,25 @@ def record_frames(steps: list[Step]) -> dict[str, Any]:
 
 
 class _Recorder:
-    def __init__(self) -> None:
+    def __init__(self, places: Mapping[str, int]) -> None:
         self.statuses: dict[bytes, int] = {}
         self._history = History()
-        self._places: dict[str, int] = {}
+        self._places = places
         self._branch_places = dict.fromkeys(self._history.branches, 0)
         self._status_of: dict[str, int] = {}
         self._sections: dict[tuple[object, ...], str | None] = {}
         self._spans: dict[int, list[Any]] = {}
         self._branches: dict[int, list[Any]] = {}
 
-    def frame(self, steps: list[Step]) -> list[Any]:
+    def frame(self, steps: Sequence[Step]) -> list[Any]:
         history = self._history
-        touched = {id_ for step in steps for id_ in self._add(step) if id_ in history.by_id}
+        reached = {id_ for step in steps for id_ in self._add(step)}
+        touched = {id_ for id_ in reached if id_ in history.by_id and id_ in self._places}
         names = {history.by_id[id_].branch for id_ in touched}
         names.update(name for step in steps for name in (step.merges, step.abandons) if name)
         places = [self._branch_places[name] for name in names if name in self._branch_places]
-        first_branch = min(places) if self._branches else 0
-        branches = branch_map(history, first_branch, max(places) + 1)
+        first_branch = min(places, default=0) if self._branches else 0
+        branches = branch_map(history, first_branch, max(places, default=0) + 1)
         last_span = max(0, len(self._spans) - 1)
         return [
             len(history.steps),
@@ -86,10 +99,10 @@ class _Recorder:
             reached += [target.id for target in (replaced, *later)]
         if step.abandons in history.branches:
             reached += history.branches[step.abandons].live
-        self._places[step.id] = len(history.steps)
-        self._branch_places.setdefault(step.branch, len(self._branch_places))
+        if not step.is_foreign:
+            self._branch_places.setdefault(step.branch, len(self._branch_places))
         history.add(step)
-        if step.retracts:
+        if step.retracts or (step.is_foreign and step.abandons):
             return set(history.by_id)
 
         touched: set[str] = set()
@@ -115,6 +128,8 @@ class _Recorder:
 
     def _status(self, step: Step) -> dict[str, Any]:
         status = status_view(self._history, step.id)
+        if step.is_foreign:
+            return {**status, "section": ELSEWHERE}
         alike = (step.kind, status["status"], "recheck" in status)
         if alike not in self._sections:  # steps that agree in these three share a section
             sections = resume.sections(self._history)

@@ -20,6 +20,7 @@ from seqthink.journal.recalling import Memory
 from seqthink.journal.session_logs import SessionLogs
 from seqthink.journal.writing import Writer
 from seqthink.views.brief import DEFAULT_CHARS, brief, nothing_to_resume, pinned_alone
+from seqthink.views.redaction import without_cut_word, without_secrets
 from seqthink.views.resume import WATCHED_STEPS, Drift
 from seqthink.workspace.project import Project
 from seqthink.workspace.sources import find_drift
@@ -77,7 +78,9 @@ class Resumer:
             return None
         others = [s for s in others if s.status == "active" and s.id != session_id]
         moment = now() if with_age else None
-        found = self._brief(session_id, max_chars, others[:_OTHER_SESSIONS], borrowed, moment)
+        found = self._brief(
+            session_id, max_chars, others[:_OTHER_SESSIONS], borrowed, moment, unasked
+        )
         visit: Visit | None = "briefed" if unasked else "resumed" if call.caller.id else None
         if unasked and found.place:
             self._lookup.note_brief(call.caller.id, session_id)
@@ -91,6 +94,7 @@ class Resumer:
         others: list[SessionSummary],
         borrowed: bool,
         moment: str | None,
+        redacted: bool,
     ) -> Brief:
         with self._logs.reading(session_id) as session:
             edges, was_shared = (
@@ -103,6 +107,8 @@ class Resumer:
             watched, projects = _watched_steps(with_others(own, neighbours)), dict(own.projects)
         drift = self._drift(watched, projects)  # this takes time, so the lock is not held for it
         here = self._lookup.branch()
+        if redacted:
+            others = [s._replace(title=without_secrets(without_cut_word(s.title))) for s in others]
         named = [(s.id, s.title, s.branch if s.branch != here else None) for s in others]
         with self._logs.reading(session_id) as own:
             session = with_others(own, neighbours)
@@ -115,13 +121,14 @@ class Resumer:
                 from_other_branch=borrowed,
                 pinned=pinned,
                 continued_in=continued_in,
+                redacted=redacted,
             )
             place = Bookmark.of(session) if session.is_open else None
             return Brief(session.id, session.version, text, others, place, borrowed)
 
-    def pinned_only(self, max_chars: int) -> str:
+    def pinned_only(self, max_chars: int, *, redacted: bool = False) -> str:
         """What a brief says when no session is open. Often nothing."""
-        return pinned_alone(self._memory.pinned(), max_chars)
+        return pinned_alone(self._memory.pinned(), max_chars, redacted=redacted)
 
     def without_a_session(self, query: str | None, max_chars: int) -> str:
         text = nothing_to_resume(query)

@@ -5,17 +5,19 @@ and dead end, then longer lines for those, then evidence, then notes, then more 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain
 
+from seqthink.domain.history import History
 from seqthink.domain.projects import count_projects
 from seqthink.domain.references import session_of
 from seqthink.domain.session import SHARED_SESSION, Session
 from seqthink.domain.steps import Step
 from seqthink.views import resume
-from seqthink.views.brief_lines import LONG, Line, outcome_lines, step_line, widen
+from seqthink.views.brief_lines import LONG, Clean, Line, outcome_lines, step_line, widen
 from seqthink.views.recall import Known, known_line
+from seqthink.views.redaction import without_cut_word, without_secrets
 from seqthink.views.resume import Drift
-from seqthink.views.text import ago, clip, counted, from_repository, one_line
+from seqthink.views.text import ago, clip, counted, from_repository, one_line, title_from
 
 DEFAULT_CHARS = 6000
 MIN_CHARS = 100
@@ -73,15 +75,17 @@ def brief(
     from_other_branch: bool = False,
     pinned: Sequence[Known] = (),
     continued_in: Sequence[str] = (),
+    redacted: bool = False,
 ) -> str:
     """`drift` has the changed sources by step id, and `pinned` the project's pinned steps.
 
     Without `now` it gives a date for an age, so that its text changes only with its content.
     """
-    head = _head(session, now, max_chars, continued_in)
+    clean, title = (without_secrets, _redacted_title(session)) if redacted else (str, session.title)
+    head = _head(session, title, now, max_chars, continued_in)
     if from_other_branch:
         head = f"{_OTHER_BRANCH}\n{head}"
-    blocks = _blocks(session, drift or {}, others, pinned)
+    blocks = _blocks(session, drift or {}, others, pinned, clean)
     room = max_chars - len(head) - len(_left_out(session, blocks)) - 1
     if room < max_chars // 4:
         room = max_chars - len(head) - len(_left_out(session, blocks, terse=True)) - 1
@@ -121,9 +125,10 @@ def brief(
     return clip(text, max_chars)
 
 
-def pinned_alone(pinned: Sequence[Known], max_chars: int) -> str:
+def pinned_alone(pinned: Sequence[Known], max_chars: int, *, redacted: bool = False) -> str:
     """The part of a brief that holds even when no session is open."""
-    block, footer = _pinned_block(pinned), "Left out: {}. recall lists them."
+    block = _pinned_block(pinned, without_secrets if redacted else str)
+    footer = "Left out: {}. recall lists them."
     _widen([block], LONG, _show([block], _SHORT, max_chars - len(footer) - 20))
     left_out = len(pinned) - len(block.shown)
     lines = [f"## {_PINNED}", *map(str, reversed(block.shown))]
@@ -136,7 +141,16 @@ def nothing_to_resume(query: str | None) -> str:
     return f"Nothing to resume: no session {missing} in this project."
 
 
-def _head(session: Session, now: str | None, max_chars: int, continued_in: Sequence[str]) -> str:
+def _redacted_title(session: Session) -> str:
+    steps = session.history.steps
+    if steps and session.title == title_from(steps[0].text):
+        return title_from(without_secrets(steps[0].text))
+    return without_secrets(without_cut_word(session.title))
+
+
+def _head(
+    session: Session, title: str, now: str | None, max_chars: int, continued_in: Sequence[str]
+) -> str:
     steps = session.history.steps
     when = ago(session.written_at or now, now) if now else session.written_at[:10]
     written = f"last written {when}"
@@ -144,7 +158,7 @@ def _head(session: Session, now: str | None, max_chars: int, continued_in: Seque
         written += f" on {one_line(session.project['branch'], 60)}"
     state = "open" if session.status == "active" else "finalized"
     lines = [
-        f"# {one_line(session.title, max(20, max_chars // 5))}",
+        f"# {one_line(title, max(20, max_chars // 5))}",
         " · ".join([session.id, state, counted(len(steps), "step"), written]),
     ]
     lines += _origins(session, continued_in)
@@ -186,19 +200,18 @@ def _blocks(
     drift: Mapping[str, list[Drift]],
     others: Sequence[OtherSession],
     pinned: Sequence[Known],
+    clean: Clean,
 ) -> list[_Block]:
     history = session.history
     # The session's own pinned steps stand in their sections, with a mark.
-    blocks = [_pinned_block([k for k in pinned if session_of(k.step.id) != session.id])]
+    blocks = [_pinned_block([k for k in pinned if session_of(k.step.id) != session.id], clean)]
     if session.completion:
-        lines = outcome_lines(session.completion)
+        lines = outcome_lines(session.completion, clean)
         blocks.append(_Block("Outcome", len(lines), iter(lines)))
     for title, size, steps in resume.sections(history):
         if title == resume.NOTES:
-            first = next(iter(history.live["note"].values()))
-            if first.number and size > 2 and first.id not in history.needs_recheck:
-                steps = iter([next(steps), first, *islice((s for s in steps if s != first), 500)])
-        blocks.append(_Block(title, size, _lines(session, title, steps, drift)))
+            steps = _chain_ends_first(history, steps)
+        blocks.append(_Block(title, size, _lines(session, title, steps, drift, clean)))
     named = [
         Line(place, f"{id_} ", [title], end=f" (on {one_line(branch, 60)})" if branch else "")
         for place, (id_, title, branch) in enumerate(others)
@@ -206,17 +219,34 @@ def _blocks(
     return [*blocks, _Block(_OTHERS, len(named), iter(named))]
 
 
-def _pinned_block(pinned: Sequence[Known]) -> _Block:
+def _chain_ends_first(history: History, notes: Iterator[Step]) -> Iterator[Step]:
+    """A chain's latest thought and its first, and then the other notes."""
+    first, last = next(iter(history.live["note"].values())), history.last_agent_step
+    if not (first.number and last and last.number):
+        return notes
+    live = (step for step in (last, first) if step.id in history.live["note"])
+    ends = {step.id: step for step in live if step.id not in history.needs_recheck}
+    return chain(ends.values(), (step for step in notes if step.id not in ends))
+
+
+def _pinned_block(pinned: Sequence[Known], clean: Clean) -> _Block:
     lines = (
-        known_line(known, order=-place, says_pinned=False) for place, known in enumerate(pinned)
+        known_line(known, clean, order=-place, says_pinned=False)
+        for place, known in enumerate(pinned)
     )
     return _Block(_PINNED, len(pinned), lines)
 
 
 def _lines(
-    session: Session, title: str, steps: Iterator[Step], drift: Mapping[str, list[Drift]]
+    session: Session,
+    title: str,
+    steps: Iterator[Step],
+    drift: Mapping[str, list[Drift]],
+    clean: Clean,
 ) -> Iterator[Line]:
-    return (step_line(session.history, step, title, drift.get(step.id, [])) for step in steps)
+    return (
+        step_line(session.history, step, title, drift.get(step.id, []), clean) for step in steps
+    )
 
 
 def _show(blocks: list[_Block], width: int, room: int) -> int:

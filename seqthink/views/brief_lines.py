@@ -1,18 +1,22 @@
 """One line of the brief: a step's text, with short remarks on its status and sources."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from seqthink.domain.events import Completion
 from seqthink.domain.history import History
 from seqthink.domain.statuses import FALLEN
 from seqthink.domain.steps import MAIN, Author, Step
 from seqthink.views import resume
+from seqthink.views.numbering import concludes
 from seqthink.views.resume import Drift, source_label
 from seqthink.views.status import recheck_reasons
 from seqthink.views.text import clip, one_line
 
 LONG = 1200
 _NAMED = 3
+
+# Applied to each text before it is cut, since half a secret is no longer recognised.
+Clean = Callable[[str], str]
 
 
 class Line:
@@ -53,30 +57,30 @@ def widen(lines: Iterable[Line], width: int, room: int) -> int:
     return room
 
 
-def step_line(history: History, step: Step, section: str, drift: list[Drift]) -> Line:
+def step_line(history: History, step: Step, section: str, drift: list[Drift], clean: Clean) -> Line:
     if section == resume.RULED_OUT:
-        return _dead_end(history, step)
+        return _dead_end(history, step, clean)
     start = f"{step.id} {step.kind}: " if section == "Open" else f"{step.id} "
     remarks = _remarks(history, step, section, drift)
     end = f" ({'; '.join(remarks)})" if remarks else ""
     drifted = {source_label(change.source) for change in drift}
     steady = [label for label in map(source_label, step.sources) if label not in drifted]
     if steady:
-        end += f" [{few([one_line(label, 80) for label in steady])}]"
-    return Line(step.ordinal, start, [step.text], end=end)
+        end += f" [{few([one_line(clean(label), 80) for label in steady])}]"
+    return Line(step.ordinal, start, [clean(step.text)], end=end)
 
 
-def outcome_lines(completion: Completion) -> list[Line]:
+def outcome_lines(completion: Completion, clean: Clean) -> list[Line]:
     labelled = [("", completion.get("outcome", "")), ("Why: ", completion.get("rationale", ""))]
     labelled += [("Next: ", text) for text in completion.get("next_actions", ())]
     labelled += [("Open: ", text) for text in completion.get("open_questions", ())]
     labelled += [("Risk: ", text) for text in completion.get("risks", ())]
     labelled += [("Rejected: ", text) for text in completion.get("rejected_options", ())]
     labelled += [("Assumed: ", text) for text in completion.get("assumptions", ())]
-    return [Line(place, label, [text]) for place, (label, text) in enumerate(labelled) if text]
+    return [Line(n, label, [clean(text)]) for n, (label, text) in enumerate(labelled) if text]
 
 
-def _dead_end(history: History, step: Step) -> Line:
+def _dead_end(history: History, step: Step, clean: Clean) -> Line:
     status, by = history.status(step.id)
     reason = history.by_id[by or step.id]
     later, later_by = history.status(reason.id)
@@ -85,11 +89,13 @@ def _dead_end(history: History, step: Step) -> Line:
         end += f" ({step.id} had resolved {few(closed)})"
     stop = "." if step.text[-1:].isalnum() else ""
     between = f"{stop} {status.capitalize()} by {signed_id(reason)}: "
-    return Line(step.ordinal, f"{signed_id(step)} ", [step.text, reason.text], between, end)
+    return Line(
+        step.ordinal, f"{signed_id(step)} ", [clean(step.text), clean(reason.text)], between, end
+    )
 
 
 def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> list[str]:
-    remarks = ["pinned"] if step.pinned else []
+    remarks = ["conclusion"] * concludes(step) + ["pinned"] * step.pinned
     if step.id in history.needs_recheck or step.id in history.disputes:
         remarks += recheck_reasons(history, step.id)
     elif checker := history.rechecks.confirmed_by(step.id):

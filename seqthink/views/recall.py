@@ -8,7 +8,7 @@ from seqthink.domain.history import History
 from seqthink.domain.statuses import FALLEN, RULED_OUT
 from seqthink.domain.steps import Kind, Step
 from seqthink.views.brief_lines import Line, by_person, signed_id, widen
-from seqthink.views.redaction import redact
+from seqthink.views.redaction import without_secrets
 from seqthink.views.resume import Place, place_label
 from seqthink.views.status import recheck_reasons
 from seqthink.views.text import from_repository, one_line
@@ -62,7 +62,7 @@ def merged(answers: Iterable[Iterable[Known]]) -> Iterator[Known]:
 
 def recalled(found: Iterable[Known], max_chars: int, *, redacted: bool = False) -> Recalled:
     """`found` has the best first, and is read only as far as there is room."""
-    clean: Callable[[str], str] = (lambda text: redact(text)[0]) if redacted else str
+    clean: Callable[[str], str] = without_secrets if redacted else str
     lines: dict[str, Line] = {}
     reasons: set[str | None] = set()
     room, is_widened, more = max_chars + 1, False, ""

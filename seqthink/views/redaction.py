@@ -125,6 +125,15 @@ def redact(text: str) -> tuple[str, int]:
     return MARK.join([*kept, text[position:]]), len(kept)
 
 
+def without_secrets(text: str) -> str:
+    return redact(text)[0]
+
+
+def without_cut_word(title: str) -> str:
+    """A title made from a step's start may end in half a secret, which no pattern finds."""
+    return re.sub(r"(?<!\S)\S+$", "…", title) if title.endswith("…") else title
+
+
 def secrets_in(text: str) -> list[str]:
     spans = () if _HARMLESS.fullmatch(text) else _secrets(text)
     return list(dict.fromkeys(text[start:end] for start, end in spans))

@@ -12,7 +12,7 @@ from seqthink.domain import limits
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
-from seqthink.views.redaction import MARK, is_secret, redact
+from seqthink.views.redaction import MARK, is_secret, redact, without_cut_word
 from seqthink.views.text import clip, title_from
 
 _TEXT_FIELDS = ("tags", "axioms", "challenged", "sources", "label", "details", "original_id")
@@ -68,8 +68,8 @@ class Scrubber:
         steps, title = session.history.steps, session.title
         if steps and title == title_from(steps[0].text):
             return title_from(clean.steps[0].text)
-        if self._secrets and title.endswith("…"):
-            title = re.sub(r"(?<!\S)\S+$", "…", title)
+        if self._secrets:
+            title = without_cut_word(title)
         return clip(self.text(title), limits.TITLE_CHARS)
 
     def _member(self, key: str, value: Any) -> Any:

@@ -37,7 +37,11 @@ def recheck_reasons(history: History, step_id: str) -> list[str]:
         one, other = (f"{by.id} {link} it" for link, by in dispute)
         return [f"judged differently: {one}, but {other}"]
     reasons = []
-    for cause in islice(history.rechecks.causes(step_id), _NAMED_CAUSES):
+    for cause in named_causes(history, step_id):
         status, by = history.status(cause)
         reasons.append(f"rests on {cause}, {status} by {by}")
     return reasons
+
+
+def named_causes(history: History, step_id: str) -> list[str]:
+    return list(islice(history.rechecks.causes(step_id), _NAMED_CAUSES))

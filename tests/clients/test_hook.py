@@ -69,3 +69,19 @@ def test_a_hook_answers_while_its_input_stays_open(journal, store, words, sent):
         hook.stdin.flush()
         assert hook.wait(60) == 0
         assert b"# The goal" in hook.stdout.read()
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+def test_a_secret_is_redacted_before_a_brief_cuts_it_in_half(journal, store, is_open):
+    def text(lead):
+        return f"{'word ' * lead}postgres://app:{'zebra' * 300}@db/main"
+
+    journal.add_step(None, text(14))
+    session_id = journal.add_step(None, text(13), kind="constraint", pinned=True).session_id
+    journal.add_step(session_id, text(1), kind="hypothesis", sources=text(0))
+    journal.add_step(session_id, text(2), kind="evidence", refutes="s2", sources=text(0))
+    if not is_open:
+        for session in journal.list_sessions():
+            journal.finalize_session(session.id, {"outcome": "Done."})
+    told = answer(store, json.dumps({"hook_event_name": "SessionStart"}))["additionalContext"]
+    assert "postgres://app:[REDACTED]@db" in told and "zebra" not in told

@@ -60,7 +60,7 @@ def test_a_chain_of_thoughts_reads_in_order(journal, tools):
         "**s1** First.",
         "**s2** (superseded by s3) Second.",
         "**s3** (revises s2) Second, better.",
-        "**s4** So.",
+        "**s4** (conclusion) So.",
     ]
     assert "s1 --- s2" in found["Graph"]
 

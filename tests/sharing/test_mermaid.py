@@ -9,7 +9,7 @@ from seqthink.domain.steps import Step
 from seqthink.exporting.formats.mermaid import to_mermaid
 from seqthink.views.text import one_line
 from tests import peers
-from tests.sharing import samples
+from tests.sharing import samples, teamwork
 
 PARSE = """
 import { JSDOM } from "jsdom";
@@ -50,6 +50,12 @@ def test_a_chart_stays_within_mermaids_limits_and_says_what_it_left_out():
     assert re.search(r"Not drawn: 120 steps and [\d,]+ links", chart)
 
 
+def test_long_names_make_a_chart_hold_fewer_steps():
+    author = {"role": "person", "name": "{" * 99}
+    steps = [step._replace(author=author) for step in densest().steps]
+    assert 30_000 < len(to_mermaid(History(steps))) < 50_000
+
+
 def test_an_early_decision_outlasts_later_notes():
     history = History()
     for n in range(1, 201):
@@ -61,6 +67,7 @@ def test_an_early_decision_outlasts_later_notes():
 def test_the_real_mermaid_finds_the_steps_and_nothing_else(journal):
     hostile = journal.load(samples.hostile(journal)).history
     histories = [hostile, History(), densest(), samples.tangled(500).history]
+    histories.append(journal.load(teamwork.record(journal)[1]).history)
     charts = [to_mermaid(history) for history in histories]
     output = subprocess.check_output(
         [peers.node(), "--input-type=module", "-e", PARSE],
@@ -72,7 +79,7 @@ def test_the_real_mermaid_finds_the_steps_and_nothing_else(journal):
         "nodes": [step.id for step in hostile.steps],
         "edges": sum(len(step.links()) for step in hostile.steps),
     }
-    assert [len(chart["nodes"]) for chart in parsed[1:]] == [1, 81, 81]
+    assert [len(chart["nodes"]) for chart in parsed[1:]] == [1, 81, 81, 12]
 
 
 @pytest.mark.node

@@ -9,7 +9,7 @@ from seqthink.domain.callers import Caller
 from seqthink.journal import Call, Journal
 from seqthink.views.brief import DEFAULT_CHARS
 from seqthink.views.recall import UNASKED_CHARS
-from seqthink.views.redaction import redact
+from seqthink.views.redaction import without_cut_word, without_secrets
 from seqthink.views.text import one_line
 
 T = TypeVar("T")
@@ -109,7 +109,8 @@ class Conversation:
         return self._journal.hook_states.revise(self._key, change)
 
     def _opening(self, session_id: str | None, chars: int) -> str:
-        return redact(self._brief(session_id, chars))[0]
+        # Texts are redacted before they are cut. This also covers the names around them.
+        return without_secrets(self._brief(session_id, chars))
 
     def _brief(self, session_id: str | None, chars: int) -> str:
         journal = self._journal
@@ -120,10 +121,10 @@ class Conversation:
         if brief:
             return _BRIEF.format(id=brief.session_id, text=brief.text)
         named = [
-            f'{each.id} "{one_line(each.title, 80)}" (on {one_line(each.branch or "", 60)})'
+            f'{each.id} "{_short_title(each.title)}" (on {one_line(each.branch or "", 60)})'
             for each in journal.sessions.resumable(_NAMED_SESSIONS, completed=False)
         ]
-        pinned = journal.resumer.pinned_only(chars)
+        pinned = journal.resumer.pinned_only(chars, redacted=True)
         elsewhere = _ELSEWHERE.format(named=", ".join(named)) if named else ""
         return "\n\n".join(filter(None, [elsewhere, pinned and _PINNED.format(text=pinned)]))
 
@@ -149,3 +150,7 @@ class Conversation:
         own = self._journal.lookup.used_by(self.caller_id) if self.caller_id else []
         found = map(sessions.summary, own) if own else sessions.page(all_projects=False, limit=1)
         return max((session.written_at for session in found if session), default="")
+
+
+def _short_title(title: str) -> str:
+    return one_line(without_secrets(without_cut_word(title)), 80)

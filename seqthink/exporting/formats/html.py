@@ -12,9 +12,18 @@ from jinja2 import Environment
 from seqthink.domain.session import Session
 from seqthink.domain.steps import LINKS, Step
 from seqthink.exporting.citations import cite
+from seqthink.exporting.elsewhere import steps_elsewhere
 from seqthink.exporting.frames import record_frames
-from seqthink.exporting.wording import COMPLETION_LISTS, kind_of, labelled_lists
+from seqthink.exporting.wording import (
+    COMPLETION_LISTS,
+    ELSEWHERE,
+    RETRACTED,
+    RETRACTED_MEANS,
+    kind_of,
+    labelled_lists,
+)
 from seqthink.views import resume
+from seqthink.views.brief_lines import by_person
 from seqthink.views.differences import small_edits
 from seqthink.views.numbering import concludes
 from seqthink.views.revisions import revision_chains
@@ -56,16 +65,20 @@ def _digest(text: str) -> str:
 
 
 def _data(session: Session) -> dict[str, Any]:
-    history = session.history
+    history, elsewhere = session.history, steps_elsewhere(session)
     return {
         "steps": [_step(session, step) for step in history.steps],
-        **record_frames(history.steps),
+        "others": [_step(session, step) for step in elsewhere],
+        **record_frames(history.all_steps, elsewhere, finalized=not session.is_open),
         # A revision chain only grows, so the page gets an earlier state by hiding later steps.
         "revisionChains": [[step["id"] for step in c["steps"]] for c in revision_chains(history)],
         "sections": list(resume.KINDS_BY_SECTION),
         "ruledOut": resume.RULED_OUT,
         "recheck": resume.RECHECK,
         "notes": resume.NOTES,
+        "elsewhere": ELSEWHERE,
+        "retracted": RETRACTED,
+        "retractedMeans": RETRACTED_MEANS,
         "completion": session.completion,
         "completionLists": COMPLETION_LISTS,
         "verbs": {name: link.verbs for name, link in LINKS.items()},
@@ -80,6 +93,8 @@ def _step(session: Session, step: Step) -> dict[str, Any]:
         "stage": step.stage,
         "number": step.number,
         "concludes": concludes(step) or None,
+        "pinned": step.pinned or None,
+        "person": step.person and by_person(step.person),
         "links": step.links(),
         "merges": step.merges,
         "abandons": step.abandons,

@@ -5,19 +5,31 @@ from typing import Any
 
 from seqthink.domain.session import Session
 from seqthink.domain.statuses import FALLEN, RULED_OUT
-from seqthink.domain.steps import MAIN, Source, Step
+from seqthink.domain.steps import LINKS, MAIN, Source, Step
 from seqthink.exporting.citations import cite
+from seqthink.exporting.elsewhere import steps_elsewhere
 from seqthink.exporting.formats.mermaid import to_mermaid
 from seqthink.exporting.markdown_text import blocks, bullets, code, inline
-from seqthink.exporting.wording import COMPLETION_LISTS, kind_of, labelled_lists
+from seqthink.exporting.wording import (
+    COMPLETION_LISTS,
+    ELSEWHERE,
+    RETRACTED,
+    RETRACTED_MEANS,
+    kind_of,
+    labelled_lists,
+    marks_of,
+)
 from seqthink.views import resume
+from seqthink.views.numbering import concludes
 from seqthink.views.status import status_view
 from seqthink.views.text import counted
 
 _GRAPH_STEPS = 30
 _QUOTED_CHARS = 240
+_WITH_A_REASON = (*RULED_OUT, "retracted")
 _SETTLED = "Settled or revised"
-_MIXED_SECTIONS = (resume.RECHECK, resume.RULED_OUT, "Open", _SETTLED)
+_MIXED_SECTIONS = (resume.RECHECK, resume.RULED_OUT, "Open", _SETTLED, RETRACTED, ELSEWHERE)
+_VERDICTS = ("resolves", "refutes", "confirms", "retracts")
 
 
 def render(session: Session, redactions: int = 0) -> str:
@@ -38,7 +50,7 @@ class _Report:
             yield f"> **Incomplete.** The log cannot be read from line {damage.line} on."
         yield from self._outcome()
         yield from self._sections()
-        if len(self._history.steps) > 1:
+        if len(self._history.all_steps) > 1:
             yield "## Graph"
             yield f"```mermaid\n{to_mermaid(self._history, _GRAPH_STEPS)}```"
         yield "---"
@@ -64,7 +76,7 @@ class _Report:
 
     def _outcome(self) -> Iterator[str]:
         completion: Mapping[str, Any] | None = self._session.completion
-        steps = self._history.steps
+        last = self._history.last_agent_step
         if completion is not None:
             yield "## Outcome"
             yield blocks(completion.get("outcome", "")) or "Finalized without a stated outcome."
@@ -76,9 +88,10 @@ class _Report:
             for label, items in lists.items():
                 if items:
                     yield f"**{label}**\n\n{bullets(items)}"
-        elif steps and steps[-1].number:
-            yield "## Conclusion" if steps[-1].more is False else "## Latest thought"
-            yield blocks(steps[-1].text, f"**{steps[-1].id}**")
+        elif last and last.number:
+            stands = concludes(last) and self._history.status(last.id).status not in FALLEN
+            yield "## Conclusion" if stands else "## Latest thought"
+            yield blocks(last.text, f"**{last.id}**")
 
     def _sections(self) -> Iterator[str]:
         history = self._history
@@ -87,6 +100,8 @@ class _Report:
             for title, _, steps in resume.sections(history)
         }
         placed = {step.id for steps in sections.values() for step in steps}
+        retracted = [s for s in history.steps if history.status(s.id).status == "retracted"]
+        placed.update(step.id for step in retracted)
         rest = [step for step in history.steps if step.id not in placed]
         # A chain of thoughts is read in order, so its revised thoughts stay in their places.
         notes = sections.pop(resume.NOTES, []) + [s for s in rest if s.kind == "note" and s.number]
@@ -100,6 +115,13 @@ class _Report:
         if settled := [step for step in rest if step.id not in placed]:
             yield f"## {_SETTLED}"
             yield bullets(self._entry(step, _SETTLED) for step in settled)
+        if retracted:
+            yield f"## {RETRACTED}"
+            yield RETRACTED_MEANS
+            yield bullets(self._entry(step, RETRACTED) for step in retracted)
+        if elsewhere := steps_elsewhere(self._session):
+            yield f"## {ELSEWHERE}"
+            yield bullets(self._entry(step, ELSEWHERE) for step in elsewhere)
 
     def _notes(self, notes: list[Step]) -> Iterator[str]:
         if notes:
@@ -114,16 +136,20 @@ class _Report:
     def _entry(self, step: Step, section: str) -> str:
         """The step's text, then a list of what a reviewer would ask about it."""
         view = status_view(self._history, step.id)
-        points = [f"**Recheck:** {reason}" for reason in view.get("recheck", ())]
-        if view["status"] in RULED_OUT:
+        points = [f"**Recheck:** {inline(reason)}" for reason in view.get("recheck", ())]
+        if view["status"] in _WITH_A_REASON:
             points += self._quotes(f"{view['status'].capitalize()} by ", [view["closed_by"]])
         brief = []
         if step.kind == "decision" or section == resume.RECHECK:
             points += self._quotes("Based on ", step.based_on)
         elif step.based_on:
             brief.append(f"Based on {inline(', '.join(step.based_on))}.")
+        # Within a session the judged step names its judge. Between sessions, both ends say so.
+        for name, target in step.links():
+            if name in _VERDICTS and step.is_foreign != (":" in target):
+                brief.append(f"{LINKS[name].verbs[0].capitalize()} {inline(target)}.")
         if "confirmed_by" in view:
-            brief.append(f"Confirmed by {view['confirmed_by']}.")
+            brief.append(f"Confirmed by {inline(view['confirmed_by'])}.")
         if step.confidence is not None:
             brief.append(f"Confidence {step.confidence:g}.")
         if step.merges:
@@ -144,14 +170,15 @@ class _Report:
         remarks = []
         if section in _MIXED_SECTIONS or step.number not in (None, step.ordinal):
             remarks.append(kind_of(step))
+        remarks += ["conclusion"] * concludes(step) + [*map(inline, marks_of(step))]
         if step.branch != MAIN:
             fork = f" from {inline(step.forks_from)}" if step.forks_from else ""
             remarks.append(f"branch {code(step.branch, 60)}{fork}")
         if step.supersedes:
             remarks.append(f"revises {inline(step.supersedes)}")
-        if by and status not in RULED_OUT:
-            remarks.append(f"{status} by {by}")
-        return f"**{step.id}**" + (f" ({', '.join(remarks)})" if remarks else "")
+        if by and status not in _WITH_A_REASON:
+            remarks.append(f"{status} by {inline(by)}")
+        return f"**{inline(step.id)}**" + (f" ({', '.join(remarks)})" if remarks else "")
 
     def _quotes(self, lead: str, ids: Sequence[str]) -> list[str]:
         quotes = []
@@ -164,7 +191,8 @@ class _Report:
             fallen = "" if status not in FALLEN else f", **{status}**"
             places = ", ".join(self._place(source) for source in step.sources[:3])
             text = inline(step.text, _QUOTED_CHARS) + (places and f" ({places})")
-            quotes.append(f"{lead}**{id_}** ({kind_of(step)}{fallen}): {text}")
+            about = inline(", ".join([kind_of(step), *marks_of(step)]))
+            quotes.append(f"{lead}**{inline(id_)}** ({about}{fallen}): {text}")
         return quotes
 
     def _source(self, source: Source) -> str:

@@ -2,16 +2,19 @@
 
 import heapq
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.statuses import RULED_OUT
 from seqthink.domain.steps import LINKS, MAIN, Step
-from seqthink.exporting.wording import kind_of
+from seqthink.exporting.elsewhere import linked_with
+from seqthink.exporting.wording import kind_of, marks_of
+from seqthink.views.numbering import concludes
 from seqthink.views.text import counted, one_line
 
-# Mermaid refuses more than 500 edges or 50,000 characters. These limits keep any chart below both.
+# Mermaid refuses more than 500 edges or 50,000 characters.
+_MAX_CHARS = 49_000
 _MAX_STEPS = 80
 _MAX_EDGES = 250
 _LABEL_CHARS = 60
@@ -34,42 +37,49 @@ def render(session: Session, redactions: int = 0) -> str:
 
 
 def to_mermaid(history: History, max_steps: int = _MAX_STEPS) -> str:
-    steps = _most_telling(history, max_steps)
+    drawable = {step.id for step in (*history.steps, *linked_with(history))}
+    ordered = [step for step in history.all_steps if step.id in drawable]
+    steps = _most_telling(history, ordered, max_steps)
+    nodes = {s.id: f"other{n}" if s.is_foreign else f"s{s.ordinal}" for n, s in enumerate(steps)}
     lines = ["flowchart TD"]
     styles = [_style(history, step) for step in steps]
     for step, style in zip(steps, styles, strict=True):
-        lines.append(f'  s{step.ordinal}["{_label(history, step)}"]' + (style and f":::{style}"))
-    edges = list(_edges(steps))
+        shape = '[["{}"]]' if step.is_foreign else '(["{}"])' if step.person else '["{}"]'
+        node = nodes[step.id] + shape.format(_label(history, step))
+        lines.append(f"  {node}:::{style}" if style else f"  {node}")
+    edges = list(_edges(history, steps, nodes))
     lines += edges[-_MAX_EDGES:]
-    left_out = {"step": len(history.steps) - len(steps), "link": len(edges) - _MAX_EDGES}
+    left_out = {"step": len(ordered) - len(steps), "link": len(edges) - _MAX_EDGES}
     if missing := [counted(count, noun) for noun, count in left_out.items() if count > 0]:
         lines.append(f'  more(["Not drawn: {" and ".join(missing)}"])')
     if not steps:
         lines.append('  none(["No steps"])')
     lines += [f"  classDef {name} {style}" for name, style in _STYLES.items() if name in styles]
-    return "\n".join(lines) + "\n"
+    chart = "\n".join(lines) + "\n"
+    return chart if len(chart) <= _MAX_CHARS else to_mermaid(history, len(steps) * 3 // 4)
 
 
-def _most_telling(history: History, limit: int) -> list[Step]:
-    """The first step, then the newest decisions and dead ends, each with its grounds."""
-    live = history.live
-    telling = [*history.needs_recheck.values(), *live["decision"].values(), *history.ruled_out]
+def _most_telling(history: History, ordered: Sequence[Step], limit: int) -> list[Step]:
+    """The first step, then the newest that a reviewer needs most, each with its grounds."""
+    telling = [*history.needs_recheck.values(), *history.live["decision"].values()]
+    telling += [*history.ruled_out, *(s for s in history.steps if s.pinned or s.person)]
     newest = heapq.nlargest(limit, telling, key=lambda step: step.ordinal)
     ids = [step.id for step in history.steps[:1]]
     for step in newest:
         ids += [step.id, history.status(step.id).by or "", *step.based_on[:3]]
-    ids += [step.id for step in reversed(history.steps[-limit:])]
-    known = [history.by_id[id_] for id_ in dict.fromkeys(ids) if id_ in history.by_id]
-    return sorted(known[:limit], key=lambda step: step.ordinal)
+    ids += [step.id for step in reversed(ordered[-limit:])]
+    places = {step.id: place for place, step in enumerate(ordered)}
+    known = [places[id_] for id_ in dict.fromkeys(ids) if id_ in places]
+    return [ordered[place] for place in sorted(known[:limit])]
 
 
 def _label(history: History, step: Step) -> str:
-    status = "recheck" if step.id in history.needs_recheck else history.status(step.id).status
+    status = "recheck" if history.is_flagged(step.id) else history.status(step.id).status
     head = f"{step.id} {kind_of(step)}"
     if step.branch != MAIN:
         head += f" on {one_line(step.branch, 20)}"
-    if status != "live":
-        head += f", {status}"
+    remarks = ["conclusion"] * concludes(step) + marks_of(step) + [status] * (status != "live")
+    head = ", ".join([head, *remarks])
     return f"{_inert(head)}<br/>{_inert(one_line(step.text, _LABEL_CHARS))}"
 
 
@@ -78,30 +88,32 @@ def _inert(text: str) -> str:
 
 
 def _style(history: History, step: Step) -> str:
-    if step.id in history.needs_recheck:
+    if history.is_flagged(step.id):
         return "recheck"
     if not history.is_live(step.id):
         return "ruledOut" if history.status(step.id).status in RULED_OUT else "retired"
     return "decision" if step.kind == "decision" else ""
 
 
-def _edges(steps: list[Step]) -> Iterator[str]:
+def _edges(history: History, steps: list[Step], nodes: Mapping[str, str]) -> Iterator[str]:
     """Arrows run from the earlier step to the later, so that the chart reads downwards."""
-    shown = {step.id: step.ordinal for step in steps}
     linked = {target for step in steps for _, target in step.links()}
-    latest: dict[str, Step] = {}
+    latest: dict[str | None, Step] = {}  # on each of the session's own branches
     for step in steps:
-        links = [(field, id_) for field, id_ in step.links() if id_ in shown]
+        node, links_count = nodes[step.id], history.status(step.id).status != "retracted"
+        links = [(field, id_) for field, id_ in step.links() if links_count and id_ in nodes]
         for name, verb in ((step.merges, "merged"), (step.abandons, "abandoned")):
-            if name in latest:
-                yield f"  s{latest[name].ordinal} -. {verb} by .-> s{step.ordinal}"
+            if name in latest and links_count and not step.is_foreign:
+                yield f"  {nodes[latest[name].id]} -. {verb} by .-> {node}"
         for field, target in links:
             arrow = "-->" if field == "based_on" else f"-. {LINKS[field].verbs[1]} .->"
-            yield f"  s{shown[target]} {arrow} s{step.ordinal}"
+            yield f"  {nodes[target]} {arrow} {node}"
+        if step.is_foreign:
+            continue
         # A numbered thought, or a step that no link touches, simply follows the one before.
         follows = not step.based_on if step.number else not links and step.id not in linked
         before = latest.get(step.branch)
         if before and follows and all(before.id != t for _, t in links):
             adjacent = step.position == before.position + 1
-            yield f"  s{before.ordinal} {'---' if adjacent else '-. … .-'} s{step.ordinal}"
+            yield f"  {nodes[before.id]} {'---' if adjacent else '-. … .-'} {node}"
         latest[step.branch] = step

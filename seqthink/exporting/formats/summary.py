@@ -8,7 +8,7 @@ from seqthink.domain.session import Session
 from seqthink.domain.statuses import FALLEN
 from seqthink.domain.steps import SELF_STANDING_KINDS, Kind, Step
 from seqthink.exporting.markdown_text import blocks, bullets, code, inline
-from seqthink.exporting.wording import kind_of
+from seqthink.exporting.wording import kind_of, marks_of
 from seqthink.views import resume
 from seqthink.views.numbering import concludes
 from seqthink.views.status import recheck_reasons
@@ -54,9 +54,12 @@ class _Summary:
             yield f"> **Incomplete.** The log cannot be read from line {session.damage.line} on."
         yield from self._outcome()
         sections = {
+            "Pinned for the project": self._pinned(),
             resume.RECHECK: self._rechecks(),
             resume.DECISIONS: [self._decision(step) for step in self._sound("decision")],
             resume.RULED_OUT: self._dead_ends(),
+            "From a person": self._from_people(),
+            "Closes in other sessions": self._changed_elsewhere(),
             "Still open": self._open(),
         }
         for title, items in sections.items():
@@ -76,15 +79,39 @@ class _Summary:
         ):
             if text:
                 yield blocks(clip(text, 3 * self._width), lead)
-        latest = next(resume.newest_live(self._history, ("note", *SELF_STANDING_KINDS)), None)
+        findings = resume.newest_live(self._history, ("note", *SELF_STANDING_KINDS))
+        latest = next((step for step in findings if not step.person and not step.pinned), None)
         if latest and not self._completion.get("outcome"):
             lead = "Conclusion" if concludes(latest) else f"Latest {kind_of(latest).split()[0]}"
             yield f"**{lead}:** {self._quote(latest, 3 * self._width)}"
 
     def _sound(self, *kinds: Kind) -> list[Step]:
-        """The live steps of these kinds that need no recheck, oldest first."""
-        live = resume.newest_live(self._history, kinds)
-        return [step for step in live if step.id not in self._history.needs_recheck][::-1]
+        """The live steps of these kinds that need no recheck and are not pinned, oldest first."""
+        live, flagged = resume.newest_live(self._history, kinds), self._history.needs_recheck
+        return [step for step in live if step.id not in flagged and not step.pinned][::-1]
+
+    def _pinned(self) -> list[str]:
+        history = self._history
+        pinned = [step for step in history.steps if step.pinned and history.is_live(step.id)]
+        return [self._decision(step) for step in pinned if step.id not in history.needs_recheck]
+
+    def _from_people(self) -> list[str]:
+        """What a person told the agent, or corrected, unless another section has it."""
+        history = self._history
+        reasons = {history.status(step.id).by for step in history.ruled_out}
+        steps = self._sound("constraint", "note", *SELF_STANDING_KINDS)
+        return [self._quote(step) for step in steps if step.person and step.id not in reasons]
+
+    def _changed_elsewhere(self) -> list[str]:
+        """The steps of other sessions that this one closed."""
+        history = self._history
+        items = []
+        for step in history.others:
+            status, by = history.status(step.id)
+            if by and ":" not in by:
+                reason = f"*{status.capitalize()}:* {self._quote(history.by_id[by])}"
+                items.append(f"{self._quote(step, status=False)}  \n{reason}")
+        return items
 
     def _rechecks(self) -> list[str]:
         history = self._history
@@ -140,7 +167,7 @@ class _Summary:
 
     def _quote(self, step: Step, width: int = 0, *, also: str = "", status: bool = True) -> str:
         """The step's text, then its id and whatever should change how a reviewer takes it."""
-        remarks = [inline(step.id) + also]
+        remarks = [inline(step.id) + also, *map(inline, marks_of(step))]
         now, by = self._history.status(step.id)
         if status and now in FALLEN:
             remarks.append(f"**{now}** by {inline(by or '')}")

@@ -5,11 +5,12 @@ function drawDetail() {
   const pane = byId("detail");
   pane.hidden = !step;
   if (!step) return;
-  const incoming = (field) => step.incoming.filter(([name, from]) => name === field && moment.has(from)).map(([, from]) => from.id);
+  const incoming = (field) => step.incoming.filter(([name, from]) => name === field && moment.has(from) && linksCount(from)).map(([, from]) => from.id);
   redraw(
     pane,
     stepHead(step, element("span", "id", step.id), element("span", "", clock(step.at))),
     !moment.has(step) && element("p", "notice", "Not yet recorded at this moment. ", placeLink("Go to when it was", { moment: momentOf(step) })),
+    !isOwn(step) && element("p", "aside", "This step belongs to another session of the project."),
     stepText(step, Infinity),
     moment.statusOf(step).recheck?.map(recheckReason),
     facts(

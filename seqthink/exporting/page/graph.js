@@ -13,7 +13,7 @@ const lanes = (() => {
   for (const step of steps) {
     if (!byBranch.has(step.branch)) {
       const origin = stepById.get(targets(step, "forks_from")[0]);
-      byBranch.set(step.branch, { name: step.branch, origin, steps: [], closers: [] });
+      byBranch.set(step.branch, { name: step.branch, origin: isOwn(origin) ? origin : null, steps: [], closers: [] });
     }
     byBranch.get(step.branch).steps.push(step);
     byBranch.get(step.merges)?.closers.push(step);
@@ -30,7 +30,7 @@ const lanes = (() => {
 })();
 
 const isArc = ([field]) => field !== "forks_from";
-const arcFields = new Set(steps.flatMap((step) => step.links.filter(isArc).map(([field]) => field)));
+const arcFields = new Set(steps.flatMap((step) => step.links.filter((link) => isArc(link) && isOwn(stepById.get(link[1]))).map(([field]) => field)));
 const arcRoom = () => (arcFields.size ? Math.min(96, byId("graph").clientWidth / 8) : 26);
 
 function drawGraph() {
@@ -56,7 +56,7 @@ function drawGraph() {
 }
 
 function row(step, linked) {
-  const node = element("div", "row", stepHead(step, element("span", "id", step.id)), stepLine(step));
+  const node = element("div", "row", stepHead(step, element("span", "id", step.id), crossings(step).slice(0, 3).map(linkBadge)), stepLine(step));
   for (const link of node.querySelectorAll("a")) link.tabIndex = -1; // the graph is one stop for Tab
   node.classList.toggle("linked", linked);
   node.classList.toggle("unmatched", !state.search.matches(step, state.moment));
@@ -99,7 +99,7 @@ function linksOf(step) {
   return [
     ...step.links.filter(isArc).map(([field, id]) => ({ field, from: step, to: stepById.get(id) })),
     ...step.incoming.filter(isArc).map(([field, from]) => ({ field, from, to: step })),
-  ].filter((link) => state.moment.has(link.from));
+  ].filter(({ from, to }) => isOwn(from) && isOwn(to) && state.moment.has(from) && linksCount(from));
 }
 
 function arcs(shown, left, x, y) {

@@ -14,7 +14,7 @@ function onKeys(node, actions) {
 
 function moveSelection(rows) {
   const shown = state.moment.steps;
-  const from = state.selected?.place ?? Math.floor(byId("graph").scrollTop / ROW) - Math.sign(rows);
+  const from = isOwn(state.selected) ? state.selected.place : Math.floor(byId("graph").scrollTop / ROW) - Math.sign(rows);
   go({ selected: shown[Math.max(0, Math.min(from + rows, shown.length - 1))] ?? null }, "steps");
 }
 

@@ -26,7 +26,7 @@ function show(changes) {
 
   const travelled = before.moment && changed("moment") && moment.steps.at(-1);
   const inSight = [changed("selected", "moment", "view") && selected, changed("search") && hits().find(moment.has), travelled];
-  const step = present(inSight).find(moment.has);
+  const step = present(inSight).filter(isOwn).find(moment.has);
   if (step) scrollToStep(step);
   drawGraph();
 }

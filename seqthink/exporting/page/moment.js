@@ -3,17 +3,18 @@
 
 const data = JSON.parse(byId("data").textContent);
 const steps = data.steps;
-const stepById = new Map(steps.map((step, place) => [step.id, Object.assign(step, { place })]));
-for (const step of steps) {
+// The steps of other sessions come last. They can be quoted and opened, but have no row in the graph.
+const everyStep = [...steps, ...data.others];
+const stepById = new Map(everyStep.map((step, place) => [step.id, Object.assign(step, { place, incoming: [] })]));
+const isOwn = (step) => step?.place < steps.length;
+for (const step of everyStep) {
   step.links = (step.links ?? []).filter(([, id]) => stepById.has(id));
-  step.incoming = [];
   for (const [field, id] of step.links) stepById.get(id).incoming.push([field, step]);
 }
-// Finalizing is a moment of its own, after the last step.
-const lastMoment = Math.max(0, data.frames.length - (data.completion ? 0 : 1));
+const lastMoment = Math.max(0, data.frames.length - 1);
 
 function momentAt(position) {
-  const statusIndex = new Uint32Array(steps.length);
+  const statusIndex = new Int32Array(everyStep.length).fill(-1);
   const timeline = [];
   const branches = [];
   let count = 0;
@@ -25,11 +26,12 @@ function momentAt(position) {
   }
   const named = (rows, fields) =>
     rows.map((row) => Object.fromEntries(fields.map((field, at) => [field, row[at + 1]])));
-  const has = (step) => step.place < count;
+  const has = (step) => statusIndex[step.place] >= 0;
   return {
     position,
     has,
     steps: steps.slice(0, count),
+    others: data.others.filter(has),
     statusOf: (step) => (has(step) ? data.statuses[statusIndex[step.place]] : { status: "live" }),
     timeline: () => named(timeline, data.fields.timeline),
     branches: () => named(branches, data.fields.branches),
@@ -40,8 +42,9 @@ function momentAt(position) {
 }
 
 const finalMoment = momentAt(lastMoment);
-const momentOf = (step) => momentAt(data.frames.findIndex(([reached]) => reached > step.place));
+const momentOf = (step) => momentAt(data.frames.findIndex(([, runs]) => runs.some(([, first, last]) => first <= step.place && step.place <= last)));
 const targets = (step, field) => step.links.filter(([name]) => name === field).map(([, id]) => id);
+const linksCount = (step) => state.moment.statusOf(step).status !== "retracted";
 
 // What the page shows. Only `show` changes it.
 const state = { moment: null, search: null, selected: null, view: null, printing: false };

@@ -2,11 +2,11 @@
 
 const SETTLED = "Settled or revised";
 const THOUGHTS = "Thoughts";
-const EXPLAINED = { [data.recheck]: "These rest on something that no longer stands." };
+const EXPLAINED = { [data.recheck]: "These rest on something that no longer stands.", [data.retracted]: data.retractedMeans };
 
 function resumeView(moment, matches) {
-  const sections = new Map([...data.sections, THOUGHTS, SETTLED].map((title) => [title, []]));
-  for (const step of moment.steps.filter(matches)) sections.get(sectionOf(step)).push(step);
+  const sections = new Map([...data.sections, THOUGHTS, SETTLED, data.retracted, data.elsewhere].map((title) => [title, []]));
+  for (const step of [...moment.steps, ...moment.others].filter(matches)) sections.get(sectionOf(step)).push(step);
   const lastThought = moment.steps.findLast((step) => step.number);
   const concluded = lastThought?.concludes && moment.statusOf(lastThought).status === "live" && !state.search.pattern;
   return [
@@ -22,13 +22,13 @@ function resumeView(moment, matches) {
 
 // A chain of thoughts is read in order, so its revised thoughts stay in their places.
 function sectionOf(step) {
-  const section = state.moment.statusOf(step).section ?? SETTLED;
+  const section = state.moment.statusOf(step).section ?? (linksCount(step) ? SETTLED : data.retracted);
   return step.number && step.kind.startsWith("thought") && [data.notes, SETTLED].includes(section) ? THOUGHTS : section;
 }
 
 function sectionBody(title, held) {
   if (title === THOUGHTS) return card("", paged(held, stepEntry, 60));
-  if (title === data.ruledOut) return card("", pagedFromEnd(held, deadEnd(held), 20));
+  if ([data.ruledOut, data.retracted].includes(title)) return card("", pagedFromEnd(held, deadEnd(held), 20));
   return card(title === data.recheck ? "recheck" : "", pagedFromEnd(held, stepEntry, 20));
 }
 
@@ -48,10 +48,14 @@ function outcomeCard(completion) {
 function stepEntry(step) {
   const { recheck } = state.moment.statusOf(step);
   const grounds = step.kind === "decision" || recheck ? targets(step, "based_on") : [];
-  return entry(step, stepText(step), recheck?.map(recheckReason), facts(quotes("based on", grounds), sourcesOf(step)));
+  const crossed = (field) => crossings(step).filter(([name]) => name === field).map(([, id]) => id);
+  const quoted = Object.entries(data.verbs).map(([field, [verb]]) =>
+    field === "based_on" && grounds.length ? quotes(verb, grounds) : isOwn(step) && quotes(verb, crossed(field), field),
+  );
+  return entry(step, stepText(step), recheck?.map(recheckReason), facts(quoted, sourcesOf(step)));
 }
 
-// Neighbours that one step ruled out together share its reason, which follows the last of them.
+// Neighbours that one step closed together share its reason, which follows the last of them.
 function deadEnd(held) {
   const closer = (step) => step && state.moment.statusOf(step).closed_by;
   const next = new Map(held.map((step, at) => [step, held[at + 1]]));

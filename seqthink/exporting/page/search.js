@@ -13,7 +13,7 @@ function wordsOf(step, moment) {
   step.words ??= folded(
     present([
       step.id, step.kind, step.text, step.branch, step.stage, Object.values(step.lists ?? {}),
-      step.concludes && "conclusion",
+      step.concludes && "conclusion", step.pinned && "pinned", step.person,
       step.sources?.map((source) => [source.label, source.excerpt]),
       step.analyses?.map((analysis) => analysis.text),
     ]).join("\n"),
@@ -43,7 +43,7 @@ const isLater = (hit) => !state.search.matches(hit, state.moment);
 function hits() {
   const { pattern, named, matches } = state.search;
   if (!pattern) return [];
-  const found = [OUTCOME, ...steps].filter((step) => !isLater(step) || matches(step, finalMoment));
+  const found = [OUTCOME, ...everyStep].filter((step) => !isLater(step) || matches(step, finalMoment));
   const rank = (hit) => (hit === named ? 0 : isLater(hit) ? 2 : 1);
   return found.sort((a, b) => rank(a) - rank(b));
 }

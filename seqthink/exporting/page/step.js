@@ -61,12 +61,15 @@ function statusBadges(step) {
   ];
 }
 
+const marks = (step) => [step.person && badge("person", step.person), step.pinned && badge("pinned", "pinned")];
+
 function stepHead(step, id = stepLink(step.id), ...more) {
   return element(
     "div", "head", id,
     element("span", `kind ${step.kind}`, step.kind),
     step.concludes && badge("outcome", "conclusion"),
     statusBadges(step),
+    marks(step),
     step.branch !== "main" && badge("plain", step.branch),
     step.stage && state.view !== "timeline" && element("span", "", step.stage),
     "confidence" in step && element("span", "", `confidence ${step.confidence}`),
@@ -77,7 +80,7 @@ function stepHead(step, id = stepLink(step.id), ...more) {
 function quote(id, limit = QUOTED) {
   const step = stepById.get(id);
   if (!step) return element("p", "quote", stepLink(id), element("span", "aside", "is not in this export"));
-  const node = element("p", "quote", stepLink(id), element("span", "", statusBadges(step), stepText(step, limit)));
+  const node = element("p", "quote", stepLink(id), element("span", "", statusBadges(step), marks(step), stepText(step, limit)));
   return withAttributes(node, { "data-step": id });
 }
 
@@ -95,6 +98,10 @@ function citation({ label, url, commit, excerpt }) {
 }
 
 const sourcesOf = (step) => step.sources && entries("sources", [paged(step.sources, citation, 10)]);
+
+// The links that cross to or from another session, which the graph cannot draw as arcs.
+const crossings = (step) => (linksCount(step) ? step.links.filter(([, id]) => isOwn(step) !== isOwn(stepById.get(id))) : []);
+const linkBadge = ([field, id]) => stepLink(id, `badge ${field}`, `${data.verbs[field][0]} ${id}`);
 
 const card = (className, ...children) => element("div", `card ${className}`, children);
 const entry = (step, ...body) => holding(step, element("div", "entry", stepHead(step), body));

@@ -17,16 +17,16 @@ const TURNS = ["refutes", "retracts", "supersedes", "confirms"];
 
 function isTurningPoint(step) {
   const turns = step.abandons || step.merges || step.links.some(([field]) => TURNS.includes(field));
-  return turns || step.number || ["hypothesis", "decision"].includes(step.kind);
+  return turns || step.number || step.person || ["hypothesis", "decision"].includes(step.kind);
 }
 
 const timeOfDay = (at) => `${at.startsWith(steps[0].at.slice(0, 10)) ? "" : at.slice(0, 10)} ${at.slice(11, 16)}`;
 
 function timelineEntry(step) {
-  const turns = TURNS.filter((field) => targets(step, field).length);
+  const turns = TURNS.filter((field) => linksCount(step) && targets(step, field).length);
   const head = stepHead(
     step, stepLink(step.id),
-    turns.map((field) => targets(step, field).map((id) => stepLink(id, `badge ${field}`, `${data.verbs[field][0]} ${id}`))),
+    turns.map((field) => targets(step, field).map((id) => linkBadge([field, id]))),
     step.abandons && badge("abandoned", `abandons ${step.abandons}`),
     step.merges && badge("merged", `merges ${step.merges}`),
     element("span", "end", timeOfDay(step.at)),
