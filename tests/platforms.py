@@ -11,6 +11,10 @@ def not_on_windows(reason):
     return pytest.mark.skipif(WINDOWS, reason=reason)
 
 
+def only_on_windows(reason):
+    return pytest.mark.skipif(not WINDOWS, reason=reason)
+
+
 needs_modes = not_on_windows("Windows has no permission bits")
 needs_fifo = not_on_windows("Windows has no named pipes among its files")
 needs_pty = not_on_windows("Windows has no pseudo-terminal files")

@@ -11,6 +11,7 @@ import pytest
 
 from seqthink import Journal, Step
 from seqthink.journal.index import database, word_tables
+from tests.platforms import not_on_windows, only_on_windows
 from tests.support import refused
 
 
@@ -163,10 +164,20 @@ def test_a_first_search_holds_up_no_other_thread(journal, store, monkeypatch):
 
 
 @pytest.mark.parametrize("part", ["catalog", "words"])
+@not_on_windows("Windows removes no file that is open")
 def test_text_goes_though_a_stopped_process_holds_the_index(journal, indexed, store, part):
     with held(file_of(store, part), "IMMEDIATE"):
         journal.delete_session(indexed)
         assert holders(store, b"zebra") == []
+
+
+@only_on_windows("only Windows refuses to remove an open file")
+def test_a_deletion_names_an_index_that_cannot_be_removed(journal, indexed, store):
+    named = refused("STORAGE_ERROR", "stays in the index.*catalog.* is open in another program")
+    with held(file_of(store, "catalog"), "IMMEDIATE"), named:
+        journal.delete_session(indexed)
+    journal.delete_session(indexed)
+    assert holders(store, b"zebra") == []
 
 
 def test_text_goes_on_a_full_disk_and_from_other_versions_files(journal, indexed, store):

@@ -3,12 +3,14 @@
 import errno
 import gc
 import os
+import sqlite3
 import subprocess
 
 import pytest
 
 from seqthink import files
 from seqthink.cli import _WindowsPipe
+from seqthink.journal.index import database
 from seqthink.storage import disk
 from tests.storage.logs import lines_of, note, put, sealed, texts
 from tests.support import SEQTHINK, command, refused
@@ -61,6 +63,24 @@ def test_a_refused_import_leaves_no_file_open(tools, store, open_files, damage):
         tools.import_session(file_path="in.jsonl")
     assert kept.value.line > 1
     assert open_files() == 0
+
+
+def test_an_idle_process_on_windows_does_not_hold_the_index(journal, monkeypatch):
+    connections, connect = [], sqlite3.connect
+
+    def connecting(path, *arguments, **keywords):
+        opened = connect(path, *arguments, **keywords)
+        connections.extend([opened] * (path != ":memory:"))
+        return opened
+
+    monkeypatch.setattr(database, "_STAYS_OPEN", False)
+    monkeypatch.setattr(sqlite3, "connect", connecting)
+    journal.add_step(None, "A zebra")
+    assert len(journal.search("zebra")) == len(journal.list_sessions()) == 1
+    assert connections
+    for connection in connections:
+        with pytest.raises(sqlite3.ProgrammingError, match="closed"):
+            connection.execute("SELECT 1")
 
 
 @pytest.fixture

@@ -8,10 +8,11 @@ the next call tries the file again.
 import os
 import re
 import sqlite3
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import TypeVar
 
 from seqthink.cancellation import stop_if_cancelled
@@ -26,6 +27,8 @@ _WAIT_SECONDS = 1.0
 _TRIES = 5
 # SQLite's words for faults of the machine. Python 3.10 does not give the error's code.
 _PASSING = "locked|locking protocol|unable to open|disk is full|disk I/O|readonly|permission"
+# Windows removes no file that is open, so there an idle process must not hold one.
+_STAYS_OPEN = sys.platform != "win32"
 
 
 class _StandIn(sqlite3.Connection):
@@ -56,7 +59,7 @@ class Database:
         """Do the work and commit it. After a fault it is done again, so it must allow that."""
         with self._mutex:
             if self._path:
-                with as_storage_errors(), suppress(sqlite3.Error, OSError):
+                with as_storage_errors(), suppress(sqlite3.Error, OSError), self._using_file():
                     return self._run_on_file(self._path, work)
             try:
                 return self._run_in_memory(work)
@@ -95,6 +98,15 @@ class Database:
         with self._mutex:
             self._close_file()
             self._close_memory()
+
+    @contextmanager
+    def _using_file(self) -> Iterator[None]:
+        stays_open = _STAYS_OPEN or self._file is not None  # an outer call is still using it
+        try:
+            yield
+        finally:
+            if not stays_open:
+                self._close_file()
 
     def _run_on_file(self, path: str, work: Callable[[sqlite3.Connection], T]) -> T:
         rebuilds, tries = self.rebuilds, 0
