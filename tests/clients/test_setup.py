@@ -1,16 +1,21 @@
 import json
 import os
+import sys
 
 import pytest
 import tomlkit
 
 from seqthink.clients.settings.files import SettingsFile
+from tests.platforms import needs_symlinks
 from tests.support import command
 from tests.workspace.repositories import git
 
+DESKTOP = {"darwin": "Library/Application Support", "win32": "AppData/Roaming"}.get(
+    sys.platform, ".config"
+)
 PLACES = {
     "claude-code": ("project/.mcp.json", "mcpServers"),
-    "claude-desktop": ("home/.config/Claude/claude_desktop_config.json", "mcpServers"),
+    "claude-desktop": (f"home/{DESKTOP}/Claude/claude_desktop_config.json", "mcpServers"),
     "cursor": ("project/.cursor/mcp.json", "mcpServers"),
     "vscode": ("project/.vscode/mcp.json", "servers"),
     "zed": ("project/.zed/settings.json", "context_servers"),
@@ -21,8 +26,7 @@ PLACES = {
 
 
 @pytest.mark.parametrize("client", PLACES)
-def test_each_client_gets_its_own_form_in_its_own_place(client, tmp_path, monkeypatch):
-    monkeypatch.setattr("sys.platform", "linux")
+def test_each_client_gets_its_own_form_in_its_own_place(client, tmp_path):
     name, key = PLACES[client]
     printed = command("setup", client, "--tools", "notes").stdout
     assert not (tmp_path / name).exists()
@@ -35,6 +39,14 @@ def test_each_client_gets_its_own_form_in_its_own_place(client, tmp_path, monkey
     assert ("${workspaceFolder}" in entry["args"]) == (client == "cursor")
 
 
+def test_a_program_in_the_working_folder_is_not_taken_for_seqthink(project):
+    for name in ("seqthink", "seqthink.exe", "seqthink.bat"):
+        (project / name).touch(0o755)
+    entry = json.loads(command("setup", "claude-code").stdout)["mcpServers"]["seqthink"]
+    assert os.path.dirname(entry["command"]) == os.path.dirname(sys.executable)
+
+
+@needs_symlinks
 def test_writing_keeps_everything_else_and_the_link_and_the_mode(project, tmp_path):
     before = {"é": 1, "mcpServers": {"other": {"command": "x"}, "seqthink": {"env": {"A": "b"}}}}
     real = tmp_path / "dotfiles.json"
@@ -78,7 +90,7 @@ def test_a_second_run_keeps_the_flags_that_it_does_not_give(project):
     command("setup", "claude-code", "--write", "--store", "/notes", "--tools", "staged")
     command("setup", "claude-code", "--write", "--tools", "notes")
     args = json.loads((project / ".mcp.json").read_text())["mcpServers"]["seqthink"]["args"]
-    assert args[-4:] == ["--tools", "notes", "--store", "/notes"]
+    assert args[-4:] == ["--tools", "notes", "--store", os.path.abspath("/notes")]
 
 
 def saved(path, settings):

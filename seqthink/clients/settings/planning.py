@@ -1,7 +1,6 @@
 """What `setup` would write. Every file's content is worked out before any is changed."""
 
 import os
-import shutil
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,8 +15,10 @@ from seqthink.workspace.project import find_project
 
 def program() -> list[str]:
     """Absolute, because a client started from a desktop does not have the shell's PATH."""
-    script = shutil.which("seqthink", path=os.path.dirname(sys.executable))
-    return [script] if script else [sys.executable, "-m", "seqthink"]
+    # Not `shutil.which`: on Windows it looks in the working folder first.
+    name = "seqthink.exe" if os.name == "nt" else "seqthink"
+    script = os.path.join(os.path.dirname(sys.executable), name)
+    return [script] if os.access(script, os.X_OK) else [sys.executable, "-m", "seqthink"]
 
 
 class Plan:
