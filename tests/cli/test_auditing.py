@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from seqthink.cli import following
 from seqthink.views.differences import word_differences
+from tests.platforms import needs_modes
 from tests.support import SEQTHINK, command, refused
 
 AWKWARD = "\x1b[2J\x9b1m\u202e[bold]x[/]\r\n#99 forged\u2028end"
@@ -244,8 +245,12 @@ def test_a_closed_pipe_is_silent(log, store):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
-def test_doctor_finds_an_unusable_or_open_store(run, log, store):
+def test_doctor_finds_an_unusable_store(log):
     assert command("--health", store=log).exit_code == 1
+
+
+@needs_modes
+def test_doctor_finds_an_open_store(run, log, store):
     store.chmod(0o777)
     assert json.loads(run("doctor", "--json").stdout)["checks"]["permissions"]["state"] == "warning"
 

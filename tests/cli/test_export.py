@@ -3,6 +3,7 @@ import os
 import pytest
 
 from seqthink.storage.disk import OsDisk
+from tests.platforms import needs_symlinks
 from tests.sharing.samples import KEY
 from tests.support import command
 
@@ -64,6 +65,7 @@ def test_a_refusal_writes_nothing(store, project, log, arguments, exit_code, mes
     assert os.listdir(project) == []
 
 
+@needs_symlinks
 def test_a_log_is_never_overwritten(store, project, log):
     before = log.read_bytes()
     (project / "link.md").symlink_to(log)

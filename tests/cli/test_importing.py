@@ -46,7 +46,7 @@ def test_a_source_that_cannot_be_read_fails_the_command(store, project):
     (project / "current_session.json").write_text("{")
     result = command("migrate", project, store=store)
     assert (result.exit_code, result.stdout) == (1, "")
-    assert result.stderr.startswith(f"INVALID_INPUT: {project}/current_session.json was not")
+    assert result.stderr.startswith(f"INVALID_INPUT: {project / 'current_session.json'} was not")
 
 
 def test_a_title_cannot_steer_the_terminal(store, project):

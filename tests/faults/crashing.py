@@ -13,7 +13,7 @@ from seqthink.storage.lines import intact_event
 from seqthink.storage.store import SESSIONS, Store
 from tests.faults.machine import CUTS, Killed, Machine, Process
 
-ROOT = os.path.join(os.sep, "home", "store")
+ROOT = os.path.abspath("/home/store")
 FAULTS = ("kill", "fail")
 
 

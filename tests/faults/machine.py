@@ -80,7 +80,7 @@ class Machine:
         """`skipped_sync` takes fsyncs out, to show that the tests would notice."""
         self.skipped_sync = skipped_sync
         self.inodes = []
-        self.names = {os.sep: FOLDER}  # path: inode number
+        self.names = {os.path.abspath(os.sep): FOLDER}  # path: inode number
         self.stored_names = dict(self.names)
         self.unsynced = []  # of {path: inode number or None}, each applied whole or not at all
         self.locks = {}

@@ -110,8 +110,8 @@ def test_the_check_fails_when_an_fsync_is_taken_out(name, operation, ending):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_kill_keeps_the_page_cache_and_a_failed_fsync_drops_it_from_the_next(fault):
     disk = start(machine := Machine())._store.disk
-    file = disk.open(path := os.sep + "file", write=True)
-    disk.sync_folder(os.sep)
+    file = disk.open(path := os.path.abspath("/file"), write=True)
+    disk.sync_folder(os.path.dirname(path))
     file.append(b"data")
     disk.plan(0, fault)
     with pytest.raises(BaseException, match=r"^$|Input/output"):

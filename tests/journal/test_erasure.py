@@ -21,7 +21,7 @@ ERASED = "[erased]"
 
 def holders(store, piece=b"zebra"):
     files = (path for path in store.rglob("*") if path.is_file())
-    return sorted(str(p.relative_to(store)) for p in files if piece in p.read_bytes().lower())
+    return sorted(p.relative_to(store).as_posix() for p in files if piece in p.read_bytes().lower())
 
 
 def content(records):

@@ -41,7 +41,9 @@ def unsent(extra, monkeypatch):
 
 
 @pytest.fixture
-def no_sockets(monkeypatch):
+async def no_sockets(monkeypatch):
+    """Async, so that the event loop is made first: on Windows that connects a pair of sockets."""
+
     def refuse(*arguments, **keywords):
         pytest.fail("the substitute transport was passed by")
 

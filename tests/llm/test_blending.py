@@ -5,6 +5,7 @@ import pytest
 
 from seqthink import Journal, Step
 from tests.llm.mock import Answer, error
+from tests.platforms import WINDOWS
 
 pytestmark = pytest.mark.anyio
 
@@ -162,8 +163,9 @@ async def test_vectors_are_private_kept_and_per_model(serve, session, endpoint, 
     for model in ("one", "one", "vendor/two"):
         await search(serve(embed_with=model), "latency")
     assert endpoint.embedded.count(NOTES[0]) == 2
-    files = [(f.name.split(".")[0], f.stat().st_mode & 0o777) for f in vector_files(store)]
-    assert files == [(session, 0o600)] * 2
+    assert [file.name.split(".")[0] for file in vector_files(store)] == [session] * 2
+    if not WINDOWS:  # it has no permission bits
+        assert {file.stat().st_mode & 0o777 for file in vector_files(store)} == {0o600}
 
 
 @pytest.mark.parametrize(

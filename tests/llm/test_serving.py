@@ -13,15 +13,18 @@ from tests.support import RawServer, refused
 
 # Runs the command, and writes down what it imports of the models and any use of the network.
 WATCHED = """
-import socket, sys
+import socket, sys, traceback
 seen = open(sys.argv.pop(1), "w", buffering=1)
+
+def is_for_a_socket_pair():  # Windows builds an event loop's pair from loopback sockets
+    return any("socketpair" in frame.name for frame in traceback.extract_stack())
 
 def watch(event, given):
     if event == "import" and given[0] in ("openai", "dotenv", "seqthink.llm"):
         print(given[0], file=seen)
     if event in ("socket.getaddrinfo", "socket.gethostbyname") or (
         event == "socket.__new__" and given[1] in (socket.AF_INET, socket.AF_INET6)
-    ):
+    ) and not is_for_a_socket_pair():
         print("network", file=seen)
 
 sys.addaudithook(watch)
