@@ -1,7 +1,9 @@
 """Labels shared by the Markdown, HTML and Mermaid exports."""
 
+from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
 from seqthink.views.brief_lines import by_person
+from seqthink.views.text import from_repository
 
 ELSEWHERE = "From other sessions"
 RETRACTED = "Retracted"
@@ -24,7 +26,23 @@ def kind_of(step: Step) -> str:
 
 def marks_of(step: Step) -> list[str]:
     """What a reader should know of a step wherever it is shown."""
-    return ["pinned"] * step.pinned + ([by_person(step.person)] if step.person else [])
+    marks = ["pinned" if step.pinned else None, step.person and by_person(step.person)]
+    return list(filter(None, [*marks, shared_mark(step)]))
+
+
+def shared_mark(step: Step) -> str | None:
+    """For another session's step. Those of the session itself share its `origin_of`."""
+    is_marked = step.is_foreign and step.shared_by is not None
+    return from_repository(step.shared_by or "") if is_marked else None
+
+
+def origin_of(session: Session) -> list[str]:
+    """Where the session came from, unless it began in this store."""
+    facts = [] if session.shared_by is None else [from_repository(session.shared_by)]
+    if session.continues:
+        parent, last = max(session.continues.items(), key=lambda each: each[1])
+        facts.append(f"continues {parent} from s{last}")
+    return facts
 
 
 def labelled_lists(step: Step) -> dict[str, list[str]]:

@@ -103,7 +103,7 @@ class Journal:
         self.installer = Installer(self._logs)
         self.logs = RawLogs(self._logs)
         self.folder = StoreFolder(store)
-        self.eraser = Eraser(store, self.index, self.project)
+        self.eraser = Eraser(self._logs, self.index, self.project)
         self.notices = Notices(self._logs, self.neighbours, self.lookup)
         self.person = Person(self.writer, self.sessions, self.lookup, self.notices, self.project)
         self.trail = ProjectTrail(self.sessions, self.logs)

@@ -259,7 +259,7 @@ def test_an_index_that_missed_the_purge_neither_serves_nor_keeps_it(journal, sto
     journal.add_step(session_id, "Later.")
     assert journal.search(SECRET) and journal.recall().text
     dying = reopened(journal._store)
-    monkeypatch.setattr(dying.index, "purge", lambda *ids: None)
+    monkeypatch.setattr(dying.index, "purge", lambda *ids, **options: None)
     dying.erase_text(SECRET)
     assert holders(store)
     assert not journal.search(SECRET) and "zebra" not in journal.recall().text

@@ -21,6 +21,8 @@ from seqthink.exporting.wording import (
     RETRACTED_MEANS,
     kind_of,
     labelled_lists,
+    origin_of,
+    shared_mark,
 )
 from seqthink.views import resume
 from seqthink.views.brief_lines import by_person
@@ -47,6 +49,7 @@ def render(session: Session, redactions: int = 0) -> str:
         session=session,
         title=one_line(session.title, len(session.title) + 1),
         git_branch=one_line(session.project.get("branch", ""), 80) if session.project else "",
+        origin=origin_of(session),
         redactions=redactions,
         data=_UNSAFE_IN_PAGE.sub(lambda found: f"\\u{ord(found[0]):04x}", data),
         script=script,
@@ -95,6 +98,7 @@ def _step(session: Session, step: Step) -> dict[str, Any]:
         "concludes": concludes(step) or None,
         "pinned": step.pinned or None,
         "person": step.person and by_person(step.person),
+        "shared": shared_mark(step),
         "links": step.links(),
         "merges": step.merges,
         "abandons": step.abandons,

@@ -18,6 +18,7 @@ from seqthink.exporting.wording import (
     kind_of,
     labelled_lists,
     marks_of,
+    origin_of,
 )
 from seqthink.views import resume
 from seqthink.views.numbering import concludes
@@ -66,13 +67,13 @@ class _Report:
         facts.append(counted(len(history.steps), "step"))
         if history.ruled_out:
             facts.append(f"{len(history.ruled_out):,} ruled out")
-        if history.needs_recheck:
-            facts.append(f"**{len(history.needs_recheck):,} to recheck**")
+        if history.to_recheck:
+            facts.append(f"**{len(history.to_recheck):,} to recheck**")
         days = dict.fromkeys(inline(at[:10]) for at in (session.created_at, session.written_at))
         facts.append(" to ".join(days))
         if session.project and "branch" in session.project:
             facts.append(f"on {code(session.project['branch'])}")
-        return " · ".join(facts)
+        return " · ".join([*facts, *map(inline, origin_of(session))])
 
     def _outcome(self) -> Iterator[str]:
         completion: Mapping[str, Any] | None = self._session.completion
@@ -100,7 +101,11 @@ class _Report:
             for title, _, steps in resume.sections(history)
         }
         placed = {step.id for steps in sections.values() for step in steps}
-        retracted = [s for s in history.steps if history.status(s.id).status == "retracted"]
+        retracted = [
+            s
+            for s in history.steps
+            if history.status(s.id).status == "retracted" and s.id not in placed
+        ]
         placed.update(step.id for step in retracted)
         rest = [step for step in history.steps if step.id not in placed]
         # A chain of thoughts is read in order, so its revised thoughts stay in their places.

@@ -9,8 +9,9 @@ from seqthink.domain.session import Session
 from seqthink.domain.statuses import RULED_OUT
 from seqthink.domain.steps import LINKS, MAIN, Step
 from seqthink.exporting.elsewhere import linked_with
-from seqthink.exporting.wording import kind_of, marks_of
+from seqthink.exporting.wording import kind_of, marks_of, origin_of
 from seqthink.views.numbering import concludes
+from seqthink.views.status import status_view
 from seqthink.views.text import counted, one_line
 
 # Mermaid refuses more than 500 edges or 50,000 characters.
@@ -33,7 +34,9 @@ _STYLES = {
 
 
 def render(session: Session, redactions: int = 0) -> str:
-    return to_mermaid(session.history)
+    chart = to_mermaid(session.history)
+    origin = _inert(", ".join(origin_of(session)))
+    return f'{chart}  origin>"{origin}"]\n' if origin else chart
 
 
 def to_mermaid(history: History, max_steps: int = _MAX_STEPS) -> str:
@@ -61,7 +64,7 @@ def to_mermaid(history: History, max_steps: int = _MAX_STEPS) -> str:
 
 def _most_telling(history: History, ordered: Sequence[Step], limit: int) -> list[Step]:
     """The first step, then the newest that a reviewer needs most, each with its grounds."""
-    telling = [*history.needs_recheck.values(), *history.live["decision"].values()]
+    telling = [*history.to_recheck.values(), *history.live["decision"].values()]
     telling += [*history.ruled_out, *(s for s in history.steps if s.pinned or s.person)]
     newest = heapq.nlargest(limit, telling, key=lambda step: step.ordinal)
     ids = [step.id for step in history.steps[:1]]
@@ -74,7 +77,9 @@ def _most_telling(history: History, ordered: Sequence[Step], limit: int) -> list
 
 
 def _label(history: History, step: Step) -> str:
-    status = "recheck" if history.is_flagged(step.id) else history.status(step.id).status
+    status = (
+        "recheck" if "recheck" in status_view(history, step.id) else history.status(step.id).status
+    )
     head = f"{step.id} {kind_of(step)}"
     if step.branch != MAIN:
         head += f" on {one_line(step.branch, 20)}"
@@ -88,7 +93,7 @@ def _inert(text: str) -> str:
 
 
 def _style(history: History, step: Step) -> str:
-    if history.is_flagged(step.id):
+    if "recheck" in status_view(history, step.id):
         return "recheck"
     if not history.is_live(step.id):
         return "ruledOut" if history.status(step.id).status in RULED_OUT else "retired"

@@ -8,7 +8,7 @@ from seqthink.domain.session import Session
 from seqthink.domain.statuses import FALLEN
 from seqthink.domain.steps import SELF_STANDING_KINDS, Kind, Step
 from seqthink.exporting.markdown_text import blocks, bullets, code, inline
-from seqthink.exporting.wording import kind_of, marks_of
+from seqthink.exporting.wording import kind_of, marks_of, origin_of
 from seqthink.views import resume
 from seqthink.views.numbering import concludes
 from seqthink.views.status import recheck_reasons
@@ -67,7 +67,7 @@ class _Summary:
                 yield f"### {title}"
                 yield self._list(items)
         state = "finalized" if session.status == "finalized" else "still open"
-        facts = [counted(len(self._history.steps), "step"), state]
+        facts = [counted(len(self._history.steps), "step"), state, *map(inline, origin_of(session))]
         if redactions:
             facts.append(f"{counted(redactions, 'secret')} redacted")
         yield f"From seqthink session {code(session.id)}: {', '.join(facts)}."
@@ -115,11 +115,11 @@ class _Summary:
 
     def _rechecks(self) -> list[str]:
         history = self._history
-        flagged = [step for step in history.steps if step.id in history.needs_recheck]
-        items = [
-            f"{self._quote(step)}  \nIt {inline(recheck_reasons(history, step.id)[0])}."
-            for step in flagged
-        ]
+        items = []
+        for step in sorted(history.to_recheck.values(), key=lambda step: step.ordinal):
+            it = "It was" if step.id in history.disputes else "It"
+            reason = inline(recheck_reasons(history, step.id)[0])
+            items.append(f"{self._quote(step)}  \n{it} {reason}.")
         for id_ in self._completion.get("evidence_step_ids", ()):
             if id_ in history.by_id and history.status(id_).status in FALLEN:
                 items.append(f"The outcome cites: {self._quote(history.by_id[id_])}")

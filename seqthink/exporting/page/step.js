@@ -61,7 +61,11 @@ function statusBadges(step) {
   ];
 }
 
-const marks = (step) => [step.person && badge("person", step.person), step.pinned && badge("pinned", "pinned")];
+const marks = (step) => [
+  step.person && badge("person", step.person),
+  step.pinned && badge("pinned", "pinned"),
+  step.shared && badge("plain", step.shared),
+];
 
 function stepHead(step, id = stepLink(step.id), ...more) {
   return element(

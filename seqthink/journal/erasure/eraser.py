@@ -21,11 +21,13 @@ from seqthink.journal.erasure.needle import ERASED, Needle
 from seqthink.journal.erasure.records import Target
 from seqthink.journal.index.maintenance import IndexMaintenance
 from seqthink.journal.raw_logs import StoredLog
+from seqthink.journal.session_logs import SessionLogs
 from seqthink.storage.copies import copies_in
 from seqthink.storage.files import read_file
-from seqthink.storage.store import CALLS, SESSIONS, Store
+from seqthink.storage.store import CALLS, SESSIONS
 from seqthink.views.redaction import secrets_in
 from seqthink.workspace.project import Project
+from seqthink.workspace.shared_folder import FOLDER, SharedFolder
 
 _SHORTEST_TEXT = 4
 _WAS_ERASED = b'"type":"text_erased"'
@@ -45,11 +47,17 @@ class Erasure(NamedTuple):
 class Eraser:
     """Without a call, its methods only tell what they would do."""
 
-    def __init__(self, store: Store, index: IndexMaintenance, project: Project | None) -> None:
-        self._store, self._index, self._project = store, index, project
+    def __init__(self, logs: SessionLogs, index: IndexMaintenance, project: Project | None) -> None:
+        self._logs, self._store, self._index, self._project = logs, logs.store, index, project
 
     def step(self, session_id: str, step_id: str) -> Step:
         """Also one that a cleared history has left behind in the log."""
+        if self._logs.is_only_shared(session_id):
+            raise JournalError(
+                "INVALID_INPUT",
+                f"session {session_id} is only in {FOLDER}/, whose files seqthink never changes. "
+                "`seqthink erase --text` names those that hold a text, for you to remove with git.",
+            )
         if not self._store.has_log(session_id):
             raise unknown_session(session_id, "`seqthink list`")
         with closing(StoredLog(self._store, SESSIONS, session_id).records()) as records:
@@ -83,7 +91,7 @@ class Eraser:
             rewritten: list[str] = []  # now or earlier, since a try may have died before its purge
             holding: list[str] = []
             failure: JournalError | None = None
-            for log, has_more_files in self._logs(target):
+            for log, has_more_files in self._log_files(target):
                 is_the_steps = log.name == target.session_id
                 if is_the_steps and failure:  # the next try needs the step's text
                     break
@@ -112,7 +120,7 @@ class Eraser:
                 _warnings(target, holding, [n for n, c in sessions.items() if c.in_project]),
             )
 
-    def _logs(self, target: Target) -> list[tuple[LogFiles, bool]]:
+    def _log_files(self, target: Target) -> list[tuple[LogFiles, bool]]:
         """Each log, and whether it has files beside it. The log of the step to erase is last."""
         store = self._store
         beside = store.disk.names(store.path("quarantine"))
@@ -132,8 +140,7 @@ class Eraser:
         for folder in map(store.path, (SESSIONS, CALLS)):
             if disk.names(folder):
                 disk.sync_folder(folder)  # an earlier try may have died just after its rename
-        if rewritten:
-            self._index.purge(*rewritten)
+        self._index.purge(*rewritten, shared_too=True)
         for name in disk.names(store.path("cache")):
             path = store.path("cache", name)
             if name.endswith(".json") and target.is_in(read_file(disk, path)):
@@ -150,7 +157,7 @@ class Eraser:
             own -= {store.path(*copy.file.split("/")) for copy in copies_in(store)}
             files += files_under(store.root, but=own)
         if self._project:
-            folder = os.path.join(self._project.root, ".seqthink", "shared")
+            folder = SharedFolder(self._project.root).path
             if os.path.realpath(folder) == folder:
                 files += files_under(folder)
         return list(dict.fromkeys(files))

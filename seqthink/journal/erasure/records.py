@@ -26,7 +26,7 @@ _STRUCTURE = frozenset(
         *("id", "step", "session_id", "recheck", "evidence_step_ids", "recovery", *LINKS),
         *("digest", "sha256", "hashes", "names", "sample"),
         *("commit", "first_commit", "created", "inode"),
-        *("former_head", "former_hashes", "erased_steps"),
+        *("inherited_from", "former_head", "former_hashes", "erased_steps"),
     }
 )
 # By parent and name: the fields for which the name alone gives the wrong answer.

@@ -8,7 +8,7 @@ is found by a sweep that compares each log's size and time with its row.
 import errno
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from heapq import nlargest
 from itertools import islice
@@ -176,11 +176,13 @@ class Catalog:
 
         return [] if self.has_no_store() else self.ask(question)
 
-    def purge(self, *session_ids: str) -> None:
+    def purge(self, session_ids: Collection[str], shared_too: bool) -> None:
         """Drop a session's rows now. If it still has a log, the next question reads that."""
 
         def removal(db: sqlite3.Connection) -> None:
-            for session_id in in_turns(db, session_ids):
+            query = f"SELECT id FROM sessions WHERE NOT ({IN_STORE})"
+            shared = [id_ for (id_,) in db.execute(query)] if shared_too else []
+            for session_id in in_turns(db, [*session_ids, *shared]):
                 self._put(db, session_id, _Facts({}))
             # SQLite zeroes a deleted row, but not the copies left where it stood before a move.
             db.execute("VACUUM")

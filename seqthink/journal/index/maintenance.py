@@ -11,13 +11,16 @@ class IndexMaintenance:
     def __init__(self, store: Store, catalog: Catalog, words: WordIndex) -> None:
         self._store, self._catalog, self._words = store, catalog, words
 
-    def purge(self, *session_ids: str) -> None:
-        """Call it once the log is deleted or rewritten. When it returns, no old text is left."""
+    def purge(self, *session_ids: str, shared_too: bool = False) -> None:
+        """Call it once the log is deleted or rewritten. When it returns, no old text is left.
+
+        `shared_too` also drops what came from any work tree's shared files.
+        """
         try:
-            for session_id in session_ids:
-                purge_vectors(self._store, session_id)
-            self._words.purge(*session_ids)
-            self._catalog.purge(*session_ids)  # last, since a change here is what refills the words
+            purge_vectors(self._store, session_ids, shared_too)
+            self._words.purge(session_ids, shared_too)
+            # This is last, since a change here is what refills the words.
+            self._catalog.purge(session_ids, shared_too)
         except (OSError, MemoryError) as error:
             raise JournalError(
                 "STORAGE_ERROR",

@@ -6,7 +6,7 @@ both. A vector is found by its text, so none can be stale, and a damaged one is 
 
 import math
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing, suppress
 from hashlib import blake2b
 from zlib import crc32
@@ -30,9 +30,10 @@ def similarity(one: Vector, other: Vector) -> float:
     return 1 - math.dist(one, other) ** 2 / 2
 
 
-def purge_vectors(store: Store, session_id: str) -> None:
+def purge_vectors(store: Store, session_ids: Collection[str], shared_too: bool) -> None:
     for name in store.disk.names(store.path("cache", "vectors")):
-        if name.startswith(f"{session_id}."):
+        session_id = name.partition(".")[0]
+        if session_id in session_ids or (shared_too and not store.has_log(session_id)):
             store.disk.remove(store.path("cache", "vectors", name))
 
 

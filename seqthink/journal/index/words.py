@@ -6,7 +6,7 @@ and resuming never wait for it.
 
 import sqlite3
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import closing
 from functools import partial
 from itertools import groupby
@@ -61,9 +61,11 @@ class WordIndex:
     def discard(self) -> None:
         self._database.discard()
 
-    def purge(self, *session_ids: str) -> None:
+    def purge(self, session_ids: Collection[str], shared_too: bool) -> None:
         def removal(db: sqlite3.Connection) -> None:
-            for session_id in in_turns(db, session_ids):
+            indexed = db.execute("SELECT session_id FROM progress").fetchall() if shared_too else ()
+            shared = [id_ for (id_,) in indexed if not self._logs.store.has_log(id_)]
+            for session_id in in_turns(db, [*session_ids, *shared]):
                 _forget(db, session_id)
 
         self._database.purge(removal)
