@@ -160,7 +160,9 @@ def _check_bounds(step: Step) -> None:
         _check_count(count or 0)
     for source in step.sources:
         lines = source["fingerprint"].get("lines") if "fingerprint" in source else None
-        if lines is not None and not (len(lines) == 2 and 1 <= lines[0] <= lines[1]):
+        if lines is not None and not (
+            len(lines) == 2 and 1 <= lines[0] <= lines[1] <= LARGEST_COUNT
+        ):
             raise ValueError("a fingerprint's lines are not a first and a last")
     if step.details and _nests_deeper(step.details, limits.NESTING):
         raise ValueError(f"details nest deeper than {limits.NESTING} levels")

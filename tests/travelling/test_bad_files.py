@@ -148,6 +148,7 @@ def test_nor_by_claiming_to_have_inherited_it(one, shared):
         {"continues": {"stranger": 1}},
         {"outcome": {"risks": "one"}},
         {"fingerprints": {"s1": [{"path": "a", "sha256": "", "lines": [2, 1]}]}},
+        {"fingerprints": {"s1": [{"path": "a", "sha256": "", "lines": [1, 2**63]}]}},
     ],
 )
 def test_a_file_is_checked_like_an_import(two, shared, changes):
