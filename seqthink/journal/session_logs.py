@@ -101,9 +101,8 @@ class SessionLogs:
         )
 
     def is_only_shared(self, session_id: str) -> bool:
-        cached = self._cache.get(session_id)
-        is_shared = not cached and session_id in self.shared.listing().names
-        return is_shared and not self.store.has_log(session_id)
+        """The cache cannot tell, since another process may have deleted the log."""
+        return session_id in self.shared.listing().names and not self.store.has_log(session_id)
 
     def knows(self, session_id: str) -> bool:
         return self.store.has_log(session_id) or session_id in self.shared.listing().names

@@ -130,3 +130,10 @@ def test_what_would_rewrite_it_is_refused(two, shared):
         with refused("INVALID_INPUT", "only in the repository"):
             change(shared)
     assert two.git("status", "--porcelain") == ""
+
+
+def test_a_log_that_another_process_deleted_gives_way_to_its_files(one, shared):
+    one.brief(shared)
+    with Journal(one.store, project=one.root) as other:
+        other.delete_session(shared)
+    assert [(each.id, each.shared_by) for each in one.journal.list_sessions()] == [(shared, "one")]
