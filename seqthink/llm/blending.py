@@ -107,7 +107,7 @@ class Blender:
             if not taken:
                 continue
             with suppress(JournalError), self._journal.sessions.glance(summary.id) as session:
-                latest = session.history.steps[-taken:][::-1]
+                latest = [s for s in session.history.steps[-taken:][::-1] if not s.inherited_from]
                 room -= len(latest)
                 if steps := _with_text([s for s in latest if given.kind in (None, s.kind)]):
                     pool[summary.id] = steps

@@ -230,3 +230,10 @@ async def test_an_ephemeral_journal_keeps_its_vectors_in_memory(serve, endpoint,
         assert [await search(served, "latency") for _ in range(2)] == [([NOTES[0]], [])] * 2
     assert endpoint.embedded.count(NOTES[0]) == 1
     assert not store.exists()
+
+
+async def test_an_inherited_step_is_found_once(serve, journal, session, project, tmp_path):
+    journal.share(session)
+    with Journal(tmp_path / "other-store", project=project) as other:
+        other.add_step(session, "Measured again.")
+        assert await search(serve(other, embed_with="vectors"), "latency") == ([NOTES[0]], [])
