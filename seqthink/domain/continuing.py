@@ -16,8 +16,9 @@ class Inheritance(NamedTuple):
 
 
 def inherit(parent: Session, session_id: str) -> Inheritance:
-    history = parent.history
-    continues = {**parent.continues, parent.id: parent.last_ordinal}
+    history, last = parent.history, parent.last_ordinal
+    # The parent may lack steps that it once inherited. The new session gives those numbers out.
+    continues = {home: min(had, last) for home, had in parent.continues.items()} | {parent.id: last}
     header: Header = {"id": session_id, "title": parent.title, "continues": continues}
     steps = [inherited(renewed(step, history.renewals), parent.id) for step in history.steps]
     return Inheritance(header, StepsAdded(parent.version, steps))

@@ -4,7 +4,7 @@ Git may leave any of the files out, and shares on two git branches may overlap. 
 the union of the steps, and its title and outcome are those of the latest file.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ TOOL = "share"  # named by the rebuilt events, whose own tools are not shared
 class Joined(NamedTuple):
     latest: SharedFile
     latest_name: str
-    steps: list[Step]  # its own, in order
+    steps: list[Step]  # its own, in order, also those that were since cleared
     problems: dict[str, str]  # by the name of a file
 
 
@@ -37,13 +37,26 @@ def joined(files: Mapping[str, SharedFile]) -> Joined:
             first, holder = found.setdefault(step.ordinal, (step, name))
             if first != step:
                 problems[name] = f"its {step.id} differs from that in {holder}, which is used"
-    steps = [found[ordinal][0] for ordinal in sorted(found) if ordinal >= latest.first_step]
-    if len(steps) < latest.step_count:
+    if sum(ordinal >= latest.first_step for ordinal in found) < latest.step_count:
         absent = [file.follows for file in files.values() if file.follows not in (None, *files)]
         problems |= dict.fromkeys(filter(None, absent), "it is missing")
-    sharer = {name: files[name].shared_by for name in names}
-    marked = [_marked(step, sharer[found[step.ordinal][1]], latest) for step in steps]
-    return Joined(latest, names[-1], marked, problems)
+    in_order = (found[ordinal] for ordinal in sorted(found))
+    steps = [_marked(step, files[holder].shared_by, latest) for step, holder in in_order]
+    return Joined(latest, names[-1], steps, problems)
+
+
+def homes_lacking(file: SharedFile, homes: Mapping[str, Joined]) -> list[str]:
+    """The sessions whose files lack the last step that this one inherited from them.
+
+    A session that added no step has the same last one as its parent, whose files hold it.
+    """
+    wanted = {h: last for h, last in (file.continues or {}).items() if last >= file.first_step}
+    held = {
+        last
+        for home, last in wanted.items()
+        if home in homes and any(step.ordinal == last for step in homes[home].steps)
+    }
+    return [home for home, last in wanted.items() if last not in held]
 
 
 def entries_of(session: Joined, homes: Mapping[str, Joined], mark: ProjectMark) -> Iterator[Entry]:
@@ -80,14 +93,16 @@ def _marked(step: Step, shared_by: str, latest: SharedFile) -> Step:
 
 
 def _with_inherited(session: Joined, homes: Mapping[str, Joined]) -> list[Step]:
-    latest, steps = session.latest, list[Step]()
-    before = latest.first_step - 1
-    for home, last in sorted((latest.continues or {}).items(), key=lambda each: each[::-1]):
-        theirs: Sequence[Step] = homes[home].steps if home in homes else ()
-        steps += [inherited(step, home) for step in theirs if before < step.ordinal <= last]
-        before = max(before, last)
-    view = Viewpoint(latest.session, {step.id: step.home for step in steps})
-    steps += [step for step in session.steps if step.ordinal > before]
+    latest, continues = session.latest, session.latest.continues or {}
+    found: dict[int, Step] = {}
+    for home in sorted(homes, key=lambda home: (continues[home], home)):
+        for step in homes[home].steps:
+            if step.ordinal <= continues[home]:
+                found.setdefault(step.ordinal, inherited(step, home))
+    last_inherited = max(continues.values(), default=0)
+    found |= {step.ordinal: step for step in session.steps if step.ordinal > last_inherited}
+    steps = [found[ordinal] for ordinal in sorted(found) if ordinal >= latest.first_step]
+    view = Viewpoint(latest.session, {step.id: step.home for step in steps if step.home})
     return [_in_view(step, view) for step in steps]
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from seqthink.domain.callers import Caller
 from seqthink.domain.continuing import Inheritance, inherit
-from seqthink.domain.errors import passing_over_bad_logs
+from seqthink.domain.errors import JournalError, passing_over_bad_logs
 from seqthink.domain.events import Request
 from seqthink.journal.lookup import StoreLookup
 from seqthink.journal.session_logs import SessionLogs
@@ -18,11 +18,18 @@ class Destination(NamedTuple):
 
 
 def destination(
-    logs: SessionLogs, lookup: StoreLookup, session_id: str, caller: Caller, request: Request | None
+    logs: SessionLogs,
+    lookup: StoreLookup,
+    session_id: str,
+    caller: Caller,
+    request: Request | None,
+    *,
+    if_open: bool,
 ) -> Destination:
     """The session itself if the store has it, and otherwise a local one that continues it.
 
     A model may go on sending the old id, and that must not start a new session each time.
+    With `if_open`, one that has ended refuses, as a finalized session of the store does.
     """
     if not logs.is_only_shared(session_id):
         return Destination(session_id)
@@ -43,6 +50,10 @@ def destination(
     # The id derives from how far the session had come, so two writers at once make one.
     ids = (lookup.new_id(f"{key} {attempt}") for attempt in count())
     new_id = next(id_ for id_ in ids if not logs.knows(id_) or takes_it(id_))
+    if if_open and not logs.knows(new_id) and lookup.has_ended_elsewhere(session_id):
+        raise JournalError(
+            "SESSION_FINALIZED", f"session {session_id} is finalized. Start another."
+        )
     with logs.reading(session_id) as parent:
         return Destination(new_id, inherit(parent, new_id), _went_to(new_id, session_id))
 

@@ -8,7 +8,14 @@ from typing import NamedTuple
 from seqthink.domain.errors import JournalError, quoted, unknown_session
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Author
-from seqthink.journal.index.catalog import IN_STORE, RESUMABLE, Catalog, SessionSummary, is_shortage
+from seqthink.journal.index.catalog import (
+    CONTINUES,
+    IN_STORE,
+    RESUMABLE,
+    Catalog,
+    SessionSummary,
+    is_shortage,
+)
 from seqthink.journal.index.words import Match, WordIndex
 from seqthink.journal.neighbours import Neighbours
 from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
@@ -97,8 +104,7 @@ class Finder:
 
     def continuations(self, session_id: str) -> list[str]:
         """The sessions that inherited its steps, the latest first."""
-        where = "id IN (SELECT session_id FROM continuations WHERE home = ?)"
-        return [found.id for found in self._catalog.select(where, [session_id], -1)]
+        return [found.id for found in self._catalog.select(CONTINUES, [session_id, 0], -1)]
 
     def resolve(self, name: str | None, *, in_store: bool = False) -> str:
         """The session that a person names by id, prefix or title.

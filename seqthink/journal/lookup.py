@@ -15,7 +15,7 @@ from seqthink.domain.ids import short_id
 from seqthink.domain.routing import NO_ID
 from seqthink.domain.targets import OpenSession
 from seqthink.journal.index import projects
-from seqthink.journal.index.catalog import LATEST_FIRST, RESUMABLE, Catalog
+from seqthink.journal.index.catalog import CONTINUES, LATEST_FIRST, RESUMABLE, Catalog
 from seqthink.journal.membership import Membership
 from seqthink.journal.reports import HookStates
 from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
@@ -89,8 +89,19 @@ class StoreLookup:
             noted = {"session": session_id, "at": now()}
             self.hook_states.revise(self._brief_key(caller_id), lambda kept: kept.update(noted))
 
+    def has_ended_elsewhere(self, session_id: str) -> bool:
+        """Whether a session from the repository was finalized: at home, or where it went on."""
+        if not self._logs.is_only_shared(session_id):
+            return False
+        with self._logs.reading(session_id, GLANCE_SECONDS) as session:
+            is_open, last = session.is_open, session.last_ordinal
+        went_on = self._catalog.select(CONTINUES, [session_id, last], 1)
+        return went_on[0].status == "finalized" if went_on else not is_open
+
     def open_session(self, session_id: str) -> OpenSession | None:
         try:
+            if self.has_ended_elsewhere(session_id):
+                return None
             with self._logs.reading(session_id, GLANCE_SECONDS) as session:
                 if not session.is_open or (session.version and not session.history.steps):
                     return None

@@ -10,7 +10,7 @@ from seqthink.domain import limits
 from seqthink.domain.codec import encode
 from seqthink.domain.errors import JournalError, as_storage_errors, bad_file
 from seqthink.domain.shared_files import SharedFile, decoded
-from seqthink.domain.shared_sessions import Joined, entries_of, joined
+from seqthink.domain.shared_sessions import Joined, entries_of, homes_lacking, joined
 from seqthink.files import parse_json_file
 from seqthink.journal.validation import check_shared_file
 from seqthink.storage.files import append_all
@@ -74,17 +74,15 @@ class SharedLogs:
         if files.sound and self._project:
             session, homes, room = joined(files.sound), {}, limits.IMPORT_BYTES - files.size
             problems = session.problems | problems
-            for home, last in (session.latest.continues or {}).items():
+            for home in session.latest.continues or ():
                 theirs = self._files(home, room)
                 stamps[home], room = theirs.stamp, room - theirs.size
                 used += theirs.sound
                 if theirs.sound:
                     homes[home] = joined(theirs.sound)
-                steps = homes[home].steps if home in homes else []
-                if last >= session.latest.first_step and not (steps and steps[-1].ordinal >= last):
-                    problems.setdefault(
-                        session.latest_name, f"it continues {home}, a file of which is missing"
-                    )
+            if lacking := homes_lacking(session.latest, homes):
+                problem = f"it continues {lacking[0]}, a file of which is missing"
+                problems.setdefault(session.latest_name, problem)
             records = map(encode, entries_of(session, homes, self._project.mark()))
             with closing(store.disk.open(store.log_path(SESSIONS, session_id), write=True)) as log:
                 append_all(log, b"".join(HashChain().seal_all(records)))

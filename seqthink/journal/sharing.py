@@ -9,9 +9,10 @@ from seqthink.domain.errors import JournalError
 from seqthink.domain.references import session_of
 from seqthink.domain.session import SHARED_SESSION
 from seqthink.domain.shared_files import SharedFile, encoded
+from seqthink.domain.shared_sessions import homes_lacking
 from seqthink.files import save, text_pieces
 from seqthink.journal.calls import Call, CallResult
-from seqthink.journal.index.catalog import Catalog
+from seqthink.journal.index.catalog import CONTINUES, IN_STORE, Catalog
 from seqthink.journal.membership import Membership
 from seqthink.journal.session_logs import SessionLogs
 from seqthink.journal.shared_logs import RESTORE_ADVICE, SharedLogs, problem_line, shared_file
@@ -104,7 +105,7 @@ class Sharing:
         with self._logs.reading(session_id) as session:
             projects = dict(session.projects)
         if self._logs.is_only_shared(session_id):
-            return Shared(session_id, None)
+            return Shared(session_id, None, warnings=self._unshared_continuations(session_id))
         self._check_shareable(session_id, self._here.includes(projects))
 
         files, folder = SharedLogs(project), SharedFolder(project.root)  # even with --no-shared
@@ -124,6 +125,14 @@ class Sharing:
                 log.append(event, arguments=call.audited_arguments())
             call.report(CallResult())
         return shared
+
+    def _unshared_continuations(self, session_id: str) -> tuple[str, ...]:
+        """A model may send the old id, and must not conclude that its own steps are shared."""
+        where = f"{CONTINUES} AND {IN_STORE} AND last_step > shared_through"
+        return tuple(
+            f"Session {found.id} continues it here, and has more. Share that one."
+            for found in self._catalog.select(where, [session_id, 0], _NAMED)
+        )
 
     def _check_shareable(self, session_id: str, is_here: bool) -> None:
         if session_id == SHARED_SESSION:
@@ -180,13 +189,10 @@ def _add(folder: SharedFolder, file: SharedFile, files: SharedLogs) -> Shared:
 
 def _unshared_targets(file: SharedFile, files: SharedLogs) -> list[str]:
     targets = {target for step in file.steps for _, target in step.links() if ":" in target}
-    targets.update(f"{home}:s{last}" for home, last in (file.continues or {}).items())
-    lacking = []
-    for session_id in sorted(set(map(session_of, targets))):
-        theirs = files.joined(session_id)
-        there = {f"{session_id}:{step.id}" for step in theirs.steps} if theirs else set()
-        if any(session_of(target) == session_id for target in targets - there):
-            lacking.append(session_id)
-    named = ", ".join(lacking)
+    needed = {*map(session_of, targets), *(file.continues or ())}
+    found = {id_: theirs for id_ in needed if (theirs := files.joined(id_))}
+    there = {f"{id_}:{step.id}" for id_, theirs in found.items() for step in theirs.steps}
+    lacking = {*map(session_of, targets - there), *homes_lacking(file, found)}
+    named = ", ".join(sorted(lacking))
     warning = f"It rests on steps of {named} that {FOLDER}/ lacks. Share those too."
     return [warning] * bool(lacking)

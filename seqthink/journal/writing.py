@@ -15,7 +15,7 @@ from seqthink.domain.history import History
 from seqthink.domain.projects import identity_of
 from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import Step
-from seqthink.domain.targets import Target
+from seqthink.domain.targets import Current, Target
 from seqthink.journal.calls import Call, CallResult, request_for
 from seqthink.journal.continuing import Destination, destination
 from seqthink.journal.dead_ends import DeadEnds
@@ -64,10 +64,11 @@ class Writer:
     ) -> tuple[T, routing.Written]:
         """`answer` sees the session just after the write, before any other writer changes it."""
         closed: dict[str, str] = {}
+        is_unnamed = isinstance(write.target, Current)
         while True:
             route = routing.route(write.target, call.caller, write.request, self._lookup, closed)
             try:
-                to = self._destination(route, call, write.request)
+                to = self._destination(route, call, write.request, if_open=is_unnamed)
                 result, place, retried = self._add_to(route, to, call, write, answer)
                 keyed, left = (
                     write.request is not None,
@@ -102,7 +103,7 @@ class Writer:
         completion = validated_completion(completion)
         request = request_for(request_id, completion, expected_version)
         route = routing.session_to_finalize(session_id, call.caller, request, self._lookup)
-        to = self._destination(route, call, request)
+        to = self._destination(route, call, request, if_open=True)
         ending = Ending(self._neighbours, self._lookup.here, self._watched_project)
         with self._changing(to.session_id, call, to.inheritance) as log:
             if earlier := log.retry(events.SessionFinalized, request):
@@ -197,9 +198,11 @@ class Writer:
         self._logs.calls.append(call.entry(event, session_id=known_id))
 
     def _destination(
-        self, route: routing.Route, call: Call, request: Request | None
+        self, route: routing.Route, call: Call, request: Request | None, *, if_open: bool
     ) -> Destination:
-        return destination(self._logs, self._lookup, route.session_id, call.caller, request)
+        return destination(
+            self._logs, self._lookup, route.session_id, call.caller, request, if_open=if_open
+        )
 
     def _changing(
         self, session_id: str, call: Call, start: str | Inheritance | None = None

@@ -9,7 +9,7 @@ from itertools import chain
 
 from seqthink.domain.history import History
 from seqthink.domain.projects import count_projects
-from seqthink.domain.references import session_of
+from seqthink.domain.references import Viewpoint
 from seqthink.domain.session import SHARED_SESSION, Session
 from seqthink.domain.steps import Step
 from seqthink.views import resume
@@ -204,7 +204,8 @@ def _blocks(
 ) -> list[_Block]:
     history = session.history
     # The session's own pinned steps stand in their sections, with a mark.
-    blocks = [_pinned_block([k for k in pinned if session_of(k.step.id) != session.id], clean)]
+    view = Viewpoint(session.id, session.history.inherited)
+    blocks = [_pinned_block([known for known in pinned if not view.has(known.step.id)], clean)]
     if session.completion:
         lines = outcome_lines(session.completion, clean)
         blocks.append(_Block("Outcome", len(lines), iter(lines)))

@@ -168,3 +168,73 @@ def test_inherited_steps_are_not_repeated_as_related_or_in_the_projects_trail(tw
     assert "related" not in two.agent.add_step(session_id=shared, content="So.", sources="cache.py")
     trail = two.run("replay", "--all").stdout
     assert trail.count("Keys stay under") == 1 and f"4 steps from {shared}" in trail
+
+
+@pytest.mark.parametrize("came_by", ["resume", "hook"])
+def test_once_it_is_finalized_here_the_next_task_starts_anew(two, shared, came_by):
+    two.agent.resume() if came_by == "resume" else two.run("resume", "--hook", input="{}")
+    two.agent.finalize_session(completion="Done.")
+    assert two.agent.resume()["session_id"] is None
+    assert two.agent.add_step(content="Another task.")["step_id"] == "s1"
+    with refused("SESSION_FINALIZED"):
+        two.agent.finalize_session(session_id=shared, completion="Done again.")
+
+
+def test_once_its_home_finalized_it_only_a_write_that_names_it_continues_it(one, two, shared):
+    two.agent.resume()
+    one.agent.finalize_session(completion="Done.")
+    one.publish(shared)
+    two.pull()
+    assert "SESSION_FINALIZED" in two.run("close", shared).stderr
+    assert two.agent.add_step(content="Another task.")["step_id"] == "s1"
+    assert two.journal.load(go_on(two, shared)).continues == {shared: 4}
+
+
+@pytest.mark.parametrize("closed_id", ["0000000000", "zzzzzzzzzz"])
+def test_a_continuation_without_steps_can_be_continued(one, two, shared, closed_id, monkeypatch):
+    monkeypatch.setattr(two.journal.lookup, "new_id", lambda key: closed_id)
+    two.publish(two.agent.finalize_session(session_id=shared, completion="Done.")["session_id"])
+    one.pull()
+    third = go_on(one, closed_id)
+    assert one.journal.share(third).warnings == ()
+    one.publish(third)
+    two.pull()
+    assert list(two.statuses(third)) == ["s1", "s2", "s3", "s4", "s5"]
+    assert two.journal.sharing.problems() == []
+
+
+def test_it_keeps_its_steps_when_the_home_is_cleared(one, two, shared):
+    continued = go_on(two, shared, refutes="s2")
+    two.publish(continued)
+    one.agent.clear_history(session_id=shared)
+    one.publish(shared)
+    assert one.statuses(continued) == two.statuses(continued)
+    assert one.journal.sharing.problems() == []
+
+
+def test_continuing_a_cleared_continuation_brings_nothing_back(one, two, shared):
+    cleared = go_on(two, shared)
+    two.agent.clear_history(session_id=cleared)
+    two.publish(cleared)
+    one.pull()
+    third = go_on(one, cleared, content="Anew.")
+    one.publish(third)
+    two.pull()
+    assert [step.text for step in two.journal.load(third).history.steps] == ["Anew."]
+
+
+def test_its_inherited_steps_are_not_shown_as_another_sessions(one, two, shared):
+    go_on(one, shared, content="Never flush at noon.", kind="constraint", pinned=True)
+    one.publish(shared)
+    two.pull()
+    added = two.agent.add_step(session_id=shared, content="More.", sources=["cache.py:1"])
+    assert "related" not in added
+    assert two.brief(added["session_id"]).count("Never flush at noon.") == 1
+
+
+def test_sharing_the_old_id_names_the_continuation_that_is_not_shared(two, shared):
+    continued = go_on(two, shared)
+    [warning] = two.agent.export_session(session_id=shared, share=True)["warnings"]
+    assert f"{continued} continues it" in warning
+    two.journal.share(continued)
+    assert two.journal.share(shared).warnings == ()

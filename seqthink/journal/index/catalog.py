@@ -35,6 +35,8 @@ RESUMABLE = f"""status = 'active' AND (step_count OR NOT version) AND NOT EXISTS
     AND sessions.last_step <= min(c.last_step, shared_through))"""
 
 IN_STORE = "from_files IS NULL"
+# Its parameters are a session, and a step's number up to which that was inherited.
+CONTINUES = "id IN (SELECT session_id FROM continuations c WHERE home = ? AND c.last_step >= ?)"
 _NO_STEPS = {"last_step": 0, "shared_through": 0}
 _SWEEP_SECONDS = 30
 _VERIFIED_BY_A_SWEEP = 10  # the latest sessions, among which is the one to resume
