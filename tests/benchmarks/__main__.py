@@ -23,6 +23,7 @@ MEASURES = {
         writes.growth,
         reads.resume,
         reads.cold_replay,
+        reads.log_export,
         starting.start_up,
         starting.first_write,
         hooks.file_read,

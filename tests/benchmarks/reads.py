@@ -8,6 +8,7 @@ import orjson
 from seqthink import Journal
 from tests.benchmarks.corpus import WORDS, write_session
 from tests.benchmarks.harness import Figure, medians, memory_mib, ms, round_trip, timed
+from tests.support import command
 
 _SESSIONS = 10_000
 
@@ -56,6 +57,21 @@ def cold_replay(bench):
     mine, least = medians(lambda: timed(replay), lambda: timed(floor), rounds=7)
     measure = "Cold replay of 20,000 steps over `orjson.loads` plus SHA-256"
     yield Figure(measure, f"{ms(mine)}; {ms(least)}", mine / least, 6, 4)
+
+
+def log_export(bench):
+    write_session(store := bench.folder(), "long", 20_000, bench.project)
+
+    def run(*words):
+        assert command(*words, "long", store=store).exit_code == 0
+
+    exporting, verifying = medians(
+        lambda: timed(lambda: run("export", "--format", "jsonl")),
+        lambda: timed(lambda: run("verify")),
+        rounds=5,
+    )
+    measure = "A `.jsonl` export of 20,000 steps over `verify`"
+    yield Figure(measure, f"{ms(exporting)}; {ms(verifying)}", exporting / verifying, 5, 1)
 
 
 def finding(bench):

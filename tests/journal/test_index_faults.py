@@ -12,7 +12,7 @@ import pytest
 from seqthink import Journal, Step
 from seqthink.journal.index import database, word_tables
 from tests.platforms import not_on_windows, only_on_windows
-from tests.support import refused
+from tests.support import command, refused
 
 
 @pytest.fixture(autouse=True)
@@ -278,6 +278,16 @@ def test_a_check_mends_damage_in_any_session(
     assert len(other.list_sessions(status="active", all_projects=False)) == 16
     assert found(other, "note") == [(indexed, "s1")]
     assert other.index.check()
+
+
+def test_doctor_says_that_it_rebuilt_a_damaged_index(journal, indexed, store):
+    for _ in range(15):
+        journal.create_session("Newer")
+    journal.list_sessions()
+    with closing(sqlite3.connect(file_of(store, "catalog"))) as db, db:
+        db.execute("UPDATE sessions SET status = 'activd' WHERE id = ?", (indexed,))
+    assert "was damaged; rebuilt" in command("doctor", store=store).stdout
+    assert "was damaged" not in command("doctor", store=store).stdout
 
 
 def test_without_fts5_only_search_fails(journal, other, indexed, store, monkeypatch):
