@@ -244,7 +244,7 @@ def _named(sessions: Sequence[OpenSession]) -> str:
 
 
 def _own_route(caller: Caller, store: Lookup, closed: Mapping[str, str]) -> Route | None:
-    used = _used(caller, store)
+    used = sessions_used(caller, store)
     expected = caller.current or next(iter(used), None)
     still_open = (
         session_id
@@ -268,12 +268,12 @@ def _own_route(caller: Caller, store: Lookup, closed: Mapping[str, str]) -> Rout
 
 
 def _own_sessions(caller: Caller, store: Lookup) -> Iterator[OpenSession]:
-    yield from filter(None, map(store.open_session, _used(caller, store)))
+    yield from filter(None, map(store.open_session, sessions_used(caller, store)))
     if briefed := _briefed(caller, store):
         yield briefed
 
 
-def _used(caller: Caller, store: Lookup) -> tuple[str, ...]:
+def sessions_used(caller: Caller, store: Lookup) -> tuple[str, ...]:
     """A caller with an id is the same one after a restart, so the logs know its sessions too."""
     if caller.id is None or caller.recalled:
         return caller.used

@@ -1,12 +1,13 @@
 """Where a write goes when it names a session that only the repository has."""
 
-from itertools import count
+from itertools import count, takewhile
 from typing import NamedTuple
 
 from seqthink.domain.callers import Caller
 from seqthink.domain.continuing import Inheritance, inherit
 from seqthink.domain.errors import JournalError, passing_over_bad_logs
 from seqthink.domain.events import Request
+from seqthink.domain.routing import sessions_used
 from seqthink.journal.lookup import StoreLookup
 from seqthink.journal.session_logs import SessionLogs
 
@@ -43,8 +44,10 @@ def destination(
         return False
 
     # The caller's own continuation comes first, because the step ids that it sends are that one's.
-    if caller.current and takes_it(caller.current):
-        return Destination(caller.current, None, _went_to(caller.current, session_id))
+    # If it has resumed the session itself since then, they are the repository's again.
+    for own in takewhile(lambda id_: id_ != session_id, sessions_used(caller, lookup)):
+        if takes_it(own):
+            return Destination(own, None, _went_to(own, session_id))
     with logs.reading(session_id) as parent:
         key = f"continue {session_id} from {parent.last_ordinal}"
     # The id derives from how far the session had come, so two writers at once make one.

@@ -238,3 +238,18 @@ def test_sharing_the_old_id_names_the_continuation_that_is_not_shared(two, share
     assert f"{continued} continues it" in warning
     two.journal.share(continued)
     assert two.journal.share(shared).warnings == ()
+
+
+@pytest.mark.parametrize("meanwhile", ["a restart", "another session"])
+def test_the_old_id_never_turns_a_callers_step_id_into_a_teammates(one, two, shared, meanwhile):
+    caller = two.agent.by(threadId="a")
+    continued = caller.add_step(session_id=shared, content="My s5.")["session_id"]
+    go_on(one, shared, content="Their s5.")
+    one.publish(shared)
+    two.pull()
+    if meanwhile == "a restart":
+        caller = Tools(two.journal).by(threadId="a")
+    else:
+        caller.create_session(title="An aside")
+    caller.add_step(session_id=shared, content="I was wrong.", refutes="s5")
+    assert (two.statuses(continued)["s5"], two.statuses(shared)["s5"]) == ("refuted", "live")
