@@ -114,6 +114,6 @@ def test_a_write_never_goes_to_another_known_callers_session_unasked(world):
 
 
 def test_the_check_fails_if_a_restart_forgets_the_callers_sessions(world, monkeypatch):
-    monkeypatch.setattr(routing, "_used", lambda caller, store: caller.used)
+    monkeypatch.setattr(routing, "sessions_used", lambda caller, store: caller.used)
     with pytest.raises(AssertionError):
         explore(world, phases=[Phase.generate], report_multiple_bugs=False)
