@@ -86,6 +86,11 @@ CORRECTIONS = {
             was="add_steps, ",
             now="add_steps, recall, ",
         ),
+        Correction(
+            "tools/* resume/result/brief",
+            "A chain's conclusion is marked.",
+            ignored=r" \(conclusion\)|(?<=\()conclusion; ",
+        ),
         Correction("commands/writing/repair */recovery/bytes", _AUTHOR),
         Correction("api/tour/repair/bytes", _AUTHOR),
         Correction(

@@ -117,8 +117,7 @@ def _failure(verdicts: list[Verdict], head: str | None) -> JournalError | None:
         return JournalError(
             "SESSION_CORRUPT",
             f"no line has the hash {head}. Lines were cut from the end, the log was rewritten "
-            "(a repair or an erasure does that), or the hash is another log's. "
-            "Compare it with a backup.",
+            "(a repair does that), or the hash is another log's. Compare it with a backup.",
         )
     return None
 
