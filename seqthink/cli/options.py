@@ -49,7 +49,7 @@ def opened_journal(store: str | None, project: str | None, no_shared: bool) -> I
             yield journal
         finally:
             with suppress(JournalError):
-                warn(journal.sharing.warnings())
+                warn(journal.shared_files.warnings())
 
 
 def by_person(journal: Journal, command: str) -> Call:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from seqthink.domain import limits
-from seqthink.domain.disputes import VERDICTS
+from seqthink.domain.disputes import DISPUTABLE_LINKS
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.events import (
     Analysis,
@@ -158,7 +158,9 @@ def _linked(session: Session, history: History, drafts: Sequence[Step], strict: 
 
 def _as_a_side(step: Step, session: Session, history: History) -> Step:
     """Note on a verdict what its writer knew, which `disputes.py` cannot tell afterwards."""
-    settles = any(link in VERDICTS and target in history.disputes for link, target in step.links())
+    settles = any(
+        link in DISPUTABLE_LINKS and target in history.disputes for link, target in step.links()
+    )
     return step._replace(continues=session.continues or None, settles=settles)
 
 

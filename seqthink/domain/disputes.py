@@ -12,7 +12,7 @@ from seqthink.domain.statuses import LIVE, Statuses
 from seqthink.domain.steps import Step
 
 _HOLDS = ("confirms", "resolves")
-VERDICTS = (*_HOLDS, "supersedes", "refutes", "retracts")
+DISPUTABLE_LINKS = (*_HOLDS, "supersedes", "refutes", "retracts")
 
 
 class Verdict(NamedTuple):
@@ -29,7 +29,7 @@ def find_disputes(steps: Iterable[Step], statuses: Statuses) -> dict[str, Disput
         if not step.judges or statuses.closed.get(step.id, LIVE).status in ("refuted", "retracted"):
             continue
         for link, target_id in step.links():
-            if link in VERDICTS and (target := statuses.as_watched.get(target_id)):
+            if link in DISPUTABLE_LINKS and (target := statuses.as_watched.get(target_id)):
                 earlier = [] if step.settles else standing.get(target_id, [])
                 if step.follows(target):  # else it is no side, but a session that merely links here
                     unseen = (verdict for verdict in earlier if not step.follows(verdict.by))

@@ -40,6 +40,7 @@ from seqthink.journal.repairing import repair_session
 from seqthink.journal.reports import CallReports
 from seqthink.journal.resuming import Brief, Resumer
 from seqthink.journal.session_logs import SessionLogs
+from seqthink.journal.shared_checks import SharedChecks
 from seqthink.journal.shared_logs import SharedLogs
 from seqthink.journal.sharing import Shared, Sharing
 from seqthink.journal.validation import draft_from
@@ -100,6 +101,7 @@ class Journal:
         )
         self.reports, self.hook_states = CallReports(store), self.lookup.hook_states
         self.sharing = Sharing(self._logs, self._catalog, self.lookup.here, self.project)
+        self.shared_files = SharedChecks(shared_logs, self._catalog, self.project)
         self.installer = Installer(self._logs)
         self.logs = RawLogs(self._logs)
         self.folder = StoreFolder(store)

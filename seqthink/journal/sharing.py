@@ -1,4 +1,4 @@
-"""Writing a session into the work tree, and telling what is wrong with the files there."""
+"""Writing a session into the work tree."""
 
 import os
 from typing import NamedTuple
@@ -10,12 +10,12 @@ from seqthink.domain.references import session_of
 from seqthink.domain.session import SHARED_SESSION
 from seqthink.domain.shared_files import SharedFile, encoded
 from seqthink.domain.shared_sessions import homes_lacking
-from seqthink.files import save, text_pieces
+from seqthink.files import save
 from seqthink.journal.calls import Call, CallResult
 from seqthink.journal.index.catalog import CONTINUES, IN_STORE, Catalog
 from seqthink.journal.membership import Membership
 from seqthink.journal.session_logs import SessionLogs
-from seqthink.journal.shared_logs import RESTORE_ADVICE, SharedLogs, problem_line, shared_file
+from seqthink.journal.shared_logs import SharedLogs, shared_file
 from seqthink.journal.transaction import transaction
 from seqthink.views.inert import inert_json
 from seqthink.views.redaction import MARK
@@ -45,55 +45,11 @@ class Shared(NamedTuple):
         )
 
 
-class SharedVerdict(NamedTuple):
-    file_count: int
-    problems: list[str]
-
-    @property
-    def failure(self) -> JournalError | None:
-        failed = f"{counted(len(self.problems), 'shared file')} did not verify. {RESTORE_ADVICE}"
-        return JournalError("SESSION_CORRUPT", failed) if self.problems else None
-
-
 class Sharing:
     def __init__(
         self, logs: SessionLogs, catalog: Catalog, here: Membership, project: Project | None
     ) -> None:
         self._logs, self._catalog, self._here, self._project = logs, catalog, here, project
-        self._told: list[str] = []
-
-    def problems(self) -> list[str]:
-        """A sentence for each shared file that is bad or missing."""
-        found = {**self._logs.shared.listing().problems, **self._catalog.shared_problems()}
-        self._told = [problem_line(*problem) for problem in sorted(found.items())]
-        return self._told
-
-    def warnings(self) -> list[str]:
-        """The problems that are new since the last call, few enough to go with an answer."""
-        told = set(self._told)
-        new = [problem for problem in self.problems() if problem not in told]
-        more = f"`seqthink verify` names {len(new) - _NAMED:,} more."
-        return new[:_NAMED] + [more] * (len(new) > _NAMED)
-
-    def check(self, session_id: str | None = None) -> SharedVerdict:
-        """All the files, or one session's. They are read now, whatever the catalog knows."""
-        files, listing = SharedLogs(self._project), self._logs.shared.listing()
-        ids = [id_ for id_ in listing.names if session_id in (None, id_)]
-        found = dict(listing.problems) if session_id is None else {}
-        for id_ in ids:
-            found |= files.read(id_)[1].problems
-        problems = [problem_line(*problem) for problem in sorted(found.items())]
-        self._told = [*self._told, *problems]
-        return SharedVerdict(sum(len(listing.names[id_]) for id_ in ids), problems)
-
-    def check_file(self, path: str) -> SharedVerdict:
-        content = b"".join(text_pieces(path))
-        try:
-            shared_file(os.path.basename(path), content)
-        except JournalError as error:
-            self._told = [problem_line(path, error.message)]
-            return SharedVerdict(1, self._told)
-        return SharedVerdict(1, [])
 
     def share(self, call: Call, session_id: str) -> Shared:
         project = self._project

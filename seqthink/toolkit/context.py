@@ -98,7 +98,7 @@ class Context:
 
     def warn_of_shared_files(self) -> None:
         """Call it before reading, so that the answer is about the files as they are now."""
-        self.warnings += self.journal.sharing.warnings()
+        self.warnings += self.journal.shared_files.warnings()
 
     def write(self, write: Write, answer: Callable[[Session, Receipt], T]) -> T:
         """Add steps. `answer` makes the tool's result from the session as the write left it."""

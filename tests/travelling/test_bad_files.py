@@ -74,7 +74,7 @@ def test_the_home_names_a_bad_file_too_and_its_next_share_fills_the_gap(one, two
     assert one.journal.share(shared).step_count == 1
     one.publish(shared)
     two.pull()
-    assert "Second." in two.brief() and two.journal.sharing.problems() == []
+    assert "Second." in two.brief() and two.journal.shared_files.problems() == []
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_line_ends_and_layout_do_not_matter(two, resave):
     [file], brief = two.folder.iterdir(), two.brief()
     file.write_bytes(resave(file.read_bytes()))
     (two.folder / "README.md").write_text("Not a session.")
-    assert two.journal.sharing.problems() == [] and two.brief() == brief
+    assert two.journal.shared_files.problems() == [] and two.brief() == brief
 
 
 def test_a_session_without_a_sound_file_says_why(two, shared):
@@ -153,7 +153,7 @@ def test_nor_by_claiming_to_have_inherited_it(one, shared):
 )
 def test_a_file_is_checked_like_an_import(two, shared, changes):
     file = stranger(two, Step("Fine."), **changes)
-    [problem] = two.journal.sharing.problems()
+    [problem] = two.journal.shared_files.problems()
     assert file.name in problem and "not well-formed" in problem
     assert [each.id for each in two.journal.list_sessions()] == [shared]
 
@@ -178,4 +178,4 @@ def test_a_second_file_cannot_reword_a_step_in_silence(two, shared):
     step = Step("Keys may be any size.", "constraint", id="s1", at=LATER)
     file = forge(min(two.folder.iterdir()), version=2, steps=[step])
     assert "s1 Keys stay under" in two.brief()
-    assert f"{file.name}: its s1 differs" in two.journal.sharing.problems()[0]
+    assert f"{file.name}: its s1 differs" in two.journal.shared_files.problems()[0]

@@ -39,7 +39,7 @@ def test_a_session_goes_back_and_forth(one, two, shared):
         for session_id in (shared, theirs, back["session_id"]):
             assert expected.items() <= member.statuses(session_id).items()
         assert [each.id for each in member.journal.sessions.resumable(9)] == [back["session_id"]]
-        assert member.journal.sharing.problems() == []
+        assert member.journal.shared_files.problems() == []
 
 
 def test_an_inherited_step_is_one_step(two, shared):
@@ -200,7 +200,7 @@ def test_a_continuation_without_steps_can_be_continued(one, two, shared, closed_
     one.publish(third)
     two.pull()
     assert list(two.statuses(third)) == ["s1", "s2", "s3", "s4", "s5"]
-    assert two.journal.sharing.problems() == []
+    assert two.journal.shared_files.problems() == []
 
 
 def test_it_keeps_its_steps_when_the_home_is_cleared(one, two, shared):
@@ -209,7 +209,7 @@ def test_it_keeps_its_steps_when_the_home_is_cleared(one, two, shared):
     one.agent.clear_history(session_id=shared)
     one.publish(shared)
     assert one.statuses(continued) == two.statuses(continued)
-    assert one.journal.sharing.problems() == []
+    assert one.journal.shared_files.problems() == []
 
 
 def test_continuing_a_cleared_continuation_brings_nothing_back(one, two, shared):

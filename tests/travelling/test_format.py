@@ -13,7 +13,7 @@ FIRST = TESTS / "fixtures" / "shared-1"
 
 def test_version_1_opens_whole(journal, project):
     shutil.copytree(FIRST, project / ".seqthink" / "shared")
-    assert journal.sharing.check() == (4, [])
+    assert journal.shared_files.check() == (4, [])
     home, continued = journal.load("d7mxmgkr4p"), journal.load("vrykbv63eq")
     assert (home.shared_by, home.status, home.version) == ("One", "active", 2)
     assert (continued.shared_by, continued.completion) == (

@@ -81,7 +81,7 @@ def test_a_cleared_history_is_cleared_for_the_reader(one, two, shared):
     one.agent.add_step(session_id=shared, content="Anew.")
     one.publish(shared)
     two.pull()
-    assert two.statuses(shared) == {"s5": "live"} and two.journal.sharing.problems() == []
+    assert two.statuses(shared) == {"s5": "live"} and two.journal.shared_files.problems() == []
 
 
 def test_what_cannot_be_shared_is_refused(one, written, project):

@@ -101,4 +101,4 @@ def test_no_conflict_nothing_comes_back_and_all_agree(join, number, tmp_path):
     )
     for member in members:
         assert state(member.journal) == expected
-        assert member.journal.sharing.problems() == []
+        assert member.journal.shared_files.problems() == []

@@ -51,15 +51,15 @@ def verify_command(journal: Journal, name: str | None, head: str | None, as_json
     with Progress("Verifying") as progress:
         if name is None:
             verdicts, copies = list(check_store(journal, progress, head)), journal.folder.copies()
-            shared = journal.sharing.check()
+            shared = journal.shared_files.check()
         elif session_in_name(os.path.basename(name)):
-            shared = journal.sharing.check_file(name)
+            shared = journal.shared_files.check_file(name)
         else:
             log = log_named(journal, name)
             if isinstance(log, ExportedLog):
                 _require_chain(log.name)
             verdicts, copies = [checked(log, progress, head)], journal.folder.copies(log.name)
-            shared = journal.sharing.check(log.name)
+            shared = journal.shared_files.check(log.name)
     failure = _failure(verdicts, head) or shared.failure
     if as_json:
         logs = [_as_json(verdict) for verdict in verdicts]
