@@ -80,8 +80,8 @@ def after_write(caller: Caller, written: Written) -> Caller:
         caller = caller.leaving(session_id)
     if caller.may_be_retrying and written.keyed and not retried and not isinstance(target, Named):
         caller = caller._replace(may_be_retrying=False)
-    # Two clients of one server may send the same request_id and text. They must not end up
-    # sharing a session because the second looked like a retry.
+    # What looks like a retry may be the same call from another client of this server. So its
+    # session does not become this caller's current one.
     if retried and not (caller.alone or caller.id) and isinstance(target, Current):
         return caller
     tool = CHAIN_TOOL if isinstance(target, NextThought) else ""

@@ -60,7 +60,7 @@ class Statuses:
         self.needs_recheck: dict[str, Step] = {}  # as of the last `update_rechecks`
         self.as_watched: dict[str, Step] = {}  # every step, with its latest fingerprints
         self._foreign_branches: dict[str, dict[str, Branch]] = {}  # by session
-        # The latest retraction has the last word, since a retraction can itself be retracted.
+        # Go newest first, because a retraction that was itself retracted does not count.
         retracted: set[str] = set()
         for step in reversed(steps):
             if step.retracts and step.id not in retracted:

@@ -36,7 +36,7 @@ class Transaction:
         """The first result, if this request was made before."""
         receipt = decide.earlier_receipt(self.session, event_type, request)
         if receipt and request:
-            # This line's fsync also covers the first try, which may have died before its own.
+            # Syncing this event also syncs the first try's, whose process may have died first.
             self.append(events.Retried(), arguments={"request_id": request["id"]})
             self._call.report(CallResult(receipt.warnings, receipt, retried=True))
         return receipt

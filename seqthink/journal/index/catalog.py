@@ -253,7 +253,7 @@ class Catalog:
                     self._logs.clock.witness(facts.columns.get("ordered_at", ""))
                     if session_id in of_files:  # the store's log is used, but bad files are named
                         self._tree.claim(db, session_id, self._logs.shared.state(session_id))
-        # A hint goes only after the commit, so that a stopped or failed update loses none.
+        # A hint is removed only after the commit, so that a stopped or failed update loses none.
         for session_id in hinted & stored.keys():
             with suppress(JournalError), self._store.lock(SESSIONS, session_id, 0, reading=True):
                 log = self._store.log_path(SESSIONS, session_id)

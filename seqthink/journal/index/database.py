@@ -165,7 +165,7 @@ class Database:
                     os.mkdir(os.path.dirname(path), 0o700)
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
             self._inode = _inode(path)
-            # With a stand-in at hand, there is no need to wait for the same process again.
+            # If there is a stand-in, the last call already waited in vain for this file's lock.
             self._file = self._open(path, 0 if self._memory else _WAIT_SECONDS)
         return self._file
 

@@ -159,8 +159,9 @@ class WordIndex:
     def _start_over(self, db: sqlite3.Connection, session_id: str) -> None:
         """It has changed or cannot be read here, so a later search enters it anew."""
         if not self._logs.knows(session_id) and self._catalog.is_unseen(session_id):
-            # Removing its words would empty more tables, which that work tree could not refill
-            # with this one's sessions. They are in the repository anyway.
+            # Only another work tree has this session. Removing its words would empty tables that
+            # hold our own shared sessions too, and the two trees would undo each other's work for
+            # ever. So its rows are only detached: shared text need not be wiped.
             db.execute("UPDATE entries SET session_id = '' WHERE session_id = ?", (session_id,))
             db.execute("DELETE FROM progress WHERE session_id = ?", (session_id,))
             db.execute("DELETE FROM caught_up")
