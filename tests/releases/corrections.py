@@ -51,7 +51,7 @@ CORRECTIONS = {
             "The later of two tied candidates is compared. Python's hash seed used to decide.",
         ),
         Correction(
-            "tools/*/schemas/add_step*/arguments/*.sources/items",
+            "*/schemas/add_step*/arguments/*.sources/items",
             "The schema offers the string that the examples show. Objects are still accepted.",
         ),
         Correction(
@@ -90,6 +90,18 @@ CORRECTIONS = {
             "tools/* resume/result/brief",
             "A chain's conclusion is marked.",
             ignored=r" \(conclusion\)|(?<=\()conclusion; ",
+        ),
+        Correction(
+            "tools/notes/* import_session/message",
+            "A log that has grown is imported now, so the refusal says that this one has not.",
+            was="already in this store",
+            now=r"\g<0>, with all of this",
+        ),
+        Correction(
+            "commands/verify * --head */stderr",
+            "An erasure rewrites a log too.",
+            was="a repair",
+            now="a repair or an erasure",
         ),
         Correction("commands/writing/repair */recovery/bytes", _AUTHOR),
         Correction("api/tour/repair/bytes", _AUTHOR),

@@ -173,7 +173,7 @@ class Database:
         return self._prepared(
             sqlite3.connect(
                 path,
-                wait,
+                timeout=wait,
                 isolation_level="IMMEDIATE",
                 check_same_thread=False,
                 cached_statements=500,
