@@ -52,7 +52,7 @@ class Memory:
             found.append(self._about(query))
         if not found:
             found.append(self.judged(self.candidates(lambda c: c.pinned() + c.latest_key_steps())))
-        return recall.recalled(recall.merged(found), max_chars)
+        return recall.recalled(self._placed(recall.merged(found)), max_chars)
 
     def unasked(
         self, paths: Sequence[str], shown: Collection[str], max_chars: int = UNASKED_CHARS
@@ -106,7 +106,7 @@ class Memory:
                 if recall.rank(known.step, known.history) in (recall.COMMITMENT, recall.DEAD_END):
                     yield known
 
-        return _unasked(found)
+        return _unasked(lambda: self._placed(found()))
 
     def pinned(self) -> list[Known]:
         """The live pinned steps, the newest first."""
@@ -191,6 +191,16 @@ class Memory:
                     given.add(candidate.id)
                     yield known._replace(place=place)
                     break
+
+    def _placed(self, found: Iterable[Known]) -> Iterator[Known]:
+        """A step that was not found by a path shows one source: a changed one, if it has any."""
+        locator = self._locator()
+        for known in found:
+            if not known.place:
+                places = [*places_of(locator, known.history.as_watched(known.step), "")]
+                stale = (place for place in places if place.state in ("changed", "missing"))
+                known = known._replace(place=next(chain(stale, places), None))
+            yield known
 
     def _about(self, query: str) -> list[Known]:
         matches = self._finder.matches(query, None, False, _SEARCHED)

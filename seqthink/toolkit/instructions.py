@@ -25,8 +25,12 @@ Set links in the call that records the news. SESSION:STEP links to another sessi
 - supersedes_step_id: a step that you correct or update, such as an earlier decision.
 - retracts: a step that you recorded by mistake.
 Steps listed under recheck rest on something that fell: confirm, supersede or refute each. \
-When the goal is met, finalize_session."""
+When the goal is met, finalize_session. If the repository has .seqthink/shared/, then also \
+export_session(share=true), so that other clones learn it."""
+_BESIDE_STAGED = "\nprocess_thought is an older way to take notes. Use it only if you are asked to."
 
 
 def instructions_for(names: Sequence[str]) -> str:
-    return _FOR_NOTES if "notes" in names else _FOR_THOUGHTS
+    if "notes" not in names:
+        return _FOR_THOUGHTS
+    return _FOR_NOTES + _BESIDE_STAGED * ("staged" in names)

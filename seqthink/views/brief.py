@@ -9,7 +9,7 @@ from itertools import chain
 
 from seqthink.domain.history import History
 from seqthink.domain.projects import count_projects
-from seqthink.domain.references import Viewpoint
+from seqthink.domain.references import Viewpoint, parse_reference
 from seqthink.domain.session import SHARED_SESSION, Session
 from seqthink.domain.steps import Step
 from seqthink.views import resume
@@ -134,6 +134,12 @@ def pinned_alone(pinned: Sequence[Known], max_chars: int, *, redacted: bool = Fa
     lines = [f"## {_PINNED}", *map(str, reversed(block.shown))]
     lines += [footer.format(counted(left_out, "pinned step"))] if left_out else []
     return "\n".join(lines) if block.shown else ""
+
+
+def pinned_in(text: str) -> list[str]:
+    """The references of the pinned steps that a brief had room for. Each starts its own line."""
+    block = f"\n{text}".partition(f"\n## {_PINNED}\n")[2].partition("\n## ")[0]
+    return [first for line in block.split("\n") if parse_reference(first := line.split(" ")[0])]
 
 
 def nothing_to_resume(query: str | None) -> str:

@@ -210,3 +210,19 @@ def test_abandoning_a_branch_keeps_its_facts_and_the_grounds_for_abandoning_it(t
     history = tools.journal.load(ended["session_id"]).history
     assert [step.id for step in history.ruled_out] == ["s2", "s3"]
     assert ended["recheck"] == []
+
+
+def test_a_step_found_by_words_says_where_it_is_and_that_it_changed(first, journal, repository):
+    assert journal.recall(query="back off").text.endswith("[src/upload.py:11-13]")
+    file = repository / "src/upload.py"
+    file.write_text(file.read_text().replace("2**attempt", "3**attempt"))
+    assert journal.recall(query="back off").text.endswith("[src/upload.py:11-13, changed since]")
+
+
+def test_related_does_not_repeat_a_pinned_step_that_resume_gave(repository, journal):
+    rule = journal.add_step(None, "Never change public signatures.", kind="constraint", pinned=True)
+    journal.finalize_session(rule.session_id, {"outcome": "Noted."})
+    for has_resumed in (True, False):
+        agent = Tools(journal)
+        assert not has_resumed or "Never change" in agent.resume()["brief"]
+        assert ("related" in agent.create_session(title="Change public signatures")) != has_resumed

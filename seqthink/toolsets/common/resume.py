@@ -8,7 +8,7 @@ from typing_extensions import NotRequired, TypedDict
 from seqthink.toolkit.arguments import Arguments, Id, Mark
 from seqthink.toolkit.context import Context
 from seqthink.toolkit.tool import Result, Tool
-from seqthink.views.brief import DEFAULT_CHARS, MIN_CHARS
+from seqthink.views.brief import DEFAULT_CHARS, MIN_CHARS, pinned_in
 from seqthink.views.text import one_line
 
 
@@ -37,7 +37,9 @@ def resume(context: Context, given: Resume) -> Resumed:
     )
     if brief is None:
         text = context.journal.resumer.without_a_session(given.query, given.max_chars)
+        _note_pinned(context, text)
         return {"session_id": None, "version": None, "brief": text}
+    _note_pinned(context, brief.text)
     if place := brief.place:
         context.connection.change(lambda caller: caller.using(place, borrowed=brief.borrowed))
     result: Resumed = {
@@ -51,6 +53,11 @@ def resume(context: Context, given: Resume) -> Resumed:
             for other in brief.other_sessions
         ]
     return result
+
+
+def _note_pinned(context: Context, text: str) -> None:
+    """So that `related` does not repeat them."""
+    context.connection.change(lambda caller: caller.told_of(pinned_in(text)))
 
 
 RESUME = Tool(
