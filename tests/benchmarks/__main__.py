@@ -11,7 +11,7 @@ import sysconfig
 import tempfile
 
 from tests import peers
-from tests.benchmarks import crowds, hooks, indexing, reads, starting, writes
+from tests.benchmarks import crowds, hooks, indexing, reads, scale, starting, writes
 from tests.benchmarks.harness import Bench
 
 MEASURES = {
@@ -29,6 +29,8 @@ MEASURES = {
         hooks.file_read,
         hooks.shared_files,
         reads.finding,
+        scale.project_memory,
+        scale.project_commands,
         indexing.word_index,
         indexing.deletion,
         writes.peak_memory,

@@ -6,6 +6,7 @@ from itertools import accumulate
 
 from seqthink import Step
 from seqthink.domain import decide
+from seqthink.domain.across import laid_over
 from seqthink.domain.codec import decode, encode
 from seqthink.domain.session import Session, evolve
 from seqthink.journal import Call
@@ -37,17 +38,32 @@ def linked_step(number):
     return Step(thought(), kind, **links)
 
 
-def write_session(store, session_id, steps, project, step_at=linked_step):
-    """The log that the server would write, one line a step, without waiting for each fsync."""
+def write_session(
+    store, session_id, steps, project, step_at=linked_step, *, others=(), finalized=False
+):
+    """The log that the server would write, one line a step, without waiting for each fsync.
+
+    `others` are the steps of other sessions that it links to. Returns the session.
+    """
     store = Store(str(store))
     store.create()
     header = {"id": session_id, "title": thought()[:60]}
     session, chain, call = Session(header), HashChain(), Call("add_step", "benchmark")
     with open(store.log_path(SESSIONS, session_id), "wb") as log:
-        for number in range(1, steps + 1):
-            event, _ = decide.add_steps(session, [step_at(number)])
-            first = {"session": header, "project": {"path": str(project)}} if number == 1 else {}
-            line, stored = chain.seal(encode(call.entry(event, **first)))
+
+        def append(event, **fields):
+            line, stored = chain.seal(encode(call.entry(event, **fields)))
             chain.advance(stored)
             evolve(session, decode(stored))
             log.write(line)
+
+        for number in range(1, steps + 1):
+            draft = step_at(number)
+            crosses = any(":" in target for _, target in draft.links())
+            history = laid_over(session.history, session_id, others) if crosses else None
+            event, _ = decide.add_steps(session, [draft], history)
+            first = {"session": header, "project": {"path": str(project)}} if number == 1 else {}
+            append(event, **first)
+        if finalized:
+            append(decide.finalize(session, {"outcome": thought()[:200]}))
+    return session

@@ -91,16 +91,20 @@ class Bench(ExitStack):
 
 
 def round_trip(server, tool, **arguments):
-    """Seconds from the request's first byte to the reply's last. The client's JSON is not timed."""
+    return exchange(server, tool, **arguments)[0]
+
+
+def exchange(server, tool, **arguments):
+    """Seconds from the request's first byte to the reply's last, and the tool's result."""
     params = {"name": tool, "arguments": arguments}
     line = json.dumps({"jsonrpc": "2.0", "id": 0, "method": "tools/call", "params": params})
     started = time.perf_counter()
     server.write(line.encode() + b"\n")
     reply = server.process.stdout.readline()
     seconds = time.perf_counter() - started
-    if json.loads(reply)["result"].get("isError"):
+    if (result := json.loads(reply)["result"]).get("isError"):
         raise RuntimeError(reply)
-    return seconds
+    return seconds, result.get("structuredContent")
 
 
 def timed(work):
