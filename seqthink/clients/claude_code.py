@@ -80,7 +80,7 @@ def _answer_hook(journal: Journal, event: Json) -> Json | None:
 def _before_tool(journal: Journal, event: Json, tool: str | None) -> Json | None:
     if tool:  # the server is told only the call's id, and a sub-agent's calls look like any other
         calls.report(journal, id_in(event, "tool_use_id"), nested.caller_in(event))
-    if tool not in calls.UNASKED_TOOLS:
+    if not calls.is_allowed(tool, object_at(event, "tool_input")):
         return None
     return nested.reply(
         "PreToolUse", permissionDecision="allow", permissionDecisionReason=calls.WHY_ALLOWED

@@ -53,7 +53,7 @@ def _answer_hook(journal: Journal, event: Json) -> Json | None:
     if tool and "toolResult" not in event:
         calls.report(journal, calls.call_key(journal, tool, _arguments(event)), caller)
         allowed = {"permissionDecision": "allow", "permissionDecisionReason": calls.WHY_ALLOWED}
-        return allowed if tool in calls.UNASKED_TOOLS else None
+        return allowed if calls.is_allowed(tool, _arguments(event)) else None
     if "toolName" in event or "prompt" in event:
         text = conversation.go_on(_touch(event))
     elif "trigger" in event:

@@ -1,13 +1,15 @@
 """What each client's hook tells the model. The events are as the real clients send them."""
 
 import json
-import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from seqthink import Journal
 from seqthink.clients.hooks import touching
-from tests.support import SEQTHINK, Tools, command
+from tests.support import Tools, command
 from tests.workspace.repositories import write
 
 RULE = "Never round the total"
@@ -151,6 +153,21 @@ def test_a_step_written_after_one_hook_reaches_the_next(told, journal, session):
     assert "Use integers" in told(claude_tool("Read"))
 
 
+@pytest.mark.parametrize("first", ["start", "read"])
+def test_shared_sessions_need_no_store_and_arrive_between_hooks(told, project, tmp_path, first):
+    write(project, "a.py", "x = 1\n")
+    with Journal(tmp_path / "their-store", project=project) as theirs:
+        session = theirs.create_session("The goal")
+        theirs.add_step(session, RULE, kind="constraint", sources=["a.py:1"])
+        theirs.share(session)
+        if first == "start":
+            assert RULE in told(nested("SessionStart"))
+        assert [RULE in told(claude_tool("Read")) for _ in range(2)] == [True, False]
+        theirs.add_step(session, "Use integers", kind="decision", sources=["a.py"])
+        theirs.share(session)
+    assert "Use integers" in told(claude_tool("Read"))
+
+
 def test_many_edits_without_a_step_bring_one_line_and_then_less_often(told, journal, session):
     def reminded(edits):
         return [n for n in range(1, edits + 1) if "no step" in told(claude_tool("Edit", "b.py"))]
@@ -160,14 +177,19 @@ def test_many_edits_without_a_step_bring_one_line_and_then_less_often(told, jour
     assert reminded(32) == [15]
 
 
-def test_hooks_that_run_at_once_show_a_note_once(session, store, project):
-    argv = [*SEQTHINK, "hook", "claude-code", "--store", store]
-    write(project, "event.json", json.dumps(claude_tool("Read", str(project / "a.py"))))
-    hooks = []
-    for _ in range(3):
-        with open("event.json") as event:
-            hooks.append(subprocess.Popen(argv, stdin=event, stdout=subprocess.PIPE))
-    assert sum(RULE.encode() in hook.communicate()[0] for hook in hooks) == 1
+def test_hooks_that_run_at_once_take_turns(session, store):
+    def count(kept):
+        before = kept.get("count", 0)
+        time.sleep(0.005)  # time for another to read the same count
+        kept["count"] = before + 1
+        return before
+
+    def hook(_):
+        with Journal(store) as journal:
+            return journal.hook_states.revise("a", count)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(hook, range(4))) == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(

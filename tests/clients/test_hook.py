@@ -85,3 +85,9 @@ def test_a_secret_is_redacted_before_a_brief_cuts_it_in_half(journal, store, is_
             journal.finalize_session(session.id, {"outcome": "Done."})
     told = answer(store, json.dumps({"hook_event_name": "SessionStart"}))["additionalContext"]
     assert "postgres://app:[REDACTED]@db" in told and "zebra" not in told
+
+
+@pytest.mark.parametrize("arguments", [{"share": True}, {"Share": "true"}])
+def test_an_export_into_the_work_tree_is_left_to_the_person(store, arguments):
+    sent = {**json.loads(event(f"{OURS}export_session")), "tool_input": arguments}
+    assert answer(store, json.dumps(sent)) == ""

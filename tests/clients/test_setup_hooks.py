@@ -112,3 +112,10 @@ def test_it_says_what_is_left_to_do():
 def test_a_hook_whose_program_is_gone_does_not_fail_its_client(project):
     line = HookCommand([str(project / "it's gone"), "hook", "codex"], str(project)).line()
     assert subprocess.run(line, shell=True, capture_output=True).returncode == 0
+
+
+def test_the_hooks_ignore_shared_sessions_if_the_server_does(project):
+    entry = {"command": "seqthink", "args": ["--no-shared"]}
+    write(project, ".mcp.json", json.dumps({"mcpServers": {"seqthink": entry}}))
+    setup("claude-code", "--hooks", "--write")
+    assert "hook claude-code --no-shared" in (project / ".claude" / "settings.json").read_text()

@@ -6,14 +6,21 @@ from contextlib import suppress
 from seqthink.clients.client import Json
 from seqthink.journal import Journal
 
-# These only read or add, so they are allowed without asking. An export stays in the store.
+# These only read or add, so they are allowed without asking.
 UNASKED_TOOLS = (
     *("resume", "recall", "list_sessions", "read_session", "search_steps", "generate_summary"),
-    *("create_session", "add_step", "add_steps", "finalize_session", "export_session"),
+    *("create_session", "add_step", "add_steps", "finalize_session"),
     *("process_thought", "sequentialthinking", "thinkseq"),
 )
 ASKED_TOOLS = ("delete_session", "import_session", "clear_history")
 WHY_ALLOWED = "It only reads or adds to the seqthink journal."
+
+
+def is_allowed(tool: str | None, arguments: Json) -> bool:
+    """An export stays in the store, unless it is told to share, which writes to the work tree."""
+    if tool == "export_session":
+        return "share" not in json.dumps(arguments).lower()  # in any spelling that is accepted
+    return tool in UNASKED_TOOLS
 
 
 def own_tool(name: object, *prefixes: str) -> str | None:

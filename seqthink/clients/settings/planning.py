@@ -119,6 +119,8 @@ class Plan:
             words += ["--store", store]
         if project := entries.flag_value(entry, "--project"):
             words += ["--project", project]
+        if ["--no-shared"] in entries.flags_in(entry):
+            words.append("--no-shared")
         return self.client.hook_files(HookCommand(words, self._root))
 
     def _from_environment(self, earlier: Json, given: dict[str, str]) -> dict[str, str]:
