@@ -76,7 +76,7 @@ class Notices:
 
     def _unheard(self, caller: Caller) -> list[_Notice]:
         names: list[str] = []
-        with suppress(OSError):
+        with suppress(OSError, MemoryError):
             names = self._store.disk.names(self._folder)
         if not names:
             return []
