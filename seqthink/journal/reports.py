@@ -6,7 +6,7 @@ Each hook is a new process. What it leaves holds ids and counts, never a step's 
 import os
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from hashlib import sha256
 from typing import Any, TypeVar
@@ -22,6 +22,7 @@ Kept = dict[str, Any]
 
 _REPORTS_KEPT = 200
 _REPORT_SECONDS = 600  # a call that the person refuses leaves its report behind
+_STEPS_RECALLED = 500
 _CHANGES = 5000  # a conversation is forgotten once others have made this many
 _SCHEMA = "CREATE TABLE IF NOT EXISTS states (name TEXT PRIMARY KEY, kept BLOB)"
 
@@ -72,6 +73,19 @@ class HookStates:
 
     def close(self) -> None:
         self._database.close()
+
+    def recalled(self, caller_id: str | None, more: Sequence[str] = ()) -> list[str]:
+        """The steps that the server's `recall` gave a caller, which its hooks need not repeat."""
+
+        def change(kept: Kept) -> list[str]:
+            steps = [*dict.fromkeys([*kept.get("steps", ()), *more])][-_STEPS_RECALLED:]
+            kept.update({"steps": steps} if more else {})
+            return steps
+
+        return self.revise(f"recalled {caller_id}", change)
+
+    def forget_recalled(self, caller_id: str | None) -> None:
+        self.revise(f"recalled {caller_id}", dict.clear)
 
     def revise(self, conversation: str, change: Callable[[Kept], T]) -> T:
         """Run `change` on what was kept, and save what it leaves. It may be run more than once."""

@@ -98,6 +98,20 @@ def test_a_brief_then_each_note_once_and_both_again_after_a_compaction(client, t
 
 
 @pytest.mark.parametrize("client", DIALECTS)
+def test_what_recall_gave_is_not_repeated_until_a_compaction(client, told, session, tools):
+    start, read, compaction = DIALECTS[client]
+    told(start, client)
+    tools.by(conversationId="a").recall(paths=["a.py"])  # this may be one of its sub-agents
+    tools.by(threadId="b").recall(paths=["a.py"])
+    assert tools.journal.hook_states.recalled("a") == []
+    tools.by(threadId="a").recall(paths=["a.py"])
+    assert told(read, client) == ""
+    for event in compaction:
+        told(event, client)
+    assert RULE in told(read, client)
+
+
+@pytest.mark.parametrize("client", DIALECTS)
 def test_with_nothing_to_say_a_hook_is_silent_and_makes_no_store(client, told, store, project):
     write(project, "a.py", "x = 1\n")
     start, read, _ = DIALECTS[client]

@@ -61,6 +61,8 @@ class Conversation:
                 kept.pop("shown", None)
 
         self._revise(change)
+        if not resumed:
+            self._journal.hook_states.forget_recalled(self.caller_id)
         return self._opening(session_id, chars)
 
     def start_below(self, parent_id: str | None) -> str:
@@ -72,21 +74,24 @@ class Conversation:
     def compact(self, summary: str | None = None) -> None:
         """For a client whose hook cannot speak at that moment. The same `summary` counts once."""
 
-        def change(kept: Kept) -> None:
-            if summary is None or summary != kept.get("summary"):
+        def change(kept: Kept) -> bool:
+            if is_new := summary is None or summary != kept.get("summary"):
                 kept.update(owed=True, shown=[], summary=summary)
+            return is_new
 
-        self._revise(change)
+        if self._revise(change):
+            self._journal.hook_states.forget_recalled(self.caller_id)
 
     def go_on(self, touch: Touch) -> str:
         """A tool has run, or the person has written."""
+        recalled = self._journal.hook_states.recalled(self.caller_id) if touch.paths else []
 
         def change(kept: Kept) -> tuple[bool, str, str]:
             notes = reminder = ""
             if touch.paths and self._journal.project:
                 reminder = self._reminder(kept) if touch.edited else ""
                 room = UNASKED_CHARS - len(_NOTES) - len(reminder)
-                notes = self._notes(touch.paths[:_PATHS_AT_ONCE], room, kept)
+                notes = self._notes(touch.paths[:_PATHS_AT_ONCE], room, kept, recalled)
             return kept.pop("owed", False), notes, reminder
 
         self._journal.index.rely_on_hints()
@@ -128,9 +133,9 @@ class Conversation:
         elsewhere = _ELSEWHERE.format(named=", ".join(named)) if named else ""
         return "\n\n".join(filter(None, [elsewhere, pinned and _PINNED.format(text=pinned)]))
 
-    def _notes(self, paths: tuple[str, ...], room: int, kept: Kept) -> str:
+    def _notes(self, paths: tuple[str, ...], room: int, kept: Kept, recalled: list[str]) -> str:
         shown = kept.get("shown", [])
-        text, step_ids = self._journal.memory.unasked(paths, set(shown), room)
+        text, step_ids = self._journal.memory.unasked(paths, {*shown, *recalled}, room)
         if step_ids:
             kept["shown"] = [*shown, *step_ids][-_STEPS_REMEMBERED:]
         return text and _NOTES.format(text=text)

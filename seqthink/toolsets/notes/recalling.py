@@ -38,6 +38,9 @@ def recall(context: Context, given: Recall) -> Known:
     context.warn_of_shared_files()
     text, step_ids = context.journal.recall(given.paths, given.query, max_chars=given.max_chars)
     context.connection.change(lambda caller: caller.told_of(step_ids))
+    caller = context.connection.caller
+    if step_ids and caller.exact:  # else it may be a sub-agent, whose parent saw nothing
+        context.journal.hook_states.recalled(caller.id, step_ids)
     return {"text": text or "Nothing is recorded about this.", "step_ids": step_ids}
 
 
