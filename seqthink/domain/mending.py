@@ -24,7 +24,7 @@ _PLAIN = {
     "more": bool,
 }
 # A number's text would make no sense in these.
-_NOT_FREE_TEXT = frozenset({"id", "at", *LINKS})
+_NOT_FREE_TEXT = frozenset({"id", "at", "inherited_from", *LINKS})
 
 
 def mended_step(fields: dict[str, Any]) -> dict[str, Any]:
