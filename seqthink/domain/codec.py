@@ -7,14 +7,18 @@ import re
 from typing import Any, get_args
 
 from seqthink.domain.errors import damaged_line, newer_format
-from seqthink.domain.events import Completion, Entry, Event, Record
-from seqthink.domain.mending import mended, mended_step
-from seqthink.domain.steps import KINDS, Step
+from seqthink.domain.events import Completion, Entry, Event, Record, StepsAdded
+from seqthink.domain.mending import mended, mended_field
+from seqthink.domain.steps import KINDS, PLAIN_TYPES, Step
 
 # `StepsAdded` is stored as "steps_added".
 _NAMES = {cls: re.sub(r"\B([A-Z])", r"_\1", cls.__name__).lower() for cls in get_args(Event)}
 EVENT_TYPES = {name: cls for cls, name in _NAMES.items()}
 _OPTIONAL = Entry._fields[Entry._fields.index("client") :]
+_STEP_FIELDS = {name: (place, PLAIN_TYPES.get(name)) for place, name in enumerate(Step._fields)}
+_AT, _VERSION, _AUTHOR = map(Step._fields.index, ("at", "version", "author"))
+_DEFAULTS: list[Any] = [None, *Step._field_defaults.values()]
+_NAMELESS_AGENT = {"role": "agent"}
 
 
 def encode(entry: Entry) -> Record:
@@ -31,38 +35,54 @@ def encode(entry: Entry) -> Record:
 def decode(record: Record, *, mend: bool = True) -> Entry:
     """Without `mend`, a value of the wrong type is passed on, for a caller that refuses it."""
     try:
-        event_type = EVENT_TYPES.get(record["type"])
-        if event_type is None:
-            raise newer_format(record["seq"], f"the event type {record['type']!r:.40}")
-        optional = event_type._field_defaults
-        fields = {n: record[n] for n in event_type._fields if n in record or n not in optional}
-        if "steps" in fields:
-            fields["steps"] = _steps(record, mend)
-        elif mend and "completion" in fields:
-            fields["completion"] = mended(Completion, fields["completion"]) or {}
+        event = _event(record, mend)
         always = record["at"], record["tool"], record["seq"], record["hash"]
-        return Entry._make((event_type(**fields), *always, *map(record.get, _OPTIONAL)))
+        return Entry._make((event, *always, *map(record.get, _OPTIONAL)))
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise damaged_line(record["seq"], "is not a well-formed event") from error
 
 
+def _event(record: Record, mend: bool) -> Event:
+    if record["type"] == "steps_added":  # nearly every line, so it skips the general way below
+        return StepsAdded(record["version"], _steps(record, mend), record.get("recheck"))
+    event_type = EVENT_TYPES.get(record["type"])
+    if event_type is None:
+        raise newer_format(record["seq"], f"the event type {record['type']!r:.40}")
+    optional = event_type._field_defaults
+    fields = {n: record[n] for n in event_type._fields if n in record or n not in optional}
+    if "steps" in fields:
+        fields["steps"] = _steps(record, mend)
+    elif mend and "completion" in fields:
+        fields["completion"] = mended(Completion, fields["completion"]) or {}
+    event: Event = event_type(**fields)
+    return event
+
+
 def _steps(record: Record, mend: bool) -> list[Step]:
     """A step has the time, version and author of its event, unless an import gave it its own."""
-    inherited: dict[str, Any] = {"at": record["at"], "version": record["version"]}
     author = record.get("author")
     # A person who imports a history did not write it.
-    is_import = author and record["type"] == "history_replaced" and author.get("role") == "person"
-    if author and author != {"role": "agent"} and not is_import:
-        inherited["author"] = author
-    try:
-        stored = map(mended_step, record["steps"]) if mend else record["steps"]
-        steps = [Step(**inherited | fields) for fields in stored]
-    except TypeError:
-        unknown = sorted({key for fields in record["steps"] for key in fields} - {*Step._fields})
-        if unknown:
-            raise newer_format(record["seq"], f"the step field {unknown[0]!r:.40}") from None
-        raise
-    for step in steps:
+    is_import = record["type"] == "history_replaced" and author and author.get("role") == "person"
+    if is_import or author == _NAMELESS_AGENT:
+        author = None
+    steps = []
+    for stored in record["steps"]:
+        values = _DEFAULTS.copy()  # filled by place: matching keywords to so many fields is slow
+        values[_AT], values[_VERSION] = record["at"], record["version"]
+        values[_AUTHOR] = author or None
+        for name, value in stored.items():
+            try:
+                place, plain_type = _STEP_FIELDS[name]
+            except KeyError:
+                raise newer_format(record["seq"], f"the step field {name!r:.40}") from None
+            if type(value) is plain_type or not mend:
+                values[place] = value
+            elif (better := mended_field(name, value)) is not None:
+                values[place] = better
+        step = Step._make(values)
+        if step.text is None:
+            raise KeyError("text")
         if step.kind not in KINDS:
             raise newer_format(record["seq"], f"the step kind {step.kind!r:.40}")
+        steps.append(step)
     return steps

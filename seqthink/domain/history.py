@@ -66,7 +66,8 @@ class History:
     @property
     def statuses(self) -> Statuses:
         if self._statuses is None:
-            self._statuses = Statuses([renewed(step, self.renewals) for step in self.all_steps])
+            steps, renewals = self.all_steps, self.renewals
+            self._statuses = Statuses([renewed(s, renewals) for s in steps] if renewals else steps)
         return self._statuses
 
     @property
@@ -215,7 +216,7 @@ class _Outward:
         self.targets: dict[str, bool] = {}
 
     def add(self, step: Step) -> None:
-        for _, target in step.links():
+        for _, target in step.links() if step.has_foreign_link else ():
             if ":" in target:
                 self.targets[target] = self.targets.get(target, True) and step.shared_by is not None
 

@@ -17,26 +17,17 @@ from seqthink.domain.steps import LINKS, Source, Step
 
 Mender = Callable[[Any], Any]  # gives None for a value that it cannot read
 
-# What nearly every step consists of. One look at the type is enough for these.
-_PLAIN = {
-    **dict.fromkeys(("id", "text", "kind", "branch", "stage"), str),
-    **dict.fromkeys(("position", "number", "total"), int),
-    "more": bool,
-}
+_TEXT_LISTS = {name for name, hint in Step.__annotations__.items() if hint == Sequence[str]}
+_TEXT = {str}
 # A number's text would make no sense in these.
 _NOT_FREE_TEXT = frozenset({"id", "at", "inherited_from", *LINKS})
 
 
-def mended_step(fields: dict[str, Any]) -> dict[str, Any]:
-    result, menders = fields, _menders_of(Step)
-    for name, value in fields.items():
-        if type(value) is not _PLAIN.get(name) and name in menders:
-            better = menders[name](value)
-            if better != value or better is None:
-                result = {key: each for key, each in result.items() if key != name}
-                if better is not None:
-                    result[name] = better
-    return result
+def mended_field(name: str, value: object) -> Any:
+    """The value for that field of a step, or None if it cannot be read."""
+    if name in _TEXT_LISTS and type(value) is list and _TEXT.issuperset(map(type, value)):
+        return value  # sound links are common enough to check without a copy
+    return _menders_of(Step)[name](value)
 
 
 @cache

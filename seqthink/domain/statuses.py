@@ -143,18 +143,19 @@ class Statuses:
 
     def _correct(self, step: Step) -> list[str]:
         """Apply what the step says about earlier ones. Returns those that it made fall."""
-        for target in self._known(step.confirms):
+        for target in self._known(step.confirms) if step.confirms else ():
             self._confirm(target, step)
-        for wrong in self._known(step.refutes):
-            for target in self._known(wrong.confirms):
+        refuted = self._known(step.refutes)
+        for wrong in refuted:
+            for target in self._known(wrong.confirms) if wrong.confirms else ():
                 self.rechecks.withdraw_confirmation(target.id, wrong.id)
 
         corrected: list[str] = []
         falls: list[tuple[Status, list[Step]]] = [
-            ("refuted", self._known(step.refutes)),
-            ("superseded", self._replaced_by(step)),
+            ("refuted", refuted),
+            ("superseded", self._replaced_by(step) if step.supersedes else []),
             ("abandoned", self._abandoned_by(step, step.abandons) if step.abandons else []),
-            ("retracted", self._known(step.retracts)),
+            ("retracted", self._known(step.retracts) if step.retracts else []),
         ]
         for status, targets in falls:
             for target in targets:

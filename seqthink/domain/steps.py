@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
-from operator import ne
+from operator import itemgetter, ne
 from typing import Any, Literal, NamedTuple, get_args
 
 from typing_extensions import NotRequired, TypedDict
@@ -176,10 +176,14 @@ class Step(NamedTuple):
     def links(self) -> list[tuple[str, str]]:
         """Each link to a step, as (field name, target id)."""
         links: list[tuple[str, str]] = []
-        for name in LINKS:
-            if value := getattr(self, name):
+        if any(values := _link_values(self)):
+            for name, value in compress(zip(LINKS, values, strict=True), values):
                 links += [(name, value)] if isinstance(value, str) else [(name, t) for t in value]
         return links
+
+    @property
+    def has_foreign_link(self) -> bool:
+        return ":" in "".join(map("".join, filter(None, _link_values(self))))
 
     def relinked(self, rename: Callable[[str, str], str]) -> "Step":
         """With each link's target passed through `rename(field name, target)`. "" drops it."""
@@ -192,6 +196,13 @@ class Step(NamedTuple):
         return self._replace(**renamed) if renamed else self
 
 
+# What nearly every step consists of. One look at the type is enough to check these.
+PLAIN_TYPES: dict[str, type] = {
+    **dict.fromkeys(("id", "text", "kind", "branch", "stage", "supersedes"), str),
+    **dict.fromkeys(("position", "number", "total"), int),
+    "more": bool,
+}
+_link_values = itemgetter(*map(Step._fields.index, LINKS))
 _DEFAULTS = (None, *Step._field_defaults.values())
 
 

@@ -64,7 +64,8 @@ class ReplayedLog:
 
     def take(self, record: Record) -> None:
         self.session = evolve_named(self.session, record, self.log.name)
-        self._count_wide_text(record)
+        if not self.log.scan.is_ascii:
+            self._count_wide_text(record)
 
     def estimated_bytes(self) -> int:
         """The log's size stands for ASCII text, and for the UTF-8 that Python keeps of the rest."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from io import BytesIO
 
 from seqthink.storage.disk import Disk, File
 
@@ -19,12 +20,12 @@ def split_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """Lines with their newline, split on that byte alone. The last may lack it."""
     unfinished: list[bytes] = []
     for piece in pieces:
-        *whole, rest = piece.split(b"\n")
-        if whole:
-            whole[0] = b"".join([*unfinished, whole[0]])
+        lines = BytesIO(piece).readlines()
+        rest = lines.pop() if piece and not piece.endswith(b"\n") else b""
+        if lines:
+            lines[0] = b"".join([*unfinished, lines[0]])
             unfinished.clear()
-            for line in whole:
-                yield line + b"\n"
+            yield from lines
         if rest:
             unfinished.append(rest)
     if unfinished:

@@ -26,7 +26,7 @@ def seal_of(digest: str) -> bytes:
 
 
 def is_sealed(line: bytes) -> bool:
-    return line[-SEAL_BYTES:] == seal_of(sha256(line[:-SEAL_BYTES]).hexdigest())
+    return line.endswith(seal_of(sha256(line[:-SEAL_BYTES]).hexdigest()))
 
 
 def intact_event(line: bytes) -> Record | None:
@@ -54,7 +54,8 @@ class HashChain:
                 check_foreign_format(line)
             changed = SEAL.fullmatch(line[-SEAL_BYTES:]) and not is_sealed(line)
             raise damaged_line(number, "does not match its hash" if changed else "is not an event")
-        check_known_format(event)
+        if "format" in event:
+            check_known_format(event)
         if event["seq"] != number:
             raise damaged_line(number, f"holds event {event['seq']}: a line is missing or moved")
         if event.get("prev") != self.head:

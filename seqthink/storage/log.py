@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from hashlib import sha256
 
+from seqthink.collector import collector_paused
 from seqthink.domain.errors import JournalError, storage_error
 from seqthink.domain.events import Record, Recovery
 from seqthink.storage.disk import Disk, File, Stat
@@ -53,7 +54,8 @@ class Log:
                 return
             self._trusted = self._data_synced = False
             try:
-                self._feed(file, stat.size, take, restart)
+                with collector_paused():
+                    self._feed(file, stat.size, take, restart)
             except JournalError as damage:
                 self.damage = damage.with_traceback(None)
             self.stat, self._trusted = stat, True

@@ -42,12 +42,14 @@ class Scan:
         self.offset = offset
         self.torn = b""
         self.lacks_newline = False
+        self.is_ascii = False  # of the line whose event the consumer is taking in
 
     def events(self, pieces: Iterable[bytes]) -> Iterator[Record]:
         """The events in the bytes from `offset` on. Raises at damage."""
         self.torn = b""
         lines = split_lines(pieces)
         for line in lines:
+            self.is_ascii = line.isascii()
             if line[-1] != 10:
                 yield from self._unterminated(line)
                 return

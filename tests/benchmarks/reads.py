@@ -2,11 +2,18 @@
 
 import hashlib
 import itertools
+from functools import partial
 
 import orjson
 
 from seqthink import Journal
-from tests.benchmarks.corpus import WORDS, write_session
+from tests.benchmarks.corpus import (
+    WORDS,
+    linked_step,
+    refuting_step,
+    retracting_step,
+    write_session,
+)
 from tests.benchmarks.harness import Figure, medians, memory_mib, ms, round_trip, timed
 from tests.support import command
 
@@ -43,20 +50,26 @@ def resume(bench):
 
 
 def cold_replay(bench):
-    write_session(store := bench.folder(), "long", 20_000, bench.project)
-
-    def floor():
+    def floor(store):
         for line in (store / "sessions" / "long.jsonl").read_bytes().split(b"\n")[:-1]:
             orjson.loads(line)
             hashlib.sha256(line).digest()
 
-    def replay():
-        with Journal(store).reading("long"):
-            pass
+    def replay(store):
+        with Journal(store).reading("long") as session:
+            if not session.history.needs_recheck:  # they are worked out only when asked for
+                raise RuntimeError("no step needs a recheck")
 
-    mine, least = medians(lambda: timed(replay), lambda: timed(floor), rounds=7)
-    measure = "Cold replay of 20,000 steps over `orjson.loads` plus SHA-256"
-    yield Figure(measure, f"{ms(mine)}; {ms(least)}", mine / least, 6, 4)
+    for name, step_at in (
+        ("investigation", linked_step),
+        ("refutations", refuting_step),
+        ("retractions", retracting_step),
+    ):
+        write_session(store := bench.folder(), "long", 20_000, bench.project, step_at)
+        timers = (partial(timed, partial(work, store)) for work in (replay, floor))
+        mine, least = medians(*timers, rounds=7)
+        measure = f"Cold replay of 20,000 steps ({name}) over `orjson.loads` plus SHA-256"
+        yield Figure(measure, f"{ms(mine)}; {ms(least)}", mine / least, 6, 3)
 
 
 def log_export(bench):

@@ -44,7 +44,7 @@ def sequential(bench):
     mine, theirs, sync = medians(thinker(ours), thinker(official), fsync, rounds=40, block=25)
     detail = f"{ms(mine)}; official {ms(theirs)}, fsync {ms(sync)}"
     measure = "`sequentialthinking` over the official server plus one fsync"
-    yield Figure(measure, detail, mine / (theirs + sync), 1.7, 1)
+    yield Figure(measure, detail, mine / (theirs + sync), 1.7, 1.2)
 
 
 def add_step(bench):
