@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 
 from seqthink.clock import now
 from seqthink.domain.errors import JournalError, bad_file
-from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE
+from seqthink.domain.session import LEGACY_SESSION, LEGACY_TITLE
 from seqthink.domain.snapshot import Snapshot, linked_steps
 from seqthink.domain.steps import MAIN, Step
 from seqthink.files import parse_json
@@ -139,7 +139,7 @@ def _session_of(drafts: list[Step], created_at: str | None = None) -> Thoughts:
     version, warnings = len(drafts), time_warnings(drafts)
     steps = linked_steps(drafts, version)
     return Thoughts(
-        SHARED_SESSION, SHARED_TITLE, created_at, version, steps, warnings=warnings, drafts=drafts
+        LEGACY_SESSION, LEGACY_TITLE, created_at, version, steps, warnings=warnings, drafts=drafts
     )
 
 

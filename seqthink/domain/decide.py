@@ -17,7 +17,7 @@ from seqthink.domain.events import (
 )
 from seqthink.domain.history import History
 from seqthink.domain.linking import Batch
-from seqthink.domain.session import SHARED_SESSION, Receipt, Session
+from seqthink.domain.session import LEGACY_SESSION, Receipt, Session
 from seqthink.domain.steps import KINDS, Step
 
 
@@ -59,7 +59,7 @@ def check_version(session: Session, expected_version: int | None) -> None:
 
 def check_open(session: Session) -> None:
     if not session.is_open:
-        reuse = ", or delete this one to use it anew" if session.id == SHARED_SESSION else ""
+        reuse = ", or delete this one to use it anew" if session.id == LEGACY_SESSION else ""
         raise JournalError(
             "SESSION_FINALIZED", f"session {session.id} is finalized. Start another{reuse}."
         )

@@ -10,7 +10,7 @@ from seqthink.domain.events import Request
 from seqthink.domain.ids import is_short_id
 from seqthink.domain.linking import refers_to_earlier_steps
 from seqthink.domain.references import parse_reference
-from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.steps import Step
 from seqthink.domain.targets import (
     Current,
@@ -130,12 +130,12 @@ def session_to_close(store: Lookup) -> str:
     """For a person who names none: the only open one on this git branch."""
     on_branch = store.open_sessions(this_branch=True, completed=False)
     on_branch = on_branch or store.open_sessions(this_branch=True, completed=True)
-    shared = " but the one that all projects share" if on_branch else ""
-    on_branch = [session for session in on_branch if session.id != SHARED_SESSION]
+    but_legacy = " but the one that all projects share" if on_branch else ""
+    on_branch = [session for session in on_branch if session.id != LEGACY_SESSION]
     if not on_branch:
         raise JournalError(
             "UNKNOWN_SESSION",
-            f"no session is open on this git branch{shared}. "
+            f"no session is open on this git branch{but_legacy}. "
             "Name one that `seqthink status` shows.",
         )
     if len(on_branch) > 1:
@@ -161,7 +161,7 @@ def likely_session(target: Target | None, caller: Caller) -> str | None:
 
 def session_to_export(named: str | None, caller: Caller, format: str) -> str:
     """In mcp-sequential-thinking 0.7, a JSON export without an id is the staged tools' history."""
-    return named or (None if format == "json" else caller.current) or SHARED_SESSION
+    return named or (None if format == "json" else caller.current) or LEGACY_SESSION
 
 
 def _current_route(
@@ -217,8 +217,8 @@ def _note_route(draft: Step, store: Lookup, closed: Mapping[str, str]) -> Route:
     on_branch = store.open_sessions(this_branch=True, completed=False)
     if needs_steps := refers_to_earlier_steps([draft]):
         on_branch = on_branch or store.open_sessions(this_branch=True, completed=True)
-    else:  # every project sees the shared session, and clear_history empties it
-        on_branch = [session for session in on_branch if session.id != SHARED_SESSION]
+    else:  # every project sees the legacy session, and clear_history empties it
+        on_branch = [session for session in on_branch if session.id != LEGACY_SESSION]
     on_branch = [session for session in on_branch if session.id not in closed]
     if needs_steps and len(on_branch) != 1:
         found = f"these are open: {_named(on_branch)}" if on_branch else "none is open"

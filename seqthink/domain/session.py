@@ -17,8 +17,8 @@ from seqthink.domain.steps import Author, Step
 SessionStatus = Literal["active", "finalized"]
 
 # The staged tools write to this session by default, in every project.
-SHARED_SESSION = "legacy"
-SHARED_TITLE = "Legacy working notes"
+LEGACY_SESSION = "legacy"
+LEGACY_TITLE = "Legacy working notes"
 
 
 class Receipt(NamedTuple):

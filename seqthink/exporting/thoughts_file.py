@@ -16,7 +16,7 @@ import orjson
 
 from seqthink.domain import limits
 from seqthink.domain.history import History
-from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Session
+from seqthink.domain.session import LEGACY_SESSION, LEGACY_TITLE, Session
 from seqthink.domain.steps import MAIN, Step
 from seqthink.exporting import Export, warnings_for
 from seqthink.journal import Journal
@@ -39,9 +39,9 @@ Fields = dict[str, Any]
 
 def export_thoughts(journal: Journal) -> Export:
     """The staged tools' session, which is empty until it is written."""
-    session = Session({"id": SHARED_SESSION, "title": SHARED_TITLE})
-    if journal.sessions.exists(SHARED_SESSION):
-        session = journal.load(SHARED_SESSION)
+    session = Session({"id": LEGACY_SESSION, "title": LEGACY_TITLE})
+    if journal.sessions.exists(LEGACY_SESSION):
+        session = journal.load(LEGACY_SESSION)
     fitter = _Fitter()
     thoughts, as_recorded = [], {}
     for step, thought_id in zip(session.history.steps, _uuids(session), strict=True):

@@ -18,7 +18,7 @@ from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, bad_file, passing_over_bad_logs, quoted
 from seqthink.domain.events import Request, steps_in
 from seqthink.domain.ids import is_session_id
-from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.snapshot import Snapshot
 from seqthink.domain.steps import Step
 from seqthink.files import opening, text_lines
@@ -146,11 +146,11 @@ class _Migration:
     progress: Callable[[int], None] | None
 
     def bring(self, state: Snapshot) -> None:
-        if state.id == SHARED_SESSION and not state.steps and state.completion is None:
+        if state.id == LEGACY_SESSION and not state.steps and state.completion is None:
             self.report.warnings += state.warnings
             return  # every store has one, used or not
         with self.journal.installer.migrating():
-            place = self._place_shared if state.id == SHARED_SESSION else self._place
+            place = self._place_legacy if state.id == LEGACY_SESSION else self._place
             session_id, placement = place(state)
         self.report.sessions.append(Moved(session_id, state.title, len(state.steps), placement))
 
@@ -162,13 +162,13 @@ class _Migration:
             return own_id, "deleted"
         return self._install(state, own_id), "migrated"
 
-    def _place_shared(self, state: Snapshot) -> tuple[str, Placement]:
-        """Every store's shared session has the same id, so it is known by its first thought."""
+    def _place_legacy(self, state: Snapshot) -> tuple[str, Placement]:
+        """Every store's legacy session has the same id, so it is known by its first thought."""
         first = _identities(state.steps[:1])
         lineage = _digest(first)
-        spare_id = f"{SHARED_SESSION}-{lineage}"
-        began_there = self._held(SHARED_SESSION).keys() >= set(first)
-        found = self._find(state, [spare_id, SHARED_SESSION] if began_there else [spare_id])
+        spare_id = f"{LEGACY_SESSION}-{lineage}"
+        began_there = self._held(LEGACY_SESSION).keys() >= set(first)
+        found = self._find(state, [spare_id, LEGACY_SESSION] if began_there else [spare_id])
         # The marker outlives a deletion, and shows that this very store was migrated before.
         marker: Request = {"id": _TOOL, "digest": lineage}
         marked = self.journal.installer.has_marker(marker)
@@ -201,13 +201,13 @@ class _Migration:
 
     def _install_shared(self, state: Snapshot, spare_id: str) -> str:
         try:
-            return self._install(state, SHARED_SESSION)
+            return self._install(state, LEGACY_SESSION)
         except JournalError as error:
             if error.code != "CONFLICT":
                 raise
         self._install(replace(state, title=f"{state.title} (migrated)"), spare_id)
         self.report.warnings.append(
-            f"Session {SHARED_SESSION} already has thoughts of its own, so the older ones are in "
+            f"Session {LEGACY_SESSION} already has thoughts of its own, so the older ones are in "
             f"session {spare_id}."
         )
         return spare_id

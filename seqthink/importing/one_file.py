@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from seqthink.domain import shared_files
 from seqthink.domain.errors import bad_file, quoted
 from seqthink.domain.events import Record
-from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.snapshot import Snapshot
 from seqthink.exporting.formats import archive
 from seqthink.files import opening, text_lines
@@ -86,7 +86,7 @@ def import_file(
         log = CheckedLog.of_snapshot(replace(state, id=new_id or state.id), _TOOL, progress)
         origin, warnings = state.metadata | origin, state.warnings
         if isinstance(state, thoughts.Thoughts) and not copy:
-            session_id, drafts = session_id or SHARED_SESSION, state.drafts
+            session_id, drafts = session_id or LEGACY_SESSION, state.drafts
             replaced, title, version = journal.writer.replace_history(
                 call, session_id, drafts, origin
             )

@@ -8,7 +8,7 @@ from seqthink.domain import routing, targets
 from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Completion
 from seqthink.domain.history import History
-from seqthink.domain.session import SHARED_SESSION, Receipt
+from seqthink.domain.session import LEGACY_SESSION, Receipt
 from seqthink.domain.steps import MAIN, Author, Step
 from seqthink.journal.calls import Call
 from seqthink.journal.finder import Finder
@@ -76,8 +76,8 @@ class Person:
         """The oldest first, so that they keep their order. One that is written meanwhile stays."""
         at = datetime.fromisoformat(now())
         for summary in reversed(self._finder.page(status="active", all_projects=False)):
-            # The staged tools of every project write to the shared session.
-            if summary.damaged or summary.id == SHARED_SESSION:
+            # The staged tools of every project write to the legacy session.
+            if summary.damaged or summary.id == LEGACY_SESSION:
                 continue
             if not self._finder.exists(summary.id):  # it is someone else's, in the repository
                 continue

@@ -7,7 +7,7 @@ from seqthink.clock import now
 from seqthink.domain import events, limits
 from seqthink.domain.errors import JournalError
 from seqthink.domain.references import session_of
-from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.shared_files import SharedFile, encoded
 from seqthink.domain.shared_sessions import homes_lacking
 from seqthink.files import save
@@ -91,10 +91,10 @@ class Sharing:
         )
 
     def _check_shareable(self, session_id: str, is_here: bool) -> None:
-        if session_id == SHARED_SESSION:
+        if session_id == LEGACY_SESSION:
             raise JournalError(
                 "INVALID_INPUT",
-                f"every store has a session {SHARED_SESSION}, for all its projects. Export it, "
+                f"every store has a session {LEGACY_SESSION}, for all its projects. Export it, "
                 "import it with `--copy`, and share the copy.",
             )
         if not is_here:

@@ -8,7 +8,7 @@ from seqthink.domain import decide, events
 from seqthink.domain.continuing import Inheritance
 from seqthink.domain.errors import unknown_session
 from seqthink.domain.events import Change, Event, Request
-from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Receipt, Session, evolve
+from seqthink.domain.session import LEGACY_SESSION, LEGACY_TITLE, Receipt, Session, evolve
 from seqthink.journal.cache import ReplayedLog
 from seqthink.journal.calls import Call, CallResult
 from seqthink.journal.rollbacks import LOST_WRITES
@@ -83,8 +83,8 @@ def transaction(
     logs: SessionLogs, session_id: str, call: Call, start: str | Inheritance | None = None
 ) -> Iterator[Transaction]:
     """With a title or an inheritance as its `start`, the first commit may create the session."""
-    if start is None and session_id == SHARED_SESSION:
-        start = SHARED_TITLE
+    if start is None and session_id == LEGACY_SESSION:
+        start = LEGACY_TITLE
     if start is None:
         logs.require(session_id)
     with logs.locked(session_id) as replayed:

@@ -10,7 +10,7 @@ from seqthink.domain import limits, routing
 from seqthink.domain.callers import Bookmark, Caller, Identity
 from seqthink.domain.errors import JournalError
 from seqthink.domain.references import Viewpoint
-from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE, Receipt, Session
+from seqthink.domain.session import LEGACY_SESSION, LEGACY_TITLE, Receipt, Session
 from seqthink.domain.steps import Step
 from seqthink.journal import Call, CallResult, Journal, Write
 from seqthink.views.stages import DEFAULT_STAGES
@@ -134,8 +134,8 @@ class Context:
     @contextmanager
     def reading(self, session_id: str, at: int | None = None) -> Iterator[Session]:
         """The session now, or as of a version. The call is logged there if the block succeeds."""
-        if session_id == SHARED_SESSION and not self.journal.sessions.exists(session_id):
-            yield Session({"id": SHARED_SESSION, "title": SHARED_TITLE})  # empty until written
+        if session_id == LEGACY_SESSION and not self.journal.sessions.exists(session_id):
+            yield Session({"id": LEGACY_SESSION, "title": LEGACY_TITLE})  # empty until written
             return
         past = None if at is None else self.journal.load(session_id, at=at)
         with self.journal.reading(session_id, self.call) as session:

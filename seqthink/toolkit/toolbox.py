@@ -10,7 +10,7 @@ from seqthink.domain.callers import Identity
 from seqthink.domain.errors import JournalError, quoted, storage_error
 from seqthink.domain.events import Refused
 from seqthink.domain.ids import is_short_id
-from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.session import LEGACY_SESSION
 from seqthink.journal import Journal
 from seqthink.toolkit.arguments import Arguments, folded
 from seqthink.toolkit.context import Connection, Context, Settings
@@ -105,7 +105,7 @@ class Toolbox:
         value = given.get("sessionId")
         if not isinstance(value, str) or "session_id" not in tool.arguments.model_fields:
             return given
-        if is_short_id(value) or value == SHARED_SESSION or self.journal.sessions.has_log(value):
+        if is_short_id(value) or value == LEGACY_SESSION or self.journal.sessions.has_log(value):
             return given
         if "session_id" not in given and tool.arguments.model_fields["session_id"].is_required():
             return given

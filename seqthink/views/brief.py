@@ -10,7 +10,7 @@ from itertools import chain
 from seqthink.domain.history import History
 from seqthink.domain.projects import count_projects
 from seqthink.domain.references import Viewpoint, parse_reference
-from seqthink.domain.session import SHARED_SESSION, Session
+from seqthink.domain.session import LEGACY_SESSION, Session
 from seqthink.domain.steps import Step
 from seqthink.views import resume
 from seqthink.views.brief_lines import LONG, Clean, Line, outcome_lines, step_line, widen
@@ -197,7 +197,7 @@ def _cautions(session: Session) -> Iterator[str]:
         yield f"A repair lost {counted(lost, 'step')}, so something closed may show as live."
     if len(history.watched) > resume.WATCHED_STEPS:
         yield f"Sources are checked for only the latest {resume.WATCHED_STEPS} steps that have any."
-    if session.id == SHARED_SESSION and (count := count_projects(session.projects)) > 1:
+    if session.id == LEGACY_SESSION and (count := count_projects(session.projects)) > 1:
         yield f"This session is shared: {count} projects have written to it."
 
 

@@ -10,7 +10,7 @@ from zlib import crc32
 
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError, bad_file, is_machine_fault
-from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.shared_files import session_in_name
 from seqthink.workspace.git import ask_git
 
@@ -97,7 +97,7 @@ class SharedFolder:
                 raise
             return Listing(problems={FOLDER: f"it cannot be read ({error.strerror})"})
         for name in found:
-            if (session_id := session_in_name(name)) and session_id != SHARED_SESSION:
+            if (session_id := session_in_name(name)) and session_id != LEGACY_SESSION:
                 names.setdefault(session_id, []).append(name)
             elif name.endswith(".json"):
                 problems[f"{FOLDER}/{name}"] = "it does not have the name that `share` gave it"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from seqthink.domain.session import SHARED_TITLE
+from seqthink.domain.session import LEGACY_TITLE
 
 pytestmark = pytest.mark.peer
 
@@ -25,7 +25,7 @@ def test_notes(twins):
         found = [side("list_sessions", {"search": search}) for side in (twins.theirs, twins.ours)]
         titles = [{row["title"] for row in page["sessions"]} for page in found]
         twins.compare(
-            f"list_sessions {search!r}", {}, *(sorted(t - {SHARED_TITLE}) for t in titles)
+            f"list_sessions {search!r}", {}, *(sorted(t - {LEGACY_TITLE}) for t in titles)
         )
     twins.assert_alike()
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from seqthink import JournalError, Step
-from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.session import LEGACY_SESSION
 from seqthink.importing.migrating import migrate
 from seqthink.importing.one_file import import_file
 from seqthink.journal import Call
@@ -126,8 +126,8 @@ def migrating(journal):
         raise JournalError(errors[0].split(":")[0], errors[0])
 
 
-def with_shared_session(journal):
-    journal.add_step(SHARED_SESSION, SECRET)
+def with_legacy_session(journal):
+    journal.add_step(LEGACY_SESSION, SECRET)
 
 
 SCENARIOS = {
@@ -142,10 +142,10 @@ SCENARIOS = {
         with_session, importing(lambda: b"".join(sealed([note("copy", 1, LONG), note("copy", 2)])))
     ),
     "import thoughts": Scenario(
-        with_shared_session, importing(lambda: json.dumps({"thoughts": thoughts(2)}).encode())
+        with_legacy_session, importing(lambda: json.dumps({"thoughts": thoughts(2)}).encode())
     ),
     "migrate": Scenario(with_salt, migrating),
-    "migrate beside": Scenario(with_shared_session, migrating),
+    "migrate beside": Scenario(with_legacy_session, migrating),
     "repair": Scenario(
         edited(lambda log: log + b"junk\nmore\n"),
         lambda journal: journal.repair(ID),

@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from seqthink import Journal, JournalError
 from seqthink.domain.history import History
-from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.steps import KINDS
 from seqthink.toolsets.notes.reading import ReadSession, page_of
 from seqthink.views.stages import DEFAULT_STAGES
@@ -168,14 +168,14 @@ class Journals(RuleBasedStateMachine):
 
     @rule(writer=writers, word=words, stage=st.sampled_from(DEFAULT_STAGES), revises=picks)
     def process_thought(self, writer, word, stage, revises):
-        notes, text = self.sessions.get(SHARED_SESSION, Notes()), self.text(word)
+        notes, text = self.sessions.get(LEGACY_SESSION, Notes()), self.text(word)
         given = {"thought": text, "stage": stage, "revises_thought_number": revises}
         if self.call(writer, "process_thought", notes.closed, **given):
-            self.sessions.setdefault(SHARED_SESSION, notes).add(text)
+            self.sessions.setdefault(LEGACY_SESSION, notes).add(text)
 
     @rule(writer=writers)
     def clear_history(self, writer):
-        notes = self.sessions.get(SHARED_SESSION, Notes())
+        notes = self.sessions.get(LEGACY_SESSION, Notes())
         if result := self.call(writer, "clear_history", notes.closed):
             assert result["cleared_count"] == len(notes.steps)
             notes.version += bool(notes.steps)

@@ -215,7 +215,7 @@ def test_git_is_not_run_for_a_plain_write_or_by_the_next_process(app, store, mon
     assert [path for path in touched if not path.startswith(str(store))] == [str(app / ".git/HEAD")]
 
 
-def test_the_shared_session_counts_repositories_and_not_paths(app, tmp_path, store):
+def test_the_legacy_session_counts_repositories_and_not_paths(app, tmp_path, store):
     for folder in (lambda: init(app), lambda: app.rename(tmp_path / "moved")):
         Journal(store, project=folder()).add_step("legacy", "A thought")
     assert "is shared" not in Journal(store).resume("legacy").text

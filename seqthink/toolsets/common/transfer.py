@@ -7,7 +7,7 @@ from typing_extensions import NotRequired
 
 from seqthink.domain import events, routing
 from seqthink.domain.errors import JournalError
-from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.session import LEGACY_SESSION
 from seqthink.toolkit.arguments import Arguments, Id, Mark
 from seqthink.toolkit.context import Context
 from seqthink.toolkit.tool import Result, Tool
@@ -57,7 +57,7 @@ def export_session(context: Context, given: Export) -> Exported:
     session_id = routing.session_to_export(given.session_id, caller, format)
     context.session_id = session_id
     path = given.file_path and journal.folder.export_path(given.file_path)
-    if format == "json" and session_id == SHARED_SESSION:
+    if format == "json" and session_id == LEGACY_SESSION:
         written = thoughts_file.export_thoughts(journal)
         if given.session_id is None and (current := caller.current) not in (None, session_id):
             context.warn(f"This is process_thought's history. For {current}, send its session_id.")
@@ -110,7 +110,7 @@ def import_session(context: Context, given: Import) -> Imported:
     from seqthink.importing.one_file import import_file
 
     path = context.journal.folder.export_path(given.file_path)
-    named = None if given.session_id == SHARED_SESSION else given.session_id
+    named = None if given.session_id == LEGACY_SESSION else given.session_id
     imported = import_file(context.journal, path, context.call, session_id=named)
     context.warnings += imported.warnings
     return {

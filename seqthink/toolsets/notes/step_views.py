@@ -5,7 +5,7 @@ from typing import Any, cast
 from typing_extensions import NotRequired, TypedDict
 
 from seqthink.domain.history import History
-from seqthink.domain.session import SHARED_SESSION, Session
+from seqthink.domain.session import LEGACY_SESSION, Session
 from seqthink.domain.steps import MAIN, Author, Source, Step
 from seqthink.views.numbering import number_of, thought_revised_by
 from seqthink.views.status import StatusView, status_view
@@ -61,7 +61,7 @@ class StepView(StatusView, total=False):
 
 def shown_branch(session: Session, step: Step) -> str:
     """mcp-sequential-thinking 0.7 shows the staged tools' branches with a prefix."""
-    prefixed = session.id == SHARED_SESSION and step.number and step.branch != MAIN
+    prefixed = session.id == LEGACY_SESSION and step.number and step.branch != MAIN
     return f"legacy-{step.branch}" if prefixed else step.branch
 
 

@@ -1,6 +1,6 @@
-"""The `staged` toolset: numbered thoughts in stages, in one shared session by default."""
+"""The `staged` toolset: numbered thoughts in stages, in the session `legacy` by default."""
 
-from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.session import LEGACY_SESSION
 from seqthink.toolkit.arguments import Arguments, Id
 from seqthink.toolkit.context import Context, Settings
 from seqthink.toolkit.tool import Result, Tool
@@ -10,7 +10,7 @@ from seqthink.toolsets.staged.thought import process_thought_tool
 
 
 class ClearHistory(Arguments):
-    session_id: Id = SHARED_SESSION
+    session_id: Id = LEGACY_SESSION
 
 
 class Cleared(Result):

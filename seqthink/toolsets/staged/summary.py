@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from typing_extensions import TypedDict
 
 from seqthink.domain.history import History
-from seqthink.domain.session import SHARED_SESSION
+from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.steps import Step
 from seqthink.toolkit.arguments import Arguments, Id
 from seqthink.toolkit.context import Context
@@ -27,7 +27,7 @@ _TOP_TAGS = 5
 
 class GenerateSummary(Arguments):
     max_chars: MaxChars = DEFAULT_CHARS
-    session_id: Id = SHARED_SESSION
+    session_id: Id = LEGACY_SESSION
 
 
 class StageContent(TypedDict):

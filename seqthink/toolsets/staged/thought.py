@@ -8,7 +8,7 @@ from pydantic import Field
 from seqthink.domain import targets
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.history import History
-from seqthink.domain.session import SHARED_SESSION, SHARED_TITLE
+from seqthink.domain.session import LEGACY_SESSION, LEGACY_TITLE
 from seqthink.domain.steps import MAIN, Step
 from seqthink.journal import Warn, Write
 from seqthink.toolkit.arguments import Arguments, Counter, FilledText, Id, Mark, Tags
@@ -37,7 +37,7 @@ class ProcessThought(Arguments):
     revises_thought_number: Counter = None
     branch_from_thought: Counter = None
     branch_id: Id | None = None
-    session_id: Id = SHARED_SESSION
+    session_id: Id = LEGACY_SESSION
 
 
 def process_thought(context: Context, given: ProcessThought) -> Processed:
@@ -46,7 +46,7 @@ def process_thought(context: Context, given: ProcessThought) -> Processed:
         _check_stage_order(context.settings, step, history, warn)
         return [step]
 
-    write = Write(targets.Named(given.session_id), draft, SHARED_TITLE, strict=False)
+    write = Write(targets.Named(given.session_id), draft, LEGACY_TITLE, strict=False)
     return context.write(write, processed)
 
 
@@ -139,5 +139,5 @@ def process_thought_tool(settings: Settings) -> Tool:
         may_call_models=True,
         example='{"thought": "The key omits the locale.", "total_thoughts": 3, '
         f'"next_thought_needed": true, "stage": "{settings.stages[0]}"}}',
-        default_target=targets.Named(SHARED_SESSION),
+        default_target=targets.Named(LEGACY_SESSION),
     )
