@@ -46,6 +46,8 @@ def is_unspaced(word: str) -> bool:
 
 def searchable_words(text: str) -> list[str]:
     """`words`, and also the parts of each camelCase identifier."""
+    if text[1:].islower():
+        return words(text)
     identifiers = re.findall(f"(?<![A-Za-z0-9]){_CAMEL_WORD}", text)
     return words(text) + words(re.sub(_CAMEL_HUMP, " ", " ".join(identifiers)))
 

@@ -1,6 +1,5 @@
 """Building the word index, and deleting from it. In CPU time, which other work disturbs less."""
 
-import shutil
 import sqlite3
 import time
 from contextlib import closing
@@ -8,6 +7,8 @@ from contextlib import closing
 from seqthink import Journal
 from tests.benchmarks.corpus import WORDS, write_session
 from tests.benchmarks.harness import Figure, medians, ms
+from tests.benchmarks.large_project import SESSIONS, large_project
+from tests.benchmarks.scale import over_a_tenth
 
 
 def cpu_time(work):
@@ -24,10 +25,21 @@ def store_of(bench, sessions):
 
 
 def word_index(bench):
-    store = store_of(bench, 1000)
-    with Journal(store, project=bench.project) as journal:
-        sessions = map(journal.load, (summary.id for summary in journal.list_sessions()))
-        texts = [(step.text,) for session in sessions for step in session.history.steps]
+    (words, least), (tenth, _) = (
+        _in_memory(bench, large_project(bench, size)) for size in (SESSIONS, SESSIONS // 10)
+    )
+    measure = "Building the word index of 3,000 loaded sessions over a plain FTS5 insert, in CPU"
+    yield Figure(measure, f"{ms(words)}; {ms(least)}", words / least, 2, 1.3)
+    yield over_a_tenth("Building the word index", words, tenth, 12)
+    root, store = large_project(bench)
+    with Journal(store, project=root) as journal:
+        whole = _first_search(journal, store)
+    measure = "The same in a new process, which must replay the 3,000 logs too"
+    yield Figure(measure, f"{ms(whole)}; {whole / least:.2f} times the plain insert")
+
+
+def _in_memory(bench, project):
+    """The times of the first search and of a plain insert, with every session already replayed."""
 
     def plain():
         path = bench.folder() / "plain.sqlite3"
@@ -35,24 +47,22 @@ def word_index(bench):
             db.execute("PRAGMA synchronous=OFF")
             db.execute("CREATE VIRTUAL TABLE words USING fts5 (text, tokenize=porter)")
             db.executemany("INSERT INTO words VALUES (?)", texts)
+        path.unlink()
 
-    def first_search(*, replayed):
-        shutil.rmtree(store / "cache")
-        with Journal(store, project=bench.project) as journal:
-            if replayed:
-                journal.list_sessions()
-            return cpu_time(lambda: journal.search(WORDS[500]))
+    with Journal(project.store, project=project.root, max_memory_mb=1000) as journal:
+        texts = []
+        for summary in journal.list_sessions():
+            with journal.sessions.glance(summary.id) as session:
+                texts += [(step.text,) for step in session.history.steps]
+        return medians(
+            lambda: _first_search(journal, project.store), lambda: cpu_time(plain), rounds=3
+        )
 
-    least, words, whole = medians(
-        lambda: cpu_time(plain),
-        lambda: first_search(replayed=True),
-        lambda: first_search(replayed=False),
-        rounds=5,
-    )
-    measure = "Building the word index of 30,000 steps in memory over a plain FTS5 insert, in CPU"
-    yield Figure(measure, f"{ms(words)}; {ms(least)}", words / least, 2, 1)
-    measure = "The same with no cache at all, so with the replay and the catalog"
-    yield Figure(measure, f"{ms(whole)}; {whole / least:.2f} times the plain insert")
+
+def _first_search(journal, store):
+    for path in (store / "cache").glob("words-*"):
+        path.unlink()
+    return cpu_time(lambda: journal.search(WORDS[500]))
 
 
 def deletion(bench):

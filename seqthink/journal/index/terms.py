@@ -60,27 +60,38 @@ class Terms:
 
     def __init__(self, stemmer: Stemmer) -> None:
         self._stemmer = stemmer
-        self._stems: dict[bytes, str] = {}
-        self._others: dict[bytes, str] = {}  # whole words, and the parts of identifiers
+        # A piece's stems, and between newlines its whole words and the parts of an identifier.
+        self._known: dict[str, str] = {}
 
     def of(self, texts: Sequence[str]) -> list[str]:
-        """The stems come first and in order, so that a phrase can be found."""
-        if len(self._stems) > _REMEMBERED_PIECES:
-            self._stems, self._others = {}, {}
-        split = [text.encode().translate(_SPACE_FOR_PUNCTUATION).split() for text in texts]
-        self._learn(set(chain.from_iterable(split)).difference(self._stems))
-        stems, others = self._stems.__getitem__, self._others.get
-        return [" ".join([*map(stems, each), *filter(None, map(others, each))]) for each in split]
+        if len(self._known) > _REMEMBERED_PIECES:
+            self._known.clear()
+        terms, waiting = [""] * len(texts), {}
+        for number, text in enumerate(texts):
+            pieces = text.encode().translate(_SPACE_FOR_PUNCTUATION).decode().split()
+            try:
+                terms[number] = self._joined(pieces)
+            except KeyError:  # new pieces are learned together, because each question costs time
+                waiting[number] = pieces
+        self._learn(set(chain.from_iterable(waiting.values())).difference(self._known))
+        for number, pieces in waiting.items():
+            terms[number] = self._joined(pieces)
+        return terms
 
-    def _learn(self, pieces: set[bytes]) -> None:
-        found = {piece: searchable_words(piece.decode()) for piece in pieces}
+    def _joined(self, pieces: list[str]) -> str:
+        """The stems come first and in order, so that a phrase can be found."""
+        parts = " ".join(map(self._known.__getitem__, pieces)).split("\n")
+        return " ".join(parts[::2] + parts[1::2])
+
+    def _learn(self, pieces: set[str]) -> None:
+        found = {piece: searchable_words(piece) for piece in pieces}
         stem = self._stemmer.stems(chain.from_iterable(found.values()))
         for piece, every in found.items():
-            count = len(words(piece.decode())) if len(every) > 1 else 1
+            count = len(words(piece)) if len(every) > 1 else 1
             stems = [stem[word] for word in every]
-            self._stems[piece] = " ".join(stems[:count])
-            if others := stems[count:] + [word for word in every if word != stem[word]]:
-                self._others[piece] = " ".join(others)
+            others = " ".join(stems[count:] + [word for word in every if word != stem[word]])
+            terms = " ".join(stems[:count]) + (others and f"\n{others}\n")
+            self._known[piece] = piece if terms == piece else terms  # one string is read faster
 
 
 def path_terms(path: str) -> Iterator[str]:
