@@ -75,13 +75,15 @@ def with_context(graph: Graph, ids: Iterable[str], but: Viewpoint = NOWHERE) -> 
     return _reach(graph, _reach(graph, _load(graph, ids, but), grounds, but), verdicts, but)
 
 
-def grounds_of(graph: Graph, ids: Iterable[str], but: Viewpoint = NOWHERE) -> set[str]:
-    """These steps, and every step that their links lead to, for showing why they are there."""
-
-    def targets(steps: list[Step]) -> set[str]:
-        return {target for step in steps for _, target in step.links()}
-
-    return {step.id for step in _reach(graph, _load(graph, ids, but), targets, but)}
+def grounds_of(
+    graph: Graph, ids: Collection[str], depth: int, but: Viewpoint = NOWHERE
+) -> set[str]:
+    """These steps, and those that up to `depth` links lead to, for showing why they are there."""
+    found, latest = set(ids), set(ids)
+    for _ in range(depth):
+        latest = {to for step in _load(graph, latest, but) for _, to in step.links()} - found
+        found |= latest
+    return found
 
 
 def affected_by(graph: Graph, ids: Iterable[str], but: Viewpoint = NOWHERE) -> set[str]:

@@ -16,7 +16,7 @@ from seqthink.workspace.sources import Locator, Spot, Touched, spot_named
 
 class Citation(NamedTuple):
     step: Step
-    history: History  # it knows the step's status, its grounds and its verdicts
+    history: History  # it knows the step's status, its verdicts, and its grounds to some depth
     place: Place  # the lines of a whole file are all of them
 
 
@@ -24,7 +24,7 @@ class Explainer:
     def __init__(self, memory: Memory, project: Project | None) -> None:
         self._memory, self._project = memory, project
 
-    def citing(self, typed: str) -> tuple[Spot, list[Citation]]:
+    def citing(self, typed: str, depth: int) -> tuple[Spot, list[Citation]]:
         """Every step that cites a file, a folder or `FILE:LINE`, whatever its status."""
         locator = self._locator()
         spot = spot_named(locator.files, typed)
@@ -35,26 +35,26 @@ class Explainer:
                 "or give --project.",
             )
         found = []
-        for step, history, mark in self._marks(locator, [spot.path], or_refuted=False):
+        for step, history, mark in self._marks(locator, [spot.path], depth, or_refuted=False):
             place = locator.locate(mark)
             lines_are_gone = "lines" in mark and place.lines is None
             if spot.holds(place) and not (spot.lines and lines_are_gone):
                 found.append(Citation(step, history, _with_lines(locator, mark, place)))
         return spot, _ordered(found)
 
-    def touched_since(self, base: str) -> list[Citation]:
+    def touched_since(self, base: str, depth: int) -> list[Citation]:
         """The live constraints and decisions, and the dead ends, whose cited lines differ."""
         locator = self._locator()
         touched = Touched(locator, base)
         return _ordered(
             Citation(step, history, _with_lines(locator, mark, locator.locate(mark)))
-            for step, history, mark in self._marks(locator, touched.paths, or_refuted=True)
+            for step, history, mark in self._marks(locator, touched.paths, depth, or_refuted=True)
             if recall.rank(step, history) in (recall.COMMITMENT, recall.DEAD_END)
             and touched.hits(mark)
         )
 
     def _marks(
-        self, locator: Locator, paths: Iterable[str], *, or_refuted: bool
+        self, locator: Locator, paths: Iterable[str], depth: int, *, or_refuted: bool
     ) -> Iterator[tuple[Step, History, Fingerprint]]:
         """The fingerprints that may lead to those paths, file by file."""
         cited = self._memory.candidates(Candidates.watched_paths)
@@ -65,7 +65,7 @@ class Explainer:
 
         found = sorted(self._memory.candidates(question), key=lambda candidate: candidate.path)
         pairs = dict.fromkeys((candidate.id, candidate.cited_by) for candidate in found)
-        history = self._memory.history_of({id_ for pair in pairs for id_ in pair}, every_link=True)
+        history = self._memory.history_of({id_ for pair in pairs for id_ in pair}, depth)
         for step_id, cited_by in pairs:
             step, citing = history.by_id.get(step_id), history.by_id.get(cited_by)
             if step and citing and (step is citing or history.status(step_id).by == cited_by):

@@ -20,9 +20,9 @@ from seqthink.journal.index.graph import StoredGraph
 from seqthink.journal.membership import Membership
 from seqthink.journal.session_logs import SessionLogs
 
-# How far to follow links: to what decides the session's statuses, also to the steps that rest on
-# it, or also to all that those link to.
-Reach = Literal["statuses", "dependents", "every link"]
+# How far to follow links: to what decides the session's statuses, or also to the steps that rest
+# on it.
+Reach = Literal["statuses", "dependents"]
 
 
 class Edges(NamedTuple):
@@ -61,17 +61,20 @@ class Neighbours:
             yield with_others(session, others)
 
     def laid_over(
-        self, session: Session, *, past: bool = False, reach: Reach = "statuses"
+        self, session: Session, *, past: bool = False, reach: Reach = "statuses", depth: int = 0
     ) -> Session:
         """For a session that the caller replayed itself, perhaps only to a `past` moment."""
-        others = self.around(Edges.of(session), reach)
+        others = self.around(Edges.of(session), reach, depth)
         if past:
             until = max([session.written_at, *(step.at for step in session.history.steps)])
             others = [step for step in others if step.at <= until]
         return with_others(session, others)
 
-    def around(self, edges: Edges, reach: Reach = "statuses") -> list[Step]:
-        """The steps that the session links to, and those that judge its own."""
+    def around(self, edges: Edges, reach: Reach = "statuses", depth: int = 0) -> list[Step]:
+        """The steps that the session links to, and those that judge its own.
+
+        With a `depth`, also the steps that so many further links lead to.
+        """
         view = edges.view
 
         def question(db: sqlite3.Connection) -> list[Step]:
@@ -85,8 +88,7 @@ class Neighbours:
             if reach != "statuses":
                 resting = pointing_in(["based_on", "forks_from"])
                 ids |= across.affected_by(graph, ids | resting, but=view)
-            if reach == "every link":
-                ids = across.grounds_of(graph, ids, but=view)
+            ids = across.grounds_of(graph, ids, depth, but=view)
             return across.with_context(graph, ids, but=view)
 
         return [] if self._catalog.has_no_store() else self._catalog.ask(question, view.session_id)

@@ -7,6 +7,7 @@ at a time, and only for as long as the answer has room.
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from typing import TypeVar
 
@@ -19,20 +20,20 @@ from seqthink.domain.steps import Fingerprint, Step
 from seqthink.journal.finder import Finder
 from seqthink.journal.index.candidates import Candidate, Candidates
 from seqthink.journal.index.catalog import Catalog
-from seqthink.journal.index.graph import StoredGraph, citation_of
+from seqthink.journal.index.graph import Contents, StoredGraph, can_lag, citation_of
 from seqthink.journal.surroundings import PATIENCE_SECONDS
 from seqthink.views import recall
 from seqthink.views.recall import UNASKED_CHARS, Known, Recalled
 from seqthink.views.related import stems, topic_of
 from seqthink.views.resume import Place, source_label
 from seqthink.workspace.project import Project
-from seqthink.workspace.sources import Locator, Spot, spot_named, successors
+from seqthink.workspace.sources import Locator, Spot, has_vanished, spot_named, successors
 
 T = TypeVar("T")
 
 NOTHING = Recalled("", [])
 
-_FIRST_BATCH, _LARGEST_BATCH = 12, 400
+_FIRST_BATCH, _LARGEST_BATCH = 6, 400
 _SEARCHED = 60
 _HOOK_SECONDS = 2.0
 _TOPIC_SHARE = 0.5  # of a title's or a query's words, that a step must hold to be about it
@@ -40,8 +41,12 @@ _SIMILAR_SESSIONS = 3
 
 
 class Memory:
-    def __init__(self, catalog: Catalog, finder: Finder, watched_project: Project | None) -> None:
+    def __init__(
+        self, catalog: Catalog, finder: Finder, watched_project: Project | None, lagging: str = ""
+    ) -> None:
+        """The index need not catch up with the session `lagging`."""
         self._catalog, self._finder, self._project = catalog, finder, watched_project
+        self._lagging = lagging
 
     def recall(self, paths: Sequence[str], query: str, max_chars: int) -> Recalled:
         """With neither paths nor a query: the pinned steps, and the latest that matter most."""
@@ -70,13 +75,16 @@ class Memory:
 
         def found() -> Iterator[Known]:
             with self._finder.glance(session_id) as session:
-                own = Viewpoint(session_id, session.history.inherited)
+                own = Contents.of(session)
+            # Indexing the new steps takes longer than the write did, so it waits if it can.
+            lags = self._catalog.ask(lambda db: can_lag(db, session_id, own), session_id)
+            memory = Memory(self._catalog, self._finder, self._project, session_id if lags else "")
 
             def skip(step_id: str) -> bool:
-                return step_id in shown or step_id in linked or own.has(step_id)
+                return step_id in shown or step_id in linked or own.view.has(step_id)
 
             files = [Spot(spot.path) for spot in spots]
-            for known in self._citing(self._locator(), files, skip, near=spots):
+            for known in memory._citing(self._locator(), files, skip, near=spots):
                 place = known.place
                 is_near = place and any(
                     s.path == place.path and s.overlaps(place.lines) for s in spots
@@ -118,16 +126,16 @@ class Memory:
         def ask(db: sqlite3.Connection) -> list[T]:
             return question(Candidates(db, self._catalog.project_ids(db, False)))
 
-        return [] if self._catalog.has_no_store() else self._catalog.ask(ask)
+        return [] if self._catalog.has_no_store() else self._catalog.ask(ask, self._lagging)
 
-    def history_of(self, ids: Collection[str], *, every_link: bool = False) -> History:
-        """A history that knows the statuses of these steps, by `SESSION:STEP`."""
+    def history_of(self, ids: Collection[str], depth: int = 0) -> History:
+        """A history with the statuses of these steps, and of those up to `depth` links away."""
 
         def question(db: sqlite3.Connection) -> list[Step]:
             graph = StoredGraph(db)
-            return across.with_context(graph, across.grounds_of(graph, ids) if every_link else ids)
+            return across.with_context(graph, across.grounds_of(graph, ids, depth))
 
-        return across.history_of(self._catalog.ask(question) if ids else ())
+        return across.history_of(self._catalog.ask(question, self._lagging) if ids else ())
 
     def judged(self, candidates: Iterable[Candidate]) -> Iterator[Known]:
         """Those that are worth recalling, the best first, and otherwise in the given order."""
@@ -169,8 +177,9 @@ class Memory:
         """Within a rank, those that were cited `near` come first, and then the newest."""
         paths = {spot.path for spot in spots}
         if locator and paths:
-            cited = self.candidates(Candidates.watched_paths)
-            for old, today in successors(locator, cited, self._mark_of, look_again=asked).items():
+            is_gone = partial(has_vanished, locator.files.project)
+            gone = self.candidates(lambda c: c.watched_paths(is_gone))
+            for old, today in successors(locator, gone, self._mark_of, look_again=asked).items():
                 if any(spot.holds(Place(new, None, "same")) for spot in spots for new in today):
                     paths.add(old)
         found = self.candidates(lambda c: [each for path in paths for each in c.citing(path)])
@@ -226,7 +235,7 @@ class Memory:
     def _mark_of(self, path: str) -> Fingerprint | None:
         citing = self.candidates(lambda c: c.citing(path, or_refuted=False))
         latest = [each.id for each in sorted(citing, key=lambda each: each.at)[-1:]]
-        steps = self._catalog.ask(lambda db: StoredGraph(db).steps(latest))
+        steps = self._catalog.ask(lambda db: StoredGraph(db).steps(latest), self._lagging)
         marks = (source.get("fingerprint") for step in steps for source in step.sources)
         return next((mark for mark in marks if mark and mark["path"] == path), None)
 

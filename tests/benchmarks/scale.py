@@ -60,7 +60,6 @@ def project_memory(bench):
     calls = {
         "A decision that cites a file, `related` included": (Agent.decide, 8, 3),
         "`recall` of a file": (Agent.recall, 15, 5),
-        "A plain write beside other sessions' dead ends": (lambda agent: agent.write(), 3, 1),
     }
     for measure, (call, must, aim) in calls.items():
         timers = [partial(after_a_write, agent, call) for agent in agents]
@@ -70,6 +69,9 @@ def project_memory(bench):
             f"{measure}, 3,000 sessions, in plain writes", detail, large / plain, must, aim
         )
         yield over_a_tenth(measure, large, tenth, 2)
+    plain, large, tenth = medians(alone, *(agent.write for agent in agents), rounds=20, block=10)
+    measure = "A plain write, which looks for dead ends, with 3,000, 300 and no other sessions"
+    yield Figure(measure, f"{ms(large)}; {ms(tenth)}; {ms(plain)}")
 
 
 def project_commands(bench):

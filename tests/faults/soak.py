@@ -41,8 +41,8 @@ PRELOADED = (
     "cli.commands.serve",
     "clients.claude_code",
     "importing.automatic",
-    "server.app",
     "server.stdio",
+    "server.streams",
     "toolsets.notes",
 )
 
@@ -248,7 +248,7 @@ class Soak:
 
     def wrong_statuses(self, journal):
         """How many decisions the index lacks, or has with another status than their links give."""
-        _, citations = journal.explainer.citing(CITED_FILE)
+        _, citations = journal.explainer.citing(CITED_FILE, 0)
         found = {step.id: history.status(step.id).status for step, history, _ in citations}
         ids = map(":".join, self._decisions)
         return sum(found.get(id_) != ("refuted" if id_ in self._refuted else "live") for id_ in ids)

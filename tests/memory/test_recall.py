@@ -1,10 +1,11 @@
 """`recall`, `related`, pinned steps, and the warning about a dead end."""
 
+import random
 import shutil
 
 import pytest
 
-from seqthink import Journal
+from seqthink import Journal, Step
 from tests.memory.conftest import UPLOAD
 from tests.support import Tools, command, refused
 from tests.workspace.clones import git
@@ -226,3 +227,28 @@ def test_related_does_not_repeat_a_pinned_step_that_resume_gave(repository, jour
         agent = Tools(journal)
         assert not has_resumed or "Never change" in agent.resume()["brief"]
         assert ("related" in agent.create_session(title="Change public signatures")) != has_resumed
+
+
+def test_related_knows_what_this_session_closed_in_a_write_that_cited_nothing(first, journal):
+    agent = Tools(journal)
+    agent.add_step(content="Start here.", sources="src/other.py")
+    for text in ("Not indexed at once.", "Nor is this."):
+        agent.add_step(content=text, sources="src/other.py")
+    agent.add_step(content="Jitter is in.", resolves=f"{first}:s5")
+    related = agent.add_step(content="Tune the delay.", sources="src/upload.py:11-13")["related"]
+    assert related["step_ids"] == ids(first, 4, 1, 2)
+
+
+def test_a_long_dead_end_is_found_whichever_of_its_words_are_common(journal):
+    chance, words = random.Random(5), [f"word{number}" for number in range(30)]
+    dead_ends = [set(chance.sample(words[:size], 12)) for size in range(13, 31)]
+    session_id = journal.create_session("Dead ends")
+    journal.add_steps(session_id, [Step(" ".join(sorted(each))) for each in dead_ends])
+    journal.add_steps(session_id, [Step("No.", refutes=[f"s{n}" for n in range(1, 19)])])
+    for _ in range(30):
+        asked = set(chance.sample(words, 16))
+        found = journal.memory.candidates(
+            lambda candidates, asked=asked: candidates.sharing(asked, 0.5, doubted=True)
+        )
+        expected = [n for n, each in enumerate(dead_ends, 1) if len(each & asked) >= 8]
+        assert {each.id for each in found} == set(ids(session_id, *expected))

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.memory.conftest import UPLOAD
-from tests.support import command
+from tests.support import Tools, command
 from tests.workspace.clones import git
 
 
@@ -91,3 +91,15 @@ def test_a_wrong_use_says_what_to_do(first, why, arguments, said):
     result = why(*arguments)
     assert result.exit_code
     assert said in result.stderr
+
+
+def test_grounds_are_loaded_from_other_sessions_only_as_deep_as_they_are_shown(repository, journal):
+    references = []
+    for number in range(6):
+        agent = Tools(journal)
+        session_id = agent.create_session(title=f"Finding {number}")["session_id"]
+        sources = ["src/other.py"] if number == 5 else []
+        agent.add_step(content="So.", kind="evidence", based_on=references[-1:], sources=sources)
+        references.append(f"{session_id}:s1")
+    _, (citation,) = journal.explainer.citing("src/other.py", 2)
+    assert list(citation.history.by_id) == references[3:]

@@ -73,15 +73,17 @@ def why_command(
         return
     if at or name:
         raise click.UsageError("Lines are explained as they are today, from all sessions.")
+    depth = depth or _PATH_DEPTH
     if base is not None:
-        found, what = journal.explainer.touched_since(base), f"the lines changed since {base}"
+        found = journal.explainer.touched_since(base, depth)
+        what = f"the lines changed since {base}"
     else:
-        spot, found = journal.explainer.citing(subject or "")
+        spot, found = journal.explainer.citing(subject or "", depth)
         what = place_label(Place(*spot, "same"))
     if as_json:
         print_json(list(map(_as_json, found)))
     else:
-        _explain_lines(journal, found, what, depth or _PATH_DEPTH, markdown)
+        _explain_lines(journal, found, what, depth, markdown)
     if fail and found:
         sys.exit(1)
 
@@ -103,7 +105,8 @@ def _explain_step(
     journal: Journal, name: str | None, step_id: str, at: Moment | None, depth: int, as_json: bool
 ) -> None:
     session = session_at(log_named(journal, name), at)
-    session = journal.neighbours.laid_over(session, past=at is not None, reach="every link")
+    past = at is not None
+    session = journal.neighbours.laid_over(session, past=past, reach="dependents", depth=depth)
     step = session.history.find(step_id)
     if step is None:
         raise session.damage or _no_such_step(session, step_id)

@@ -2,15 +2,17 @@
 
 import math
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from seqthink.domain.steps import Kind
 from seqthink.journal.index import projects
 from seqthink.journal.index.graph import LISTED, listed, range_of
+from seqthink.workspace.sources.locator import within
 
 _BEST_MATCHES = 30
 _LATEST = 200
+_RARE_STEMS = 4  # that a step must hold before all its stems are compared
 
 
 class Candidate(NamedTuple):
@@ -41,34 +43,32 @@ class Candidates:
         self._db = db
         self._here = projects.membership("steps.session", project_ids)
 
-    def watched_paths(self) -> list[str]:
-        """The query skips from each path to the next, so it need not read every citation."""
+    def watched_paths(self, test: Callable[[str], bool] = bool) -> list[str]:
+        """Those that pass the test. It also sees other projects' paths, since that is cheaper."""
+        every = (path for (path,) in self._db.execute("SELECT path FROM watched_paths").fetchall())
+        here = self._here.replace("steps.session", "substr(step, 1, instr(step, ':') - 1)")
         rows = self._db.execute(
-            """WITH RECURSIVE paths(path) AS (
-                   SELECT min(path) FROM citations
-                   UNION ALL SELECT (SELECT min(path) FROM citations c WHERE c.path > paths.path)
-                   FROM paths WHERE path IS NOT NULL
-               ) SELECT path FROM paths WHERE EXISTS (
-                   SELECT 1 FROM citations c CROSS JOIN steps USING (step)
-                   WHERE c.path = paths.path AND watched AND {here}
-               )""".replace("{here}", self._here)
+            f"""SELECT value FROM json_each(?) WHERE EXISTS (
+                    SELECT 1 FROM citations c WHERE c.path = value AND watched AND {here}
+                )""",
+            [listed(filter(test, every))],
         )
         return [path for (path,) in rows]
 
     def citing(self, path: str, *, or_refuted: bool = True) -> list[Candidate]:
         """The steps that cite that file, or one in that folder, and what those steps refute."""
-        where = (
-            "1" if path == "." else "(path = :path OR path BETWEEN :path || '/' AND :path || '0')"
-        )
+        # One range of the index, since "0" follows "/". It also holds such names as `PATH.old`.
+        where = "1" if path == "." else "path BETWEEN :path AND :path || '0'"
         found = f"SELECT {_COLUMNS}, c.step, path, first, last FROM citations c"
-        query = f"{found} CROSS JOIN steps USING (step) WHERE {where} AND {self._here}"
+        steps = "steps INDEXED BY steps_in_brief"
+        query = f"{found} CROSS JOIN {steps} USING (step) WHERE {where} AND {self._here}"
         if or_refuted:
             query += (
                 f" UNION ALL {found} CROSS JOIN links ON source = c.step AND name = 'refutes'"
-                f" CROSS JOIN steps ON steps.step = target WHERE {where} AND {self._here}"
+                f" CROSS JOIN {steps} ON steps.step = target WHERE {where} AND {self._here}"
             )
         rows = map(Candidate._make, self._db.execute(query, {"path": path}))
-        return [row for row in rows if row.path != f"{path}0"]
+        return [row for row in rows if within(row.path, path)]
 
     def pinned(self) -> list[Candidate]:
         return self._where("pinned")
@@ -93,7 +93,7 @@ class Candidates:
         rows = self._db.execute(
             f"""SELECT {_COLUMNS} FROM ({_matches(doubted)}) CROSS JOIN steps USING (step)
                 WHERE {self._here} ORDER BY shared DESC, at DESC LIMIT {_BEST_MATCHES}""",
-            (listed(stems), math.ceil(share * len(stems))),
+            _wanted(stems, share),
         )
         return [Candidate(*row) for row in rows]
 
@@ -103,7 +103,7 @@ class Candidates:
         rows = self._db.execute(
             f"""SELECT id FROM ({_matches(False)}) CROSS JOIN sessions ON id = rtrim(step, ':')
                 WHERE {here} ORDER BY shared DESC, written_at DESC LIMIT {_BEST_MATCHES}""",
-            (listed(stems), math.ceil(share * len(stems))),
+            _wanted(stems, share),
         )
         return [session_id for (session_id,) in rows]
 
@@ -117,7 +117,26 @@ class Candidates:
 
 
 def _matches(doubted: bool) -> str:
-    return (
-        f"SELECT step, count(DISTINCT stem) AS shared FROM stems WHERE stem IN {LISTED} "
-        f"{'AND doubted = 1' if doubted else ''} GROUP BY step HAVING shared >= ?"
-    )
+    """SQL for the steps that hold `:needed` of the `:stems`, and how many each holds.
+
+    A common stem leads to most of a project. So steps are found by the rarer stems alone: one
+    that holds enough of all the stems must hold `:rare` of the `:tried` rarest.
+    """
+    asked = "(SELECT value FROM json_each(:stems))"
+    rows = "stems WHERE doubted = 1 AND" if doubted else "stems WHERE"
+    return f"""
+        SELECT step, (
+            SELECT count(DISTINCT stem) FROM {rows} step = found.step AND +stem IN {asked}
+        ) AS shared FROM (
+            SELECT step FROM {rows} stem IN (
+                SELECT value FROM json_each(:stems) LEFT JOIN stem_counts ON stem = value
+                ORDER BY dead_ends LIMIT :tried
+            ) GROUP BY step HAVING count(*) >= :rare
+        ) found WHERE shared >= :needed"""
+
+
+def _wanted(stems: Collection[str], share: float) -> dict[str, object]:
+    needed = math.ceil(share * len(stems))
+    rare = min(needed, _RARE_STEMS)
+    tried = len(stems) - needed + rare
+    return {"stems": listed(stems), "needed": needed, "rare": rare, "tried": tried}

@@ -104,7 +104,7 @@ class Catalog:
     def __init__(self, logs: SessionLogs, project: Project | None) -> None:
         self._logs, self._store, self._project = logs, logs.store, project
         self._tree = work_trees.WorkTree(logs.shared)
-        self._database = Database(self._store, "catalog-3", _SCHEMA, self._tree.views())
+        self._database = Database(self._store, "catalog-4", _SCHEMA, self._tree.views())
         self._checksums = checksums.Checksums()
         self._generation = 0
         self._folder: Stat | None = None

@@ -22,11 +22,13 @@ from seqthink.views.related import stems
 from seqthink.workspace.sources.citations import lines_in_locator
 
 # `step`, `source` and `target` hold references, so a session's rows are one range of each index.
+# `watched_paths` and `stem_counts` sum up larger tables, and triggers keep them so.
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS steps (
     step TEXT PRIMARY KEY, session TEXT, kind TEXT, at TEXT, pinned INTEGER,
     doubted INTEGER, record BLOB
 );
+CREATE INDEX IF NOT EXISTS steps_in_brief ON steps (step, session, kind, at, pinned, doubted);
 CREATE INDEX IF NOT EXISTS pinned_steps ON steps (at) WHERE pinned;
 CREATE INDEX IF NOT EXISTS work_steps ON steps (session, step, at, kind)
     WHERE kind IN ('next_action', 'question');
@@ -40,15 +42,33 @@ CREATE TABLE IF NOT EXISTS citations (
     step TEXT, path TEXT, first INTEGER, last INTEGER, watched INTEGER
 );
 CREATE INDEX IF NOT EXISTS citations_by_step ON citations (step);
-CREATE INDEX IF NOT EXISTS citations_by_path ON citations (path, watched);
+CREATE INDEX IF NOT EXISTS citations_by_path ON citations (path, watched, step, first, last);
+CREATE TABLE IF NOT EXISTS watched_paths (path TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TRIGGER IF NOT EXISTS citation_added AFTER INSERT ON citations WHEN new.watched BEGIN
+    INSERT OR IGNORE INTO watched_paths VALUES (new.path);
+END;
+CREATE TRIGGER IF NOT EXISTS citation_removed AFTER DELETE ON citations WHEN old.watched BEGIN
+    DELETE FROM watched_paths WHERE path = old.path
+    AND NOT EXISTS (SELECT 1 FROM citations WHERE path = old.path AND watched = 1);
+END;
 CREATE TABLE IF NOT EXISTS stems (
     stem TEXT, doubted INTEGER, step TEXT, PRIMARY KEY (stem, doubted, step)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS stems_by_step ON stems (step);
+CREATE TABLE IF NOT EXISTS stem_counts (stem TEXT PRIMARY KEY, dead_ends INTEGER) WITHOUT ROWID;
+CREATE TRIGGER IF NOT EXISTS stem_added AFTER INSERT ON stems WHEN new.doubted BEGIN
+    INSERT INTO stem_counts VALUES (new.stem, 1)
+        ON CONFLICT (stem) DO UPDATE SET dead_ends = dead_ends + 1;
+END;
+CREATE TRIGGER IF NOT EXISTS stem_removed AFTER DELETE ON stems WHEN old.doubted BEGIN
+    UPDATE stem_counts SET dead_ends = dead_ends - 1 WHERE stem = old.stem;
+    DELETE FROM stem_counts WHERE stem = old.stem AND dead_ends = 0;
+END;
 CREATE TABLE IF NOT EXISTS copied (session TEXT PRIMARY KEY, count INTEGER, stamp TEXT, at TEXT);
 """
 _OWNER = {"steps": "step", "links": "source", "citations": "step", "stems": "step"}
 _COMMITMENTS = ("constraint", "decision")
+_LONGEST_LAG = 50  # steps
 
 
 class Contents(NamedTuple):
@@ -170,6 +190,15 @@ def store(db: sqlite3.Connection, session_id: str, contents: Contents | None) ->
         if is_session_id(session_of(target))
         and (target not in stored or (name == "refutes" and not stored[target]))
     }
+
+
+def can_lag(db: sqlite3.Connection, session_id: str, contents: Contents) -> bool:
+    """Whether other sessions' statuses are right without the steps that are not yet copied."""
+    query = "SELECT count, stamp FROM copied WHERE session = ?"
+    count, stamp = db.execute(query, (session_id,)).fetchone() or (0, None)
+    if stamp != contents.stamp(count) or contents.size - count > _LONGEST_LAG:
+        return False
+    return not any(step.judges for step in contents.steps[count : contents.size])
 
 
 def _doubts(db: sqlite3.Connection, ids: Iterable[str]) -> dict[str, bool]:

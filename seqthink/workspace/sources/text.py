@@ -96,7 +96,7 @@ class Text:
 
         Comments and imports are left out, because unrelated files share those too.
         """
-        lines = {line.translate(None, _IGNORED) for line in set(self.lines)}
+        lines = set(self.data.translate(None, _IGNORED).split(b"\n"))
         shared = (b"#", b"//", b"/*", b"*", b"import", b"from", b"using", b"package")
         telling = [line for line in lines if len(line) > 8 and not line.startswith(shared)]
         lowest = heapq.nsmallest(_SAMPLED_LINES, map(zlib.crc32, telling or lines - {b""}))

@@ -6,23 +6,28 @@ whenever a file is read, so the answers are kept for later processes.
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from seqthink.domain.steps import Fingerprint
+from seqthink.workspace.project import Project
 from seqthink.workspace.sources.locator import Locator
 
 _PLACED_AT_ONCE = 50
 
 
+def has_vanished(project: Project, path: str) -> bool:
+    return "\0" not in path and not os.access(f"{project.root}/{path}", os.F_OK)
+
+
 def successors(
     locator: Locator,
-    cited: Iterable[str],
+    gone: Sequence[str],
     mark_of: Callable[[str], Fingerprint | None],
     *,
     look_again: bool,
 ) -> dict[str, list[str]]:
-    """Today's paths for each cited path that is gone. `mark_of` gives a citation of it.
+    """Today's paths for each cited path that has vanished. `mark_of` gives a citation of it.
 
     A file that was found nowhere is looked for again only with `look_again`, after a commit.
     """
@@ -31,7 +36,6 @@ def successors(
     def exists(path: str) -> bool:
         return os.access(f"{project.root}/{path}", os.F_OK)
 
-    gone = [path for path in cited if "\0" not in path and not exists(path)]
     if not gone:
         return {}
     key, head = f"vanished from {project.root}", project.commit()
