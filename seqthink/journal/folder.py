@@ -12,8 +12,11 @@ from seqthink.storage.copies import copies_in
 from seqthink.storage.files import write_atomically
 from seqthink.storage.location import PLACEHOLDER, default_root
 from seqthink.storage.store import CALLS, SESSIONS, Store
+from seqthink.workspace.network_paths import is_on_another_host
 
 Tracker = Callable[[list[str]], Iterable[str]]  # passes names through, to show progress
+_NAME_CHARS = 255
+_BAD_CHARACTER = "it has a character that no path may have"
 
 
 class Manifest(NamedTuple):
@@ -68,10 +71,12 @@ class StoreFolder:
                 "Start it without that flag to export or import.",
             )
         exports = os.path.realpath(self._store.path("exports"))
+        path = os.path.join(exports, file_path)
         try:
-            path = os.path.realpath(os.path.join(exports, file_path))
+            if not is_on_another_host(path, exports, self._store.root):
+                path = os.path.realpath(path)
         except ValueError:
-            raise _unusable("it has a character that no path may have") from None
+            raise _unusable(_BAD_CHARACTER) from None
         if path != exports and not path.startswith(exports + os.sep):
             raise JournalError(
                 "PATH_OUTSIDE_EXPORTS",
@@ -82,6 +87,9 @@ class StoreFolder:
             regular = stat.S_ISREG(os.stat(path).st_mode)
         except FileNotFoundError:
             regular = path != exports
+            _check_new_file(path, exports)
+        except ValueError:  # on Windows, `realpath` lets a null character pass
+            raise _unusable(_BAD_CHARACTER) from None
         except OSError as error:
             if is_machine_fault(error):
                 raise
@@ -147,3 +155,14 @@ def restore_backup(path: str, folder: str, track: Tracker) -> Manifest:
 
 def _unusable(cause: str | None) -> JournalError:
     return JournalError("INVALID_INPUT", f"file_path cannot be used: {cause}. Name a regular file.")
+
+
+def _check_new_file(path: str, exports: str) -> None:
+    """Windows reports these mistakes as a file that is merely not there."""
+    if os.name == "nt" and ":" in path.removeprefix(exports):  # it names a file's hidden stream
+        raise _unusable(_BAD_CHARACTER)
+    if any(len(name) > _NAME_CHARS for name in path.split(os.sep)):
+        raise _unusable(f"a name in it is longer than {_NAME_CHARS} characters")
+    while len(path := os.path.dirname(path)) > len(exports):
+        if os.path.isfile(path):
+            raise _unusable("it goes through a file as if that were a folder")

@@ -6,6 +6,14 @@ import pytest
 
 from seqthink import Journal
 from tests.fixtures.old_stores import HERE
+from tests.platforms import (
+    WINDOWS,
+    marked,
+    needs_fifo,
+    needs_symlinks,
+    not_on_windows,
+    only_on_windows,
+)
 from tests.support import Tools, refused
 
 BOTH = pytest.mark.parametrize("tool", ["export_session", "import_session"])
@@ -22,7 +30,10 @@ def audit_lines(store):
     return sum(log.read_bytes().count(b"\n") for log in logs)
 
 
-@pytest.mark.parametrize("name", ["out.json", "deep/er/out.txt", "out", "n" * 255])
+LONGEST_NAME = pytest.param("n" * 255, marks=not_on_windows("Wine cannot resolve a long path"))
+
+
+@pytest.mark.parametrize("name", ["out.json", "deep/er/out.txt", "out", LONGEST_NAME])
 @pytest.mark.parametrize("named", [{}, {"session_id": "legacy"}])
 def test_without_a_session_it_is_the_staged_file(tools, exports, name, named):
     tools.process_thought(thought="Staged.", total_thoughts=1, next_thought_needed=False)
@@ -86,18 +97,40 @@ def test_a_thoughts_file_replaces_the_history_of_the_session_named(tools, export
 
 @BOTH
 @pytest.mark.parametrize(
-    "path", ["../salt", "../exports-2/a.json", "{outside}/a.json", "folder/a.json", "file.json"]
+    "path",
+    [
+        "../salt",
+        "../exports-2/a.json",
+        "{outside}/a.json",
+        *marked(needs_symlinks, "folder/a.json", "file.json"),
+    ],
 )
 def test_a_path_outside_exports_is_refused(tools, exports, tmp_path, tool, path):
     outside = tmp_path / "outside"
     outside.mkdir()
     (outside / "a.json").write_text('{"thoughts": []}')
-    (exports / "folder").symlink_to(outside)
-    (exports / "file.json").symlink_to(outside / "a.json")
+    if not WINDOWS:
+        (exports / "folder").symlink_to(outside)
+        (exports / "file.json").symlink_to(outside / "a.json")
     with refused("PATH_OUTSIDE_EXPORTS") as raised:
         tools.call(tool, {"file_path": path.format(outside=outside)})
     assert str(tmp_path) not in str(raised.value)
     assert [file.read_text() for file in outside.iterdir()] == ['{"thoughts": []}']
+
+
+@BOTH
+@only_on_windows("only Windows has network paths")
+@pytest.mark.parametrize("path", [r"\\localhost\share\a.json", "//localhost/share/a.json"])
+def test_a_network_path_is_refused_without_a_look(tools, exports, monkeypatch, tool, path):
+    realpath = os.path.realpath
+
+    def local_only(name, **options):
+        assert "localhost" not in str(name)
+        return realpath(name, **options)
+
+    monkeypatch.setattr(os.path, "realpath", local_only)
+    with refused("PATH_OUTSIDE_EXPORTS"):
+        tools.call(tool, {"file_path": path})
 
 
 def test_an_absolute_path_inside_exports_is_taken(tools, exports):
@@ -106,11 +139,25 @@ def test_an_absolute_path_inside_exports_is_taken(tools, exports):
 
 
 @BOTH
-@pytest.mark.parametrize("path", [".", "folder", "pipe", "loop", "file/a", "a\0", "n" * 300])
+@pytest.mark.parametrize(
+    "path",
+    [
+        ".",
+        "folder",
+        "file/a",
+        "file/a/b",
+        "a\0",
+        "n" * 300,
+        *marked(needs_fifo, "pipe"),
+        *marked(needs_symlinks, "loop"),
+        *marked(only_on_windows("only Windows forbids these names"), "a?.json", "a|b", "a.json:b"),
+    ],
+)
 def test_only_a_regular_file_is_opened(tools, exports, store, tool, path):
     (exports / "folder").mkdir()
-    os.mkfifo(exports / "pipe")
-    (exports / "loop").symlink_to("loop")
+    if not WINDOWS:
+        os.mkfifo(exports / "pipe")
+        (exports / "loop").symlink_to("loop")
     (exports / "file").touch()
     with refused("INVALID_INPUT", "file_path") as raised:
         tools.call(tool, {"file_path": path})

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from seqthink.domain import limits
+from seqthink.workspace.network_paths import is_on_another_host
 from seqthink.workspace.project import Project, find_project
 from seqthink.workspace.sources.git_history import GitHistory
 from seqthink.workspace.sources.text import Text
@@ -87,9 +88,7 @@ class Files:
 
     def _joined(self, path: str) -> str:
         joined = os.path.join(self.project.root, path)
-        # On Windows, merely looking at `\\host\share` would contact that host.
-        share, own = (os.path.splitdrive(name)[0].lower() for name in (joined, self.project.root))
-        if len(share) > len("c:") and share.replace("/", "\\") != own:
+        if is_on_another_host(joined, self.project.root):
             raise ValueError("the path is on another machine")
         return joined
 
