@@ -22,7 +22,7 @@ TOOLS = toolsets.tools_of(toolsets.TOOLSETS, Settings())
 
 
 def page(name):
-    return (ROOT / "docs" / f"{name}.md").read_text()
+    return (ROOT / "docs" / f"{name}.md").read_text("utf-8")
 
 
 def blocks(text, language):
@@ -83,11 +83,13 @@ def test_the_example_toolset_serves(store, project):
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(path):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", path.read_text(), flags=re.DOTALL)
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", path.read_text("utf-8"), flags=re.DOTALL)
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         linked = path.parent / target if target else path
         assert linked.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
-    assert path == PAGES[0] or f"({path.relative_to(ROOT).as_posix()})" in PAGES[0].read_text()
+    assert path == PAGES[0] or f"({path.relative_to(ROOT).as_posix()})" in PAGES[0].read_text(
+        "utf-8"
+    )

@@ -7,6 +7,7 @@ from pathlib import Path
 from seqthink import __version__, toolsets
 from seqthink.domain.steps import KINDS
 from seqthink.toolkit.context import Settings
+from tests.platforms import needs_sh
 from tests.support import command
 
 ROOT = Path(__file__).parent.parent
@@ -48,6 +49,7 @@ def test_the_plugin_has_the_hooks_that_setup_writes(project):
     assert matchers(read(MANIFEST["hooks"])) == matchers(written)
 
 
+@needs_sh
 def test_each_hook_succeeds_and_tells_the_model_nothing_without_uv(tmp_path):
     for (group,) in read(MANIFEST["hooks"])["hooks"].values():
         hook, env = group["hooks"][0]["command"], {**os.environ, "PATH": str(tmp_path)}
@@ -56,7 +58,7 @@ def test_each_hook_succeeds_and_tells_the_model_nothing_without_uv(tmp_path):
 
 
 def test_the_skill_names_only_what_exists():
-    skill = (ROOT / MANIFEST["skills"] / "seqthink" / "SKILL.md").read_text()
+    skill = (ROOT / MANIFEST["skills"] / "seqthink" / "SKILL.md").read_text("utf-8")
     known = {"recheck", *KINDS}
     for tool in NOTES_TOOLS:
         known |= {tool.name, *tool.arguments.model_fields}

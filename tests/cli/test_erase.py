@@ -1,10 +1,10 @@
 import json
 import os
 import subprocess
-import sys
 
 import pytest
 
+from tests.platforms import needs_pty
 from tests.storage.logs import texts
 from tests.support import SEQTHINK, command
 
@@ -44,7 +44,7 @@ def test_a_piped_text_needs_yes_and_is_never_printed(journal, store, session_id,
     assert json.loads(again.stdout)["lines"] == 0
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@needs_pty
 def test_at_a_terminal_the_text_is_typed_unseen(journal, store, session_id):
     ours, theirs = os.openpty()
     argv = [*SEQTHINK, "erase", "--text", "--store", store]

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from seqthink import Journal, JournalError
 from seqthink.exporting import export
 from seqthink.journal import Call
+from tests.platforms import WINDOWS
 from tests.storage.logs import events_of, get, lines_of, note, put, quarantined, reopened, sealed
 from tests.support import Tools, refused
 
@@ -219,7 +220,8 @@ def test_files_that_are_not_the_stores_to_change_are_named(journal, store, proje
     for path, data in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
-    (project / ".seqthink" / "shared" / "link").symlink_to(store / "exports" / "json")
+    if not WINDOWS:
+        (project / ".seqthink" / "shared" / "link").symlink_to(store / "exports" / "json")
     assert sorted(journal.erase_step(session_id, "s1").still_in) == sorted(map(str, [*files][1:]))
     assert sorted(journal.erase_text(SECRET).still_in) == sorted(map(str, [*files][1:]))
     assert all(path.read_bytes() == data for path, data in files.items())

@@ -11,7 +11,7 @@ import pytest
 
 from seqthink import Journal, Step
 from seqthink.journal.index import database, word_tables
-from tests.platforms import not_on_windows, only_on_windows
+from tests.platforms import needs_rlimit, not_on_windows, only_on_windows
 from tests.support import command, refused
 
 
@@ -94,8 +94,10 @@ def test_a_passing_error_passes(journal, other, indexed, store, message):
     assert "words-3.sqlite3" in holders(store, b"heron"), "it did not return to the shared file"
 
 
+@needs_rlimit
 def test_without_file_descriptors_the_answer_is_an_error_and_not_nothing(journal, indexed, store):
-    resource = pytest.importorskip("resource")
+    import resource
+
     inode = file_of(store, "catalog").stat().st_ino
     journal.add_step(indexed, "A yak")
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -1,19 +1,22 @@
+import ctypes
 import shutil
 import time
 
 import pytest
 
 from tests.fixtures.old_stores import HERE, WRITERS, ZONE
+from tests.platforms import WINDOWS
 
 
 @pytest.fixture
 def old_zone():
     """The zone in which the old stores were written."""
+    tzset = ctypes.cdll.ucrtbase._tzset if WINDOWS else time.tzset
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TZ", ZONE)
-        time.tzset()
+        tzset()
         yield
-    time.tzset()
+    tzset()
 
 
 @pytest.fixture(params=["kept", pytest.param("live", marks=pytest.mark.peer)])

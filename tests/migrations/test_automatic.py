@@ -18,7 +18,7 @@ def test_with_nothing_to_do_nothing_is_made(journal, store):
 def test_once_it_is_done_no_reader_is_even_imported(journal, store, monkeypatch):
     shutil.copytree(HERE / "0.7.0", store)
     assert migrate_on_start(journal) == [
-        f"Migrated 3 sessions (13 steps) from {store}/worklog.sqlite3."
+        f"Migrated 3 sessions (13 steps) from {store / 'worklog.sqlite3'}."
     ]
     monkeypatch.setitem(sys.modules, "seqthink.importing.migrating", None)
     assert migrate_on_start(journal) == []

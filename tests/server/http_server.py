@@ -7,6 +7,7 @@ import subprocess
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from tests.platforms import WINDOWS
 from tests.support import SEQTHINK
 
 TOKEN = "a-token-for-tests"
@@ -65,9 +66,10 @@ class HttpServer:
         return SseClient(self) if self.transport == "sse" else StreamableClient(self)
 
     def stop(self):
-        """Its exit code after SIGTERM, and what it printed since its greeting."""
+        """What it printed since its greeting. Windows has no SIGTERM, so there it is killed."""
         self.process.terminate()
-        return self.process.wait(60), self.process.stderr.read()
+        assert self.process.wait(60) == (1 if WINDOWS else 0)
+        return self.process.stderr.read()
 
     def __enter__(self):
         return self

@@ -12,6 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 from seqthink import Journal
 from seqthink.domain import limits
 from seqthink.storage.store import SESSIONS, Store
+from tests.platforms import needs_sigterm
 from tests.server.http_server import HELLO, TOKEN, HttpServer, message
 
 TRANSPORTS = ["streamable-http", "sse"]
@@ -22,7 +23,7 @@ def server(request, tmp_path_factory):
     options = ["--tools", "all", "--allowed-host", "notes.example"]
     with HttpServer(tmp_path_factory.mktemp("http"), *options, transport=request.param) as running:
         yield running
-        assert running.stop() == (0, ""), "nothing is printed for a call, good or bad"
+        assert running.stop() == "", "nothing is printed for a call, good or bad"
 
 
 def held(server, session_id):
@@ -168,6 +169,7 @@ async def test_the_sdks_client_records_and_resumes(server, mode):
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
+@needs_sigterm
 def test_sigterm_answers_the_calls_under_way_and_then_exits(tmp_path, transport):
     with HttpServer(tmp_path, transport=transport, token="") as server:
         assert str(server.store / "token") in server.token_line

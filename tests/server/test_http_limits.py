@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from seqthink.storage.store import SESSIONS, Store
+from tests.platforms import needs_rlimit
 from tests.server.http_server import HttpServer, message
 
 
@@ -28,7 +29,7 @@ def is_closed_by_the_server(connection):
         return True
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on descriptors to set")
+@needs_rlimit
 def test_more_silent_connections_than_descriptors_stop_no_client(tmp_path):
     limited = after("import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))")
     with HttpServer(tmp_path, command=limited, transport="sse") as server, ExitStack() as stack:
@@ -37,7 +38,7 @@ def test_more_silent_connections_than_descriptors_stop_no_client(tmp_path):
         assert early.ok("add_step", content="x")["step_id"] == "s1"
         assert server.client().ok("add_step", content="y")["step_id"] == "s1"
         assert is_closed_by_the_server(silent[0])
-        assert server.stop() == (0, "")
+        assert server.stop() == ""
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +49,7 @@ def server(tmp_path_factory):
     )
     with HttpServer(tmp_path_factory.mktemp("http"), command=small) as running:
         yield running
-        assert running.stop() == (0, "")
+        assert running.stop() == ""
 
 
 def test_an_unfinished_request_times_out_but_a_slow_call_does_not(server):
@@ -95,5 +96,5 @@ def test_stderr_is_bounded(tmp_path):
         client = server.client()
         for _ in range(30):
             assert client.start("list_sessions")()["isError"]
-        code, printed = server.stop()
-    assert (code, "ZeroDivisionError" in printed, len(printed.encode()) <= 4000) == (0, True, True)
+        printed = server.stop()
+    assert "ZeroDivisionError" in printed and len(printed.encode()) <= 4000

@@ -9,6 +9,7 @@ import pytest
 from mcp import MCPError
 
 from seqthink.storage.store import SESSIONS
+from tests.platforms import WINDOWS
 from tests.support import SEQTHINK, RawServer, sdk_client
 
 
@@ -67,7 +68,10 @@ def test_a_client_may_send_everything_before_it_reads_and_then_terminate(store):
     with RawServer.on(store) as server:
         server.ok("add_step", content="first")
         sent = [server.send("tools/call", add_step("x" * 700)) for _ in range(400)]
-        server.process.send_signal(signal.SIGTERM)
+        if WINDOWS:  # it has no SIGTERM
+            server.process.stdin.close()
+        else:
+            server.process.send_signal(signal.SIGTERM)
         replies = [server.receive() for _ in sent]
         assert [reply["id"] for reply in replies] == sent
         assert replies[-1]["result"]["structuredContent"]["position"] == 401

@@ -12,6 +12,7 @@ import pytest
 from seqthink import Journal, JournalError
 from seqthink.storage import scan
 from seqthink.storage.backup import back_up, restore
+from tests.platforms import WINDOWS
 from tests.support import command, refused
 
 WRITER = """
@@ -74,7 +75,7 @@ def test_what_it_holds(journal, store, session, file):
         name = f"sessions/{log.name}"
         assert set(archive.namelist()) == {name, f"quarantine/{kept}", "salt", "manifest.json"}
         assert archive.read(name) == whole
-    assert file.stat().st_mode & 0o777 == 0o600
+    assert WINDOWS or file.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_damaged_log_comes_back_as_it_was(journal, store, session, file, tmp_path):

@@ -13,6 +13,7 @@ import pytest
 from seqthink import Journal
 from seqthink.storage import disk as disk_module
 from seqthink.storage.disk import OsDisk
+from tests.platforms import needs_folder_sync
 from tests.storage.logs import get, put, texts
 
 F_FULLFSYNC = 51
@@ -40,6 +41,7 @@ def _sync_a_file(folder):
         file.sync()
 
 
+@needs_folder_sync
 def test_macos_flushes_the_drive_for_files_and_folders(monkeypatch, calls, project):
     _on_macos(monkeypatch, calls)
     _sync_a_file(project)
@@ -61,6 +63,7 @@ def test_macos_does_not_hide_a_failure_behind_the_fallback(monkeypatch, calls, p
     assert calls == [F_FULLFSYNC]
 
 
+@needs_folder_sync
 def test_a_folder_that_cannot_be_synced_is_passed_over_but_not_one_that_fails(monkeypatch, project):
     errors = [errno.EIO, errno.EINVAL]
 
@@ -88,7 +91,7 @@ class _WindowsOs:
         assert flags & self.BINARY, "text mode would add a carriage return"
         if os.path.isdir(path):
             raise PermissionError(errno.EACCES, "Permission denied")
-        descriptor = os.open(path, flags & ~self.BINARY, mode)
+        descriptor = os.open(path, flags & ~self.BINARY | getattr(os, "O_BINARY", 0), mode)
         self._open[descriptor] = path
         return descriptor
 
@@ -155,5 +158,5 @@ def test_a_file_system_without_locks_is_an_error_and_not_a_wait(monkeypatch, pro
     monkeypatch.setattr(portalocker, "lock", refusing)
     with pytest.raises(OSError, match="does not support locks"):
         OsDisk().try_lock(str(project / "lock"))
-    with pytest.raises(OSError, match="Bad file descriptor"):
+    with pytest.raises(OSError, match=r"Bad file descriptor|handle"):
         os.fstat(holders[0])

@@ -122,7 +122,7 @@ def test_a_closed_pipe_is_quiet(journal, store):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
-@pytest.mark.skipif(not hasattr(os, "eventfd"), reason="a short write to one gives EINVAL")
+@pytest.mark.skipif(not hasattr(os, "eventfd"), reason="only Linux has eventfd, to give EINVAL")
 def test_the_error_that_windows_gives_for_a_closed_pipe_counts_as_one():
     with _WindowsPipe(os.eventfd(0), "w") as pipe, pytest.raises(BrokenPipeError):
         pipe.write(b"x")

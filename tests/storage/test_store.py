@@ -11,10 +11,12 @@ from seqthink import Journal
 from seqthink.storage.disk import OsDisk
 from seqthink.storage.files import read_file, write_atomically
 from seqthink.storage.store import SESSIONS, Store
+from tests.platforms import needs_modes
 from tests.storage.logs import get, lines_of, put, texts
 from tests.support import refused
 
 
+@needs_modes
 def test_folders_are_0700_and_files_0600_under_any_umask(tmp_path):
     old = os.umask(0)
     try:

@@ -11,6 +11,7 @@ from seqthink.journal import Call
 from seqthink.storage import store as store_module
 from seqthink.storage.lines import HashChain
 from seqthink.storage.store import SESSIONS
+from tests.platforms import needs_folder_sync
 from tests.storage.logs import events_of, get, lines_of, note, put, reopened, sealed, texts
 from tests.support import refused
 
@@ -113,6 +114,7 @@ def test_a_failed_fsync_is_not_acknowledged_though_the_next_would_succeed(journa
     assert [event["type"] for event in events_of(journal._store, ID)] == ["steps_added"] * 3
 
 
+@needs_folder_sync
 def test_the_folder_is_synced_after_a_create_a_rename_and_a_delete(journal, synced):
     folder = os.stat(journal._store.path(SESSIONS)).st_ino
     for act in (

@@ -2,12 +2,12 @@
 
 import json
 import os
-import sys
 
 import pytest
 
 from seqthink.domain import limits
 from seqthink.domain.steps import Step
+from tests.platforms import needs_fifo, needs_symlinks
 from tests.support import refused
 from tests.travelling.team import forge
 
@@ -25,8 +25,6 @@ def link(path):
 
 
 def pipe(path):
-    if sys.platform == "win32":
-        pytest.skip("Windows has no named pipes among files")
     path.unlink()
     os.mkfifo(path)
 
@@ -53,7 +51,12 @@ def middle(one, two, shared):
     return name
 
 
-@pytest.mark.parametrize("cause", HARMS)
+NEEDS = {link: needs_symlinks, pipe: needs_fifo}
+
+
+@pytest.mark.parametrize(
+    "cause", [pytest.param(cause, marks=NEEDS.get(harm, ())) for cause, harm in HARMS.items()]
+)
 def test_a_bad_file_is_named_and_the_rest_works(one, two, shared, middle, cause):
     assert "Second." in two.agent.resume()["brief"]
     HARMS[cause](two.folder / middle)
@@ -100,6 +103,7 @@ def test_a_session_without_a_sound_file_says_why(two, shared):
     assert two.journal.list_sessions() == []
 
 
+@needs_symlinks
 def test_a_linked_folder_is_neither_read_nor_written(two, tmp_path):
     two.folder.rename(tmp_path / "outside")
     two.folder.symlink_to(tmp_path / "outside", target_is_directory=True)

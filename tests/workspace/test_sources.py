@@ -5,6 +5,7 @@ import pytest
 from seqthink import Journal, Step
 from seqthink.domain import limits
 from seqthink.workspace.sources import files, parse_source
+from tests.platforms import WINDOWS, needs_symlinks
 
 CODE = "import os\n\ndef secret_name():\n    return 1\n"
 
@@ -67,14 +68,17 @@ def test_a_files_text_is_never_stored(cited, store):
 
 def test_only_regular_files_inside_the_project_are_fingerprinted(journal, project, tmp_path):
     (tmp_path / "outside.txt").write_text("private")
-    (project / "link.txt").symlink_to(tmp_path / "outside.txt")
-    os.mkfifo(project / "pipe.txt")
-    names = ["link.txt", "../outside.txt", str(tmp_path / "outside.txt"), "pipe.txt", ".", "a\0b"]
+    names = ["../outside.txt", str(tmp_path / "outside.txt"), ".", "a\0b"]
+    if not WINDOWS:
+        (project / "link.txt").symlink_to(tmp_path / "outside.txt")
+        os.mkfifo(project / "pipe.txt")
+        names += ["link.txt", "pipe.txt"]
     receipt = journal.add_step(None, "x", sources=[*names, "https://example.com/a.py", "a talk"])
     assert not any("fingerprint" in source for source in receipt.steps[0].sources)
     assert not receipt.warnings
 
 
+@needs_symlinks
 def test_a_file_that_becomes_a_link_out_of_the_project_is_missing(journal, cited, tmp_path):
     cited.rename(tmp_path / "a.py")
     cited.symlink_to(tmp_path / "a.py")
