@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from seqthink.clients.client import HookCommand
+from tests.platforms import needs_sh
 from tests.support import command
 from tests.workspace.repositories import write
 
@@ -109,6 +110,7 @@ def test_it_says_what_is_left_to_do():
     assert "no hooks for zed" in setup("zed", "--hooks", "--write")
 
 
+@needs_sh
 def test_a_hook_whose_program_is_gone_does_not_fail_its_client(project):
     line = HookCommand([str(project / "it's gone"), "hook", "codex"], str(project)).line()
     assert subprocess.run(line, shell=True, capture_output=True).returncode == 0
