@@ -202,6 +202,14 @@ def _current_route(
         guess = [_went_to(only.id, "the only open one on this branch")]
         return Route(only.id, warnings=guess, reroute_on=_GONE)
 
+    if needs_steps and closed:
+        gone = next(iter(closed))
+        raise JournalError(
+            "INVALID_REFERENCE",
+            f"this call refers to earlier steps, but your session {gone} was closed. "
+            f"Resume it to see why, or name its steps as {gone}:STEP to start a new one.",
+        )
+
     # 4. A new session.
     warnings = [f"{NO_ID}, and session {gone} is closed, so a new one began." for gone in closed]
     if on_branch:

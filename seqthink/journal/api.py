@@ -239,7 +239,7 @@ class Journal:
     def reopen_session(self, session_id: str, *, call: Call | None = None) -> bool:
         """Take a finalization back. False if the session was open."""
         self._logs.require(session_id)
-        return self.writer.reopen(self.person.signed(call or PYTHON), session_id)
+        return self.person.reopen(self.person.signed(call or PYTHON), session_id)
 
     def adopt(self, session_id: str, *, call: Call | None = None) -> bool:
         """Attach a session to this project. False if its log already names this very clone."""

@@ -64,5 +64,5 @@ def destination(
 def _went_to(continuation: str, parent: str) -> tuple[str, ...]:
     return (
         f"Session {parent} came from the repository, so this went to {continuation}, which "
-        "continues it with the same step ids. Send that session_id from now on.",
+        "continues it with the same step ids. Use that id from now on.",
     )

@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from typing import NamedTuple
 
 from seqthink.domain.errors import JournalError, quoted, unknown_session
-from seqthink.domain.session import Session
+from seqthink.domain.session import LEGACY_SESSION, Session
 from seqthink.domain.steps import Author
 from seqthink.journal.index.catalog import (
     CONTINUES,
@@ -26,6 +26,10 @@ from seqthink.views.text import one_line
 from seqthink.workspace.project import Project
 
 _FILE_TIME_SECONDS = 2  # some file systems round a time down by that much
+
+
+# A person's note that found no open session is one of its own, and seldom the one that is meant.
+_IS_WORK = "NOT (opened_by IS 'note' AND status = 'finalized')"
 
 
 class Hit(NamedTuple):
@@ -106,6 +110,12 @@ class Finder:
         """The sessions that inherited its steps, the latest first."""
         return [found.id for found in self._catalog.select(CONTINUES, [session_id, 0], -1)]
 
+    def unshared(self, limit: int) -> list[SessionSummary]:
+        """This git branch's sessions with steps that were never shared."""
+        where = f"{IN_STORE} AND branch IS ? AND last_step > shared_through AND id != ?"
+        branch = self._project.branch() if self._project else None
+        return self._catalog.select(where, [branch, LEGACY_SESSION], limit)
+
     def resolve(self, name: str | None, *, in_store: bool = False) -> str:
         """The session that a person names by id, prefix or title.
 
@@ -115,9 +125,9 @@ class Finder:
         if name is None:
             branch = self._project.branch() if self._project else None
             among = IN_STORE if in_store else "1"
-            if not (
-                latest := self._latest(f"{among} AND branch IS ?", branch) or self._latest(among)
-            ):
+            here = f"{among} AND branch IS ?"
+            latest = self._latest(f"{here} AND {_IS_WORK}", branch) or self._latest(here, branch)
+            if not (latest := latest or self._latest(among)):
                 raise JournalError(
                     "UNKNOWN_SESSION",
                     "this project has no session. Name one of those that `seqthink list` shows.",

@@ -1,6 +1,6 @@
-"""How a running agent learns that a person has added a step.
+"""How a running agent learns that a person has added a step, or closed or reopened a session.
 
-Each such step leaves an empty file under cache/notices/, named after its time and its reference.
+Each such write leaves an empty file under cache/notices/, named after its time and its reference.
 So a server finds out with one look at a folder, and reads a log only when there is news.
 """
 
@@ -21,9 +21,12 @@ from seqthink.journal.lookup import StoreLookup
 from seqthink.journal.neighbours import Neighbours
 from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
 from seqthink.journal.surroundings import PATIENCE_SECONDS
-from seqthink.views.news import news_lines
+from seqthink.views.news import news_lines, state_line
+
+CLOSED, REOPENED = "closed", "reopened"  # in a notice, they stand in place of a step's id
 
 _KEPT = timedelta(days=7)
+_STATES_TOLD = 3
 _DIGITS = 20  # from the year to the microsecond
 
 
@@ -62,17 +65,21 @@ class Notices:
         `missed` are steps from before its connection, which are told whatever the notices say.
         """
         steps, heard_until = {step.id: step for step in missed}, ""
-        notices, rechecks = self._unheard(caller), []
+        notices, rechecks, states = self._unheard(caller), [], dict[str, str]()
         if not (notices or steps):
             return News()
         # The call itself has succeeded. What cannot be read just now waits for the next one.
         with giving_up_after(PATIENCE_SECONDS), suppress(JournalError, OSError, MemoryError):
             for notice in notices:
                 with passing_over_bad_logs():
-                    steps |= {step.id: step for step in self._if_relevant(notice, caller)}
+                    if notice.step_id in (CLOSED, REOPENED):
+                        states |= self._state_if_relevant(notice, caller)
+                    else:
+                        steps |= {step.id: step for step in self._if_relevant(notice, caller)}
                 heard_until = notice.stamp
             rechecks = self._rechecks(caller, steps)
-        return News(news_lines([*steps.values()], rechecks), heard_until)
+        lines = [*news_lines([*steps.values()], rechecks), *[*states.values()][-_STATES_TOLD:]]
+        return News(lines, heard_until)
 
     def _unheard(self, caller: Caller) -> list[_Notice]:
         names: list[str] = []
@@ -98,6 +105,17 @@ class Notices:
             (step.pinned or is_for_this_branch) and self._lookup.here.has(projects)
         ):
             yield step
+
+    def _state_if_relevant(self, notice: _Notice, caller: Caller) -> dict[str, str]:
+        """A caller forgets a session that refused it, so the git branch must tell too."""
+        session_id = notice.session_id
+        with self._reading(session_id) as session:
+            if session.is_open != (notice.step_id == REOPENED):  # it has changed again since
+                return {}
+            line, projects = state_line(session), dict(session.projects)
+            branch = session.project.get("branch") if session.project else None
+        is_here = branch == self._lookup.branch() and self._lookup.here.has(projects)
+        return {session_id: line} if is_here or session_id in caller.used else {}
 
     @contextmanager
     def _reading(self, session_id: str) -> Iterator[Session]:

@@ -13,7 +13,7 @@ from seqthink.domain.steps import MAIN, Author, Step
 from seqthink.journal.calls import Call
 from seqthink.journal.finder import Finder
 from seqthink.journal.lookup import StoreLookup
-from seqthink.journal.notices import Notices
+from seqthink.journal.notices import CLOSED, REOPENED, Notices
 from seqthink.journal.writing import Write, Writer
 from seqthink.views.text import title_from
 from seqthink.workspace.asking import person_name
@@ -70,7 +70,15 @@ class Person:
     ) -> Receipt:
         session_id = session_id or routing.session_to_close(self._lookup)
         completion: Completion = {"outcome": outcome} if outcome else {}
-        return self._writer.finalize(call, session_id, completion, version, None)
+        receipt = self._writer.finalize(call, session_id, completion, version, None)
+        if version is None:  # no running agent cares about the sessions that were merely idle
+            self._notices.post(receipt.session_id, CLOSED)
+        return receipt
+
+    def reopen(self, call: Call, session_id: str) -> bool:
+        if reopened := self._writer.reopen(call, session_id):
+            self._notices.post(session_id, REOPENED)
+        return reopened
 
     def close_idle(self, call: Call, idle: timedelta, outcome: str) -> Iterator[Receipt]:
         """The oldest first, so that they keep their order. One that is written meanwhile stays."""

@@ -38,7 +38,7 @@ class Shared(NamedTuple):
     def summary(self) -> str:
         if self.path is None:
             return f"Nothing is new: {FOLDER}/ already has all of session {self.session_id}."
-        news = counted(self.step_count, "step") if self.step_count else "its new state"
+        news = counted(self.step_count, "step") if self.step_count else "the new state"
         redacted = f", with {counted(self.redactions, 'secret')} redacted" * bool(self.redactions)
         return (
             f"Shared {news} of {self.session_id} in {self.path}{redacted}. Read it, and commit it."

@@ -7,12 +7,13 @@ from typing import Any
 from seqthink.domain import decide, events
 from seqthink.domain.continuing import Inheritance
 from seqthink.domain.errors import unknown_session
-from seqthink.domain.events import Change, Event, Request
+from seqthink.domain.events import Change, Event, ProjectMark, Request
 from seqthink.domain.session import LEGACY_SESSION, LEGACY_TITLE, Receipt, Session, evolve
 from seqthink.journal.cache import ReplayedLog
 from seqthink.journal.calls import Call, CallResult
 from seqthink.journal.rollbacks import LOST_WRITES
 from seqthink.journal.session_logs import SessionLogs
+from seqthink.workspace.asking import branches_elsewhere
 from seqthink.workspace.project import Project
 
 
@@ -54,6 +55,8 @@ class Transaction:
             mark != self.session.project or isinstance(change, events.SessionFinalized)
         ):
             mark = project.fresh_mark()
+            if self._is_at_home_elsewhere(project, mark):
+                mark = None
         self._logs.store.mark_changed(self.session.id)
         if self.session.id in self._logs.rollbacks.pending:
             fields["warnings"] = [LOST_WRITES, *(fields.get("warnings") or ())]
@@ -65,6 +68,13 @@ class Transaction:
         self._logs.rollbacks.pending.pop(self.session.id, None)
         self._call.report(CallResult(receipt.warnings, receipt))
         return receipt
+
+    def _is_at_home_elsewhere(self, project: Project, mark: ProjectMark) -> bool:
+        """A write from another work tree must not take a session from the one that works on it."""
+        home = self.session.project
+        if not home or home["path"] != mark["path"] or home.get("branch") == mark.get("branch"):
+            return False
+        return home.get("branch") in branches_elsewhere(project)
 
     def append(self, event: Event, **fields: Any) -> Receipt:
         recovery = self._replayed.log.mend_tail()

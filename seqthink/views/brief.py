@@ -35,6 +35,7 @@ _NOUNS = {
     "Next actions": "next action",
     "Open": "open item",
     resume.RULED_OUT: "dead end",
+    resume.REVISED: "revision",
     resume.EVIDENCE: "older finding",
     resume.NOTES: "older note",
 }
@@ -184,7 +185,7 @@ def _origins(session: Session, continued_in: Sequence[str]) -> Iterator[str]:
         parent, last = max(session.continues.items(), key=lambda each: each[1])
         yield f"It continues session {parent} from s{last}."
     if continued_in:
-        yield f"It was continued in {', '.join(continued_in[:3])}. Resume that for the later steps."
+        yield f"It was continued in {', '.join(continued_in[:3])}, which has later steps."
 
 
 def _cautions(session: Session) -> Iterator[str]:
@@ -219,6 +220,9 @@ def _blocks(
         if title == resume.NOTES:
             steps = _chain_ends_first(history, steps)
         blocks.append(_Block(title, size, _lines(session, title, steps, drift, clean)))
+    revisions = resume.revised_elsewhere(history)
+    lines = [known_line(Known(step, history), clean, order=n) for n, step in enumerate(revisions)]
+    blocks.append(_Block(resume.REVISED, len(lines), reversed(lines)))
     named = [
         Line(place, f"{id_} ", [title], end=f" (on {one_line(branch, 60)})" if branch else "")
         for place, (id_, title, branch) in enumerate(others)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
 from seqthink.views.brief_lines import few
 from seqthink.views.redaction import redact
@@ -26,3 +27,11 @@ def _line(step: Step) -> str:
     what = f"{step.id} ({kind}{'; ' if links else ''}{links})"
     who = f"{name}, a person," if name else "A person"
     return f"{who} added {what}: {one_line(redact(step.text)[0], _TEXT_CHARS)}"
+
+
+def state_line(session: Session) -> str:
+    """For a session that a person has closed or reopened."""
+    if session.is_open:
+        return f"A person reopened session {session.id}. Resume it if it is your work."
+    outcome = one_line(redact((session.completion or {}).get("outcome", ""))[0], 300)
+    return f"A person closed session {session.id}" + (f": {outcome}" if outcome else ".")

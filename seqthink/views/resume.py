@@ -14,6 +14,7 @@ DECISIONS = "Decisions"
 OPEN = "Open"
 RECHECK = "Recheck"
 RULED_OUT = "Ruled out"
+REVISED = "Revised in other sessions"
 EVIDENCE = "Evidence"
 NOTES = "Notes"
 
@@ -85,6 +86,16 @@ def sections(history: History) -> list[Section]:
 
     every = (section(title, kinds) for title, kinds in KINDS_BY_SECTION.items())
     return [found for found in every if found.size]
+
+
+def revised_elsewhere(history: History) -> list[Step]:
+    """Other sessions' live steps that took the place of this one's, which would be gone unseen."""
+    own, found = {step.id for step in history.steps} if history.others else set(), []
+    for step in history.others:
+        if step.supersedes in own:
+            own.add(step.id)  # so that a revision of the revision counts too
+            found.append(step)
+    return [step for step in found if history.is_live(step.id)]
 
 
 def source_label(source: Source) -> str:

@@ -1,4 +1,4 @@
-"""Things that only git knows. Each takes a process, so none is asked during a write."""
+"""Things that only git knows. Each takes a process, so a plain write asks none."""
 
 import os
 

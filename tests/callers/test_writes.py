@@ -8,7 +8,7 @@ from seqthink import Journal
 from seqthink.toolkit.context import Connection
 from tests.callers.world import finalize, start, think
 from tests.support import RawServer, Tools, command, refused
-from tests.workspace.clones import git
+from tests.workspace.clones import git, init
 
 
 def test_a_parent_and_its_sub_agent_each_keep_their_session(world):
@@ -207,3 +207,15 @@ def test_a_real_server_reads_the_ids_on_both_of_its_paths(world, monkeypatch):
         ids = [write(meta) for meta in ({"sessionId": "a"}, {"sessionId": "b"}, {}) * 2]
     assert (ids[:3] == ids[3:], len(set(ids))) == (True, 3)
     assert next(Journal(world.store).events(ids[2]))["author"]["id"] == "talk"
+
+
+def test_a_write_from_another_work_tree_leaves_the_session_on_its_branch(store, project, tmp_path):
+    init(project)
+    git(project, "worktree", "add", "-q", "-b", "other", tmp_path / "other")
+    with Journal(store, project=project) as home, Journal(store, project=tmp_path / "other") as far:
+        session_id = home.add_step(None, "Mine.").session_id
+        far.add_step(session_id, "From afar.")
+        assert home.list_sessions()[0].branch == "main"
+        git(project, "checkout", "-q", "-b", "next")
+        home.add_step(session_id, "It moves with its own work tree.")
+        assert home.list_sessions()[0].branch == "next"

@@ -99,3 +99,13 @@ def test_a_held_lock_does_not_lose_it(working, tools, journal):
     note = journal.note("Keep the format.", session_id=journal.create_session("Other"), pinned=True)
     with journal.reading(note.session_id):
         assert "Keep the format." in tools.add_step(content="On.")["warnings"][0]
+
+
+def test_it_is_told_that_a_person_closed_its_session_and_reopened_it(working, tools, journal):
+    journal.close_session(outcome="Wrong approach, stop.")
+    with pytest.raises(JournalError, match=f"your session {working} was closed"):
+        tools.add_step(content="Going on.", based_on="s1")
+    assert told(tools) == [f"A person closed session {working}: Wrong approach, stop."]
+    journal.reopen_session(working)
+    assert told(tools)[0].startswith(f"A person reopened session {working}.")
+    assert told(tools) == []

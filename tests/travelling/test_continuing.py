@@ -253,3 +253,12 @@ def test_the_old_id_never_turns_a_callers_step_id_into_a_teammates(one, two, sha
         caller.create_session(title="An aside")
     caller.add_step(session_id=shared, content="I was wrong.", refutes="s5")
     assert (two.statuses(continued)["s5"], two.statuses(shared)["s5"]) == ("refuted", "live")
+
+
+def test_the_home_sees_what_took_the_place_of_its_decision(one, two, shared):
+    theirs = go_on(two, shared, kind="decision", content="Expire them.", supersedes_step_id="s3")
+    two.publish(theirs)
+    one.pull()
+    revised = section(one.brief(shared), "Revised in other sessions")
+    assert revised.startswith(f"{theirs}:s5 decision: Expire them.")
+    assert "- Expire them." in one.run("export", shared, "--summary").stdout

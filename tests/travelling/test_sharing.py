@@ -92,3 +92,11 @@ def test_what_cannot_be_shared_is_refused(one, written, project):
     with Journal(one.store, project=project) as other, refused("INVALID_INPUT", "another project"):
         other.share(written)
     assert not one.folder.exists() and not list(project.iterdir())
+
+
+def test_by_default_it_shares_the_work_and_names_a_later_note(one, written):
+    one.agent.finalize_session(completion="Done.")
+    one.run("note", "Never log tokens.", "--pinned")
+    first, second = one.run("share").stdout.splitlines()
+    assert first.startswith(f"Shared 4 steps of {written}")
+    assert second.startswith("Not shared") and second.endswith("Never log tokens.")

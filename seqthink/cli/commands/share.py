@@ -2,6 +2,7 @@
 
 import click
 
+from seqthink.cli.display.phrases import short
 from seqthink.cli.options import (
     by_person,
     json_option,
@@ -11,6 +12,7 @@ from seqthink.cli.options import (
     with_journal,
 )
 from seqthink.journal import Journal
+from seqthink.views.inert import inert
 
 
 @click.command("share")
@@ -36,4 +38,6 @@ def share_command(journal: Journal, session: str | None, as_json: bool) -> None:
         print_json(shared._asdict())
     else:
         click.echo(shared.summary())
+        for other in journal.sessions.unshared(3) if session is None else ():
+            click.echo(f"Not shared, on this git branch: {other.id} {inert(short(other.title))}")
     warn(shared.warnings)

@@ -57,6 +57,7 @@ class _Summary:
             "Pinned for the project": self._pinned(),
             resume.RECHECK: self._rechecks(),
             resume.DECISIONS: [self._decision(step) for step in self._sound("decision")],
+            resume.REVISED: [*map(self._quote, resume.revised_elsewhere(self._history))],
             resume.RULED_OUT: self._dead_ends(),
             "From a person": self._from_people(),
             "Closes in other sessions": self._changed_elsewhere(),
