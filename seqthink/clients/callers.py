@@ -21,13 +21,18 @@ def identifier(
     inherited = next(filter(None, (name and id_in(environment, name) for name in variables)), None)
     of_process = Identity(inherited, exact=False) if inherited else None
 
-    def identify(tool: str, arguments: Json, meta: Json) -> Identity | None:
+    def sent_in(meta: Json) -> Identity | None:
         for read in readers:
-            if meta and (identity := read(journal, meta)):
+            if identity := read(journal, meta):
                 return identity
         for key in _CONVERSATION_KEYS:
             if conversation := id_in(meta, key):
                 return Identity(conversation, exact=key == "threadId")
+        return None
+
+    def identify(tool: str, arguments: Json, meta: Json) -> Identity | None:
+        if meta and (identity := sent_in(meta)):
+            return identity
         if journal.reports.are_waiting():
             reported = journal.reports.take(call_key(journal, tool, arguments))
             return Identity(reported, exact=True) if reported else of_process

@@ -1,8 +1,8 @@
 """The one step model, shared by every toolset."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import compress
-from operator import itemgetter, ne
+from itertools import compress, count
+from operator import is_not, itemgetter
 from typing import Any, Literal, NamedTuple, get_args
 
 from typing_extensions import NotRequired, TypedDict
@@ -168,9 +168,9 @@ class Step(NamedTuple):
     def record(self) -> dict[str, Any]:
         """The stored form: the id first, then every field that differs from its default."""
         record: dict[str, Any] = {"id": self.id} if self.id else {}
-        for name, value in compress(zip(self._fields, self, strict=True), map(ne, self, _DEFAULTS)):
-            if value != []:
-                record[name] = value
+        for place in compress(count(), map(is_not, self, _DEFAULTS)):  # most are the very default
+            if self[place] not in (_DEFAULTS[place], []):
+                record[self._fields[place]] = self[place]
         return record
 
     def links(self) -> list[tuple[str, str]]:

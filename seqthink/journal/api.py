@@ -50,7 +50,6 @@ from seqthink.storage.store import Store
 from seqthink.views.brief import DEFAULT_CHARS
 from seqthink.views.overview import SESSIONS_SHOWN, ProjectStatus
 from seqthink.views.recall import RECALLED_CHARS, Recalled
-from seqthink.views.text import title_from
 from seqthink.workspace.project import find_project
 
 
@@ -161,7 +160,7 @@ class Journal:
         write = Write(
             targets.New() if session_id is None else targets.Named(session_id),
             lambda history, warn: drafts,
-            title_from(drafts[0].text if drafts else ""),
+            drafts[0].text if drafts else "",
             request_for_steps(request_id, drafts),
             expected_version,
         )

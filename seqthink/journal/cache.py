@@ -64,8 +64,7 @@ class ReplayedLog:
 
     def take(self, record: Record) -> None:
         self.session = evolve_named(self.session, record, self.log.name)
-        if not self.log.scan.is_ascii:
-            self._count_wide_text(record)
+        self._count_wide_text(record)
 
     def estimated_bytes(self) -> int:
         """The log's size stands for ASCII text, and for the UTF-8 that Python keeps of the rest."""
@@ -76,6 +75,8 @@ class ReplayedLog:
         return size + len(history.steps) * _BYTES_PER_STEP + history.projection_bytes()
 
     def _count_wide_text(self, record: Record) -> None:
+        if self.log.scan.is_ascii:
+            return
         for name in _KEPT_FIELDS:
             if name in record:
                 self._wide_bytes += _wide_bytes(record[name])

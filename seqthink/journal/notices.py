@@ -41,6 +41,9 @@ class News(NamedTuple):
     heard_until: str = ""  # for the caller to keep, if there were notices
 
 
+_NO_NEWS = News()
+
+
 class Notices:
     def __init__(self, logs: SessionLogs, neighbours: Neighbours, lookup: StoreLookup) -> None:
         self._logs, self._store = logs, logs.store
@@ -64,10 +67,12 @@ class Notices:
 
         `missed` are steps from before its connection, which are told whatever the notices say.
         """
+        if not (missed or self._store.disk.exists(self._folder)):
+            return _NO_NEWS
         steps, heard_until = {step.id: step for step in missed}, ""
         notices, rechecks, states = self._unheard(caller), [], dict[str, str]()
         if not (notices or steps):
-            return News()
+            return _NO_NEWS
         # The call itself has succeeded. What cannot be read just now waits for the next one.
         with giving_up_after(PATIENCE_SECONDS), suppress(JournalError, OSError, MemoryError):
             for notice in notices:

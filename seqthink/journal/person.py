@@ -15,7 +15,6 @@ from seqthink.journal.finder import Finder
 from seqthink.journal.lookup import StoreLookup
 from seqthink.journal.notices import CLOSED, REOPENED, Notices
 from seqthink.journal.writing import Write, Writer
-from seqthink.views.text import title_from
 from seqthink.workspace.asking import person_name
 from seqthink.workspace.project import Project
 
@@ -49,7 +48,7 @@ class Person:
         write = Write(
             targets.Named(session_id) if session_id else targets.PersonsNote(draft),
             lambda history, warn: [_beside_what_it_revises(draft, history)],
-            title_from(draft.text),
+            draft.text,
             stands_alone=not session_id,
         )
         try:

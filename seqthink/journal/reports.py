@@ -48,10 +48,7 @@ class CallReports:
 
     def are_waiting(self) -> bool:
         """False where no hook has ever reported, which saves the server working out a key."""
-        try:
-            return bool(self._disk.stat(self._store.path("cache", "callers")))
-        except OSError:
-            return False
+        return self._disk.exists(self._store.path("cache", "callers"))
 
     def take(self, call_key: str) -> str | None:
         path = self._store.path("cache", "callers", _name(call_key))

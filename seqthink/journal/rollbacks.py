@@ -27,6 +27,7 @@ class _Seen(NamedTuple):
     version: int
     last_ordinal: int
     last_step: tuple[str, str]  # its id and its time
+    head: str  # the hash of its last line
 
     def is_lost_in(self, session: Session) -> bool:
         step_id, at = self.last_step
@@ -48,6 +49,9 @@ class Rollbacks:
 
     def look_at(self, session: Session) -> None:
         """The caller holds the session's lock."""
+        seen = self._seen.get(session.id)
+        if seen and seen.head == session.head and not session.damage:
+            return
         with self._mutex:
             seen = self._seen.pop(session.id, None)
             if seen and session.created_at != seen.created_at:
@@ -55,7 +59,7 @@ class Rollbacks:
                 self.pending.pop(session.id, None)
             if seen and session.damage:
                 # A repair may lose writes, and says so itself. Their ids must still not return.
-                self._seen[session.id] = seen._replace(version=0)
+                self._seen[session.id] = seen._replace(version=0, head="")
                 return
             if seen and seen.is_lost_in(session):
                 earlier = self.pending.get(session.id)
@@ -64,7 +68,7 @@ class Rollbacks:
             steps = session.history.steps
             last_step = (steps[-1].id, steps[-1].at) if steps else ("", "")
             self._seen[session.id] = _Seen(
-                session.created_at, session.version, session.last_ordinal, last_step
+                session.created_at, session.version, session.last_ordinal, last_step, session.head
             )
             if len(self._seen) > _SESSIONS_REMEMBERED:
                 self._forget(next(iter(self._seen)))

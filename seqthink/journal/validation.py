@@ -19,7 +19,7 @@ from seqthink.domain.ids import is_session_id
 from seqthink.domain.limits import LARGEST_COUNT, YEARS
 from seqthink.domain.session import Session, evolve
 from seqthink.domain.shared_files import SharedFile
-from seqthink.domain.steps import Source, Step
+from seqthink.domain.steps import KINDS, PLAIN_TYPES, Source, Step
 from seqthink.views.text import one_line
 from seqthink.workspace.sources import parse_source
 
@@ -52,7 +52,9 @@ def draft_from(fields: Mapping[str, Any]) -> Step:
 
 
 def validated(draft: Step) -> Step:
-    return _bounded(_checked(Step, {"text": draft.text, **draft.record()}))
+    fields = {"text": draft.text, **draft.record()}
+    is_plain = list(map(type, fields.values())) == list(map(PLAIN_TYPES.get, fields))
+    return _bounded(Step(**fields) if is_plain and draft.kind in KINDS else _checked(Step, fields))
 
 
 def validated_completion(completion: object) -> Completion:
@@ -157,7 +159,8 @@ def check_step(step: Step) -> None:
 
 def _check_bounds(step: Step) -> None:
     for count in (step.number, step.total, step.position, step.version):
-        _check_count(count or 0)
+        if count:
+            _check_count(count)
     for source in step.sources:
         lines = source["fingerprint"].get("lines") if "fingerprint" in source else None
         if lines is not None and not (

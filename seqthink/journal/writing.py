@@ -27,6 +27,7 @@ from seqthink.journal.transaction import Transaction, transaction
 from seqthink.journal.validation import validated, validated_completion
 from seqthink.views.related import resemblance_warnings
 from seqthink.views.secret_warnings import secrets_in_field, secrets_in_steps
+from seqthink.views.text import title_from
 from seqthink.workspace.project import Project
 
 T = TypeVar("T")
@@ -38,7 +39,7 @@ class Write(NamedTuple):
 
     target: Target
     draft: Callable[[History, Warn], Sequence[Step]]  # it may be called more than once
-    title: str  # of the session, if this write starts one
+    title_text: str  # if this write starts a session, its title is made from this
     request: Request | None = None
     expected_version: int | None = None
     strict: bool = True  # see `decide.add_steps`
@@ -219,7 +220,7 @@ class Writer:
         write: Write,
         answer: Callable[[Session, Receipt], T],
     ) -> tuple[T, Bookmark, bool]:
-        start = to.inheritance or (write.title if route.may_create else None)
+        start = to.inheritance or (title_from(write.title_text) if route.may_create else None)
         files = CitedFiles(self._watched_project)
         others = OtherSessions(self._neighbours, self._dead_ends, to.session_id)
         while True:

@@ -180,7 +180,8 @@ class Pipes:
         # This thread and the watchdog race for `claim`. The winner goes on with the input.
         claim = threading.Lock()
         self._watched = line, call, claim
-        self._call_began.set()
+        if not self._call_began.is_set():
+            self._call_began.set()
         reply = call.run()
         return reply if reply is not None and claim.acquire(blocking=False) else None
 

@@ -1,5 +1,6 @@
 """What the SDK's path and the short path have in common. This works before the SDK is loaded."""
 
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -10,6 +11,7 @@ from seqthink.toolkit.toolbox import Reply, Toolbox
 from seqthink.views.text import one_line
 
 
+@lru_cache(maxsize=1)
 def logged_name(client: str) -> str:
     return one_line(client.encode(errors="replace").decode(), 100)
 

@@ -3,7 +3,7 @@
 Importing the SDK takes longer than all the rest of start-up, and its dispatch longer than a write.
 """
 
-from concurrent.futures import Future
+from queue import SimpleQueue
 from typing import Any
 
 from seqthink.server import framing, opening, replies
@@ -26,7 +26,7 @@ class Shortcut:
         self.connection = Connection()
         self.handshake: Hello | None = None
         self.sdk_missed_handshake = False
-        self.handed_over: tuple[int | str, Future[Reply]] | None = None
+        self.handed_over: tuple[int | str, SimpleQueue[Reply | Exception]] | None = None
         self._instructions = instructions
         self._listing = replies.listing(toolbox, calls_out=wrapped)
         self._wrapped = wrapped  # a wrapper must see every call, and may wait for the network
@@ -69,7 +69,7 @@ class Shortcut:
         is_plain = isinstance(arguments, dict) and _PLAIN_CALL.issuperset(params)
         if not (tool and tool.quick and is_plain) or self._wrapped or self.handed_over:
             return None
-        running: Future[Reply] = Future()
+        outcome: SimpleQueue[Reply | Exception] = SimpleQueue()  # far cheaper than a `Future`
 
         def run() -> bytes | None:
             try:
@@ -77,13 +77,13 @@ class Shortcut:
                 reply = self.toolbox.call(tool.name, arguments, *sender)
                 encoded = _response(request_id, hello.stamped(replies.wire_result(reply)))
             except Exception as error:
-                running.set_exception(error)
+                outcome.put(error)
                 return None
-            running.set_result(reply)
+            outcome.put(reply)
             return encoded
 
         def hand_over() -> None:
-            self.handed_over = request_id, running
+            self.handed_over = request_id, outcome
 
         return ShortCall(run, hand_over)
 

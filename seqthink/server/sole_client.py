@@ -40,10 +40,14 @@ class SoleClient:
         """Waits for a call that the short path began. Its reply, if this request is that call."""
         if self._shortcut.handed_over is None:
             return None
-        request_id, running = self._shortcut.handed_over
-        await anyio.to_thread.run_sync(running.exception)
+        request_id, awaited = self._shortcut.handed_over
+        outcome = await anyio.to_thread.run_sync(awaited.get)
         self._shortcut.handed_over = None
-        return running.result() if request_id == request.request_id else None
+        if request_id != request.request_id:
+            return None
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
 
 
 class _Turn:

@@ -44,6 +44,9 @@ class Disk(Protocol):
 
     def stat(self, path: str) -> Stat | None: ...
 
+    def exists(self, path: str) -> bool:
+        """Cheaper than `stat`, but False on any failure too. So it is only for hints."""
+
     def names(self, folder: str) -> list[str]:
         """Empty for a folder that does not exist."""
 
@@ -116,6 +119,9 @@ class OsDisk:
         except FileNotFoundError:
             return None
         return Stat(found.st_size, found.st_mtime_ns)
+
+    def exists(self, path: str) -> bool:
+        return os.access(path, os.F_OK)
 
     def names(self, folder: str) -> list[str]:
         try:

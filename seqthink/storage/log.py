@@ -135,7 +135,7 @@ class Log:
                 ) from error
             self.stat = file.stat()
         self.scan.chain.advance(stored)
-        self.scan.offset = start + len(line)
+        self.scan.offset, self.scan.is_ascii = start + len(line), line.isascii()
         self._trusted = True
         return stored
 

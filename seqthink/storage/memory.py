@@ -53,6 +53,9 @@ class MemoryDisk:
         file = self._files.get(path)
         return file.stat() if file else None
 
+    def exists(self, path: str) -> bool:
+        return path in self._files or bool(self.names(path))
+
     def names(self, folder: str) -> list[str]:
         paths = map(os.path.split, list(self._files))
         return [name for parent, name in paths if parent == folder]

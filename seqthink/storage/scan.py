@@ -42,7 +42,7 @@ class Scan:
         self.offset = offset
         self.torn = b""
         self.lacks_newline = False
-        self.is_ascii = False  # of the line whose event the consumer is taking in
+        self.is_ascii = False  # of the line that was last read or appended
 
     def events(self, pieces: Iterable[bytes]) -> Iterator[Record]:
         """The events in the bytes from `offset` on. Raises at damage."""

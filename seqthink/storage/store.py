@@ -160,8 +160,8 @@ class Store:
     def mark_changed(self, session_id: str) -> None:
         """Tell the index to read this session again. The caller holds the session's lock."""
         path = self.path("cache", "changed", session_id)
-        with suppress(OSError):
-            if not self.disk.stat(path):
+        if not self.disk.exists(path):
+            with suppress(OSError):
                 self.disk.open(path, write=True).close()
 
     def _make_durably(self, folder: str) -> None:

@@ -17,7 +17,6 @@ from seqthink.toolkit.arguments import Arguments, Counter, FilledText, Mark
 from seqthink.toolkit.context import Context, Settings
 from seqthink.toolkit.tool import Result, Tool
 from seqthink.views.numbering import Numbering, number_of
-from seqthink.views.text import title_from
 
 _DEFAULT_TOTAL = 3
 _RECENT = 5
@@ -104,7 +103,7 @@ def thinkseq(context: Context, given: ThinkSeq) -> ThinkSeqResult:
 
     listed = context.settings.max_thoughts
     target = targets.ThinkSeqHistory(given.sessionId and given.sessionId.strip())
-    write = Write(target, draft, title_from(given.thought), strict=False)
+    write = Write(target, draft, given.thought, strict=False)
     result = context.write(write, lambda session, done: _progress(session, done.steps[0], listed))
     if retired:
         result["context"]["revisionInfo"] = {

@@ -78,6 +78,7 @@ _INTERRUPTION = (
     r"|\[[0-9;]{1,40}m"  # a colour whose escape character was lost in pasting
     r"|\\[ \t]{0,8}\r?\n|\^(?<= \^)\r?\n|`(?<= `)\r?\n"  # sh, cmd and PowerShell
 )
+_INTERRUPTION_STARTS = "\x1b\u241b\ufffd^\x9b\\[`"
 
 _NAME = (
     r"(?P<name>(?P<password>pass(?:word|wd|phrase)|(?<=_)(?:pass|pwd))|secret(?:_key_base)?|token"
@@ -158,6 +159,8 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 def _secrets(text: str) -> Iterator[tuple[int, int]]:
     """Searches the text as it is, and again as it reads without its interruptions."""
     yield from _plain_secrets(text)
+    if not any(map(text.__contains__, _INTERRUPTION_STARTS)):
+        return
     interruption = _compiled(_INTERRUPTION)
     if not interruption.search(text):
         return

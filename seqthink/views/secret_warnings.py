@@ -10,7 +10,7 @@ _ADVICE = "Tell the user that `seqthink erase --text` removes it."
 
 
 def secrets_in_steps(steps: Sequence[Step]) -> list[str]:
-    ids = [step.id for step in steps if _holds_secret(_texts_of(step))]
+    ids = [step.id for step in steps if any(map(_holds_secret, _texts_of(step)))]
     subject = f"Each of {', '.join(ids)}" if len(ids) > 1 else "".join(ids)
     return [f"{subject} {_STORED} {_ADVICE}"] if ids else []
 
@@ -20,7 +20,7 @@ def secrets_in_field(name: str, value: object) -> list[str]:
 
 
 def _texts_of(step: Step) -> list[object]:
-    cited = (source.get(name) for source in step.sources for name in ("uri", "excerpt"))
+    cited = [source.get(name) for source in step.sources for name in ("uri", "excerpt")]
     return [step.text, *step.tags, *step.axioms, *step.challenged, step.details, *cited]
 
 

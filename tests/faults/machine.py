@@ -218,6 +218,9 @@ class Process:
             return Stat(0, 0)
         return _File(self, path, self.machine.inodes[number]).stat()
 
+    def exists(self, path):
+        return path in self.machine.names
+
     def names(self, folder):
         self.need("names")
         paths = map(os.path.split, self.machine.names)

@@ -26,7 +26,6 @@ from seqthink.toolkit.context import Context
 from seqthink.toolkit.tool import Tool
 from seqthink.toolsets.common.thoughts import branch_named
 from seqthink.toolsets.notes.recalling import WithRelated, related
-from seqthink.views.text import title_from
 from seqthink.workspace.sources import parse_source
 
 _RECHECKS_LISTED = 1000
@@ -142,7 +141,7 @@ def _write(context: Context, target: Destination, notes: Sequence[StepArguments]
     write = Write(
         targets.Named(target.session_id) if target.session_id else implied,
         lambda history, warn: drafts,
-        title_from(drafts[0].text),
+        drafts[0].text,
         request_for_steps(target.request_id, drafts),
         target.expected_version,
     )

@@ -19,7 +19,6 @@ from seqthink.toolkit.tool import Result, Tool
 from seqthink.toolsets.common import thoughts
 from seqthink.toolsets.sequential.hypotheses import Echo, ExtendedFields, echo, with_extended_fields
 from seqthink.views.numbering import Numbering
-from seqthink.views.text import title_from
 
 
 class OfficialFields(Arguments):
@@ -80,7 +79,7 @@ def sequentialthinking(context: Context, given: Thought) -> Recorded:
     write = Write(
         targets.NextThought(given.sessionId, given.thoughtNumber, continues),
         lambda history, warn: [_draft(given, history, warn)],
-        title_from(given.thought),
+        given.thought,
         request,
         strict=False,
     )

@@ -106,6 +106,8 @@ def with_extended_fields(warn: Warn, draft: Step, given: ExtendedFields, history
 
 def echo(given: ExtendedFields, step: Step) -> Echo:
     """What the caller sent, with the validation that was stored for the step."""
+    if _FIELDS.isdisjoint(given.model_fields_set):
+        return {}
     fields = {n: value for n in Echo.__annotations__ if (value := getattr(given, n)) is not None}
     details = step.details or {}
     if "validationStatus" in details:
