@@ -52,7 +52,7 @@ def opened_journal(store: str | None, project: str | None, no_shared: bool) -> I
                 warn(journal.shared_files.warnings())
 
 
-def by_person(journal: Journal, command: str) -> Call:
+def signed_call(journal: Journal, command: str) -> Call:
     """A command's call, which the log ascribes to the person who ran it."""
     return journal.person.signed(Call(command))
 

@@ -87,6 +87,13 @@ def unstorable(cause: Exception) -> JournalError:
     return JournalError("INVALID_INPUT", f"a value cannot be stored as JSON ({cause}). Change it.")
 
 
+def no_project() -> JournalError:
+    return JournalError(
+        "INVALID_INPUT",
+        "/ and the home folder are no project. Run this in the project, or give --project.",
+    )
+
+
 def bad_file(problem: str) -> JournalError:
     return JournalError("INVALID_INPUT", problem)
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
-from seqthink.views.text import one_line
+from seqthink.views.text import flattened, one_line
 
 _FENCED = re.compile(r"^ *```[^`\n]*\n((?:(?!```).)*)\n *``` *$", re.MULTILINE | re.DOTALL)
 _PIECE = re.compile(r"`([^`]+)`(?!`)|`+|[^\s`]+| ")
@@ -23,7 +23,7 @@ _BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=[-+=:/]))")
 def inline(text: str, limit: int | None = None) -> str:
     """The text on one line, for any place but the inside of a table."""
     pieces = []
-    for found in _PIECE.finditer(one_line(text, limit or len(text) + 1)):
+    for found in _PIECE.finditer(one_line(text, limit) if limit else flattened(text)):
         word = found[0]
         if found[1] and not found[1].isspace():
             pieces.append((True, found[1]))
@@ -68,4 +68,4 @@ def bullets(items: Iterable[str]) -> str:
 
 
 def _spaced(line: str) -> str:
-    return " ".join(one_line(word, len(word) + 1) for word in line.expandtabs(4).split(" "))
+    return " ".join(map(flattened, line.expandtabs(4).split(" ")))

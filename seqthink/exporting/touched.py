@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 from seqthink.domain.references import session_of
 from seqthink.exporting.markdown_text import code, inline
 from seqthink.journal import Citation
-from seqthink.views.brief_lines import by_person
-from seqthink.views.redaction import redact
+from seqthink.views.redaction import without_secrets
 from seqthink.views.resume import place_label
 from seqthink.views.status import recheck_reasons
-from seqthink.views.text import counted, from_repository
+from seqthink.views.text import by_person, counted, from_repository
 
 _TEXT_CHARS = 400
 _GROUNDS = 3
@@ -33,7 +32,7 @@ def _entry(citations: list[Citation], titles: Mapping[str, str]) -> list[str]:
     status, by = history.status(step.id)
     kind = step.kind.replace("_", " ")
     label = kind if by is None else f"{status} {kind}"
-    places = ", ".join(code(redact(place_label(each.place))[0]) for each in citations)
+    places = ", ".join(code(without_secrets(place_label(each.place))) for each in citations)
     lines = [f"- **{label.capitalize()}** at {places}: {_text(step.text)}"]
     if by is not None:
         lines.append(f"  - {status.capitalize()} by: {_text(history.by_id[by].text)}")
@@ -51,4 +50,4 @@ def _entry(citations: list[Citation], titles: Mapping[str, str]) -> list[str]:
 
 
 def _text(text: str) -> str:
-    return inline(redact(text)[0], _TEXT_CHARS)
+    return inline(without_secrets(text), _TEXT_CHARS)

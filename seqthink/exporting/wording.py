@@ -2,8 +2,7 @@
 
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
-from seqthink.views.brief_lines import by_person
-from seqthink.views.text import from_repository
+from seqthink.views.text import by_person, from_repository
 
 ELSEWHERE = "From other sessions"
 RETRACTED = "Retracted"

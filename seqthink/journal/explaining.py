@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from seqthink.domain.errors import JournalError, quoted
+from seqthink.domain.errors import JournalError, no_project, quoted
 from seqthink.domain.history import History
 from seqthink.domain.steps import Fingerprint, Step
 from seqthink.journal.index.candidates import Candidate, Candidates
@@ -75,10 +75,7 @@ class Explainer:
 
     def _locator(self) -> Locator:
         if self._project is None:
-            raise JournalError(
-                "INVALID_INPUT",
-                "/ and the home folder are no project. Run this in the project, or give --project.",
-            )
+            raise no_project()
         return Locator(self._project)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from seqthink.clock import now
 from seqthink.domain import events, limits
-from seqthink.domain.errors import JournalError
+from seqthink.domain.errors import JournalError, no_project
 from seqthink.domain.references import session_of
 from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.shared_files import SharedFile, encoded
@@ -54,10 +54,7 @@ class Sharing:
     def share(self, call: Call, session_id: str) -> Shared:
         project = self._project
         if project is None:
-            raise JournalError(
-                "INVALID_INPUT",
-                "/ and the home folder are no project. Run this in the project, or give --project.",
-            )
+            raise no_project()
         with self._logs.reading(session_id) as session:
             projects = dict(session.projects)
         if self._logs.is_only_shared(session_id):

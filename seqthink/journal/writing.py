@@ -9,7 +9,7 @@ from seqthink.domain import decide, events, routing
 from seqthink.domain.across import laid_over, time_after
 from seqthink.domain.callers import Bookmark
 from seqthink.domain.continuing import Inheritance
-from seqthink.domain.errors import JournalError, unknown_session
+from seqthink.domain.errors import JournalError, no_project, unknown_session
 from seqthink.domain.events import Analysis, Completion, Event, Request
 from seqthink.domain.history import History
 from seqthink.domain.projects import identity_of
@@ -152,10 +152,7 @@ class Writer:
 
     def adopt(self, call: Call, session_id: str) -> bool:
         if self._project is None:
-            raise JournalError(
-                "INVALID_INPUT",
-                "/ and the home folder are no project. Run this in the project, or give --project.",
-            )
+            raise no_project()
         mark = self._project.fresh_mark()
         with transaction(self._logs, session_id, call) as log:
             if log.is_new:

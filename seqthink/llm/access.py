@@ -8,7 +8,7 @@ import httpx2
 from dotenv import dotenv_values
 
 from seqthink.domain.errors import JournalError
-from seqthink.views.redaction import MARK, redact
+from seqthink.views.redaction import MARK, without_secrets
 from seqthink.views.text import clip
 
 OPENAI_KEY = "OPENAI_API_KEY"
@@ -44,7 +44,7 @@ class Access:
         """Redact text sent to or from a model, then cut it. Cutting first could hide a secret."""
         for secret in self._secrets:
             text = text.replace(secret, MARK)
-        return clip(redact(text)[0], limit)
+        return clip(without_secrets(text), limit)
 
 
 def _parsed(text: str) -> httpx2.URL:

@@ -29,11 +29,11 @@ _OTHER_BRANCH = "This was written on another git branch. For other work, start a
 _NOUNS = {
     _PINNED: "pinned step",
     "Outcome": "outcome line",
-    "Constraints": "constraint",
+    resume.CONSTRAINTS: "constraint",
     resume.RECHECK: "recheck",
-    "Decisions": "decision",
-    "Next actions": "next action",
-    "Open": "open item",
+    resume.DECISIONS: "decision",
+    resume.NEXT_ACTIONS: "next action",
+    resume.OPEN: "open item",
     resume.RULED_OUT: "dead end",
     resume.REVISED: "revision",
     resume.EVIDENCE: "older finding",
@@ -101,7 +101,7 @@ def brief(
     for block in major:
         if block.title in (
             _PINNED,
-            "Constraints",
+            resume.CONSTRAINTS,
             resume.RECHECK,
         ):  # to miss one of these does harm
             share = max(room, 0) // 3
@@ -163,7 +163,7 @@ def _head(
     written = f"last written {when}"
     if session.project and "branch" in session.project:
         written += f" on {one_line(session.project['branch'], 60)}"
-    state = "open" if session.status == "active" else "finalized"
+    state = "open" if session.is_open else "finalized"
     lines = [
         f"# {one_line(title, max(20, max_chars // 5))}",
         " · ".join([session.id, state, counted(len(steps), "step"), written]),

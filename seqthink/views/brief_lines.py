@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from seqthink.domain.events import Completion
 from seqthink.domain.history import History
 from seqthink.domain.statuses import FALLEN
-from seqthink.domain.steps import MAIN, Author, Step
+from seqthink.domain.steps import MAIN, Step
 from seqthink.views import resume
 from seqthink.views.numbering import concludes
 from seqthink.views.resume import Drift, source_label
 from seqthink.views.status import recheck_reasons
-from seqthink.views.text import clip, one_line
+from seqthink.views.text import by_person, clip, one_line
 
 LONG = 1200
 _NAMED = 3
@@ -60,7 +60,7 @@ def widen(lines: Iterable[Line], width: int, room: int) -> int:
 def step_line(history: History, step: Step, section: str, drift: list[Drift], clean: Clean) -> Line:
     if section == resume.RULED_OUT:
         return _dead_end(history, step, clean)
-    start = f"{step.id} {step.kind}: " if section == "Open" else f"{step.id} "
+    start = f"{step.id} {step.kind}: " if section == resume.OPEN else f"{step.id} "
     remarks = _remarks(history, step, section, drift)
     end = f" ({'; '.join(remarks)})" if remarks else ""
     drifted = {source_label(change.source) for change in drift}
@@ -87,11 +87,8 @@ def _dead_end(history: History, step: Step, clean: Clean) -> Line:
     end = "" if later not in FALLEN else f" ({reason.id} was {later} by {later_by})"
     if closed := [s for s in step.resolves if history.status(s) == ("resolved", step.id)]:
         end += f" ({step.id} had resolved {few(closed)})"
-    stop = "." if step.text[-1:].isalnum() else ""
-    between = f"{stop} {status.capitalize()} by {signed_id(reason)}: "
-    return Line(
-        step.ordinal, f"{signed_id(step)} ", [clean(step.text), clean(reason.text)], between, end
-    )
+    texts, between = [clean(step.text), clean(reason.text)], closing_words(step, status, reason)
+    return Line(step.ordinal, f"{signed_id(step)} ", texts, between, end)
 
 
 def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> list[str]:
@@ -105,7 +102,7 @@ def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> 
         now = ":".join(filter(None, (one_line(path, 80), lines)))
         joint = " to " if state == "moved" else ", now "
         remarks.append(f"{label} {state}" + (joint + now if now else ""))
-    if step.based_on and section == "Decisions":
+    if step.based_on and section == resume.DECISIONS:
         remarks.append(f"based on {few(step.based_on, 6)}")
     if step.person:
         remarks.append(by_person(step.person))
@@ -116,8 +113,10 @@ def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> 
     return remarks
 
 
-def by_person(author: Author) -> str:
-    return f"by {one_line(author['name'], 40)}, a person" if "name" in author else "by a person"
+def closing_words(step: Step, status: str, closer: Step) -> str:
+    """What stands between a dead end's text and its reason, such as ". Refuted by s5: "."""
+    stop = "." if step.text[-1:].isalnum() else ""
+    return f"{stop} {status.capitalize()} by {signed_id(closer)}: "
 
 
 def signed_id(step: Step) -> str:

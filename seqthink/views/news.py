@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
 from seqthink.views.brief_lines import few
-from seqthink.views.redaction import redact
+from seqthink.views.redaction import without_secrets
 from seqthink.views.text import counted, one_line
 
 _STEPS, _TEXT_CHARS = 3, 300
@@ -26,12 +26,12 @@ def _line(step: Step) -> str:
     links = few([f"{link.replace('_', ' ')} {target}" for link, target in step.links()])
     what = f"{step.id} ({kind}{'; ' if links else ''}{links})"
     who = f"{name}, a person," if name else "A person"
-    return f"{who} added {what}: {one_line(redact(step.text)[0], _TEXT_CHARS)}"
+    return f"{who} added {what}: {one_line(without_secrets(step.text), _TEXT_CHARS)}"
 
 
 def state_line(session: Session) -> str:
     """For a session that a person has closed or reopened."""
     if session.is_open:
         return f"A person reopened session {session.id}. Resume it if it is your work."
-    outcome = one_line(redact((session.completion or {}).get("outcome", ""))[0], 300)
+    outcome = one_line(without_secrets((session.completion or {}).get("outcome", "")), _TEXT_CHARS)
     return f"A person closed session {session.id}" + (f": {outcome}" if outcome else ".")

@@ -7,7 +7,7 @@ from typing_extensions import NotRequired, TypedDict
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Author, Kind, Step
-from seqthink.views.status import recheck_reasons
+from seqthink.views.status import has_recheck, recheck_reasons
 
 SESSIONS_SHOWN = 10
 
@@ -50,7 +50,7 @@ def step_item(step: Step, history: History) -> StepItem:
     item: StepItem = {"id": step.id, "kind": step.kind, "text": step.text}
     if step.person:
         item["author"] = step.person
-    if history.is_flagged(step.id) or step.id in history.disputes:
+    if has_recheck(history, step.id):
         item["recheck"] = recheck_reasons(history, step.id)
     return item
 

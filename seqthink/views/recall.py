@@ -1,17 +1,17 @@
 """What a project already knows about something, as text that never exceeds its budget."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from seqthink.domain.history import History
 from seqthink.domain.statuses import FALLEN, RULED_OUT
 from seqthink.domain.steps import Kind, Step
-from seqthink.views.brief_lines import Line, by_person, signed_id, widen
+from seqthink.views.brief_lines import Clean, Line, closing_words, signed_id, widen
 from seqthink.views.redaction import without_secrets
 from seqthink.views.resume import Place, place_label
-from seqthink.views.status import recheck_reasons
-from seqthink.views.text import from_repository, one_line
+from seqthink.views.status import has_recheck, recheck_reasons
+from seqthink.views.text import by_person, from_repository, one_line
 
 RECALLED_CHARS, UNASKED_CHARS = 2000, 800
 COMMITMENT, DEAD_END, OPEN_WORK, EVIDENCE = range(4)
@@ -62,7 +62,7 @@ def merged(answers: Iterable[Iterable[Known]]) -> Iterator[Known]:
 
 def recalled(found: Iterable[Known], max_chars: int, *, redacted: bool = False) -> Recalled:
     """`found` has the best first, and is read only as far as there is room."""
-    clean: Callable[[str], str] = without_secrets if redacted else str
+    clean: Clean = without_secrets if redacted else str
     lines: dict[str, Line] = {}
     reasons: set[str | None] = set()
     room, is_widened, more = max_chars + 1, False, ""
@@ -88,12 +88,11 @@ def recalled(found: Iterable[Known], max_chars: int, *, redacted: bool = False) 
 
 
 def known_line(
-    known: Known, clean: Callable[[str], str] = str, *, order: int = 0, says_pinned: bool = True
+    known: Known, clean: Clean = str, *, order: int = 0, says_pinned: bool = True
 ) -> Line:
     step, history, place = known
-    is_flagged = history.is_flagged(step.id) or step.id in history.disputes
-    remarks = recheck_reasons(history, step.id)[:1] if is_flagged else []
-    remarks = [f"recheck: {reason}" for reason in remarks]
+    reasons = recheck_reasons(history, step.id) if has_recheck(history, step.id) else []
+    remarks = [f"recheck: {reason}" for reason in reasons[:1]]
     status, by = history.status(step.id)
     if by and (later := history.status(by)).status in FALLEN:
         remarks.append(f"{by} was later {later.status}")
@@ -108,7 +107,6 @@ def known_line(
     if by is None:
         kind = ("pinned " if step.pinned and says_pinned else "") + step.kind.replace("_", " ")
         return Line(order, f"{step.id} {kind}: ", [clean(step.text)], end=end)
-    stop = "." if step.text[-1:].isalnum() else ""
-    between = f"{stop} {status.capitalize()} by {signed_id(history.by_id[by])}: "
-    texts = [clean(step.text), clean(history.by_id[by].text)]
+    closer = history.by_id[by]
+    texts, between = [clean(step.text), clean(closer.text)], closing_words(step, status, closer)
     return Line(order, f"{signed_id(step)} ruled out: ", texts, between, end)

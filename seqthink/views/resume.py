@@ -6,11 +6,13 @@ from typing import Literal, NamedTuple
 
 from seqthink.domain.history import History
 from seqthink.domain.steps import Kind, Source, Step
+from seqthink.views.text import span_label
 
 WATCHED_STEPS = 200  # a brief checks the sources of at most this many steps
 
 CONSTRAINTS = "Constraints"
 DECISIONS = "Decisions"
+NEXT_ACTIONS = "Next actions"
 OPEN = "Open"
 RECHECK = "Recheck"
 RULED_OUT = "Ruled out"
@@ -18,14 +20,14 @@ REVISED = "Revised in other sessions"
 EVIDENCE = "Evidence"
 NOTES = "Notes"
 
-SECTIONS = (CONSTRAINTS, RECHECK, DECISIONS, "Next actions", OPEN, RULED_OUT, EVIDENCE, NOTES)
+SECTIONS = (CONSTRAINTS, RECHECK, DECISIONS, NEXT_ACTIONS, OPEN, RULED_OUT, EVIDENCE, NOTES)
 
 # For each kind: its section of the brief, and its rank in `read_session`'s resume view, which
 # keeps the order of mcp-sequential-thinking 0.7.
 _PLACES: dict[Kind, tuple[str, int]] = {
     "constraint": (CONSTRAINTS, 0),
     "decision": (DECISIONS, 0),
-    "next_action": ("Next actions", 1),
+    "next_action": (NEXT_ACTIONS, 1),
     "question": (OPEN, 1),
     "hypothesis": (OPEN, 2),
     "risk": (OPEN, 2),
@@ -104,7 +106,7 @@ def source_label(source: Source) -> str:
 
 
 def place_label(place: Place) -> str:
-    lines = "-".join(map(str, dict.fromkeys(place.lines or ())))
+    lines = span_label(place.lines or ())
     return f"{place.path}:{lines}" if lines else place.path
 
 

@@ -31,6 +31,11 @@ def status_view(history: History, step_id: str) -> StatusView:
     return view
 
 
+def has_recheck(history: History, step_id: str) -> bool:
+    """Whether its grounds fell, or two sides judged it differently."""
+    return history.is_flagged(step_id) or step_id in history.disputes
+
+
 def recheck_reasons(history: History, step_id: str) -> list[str]:
     """Such as "rests on s4, refuted by s11", for the latest few causes."""
     if dispute := history.disputes.get(step_id):

@@ -1,7 +1,10 @@
-"""Shortening a step's text, and putting times into words."""
+"""Shortening a step's text, and putting counts, times and authors into words."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
+
+from seqthink.domain.steps import Author
 
 # C1 controls, and the marks that reorder text on a screen. JSON escapes only the C0 controls.
 STEERING_RANGES = "\x7f-\x9f\u202a-\u202e\u2066-\u2069"
@@ -14,12 +17,16 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def flattened(text: str) -> str:
+    """The whole text, without line breaks or characters that control a terminal."""
+    line = " ".join(text.split())
+    return line if line.isprintable() else _UNPRINTABLE.sub("\ufffd", line)
+
+
 def one_line(text: str, limit: int) -> str:
-    """The start of a text, without line breaks or characters that control a terminal."""
+    """The start of a text, flattened."""
     start = text.lstrip()[: 2 * limit]
-    line = " ".join(start.split())
-    if not line.isprintable():
-        line = _UNPRINTABLE.sub("\ufffd", line)
+    line = flattened(start)
     cut_short = len(start) == 2 * limit and len(line) < limit
     return line + "…" if cut_short else clip(line, limit)
 
@@ -43,6 +50,19 @@ def ago(then: str, now: str) -> str:
 
 def title_from(first_note: str) -> str:
     return one_line(first_note, 100) or "Untitled"
+
+
+def span_label(ends: Iterable[object]) -> str:
+    """Such as "3-9", or "3" if both ends are the same."""
+    return "-".join(map(str, dict.fromkeys(ends)))
+
+
+def person_label(author: Author) -> str:
+    return f"{one_line(author['name'], 40)}, a person" if "name" in author else "a person"
+
+
+def by_person(author: Author) -> str:
+    return f"by {person_label(author)}"
 
 
 def from_repository(shared_by: str) -> str:

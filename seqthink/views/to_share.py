@@ -93,9 +93,9 @@ def _check_same_session(session: Session, already: Joined) -> None:
 def _shared(step: Step, view: Viewpoint, scrubber: SharingScrubber) -> Step:
     """An agent's id names a conversation on this machine, and means nothing elsewhere."""
     person = None
-    if step.author and step.author["role"] == "person":
+    if step.person:
         person = Author(role="person")
-        if "name" in step.author:
-            person["name"] = step.author["name"]
+        if "name" in step.person:
+            person["name"] = step.person["name"]
     step = step.relinked(lambda _, to: view.reference(to) if to in view.inherited else to)
     return step._replace(author=person, sources=[*map(scrubber.source, step.sources)])

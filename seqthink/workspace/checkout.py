@@ -4,11 +4,9 @@ So they are read from git's files where the layout is the classic one, and asked
 """
 
 import os
-import re
 
-from seqthink.workspace.git import ask_git
+from seqthink.workspace.git import ask_git, is_commit_id
 
-_COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _LARGE_FILE_BYTES = 32 * 1024 * 1024
 _BRANCH = "ref: refs/heads/"
 _REFTABLE_HEAD = "ref: refs/heads/.invalid"  # all that the file HEAD holds in that layout
@@ -56,7 +54,7 @@ class Checkout:
         for _ in range(5):  # a branch may be another name for a branch, and git follows five
             if found.startswith("ref: "):
                 found = self._read_ref(found.removeprefix("ref: "))
-        return found if _COMMIT.fullmatch(found) else None
+        return found if is_commit_id(found) else None
 
     def _read_ref(self, ref: str) -> str:
         if loose := read(self.common_dir, ref):

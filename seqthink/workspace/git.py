@@ -1,7 +1,9 @@
 """Asks git a question, without changing the repository or running anything that it configures."""
 
 import os
+import re
 
+_COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _TIMEOUT_SECONDS = 10
 # Inherited from a git hook or a rebase, GIT_DIR and the like would point git at another
 # repository. Only the variables that say where git and the user's own settings are stay.
@@ -31,6 +33,11 @@ _DIFF_COMMANDS = ("diff", "diff-files", "diff-index", "diff-tree", "log", "show"
 _DIFF_OPTIONS = ("--no-ext-diff", "--no-textconv", "--ignore-submodules")
 # These commands read work tree files, which git first passes through the configured filters.
 _FILTERING_COMMANDS = ("blame", "diff", "diff-files", "diff-index", "ls-files", "status")
+
+
+def is_commit_id(text: str) -> bool:
+    """A fingerprint may come from a stranger, so only a full id is ever passed to git."""
+    return _COMMIT.fullmatch(text) is not None
 
 
 def ask_git(folder: str, *arguments: str, input: bytes | None = None) -> bytes | None:

@@ -2,7 +2,7 @@
 
 import click
 
-from seqthink.cli.options import by_person, json_option, print_json, with_journal
+from seqthink.cli.options import json_option, print_json, signed_call, with_journal
 from seqthink.journal import Journal
 from seqthink.views.inert import inert
 
@@ -22,7 +22,7 @@ def adopt_command(journal: Journal, session: str, as_json: bool) -> None:
       seqthink adopt k7f3q9xw2m
     """
     session_id = journal.sessions.resolve(session)
-    adopted = journal.adopt(session_id, call=by_person(journal, "adopt"))
+    adopted = journal.adopt(session_id, call=signed_call(journal, "adopt"))
     path = journal.project.key if journal.project else ""
     if as_json:
         print_json({"session_id": session_id, "project": path, "adopted": adopted})

@@ -8,10 +8,10 @@ from seqthink.cli.display.phrases import short
 from seqthink.cli.display.screen import Screen
 from seqthink.cli.moments import read_duration
 from seqthink.cli.options import (
-    by_person,
     json_option,
     print_json,
     session_argument,
+    signed_call,
     warn,
     with_journal,
 )
@@ -46,7 +46,7 @@ def close_command(
     """
     if session is not None and idle is not None:
         raise click.UsageError("Give a session or --older-than, not both.")
-    call = by_person(journal, "close")
+    call = signed_call(journal, "close")
     if idle is None:
         session_id = None if session is None else journal.sessions.resolve(session)
         receipts = [journal.close_session(session_id, outcome=outcome, call=call)]
@@ -81,7 +81,7 @@ def reopen_command(journal: Journal, session: str, as_json: bool) -> None:
       seqthink reopen k7f3q9xw2m
     """
     session_id = journal.sessions.resolve(session)
-    reopened = journal.reopen_session(session_id, call=by_person(journal, "reopen"))
+    reopened = journal.reopen_session(session_id, call=signed_call(journal, "reopen"))
     if as_json:
         print_json({"session_id": session_id, "reopened": reopened})
         return

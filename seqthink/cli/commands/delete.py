@@ -3,7 +3,7 @@
 import click
 
 from seqthink.cli.display.phrases import short
-from seqthink.cli.options import by_person, json_option, print_json, warn, with_journal
+from seqthink.cli.options import json_option, print_json, signed_call, warn, with_journal
 from seqthink.journal import Journal
 from seqthink.views.inert import inert
 from seqthink.views.text import counted
@@ -26,7 +26,7 @@ def delete_command(journal: Journal, session: str, yes: bool, as_json: bool) -> 
     """
     session_id = journal.sessions.resolve(session)
     version = None if yes else _confirmed_version(journal, session_id)
-    call = by_person(journal, "delete")._replace(report=lambda result: warn(result.warnings))
+    call = signed_call(journal, "delete")._replace(report=lambda result: warn(result.warnings))
     count = journal.delete_session(session_id, expected_version=version, call=call)
     if as_json:
         print_json({"session_id": session_id, "step_count": count})

@@ -6,12 +6,12 @@ import sys
 import click
 
 from seqthink.cli.display.phrases import few, short
-from seqthink.cli.options import by_person, json_option, print_json, warn, with_journal
+from seqthink.cli.options import json_option, print_json, signed_call, warn, with_journal
 from seqthink.domain.errors import JournalError
 from seqthink.domain.references import parse_reference
 from seqthink.journal import Erasure, Journal
 from seqthink.views.inert import inert
-from seqthink.views.redaction import redact
+from seqthink.views.redaction import without_secrets
 from seqthink.views.text import counted
 
 
@@ -62,9 +62,11 @@ def _erase_step(journal: Journal, typed: str, session: str | None, yes: bool) ->
     session_id = journal.sessions.resolve(session)
     if not yes:
         step = journal.eraser.step(session_id, typed)
-        click.echo(f"{session_id}:{step.id} {step.kind}: {short(redact(step.text)[0])}", err=True)
+        click.echo(
+            f"{session_id}:{step.id} {step.kind}: {short(without_secrets(step.text))}", err=True
+        )
         click.confirm("Erase this step's text for good?", abort=True, err=True)
-    return journal.erase_step(session_id, typed, call=by_person(journal, "erase"))
+    return journal.erase_step(session_id, typed, call=signed_call(journal, "erase"))
 
 
 def _erase_text(journal: Journal, yes: bool) -> Erasure:
@@ -79,7 +81,7 @@ def _erase_text(journal: Journal, yes: bool) -> Erasure:
                 "first. Add --yes.",
             )
         click.confirm("Erase it for good?", abort=True, err=True)
-    return journal.erase_text(text, call=by_person(journal, "erase"))
+    return journal.erase_text(text, call=signed_call(journal, "erase"))
 
 
 def _piped() -> str:

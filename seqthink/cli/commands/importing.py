@@ -5,7 +5,7 @@ import os
 import click
 
 from seqthink.cli.display.progress import Progress
-from seqthink.cli.options import by_person, json_option, print_json, with_journal
+from seqthink.cli.options import json_option, print_json, signed_call, with_journal
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.journal import Journal
 from seqthink.views.text import counted, one_line
@@ -32,7 +32,7 @@ def import_command(journal: Journal, file: str, copy: bool, as_json: bool) -> No
         imported = import_file(
             journal,
             _found(file),
-            by_person(journal, "import"),
+            signed_call(journal, "import"),
             copy=copy,
             progress=progress.add_steps,
         )
@@ -64,7 +64,7 @@ def migrate_command(journal: Journal, path: str, copy: bool, as_json: bool) -> N
     from seqthink.importing.migrating import migrate
 
     with Progress("Migrating") as progress:
-        call = by_person(journal, "migrate")
+        call = signed_call(journal, "migrate")
         report = migrate(journal, _found(path), call, copy=copy, progress=progress.add_steps)
     if as_json:
         print_json({**vars(report), "sessions": [moved._asdict() for moved in report.sessions]})

@@ -7,7 +7,7 @@ import click
 
 from seqthink.cli.display.phrases import few, short, step_summary
 from seqthink.cli.display.screen import Screen
-from seqthink.cli.options import by_person, json_option, print_json, warn, with_journal
+from seqthink.cli.options import json_option, print_json, signed_call, warn, with_journal
 from seqthink.domain.session import Receipt
 from seqthink.domain.steps import KINDS
 from seqthink.journal import Journal
@@ -72,7 +72,7 @@ def note_command(
         " ".join(words),
         session_id=None if session is None else journal.sessions.resolve(session),
         supersedes=next(iter(supersedes), None),
-        call=by_person(journal, "note"),
+        call=signed_call(journal, "note"),
         **fields,
     )
     warn(receipt.warnings)

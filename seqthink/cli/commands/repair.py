@@ -6,7 +6,13 @@ from seqthink.cli.display.phrases import losses
 from seqthink.cli.display.progress import Progress
 from seqthink.cli.display.screen import Screen
 from seqthink.cli.logs import checked
-from seqthink.cli.options import by_person, json_option, print_json, session_argument, with_journal
+from seqthink.cli.options import (
+    json_option,
+    print_json,
+    session_argument,
+    signed_call,
+    with_journal,
+)
 from seqthink.journal import Journal
 from seqthink.views.text import counted
 
@@ -28,7 +34,7 @@ def repair_command(journal: Journal, session: str | None, calls: bool, as_json: 
     """
     if calls == (session is not None):
         raise click.UsageError("Give a SESSION or --calls. `seqthink verify` names damaged logs.")
-    call = by_person(journal, "repair")
+    call = signed_call(journal, "repair")
     with Progress("Repairing") as progress:
         if calls:
             logs = journal.logs.of_calls()

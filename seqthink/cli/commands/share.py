@@ -4,10 +4,10 @@ import click
 
 from seqthink.cli.display.phrases import short
 from seqthink.cli.options import (
-    by_person,
     json_option,
     print_json,
     session_argument,
+    signed_call,
     warn,
     with_journal,
 )
@@ -33,7 +33,7 @@ def share_command(journal: Journal, session: str | None, as_json: bool) -> None:
       seqthink share && git add .seqthink/shared
     """
     session_id = journal.sessions.resolve(session, in_store=True)
-    shared = journal.share(session_id, call=by_person(journal, "share"))
+    shared = journal.share(session_id, call=signed_call(journal, "share"))
     if as_json:
         print_json(shared._asdict())
     else:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from seqthink.cli.display.phrases import short, signature
 from seqthink.cli.display.screen import Screen, Span
 from seqthink.clock import now
-from seqthink.views.brief_lines import by_person
 from seqthink.views.overview import ProjectStatus, SessionWork, StepItem
-from seqthink.views.text import ago, counted, from_repository
+from seqthink.views.text import ago, by_person, counted, from_repository
 
 _ITEMS_SHOWN, _TEXT_CHARS = 5, 200
 _INDENT = "    "

@@ -8,11 +8,10 @@ from seqthink.domain.events import Recovery, TextErased
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Author, Source, Step
-from seqthink.views.brief_lines import by_person
 from seqthink.views.inert import inert
 from seqthink.views.resume import source_label
 from seqthink.views.status import StatusView, status_view
-from seqthink.views.text import counted, from_repository, one_line
+from seqthink.views.text import by_person, counted, from_repository, one_line, span_label
 
 STYLE_OF_STATUS: dict[str, Style] = {
     "live": "good",
@@ -90,7 +89,7 @@ def losses(recovery: Recovery) -> list[str]:
         size = counted(recovery.get("bytes", 0), "byte")
         return [f"Moved {size} of a write that was never acknowledged to {place}."]
     bad = [str(number) for number in recovery["bad_lines"]]
-    gaps = ["-".join(map(str, dict.fromkeys(gap))) for gap in recovery.get("missing", ())]
+    gaps = [span_label(gap) for gap in recovery.get("missing", ())]
     return [
         *([f"Damaged lines of the original: {few(bad)}."] if bad else []),
         *([f"Events lost, by their old numbers: {few(gaps)}."] if gaps else []),

@@ -23,10 +23,9 @@ from seqthink.domain.events import Analysis, Completion, Entry, Event, Record
 from seqthink.domain.history import History
 from seqthink.domain.session import Session, evolve, evolve_with_receipt
 from seqthink.domain.steps import MAIN, Step
-from seqthink.views.brief_lines import by_person
 from seqthink.views.inert import inert_json
 from seqthink.views.status import recheck_reasons
-from seqthink.views.text import counted
+from seqthink.views.text import counted, person_label
 
 _INDENT = "    "
 _HANG = _INDENT + "  "
@@ -285,7 +284,7 @@ def _stamp(entry: Entry) -> str:
     author = entry.author or {"role": "agent"}
     if author["role"] == "person":
         is_signed = any(step.person for step in events.steps_in(entry.event))
-        client = "" if is_signed else f"{by_person(author).removeprefix('by ')} · "
+        client = "" if is_signed else f"{person_label(author)} · "
     elif "id" in author:  # the end of an id is what tells a sub-agent from its parent
         caller = author["id"] if len(author["id"]) <= 12 else f"…{author['id'][-8:]}"
         client += f"caller {caller} · "

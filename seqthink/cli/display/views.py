@@ -19,7 +19,7 @@ from seqthink.domain.steps import Step
 from seqthink.views.branches import BranchView, branch_map
 from seqthink.views.differences import small_edits
 from seqthink.views.revisions import revision_chains
-from seqthink.views.text import counted
+from seqthink.views.text import counted, span_label
 from seqthink.views.timeline import timeline
 
 _BAR_CELLS = 10
@@ -39,7 +39,7 @@ def show_timeline(screen: Screen, history: History) -> None:
         [(title, "quiet") for title in ("BEGAN", "STAGE", "LASTED", "", "STEPS")]
     ]
     for span in spans:
-        ends = "-".join(dict.fromkeys((span["first_step_id"], span["last_step_id"])))
+        ends = span_label((span["first_step_id"], span["last_step_id"]))
         flagged = f", recheck {few(span['recheck'])}" if span["recheck"] else ""
         rows.append(
             [

@@ -25,11 +25,10 @@ from seqthink.exporting.wording import (
     shared_mark,
 )
 from seqthink.views import resume
-from seqthink.views.brief_lines import by_person
 from seqthink.views.differences import small_edits
 from seqthink.views.numbering import concludes
 from seqthink.views.revisions import revision_chains
-from seqthink.views.text import STEERING_RANGES, one_line
+from seqthink.views.text import STEERING_RANGES, by_person, flattened, one_line
 
 _SCRIPTS = (
     *("dom.js", "moment.js", "address.js", "search.js"),
@@ -47,7 +46,7 @@ def render(session: Session, redactions: int = 0) -> str:
     jinja = Environment(autoescape=True, keep_trailing_newline=True)
     return jinja.from_string(_part("page.html")).render(
         session=session,
-        title=one_line(session.title, len(session.title) + 1),
+        title=flattened(session.title),
         git_branch=one_line(session.project.get("branch", ""), 80) if session.project else "",
         origin=origin_of(session),
         redactions=redactions,

@@ -29,7 +29,7 @@ _GRAPH_STEPS = 30
 _QUOTED_CHARS = 240
 _WITH_A_REASON = (*RULED_OUT, "retracted")
 _SETTLED = "Settled or revised"
-_MIXED_SECTIONS = (resume.RECHECK, resume.RULED_OUT, "Open", _SETTLED, RETRACTED, ELSEWHERE)
+_MIXED_SECTIONS = (resume.RECHECK, resume.RULED_OUT, resume.OPEN, _SETTLED, RETRACTED, ELSEWHERE)
 _VERDICTS = ("resolves", "refutes", "confirms", "retracts")
 
 
@@ -63,7 +63,7 @@ class _Report:
 
     def _summary(self) -> str:
         session, history = self._session, self._history
-        facts = ["Finalized" if session.status == "finalized" else "Open"]
+        facts = ["Open" if session.is_open else "Finalized"]
         facts.append(counted(len(history.steps), "step"))
         if history.ruled_out:
             facts.append(f"{len(history.ruled_out):,} ruled out")

@@ -67,7 +67,7 @@ class _Summary:
             if items:
                 yield f"### {title}"
                 yield self._list(items)
-        state = "finalized" if session.status == "finalized" else "still open"
+        state = "still open" if session.is_open else "finalized"
         facts = [counted(len(self._history.steps), "step"), state, *map(inline, origin_of(session))]
         if redactions:
             facts.append(f"{counted(redactions, 'secret')} redacted")

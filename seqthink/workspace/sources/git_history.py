@@ -9,22 +9,16 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from seqthink.domain import limits
-from seqthink.workspace.git import ask_git
+from seqthink.workspace.git import ask_git, is_commit_id
 from seqthink.workspace.project import Project
 from seqthink.workspace.sources.text import Text
 
 _COMMITS_SEARCHED_FOR_RENAMES = 1000
-_COMMIT = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"
 
 
 class Change(NamedTuple):
     before: str | None  # None if the file was added
     after: str | None  # None if it was deleted
-
-
-def is_commit_id(text: str) -> bool:
-    """A fingerprint may come from a stranger, so only a full id is ever passed to git."""
-    return re.fullmatch(_COMMIT, text) is not None
 
 
 class GitHistory:

@@ -7,6 +7,7 @@ from seqthink.domain import limits
 from seqthink.domain.errors import quoted
 from seqthink.domain.steps import Fingerprint, Source, Step
 from seqthink.views.resume import Drift, Place, source_label
+from seqthink.views.text import span_label
 from seqthink.workspace.project import Project
 from seqthink.workspace.sources.locator import Locator
 from seqthink.workspace.sources.resolving import Cited, resolve
@@ -73,7 +74,7 @@ def renewals(project: Project, steps: Iterable[Step]) -> dict[str, list[Fingerpr
 def _drift(source: Source, mark: Fingerprint, place: Place) -> Drift:
     path = place.path if place.path != mark["path"] else ""
     shown = place.lines if path or place.lines != cited_lines(mark) else None
-    return Drift(source, place.state, "-".join(map(str, dict.fromkeys(shown or ()))), path)
+    return Drift(source, place.state, span_label(shown or ()), path)
 
 
 def _fingerprint(locator: Locator, source: Source) -> tuple[Fingerprint | None, str | None]:
