@@ -109,6 +109,7 @@ def follow_all(
         touched = journal.sessions.touched_since(began)
         for session in sorted({*latest, *touched}, key=lambda each: each.ordered_at):
             if session.id not in followers and journal.sessions.has_log(session.id):
+                # Times are compared as text, so with a space added this sorts just after that one.
                 just_after = shown_until.pop(session.id, "") + " "
                 log = journal.logs.of_session(session.id)
                 followers[session.id] = Follower(journal, log, new_printer(), just_after)

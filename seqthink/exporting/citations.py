@@ -36,27 +36,27 @@ _FORGES = {
 }
 
 
-class Citation(NamedTuple):
+class ShownSource(NamedTuple):
     label: str
     url: str | None
     commit: str | None  # shortened
     excerpt: str | None
 
 
-def cite(source: Source, project: ProjectMark | None) -> Citation:
+def cite(source: Source, project: ProjectMark | None) -> ShownSource:
     mark = source.get("fingerprint")
     if mark is None:
-        return Citation(source_label(source), None, None, source.get("excerpt"))
+        return ShownSource(source_label(source), None, None, source.get("excerpt"))
     lines = [int(line) for line in dict.fromkeys(mark.get("lines", ()))]
     # The fingerprint's path is relative, wherever the work tree was.
     locator = "-".join(map(str, lines)) or source.get("locator", "")
     label = source_label({"uri": mark["path"], "locator": locator})
     commit = mark.get("commit", "")
     if not _COMMIT.fullmatch(commit):
-        return Citation(label, None, None, source.get("excerpt"))
+        return ShownSource(label, None, None, source.get("excerpt"))
     # A remote may have been added only after the file was cited.
     url = _permalink(mark.get("remote") or (project or mark).get("remote", ""), mark, lines)
-    return Citation(label, url, commit[:7], source.get("excerpt"))
+    return ShownSource(label, url, commit[:7], source.get("excerpt"))
 
 
 def _permalink(url: str, mark: Fingerprint, lines: list[int]) -> str | None:

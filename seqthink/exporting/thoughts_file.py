@@ -86,9 +86,10 @@ def _uuids(session: Session) -> list[str]:
 
 def _as_recorded(step: Step, history: History) -> Fields:
     def number(step_id: str | None, unlinked: str) -> Any:
-        target = history.by_id.get(step_id or "")
+        if target := history.by_id.get(step_id or ""):
+            return number_of(target)
         kept = (step.details or {}).get(unlinked)
-        return number_of(target) if target else kept if type(kept) is int and kept > 0 else None
+        return kept if type(kept) is int and kept > 0 else None
 
     revised = thought_revised_by(history, step)
     revises = number(revised.id if revised else None, REVISES)

@@ -39,9 +39,10 @@ def _entry(citations: list[Citation], titles: Mapping[str, str]) -> list[str]:
     elif history.is_flagged(step.id):
         lines.append(f"  - **Needs a recheck**: {inline(recheck_reasons(history, step.id)[0])}")
     grounds = [history.by_id[id_] for id_ in step.based_on if id_ in history.by_id]
-    for ground in grounds[:_GROUNDS] if by is None else ():
-        fate = history.status(ground.id).status
-        lines.append(f"  - Because{'' if fate == 'live' else f' ({fate})'}: {_text(ground.text)}")
+    if by is None:
+        for ground in grounds[:_GROUNDS]:
+            remark = "" if history.is_live(ground.id) else f" ({history.status(ground.id).status})"
+            lines.append(f"  - Because{remark}: {_text(ground.text)}")
     title = _text(titles.get(session_of(step.id), ""))
     who = f" {inline(by_person(step.person))}" if step.person else ""
     if step.shared_by is not None:

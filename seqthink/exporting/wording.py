@@ -30,9 +30,10 @@ def marks_of(step: Step) -> list[str]:
 
 
 def shared_mark(step: Step) -> str | None:
-    """For another session's step. Those of the session itself share its `origin_of`."""
-    is_marked = step.is_foreign and step.shared_by is not None
-    return from_repository(step.shared_by or "") if is_marked else None
+    """Only another session's step is marked. `origin_of` says it once for the session's own."""
+    if step.is_foreign and step.shared_by is not None:
+        return from_repository(step.shared_by)
+    return None
 
 
 def origin_of(session: Session) -> list[str]:

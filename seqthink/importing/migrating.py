@@ -174,7 +174,7 @@ class _Migration:
         marked = self.journal.installer.has_marker(marker)
         if not found and marked and self.keep_deleted:
             return state.id, "deleted"
-        session_id, placement = found or (self._install_shared(state, spare_id), "migrated")
+        session_id, placement = found or (self._install_legacy(state, spare_id), "migrated")
         if not marked:
             self.journal.installer.add_marker(self.call, marker, session_id)
         return session_id, placement
@@ -199,7 +199,7 @@ class _Migration:
             )
         return session_id, "present"
 
-    def _install_shared(self, state: Snapshot, spare_id: str) -> str:
+    def _install_legacy(self, state: Snapshot, spare_id: str) -> str:
         try:
             return self._install(state, LEGACY_SESSION)
         except JournalError as error:

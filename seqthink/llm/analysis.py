@@ -92,9 +92,9 @@ class Analyst:
     def _stored_at_end_of(self, session_id: str, step: Step) -> Stored:
         """The earlier try's answers. If that session has gone on since, this is no retry."""
         with suppress(JournalError), self._journal.sessions.glance(session_id) as session:
-            for last in session.history.steps[-1:]:
-                if _identity(last) == _identity(step):
-                    return _borrowed(session, last, step)
+            steps = session.history.steps
+            if steps and _identity(steps[-1]) == _identity(step):
+                return _borrowed(session, steps[-1], step)
         return {}
 
 

@@ -111,7 +111,8 @@ class Blender:
                 room -= len(latest)
                 if steps := _with_text([s for s in latest if given.kind in (None, s.kind)]):
                     pool[summary.id] = steps
-        return pool, ["Only recent steps were matched by meaning; older ones, by words."] * partial
+        warning = "Only recent steps were matched by meaning; older ones, by words."
+        return pool, [warning] if partial else []
 
 
 def _with_text(steps: Sequence[Step]) -> list[Step]:

@@ -98,7 +98,9 @@ def choose(value: str, choices: Sequence[str]) -> str | None:
 
 
 def _number(value: object, *, whole: bool) -> float:
-    number = value = value.removesuffix("%") if isinstance(value, str) and not whole else value
+    if isinstance(value, str) and not whole:
+        value = value.removesuffix("%")
+    number = value
     if isinstance(value, str) and re.fullmatch(r"\s*[-+]?\d{1,30}(\.\d{0,30})?\s*", value):
         number = float(value) if "." in value else int(value)
     if isinstance(number, float) and math.isfinite(number):

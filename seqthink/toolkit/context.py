@@ -107,9 +107,8 @@ class Context:
         def answered(session: Session, receipt: Receipt) -> T:
             if session.id not in call.caller.used:
                 found = session.history.by_people_just_before(receipt.steps[0])
-                self._missed = [
-                    *map(Viewpoint(session.id, session.history.inherited).qualified, found)
-                ]
+                view = Viewpoint(session.id, session.history.inherited)
+                self._missed = [view.qualified(step) for step in found]
             return answer(session, receipt)
 
         try:

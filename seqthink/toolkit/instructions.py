@@ -33,4 +33,4 @@ _BESIDE_STAGED = "\nprocess_thought is an older way to take notes. Use it only i
 def instructions_for(names: Sequence[str]) -> str:
     if "notes" not in names:
         return _FOR_THOUGHTS
-    return _FOR_NOTES + _BESIDE_STAGED * ("staged" in names)
+    return _FOR_NOTES + _BESIDE_STAGED if "staged" in names else _FOR_NOTES

@@ -91,7 +91,8 @@ class Toolbox:
     def _log_refusal(self, context: Context, tool: Tool | None, refusal: JournalError) -> None:
         sent = (v for key, v in context.arguments.items() if folded(key[:100]) == "sessionid")
         named = next(map(str, filter(None, sent)), None)
-        target = targets.Named(named) if named else tool.default_target if tool else None
+        default = tool.default_target if tool else None
+        target = targets.Named(named) if named else default
         likely = routing.likely_session(target, context.connection.caller)
         session_id = refusal.session_id or context.session_id or likely
         if refusal.code == "STORAGE_BUSY":  # the session's own log cannot be reached

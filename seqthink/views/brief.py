@@ -25,6 +25,7 @@ MIN_CHARS = 100
 _SHORT, _MEDIUM = 90, 200
 _PINNED = "Pinned for this project"
 _OTHERS = "Other open sessions"
+_HARMFUL_TO_MISS = (_PINNED, resume.CONSTRAINTS, resume.RECHECK)
 _OTHER_BRANCH = "This was written on another git branch. For other work, start a new session."
 _NOUNS = {
     _PINNED: "pinned step",
@@ -94,16 +95,12 @@ def brief(
     minor = [b for b in blocks if b.title in (resume.EVIDENCE, resume.NOTES, _OTHERS)]
     major = [b for b in blocks if b not in minor]
     last = session.history.last_agent_step
-    ends = 2 if last and last.number else 0
     for block in minor:
-        for _ in range(ends if block.title == resume.NOTES else 0):  # a chain's latest and first
-            room -= block.show_next(_SHORT, room)
+        if block.title == resume.NOTES and last and last.number:
+            room -= block.show_next(_SHORT, room)  # the chain's latest thought
+            room -= block.show_next(_SHORT, room)  # and its first
     for block in major:
-        if block.title in (
-            _PINNED,
-            resume.CONSTRAINTS,
-            resume.RECHECK,
-        ):  # to miss one of these does harm
+        if block.title in _HARMFUL_TO_MISS:
             share = max(room, 0) // 3
             room -= share - _show([block], _SHORT, share)
     room = _show(major, _SHORT, room)
@@ -133,7 +130,8 @@ def pinned_alone(pinned: Sequence[Known], max_chars: int, *, redacted: bool = Fa
     _widen([block], LONG, _show([block], _SHORT, max_chars - len(footer) - 20))
     left_out = len(pinned) - len(block.shown)
     lines = [f"## {_PINNED}", *map(str, reversed(block.shown))]
-    lines += [footer.format(counted(left_out, "pinned step"))] if left_out else []
+    if left_out:
+        lines.append(footer.format(counted(left_out, "pinned step")))
     return "\n".join(lines) if block.shown else ""
 
 

@@ -92,7 +92,9 @@ def _dead_end(history: History, step: Step, clean: Clean) -> Line:
 
 
 def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> list[str]:
-    remarks = ["conclusion"] * concludes(step) + ["pinned"] * step.pinned
+    remarks = ["conclusion"] if concludes(step) else []
+    if step.pinned:
+        remarks.append("pinned")
     if step.id in history.needs_recheck or step.id in history.disputes:
         remarks += recheck_reasons(history, step.id)
     elif checker := history.rechecks.confirmed_by(step.id):

@@ -17,7 +17,9 @@ def news_lines(steps: Sequence[Step], rechecks: Sequence[str]) -> list[str]:
     if earlier := [step.id for step in steps[:-_STEPS]]:
         count = counted(len(earlier), "step")
         lines.insert(0, f"People also added {count}. read_session gives {few(earlier)}.")
-    return lines + [f"Because of that, recheck {few(rechecks, 10)}."] * bool(rechecks)
+    if rechecks:
+        lines.append(f"Because of that, recheck {few(rechecks, 10)}.")
+    return lines
 
 
 def _line(step: Step) -> str:

@@ -38,7 +38,8 @@ def topic_of(title: str) -> set[str]:
 
 
 def _says_the_same(one: set[str], other: set[str]) -> bool:
-    return len(one & other) >= RESEMBLES_ELSEWHERE * math.sqrt(len(one) * len(other)) > 0
+    needed = RESEMBLES_ELSEWHERE * math.sqrt(len(one) * len(other))
+    return needed > 0 and len(one & other) >= needed
 
 
 class SimilarSteps:

@@ -20,11 +20,12 @@ def entry_ids(session: Session, start: int) -> list[tuple[str, str]]:
     title = [] if start else [(TITLE, TITLE)]
     steps = [(step.id, step.kind) for step in session.history.steps[max(start - 1, 0) :]]
     has_outcome = not session.is_open and start <= len(session.history.steps) + 1
-    return [*title, *steps, *[(OUTCOME, OUTCOME)] * has_outcome]
+    outcome = [(OUTCOME, OUTCOME)] if has_outcome else []
+    return title + steps + outcome
 
 
 def ending(session: Session, count: int) -> str | None:
-    """Tells whether the first `count` entries are still those that they were."""
+    """A stamp that changes if the first `count` entries do. None if there are fewer."""
     last = _last_entry(session, count)
     return f"{last} {session.erasures}" if last and session.erasures else last
 

@@ -11,8 +11,10 @@ _ADVICE = "Tell the user that `seqthink erase --text` removes it."
 
 def secrets_in_steps(steps: Sequence[Step]) -> list[str]:
     ids = [step.id for step in steps if any(map(_holds_secret, _texts_of(step)))]
-    subject = f"Each of {', '.join(ids)}" if len(ids) > 1 else "".join(ids)
-    return [f"{subject} {_STORED} {_ADVICE}"] if ids else []
+    if not ids:
+        return []
+    subject = f"Each of {', '.join(ids)}" if len(ids) > 1 else ids[0]
+    return [f"{subject} {_STORED} {_ADVICE}"]
 
 
 def secrets_in_field(name: str, value: object) -> list[str]:

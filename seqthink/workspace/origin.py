@@ -54,7 +54,8 @@ def read_origin(checkout: Checkout) -> Origin:
 
 
 def _choose(remotes: list[tuple[str, str]]) -> tuple[str, str]:
-    return next((each for each in remotes if each[0] == "origin"), (*remotes, ("", ""))[0])
+    first = remotes[0] if remotes else ("", "")
+    return next((each for each in remotes if each[0] == "origin"), first)
 
 
 def _origin(checkout: Checkout, expanded: str, written: str) -> Origin:

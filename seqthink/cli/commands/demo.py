@@ -15,7 +15,7 @@ import click
 from seqthink.domain.errors import JournalError
 from seqthink.journal import Journal
 
-Caller = Callable[[str, dict[str, Any]], Awaitable[Any]]
+CallTool = Callable[[str, dict[str, Any]], Awaitable[Any]]
 
 _GOAL = "Why do uploads over 2 GB fail?"
 _SOURCE = 'import struct\n\nHEADER = struct.Struct("<i")  # the chunk offset\n'
@@ -102,9 +102,8 @@ def _run(folder: Path, journal: Journal) -> None:
     asyncio.run(_next_task(folder, session_id))
 
     steps = journal.load(session_id).history.steps
-    if len(steps) != len(_BEFORE_THE_KILL) + 1 or all(
-        e["type"] != "tail_recovered" for e in events
-    ):
+    was_mended = any(event["type"] == "tail_recovered" for event in events)
+    if len(steps) != len(_BEFORE_THE_KILL) + 1 or not was_mended:
         raise JournalError("STORAGE_ERROR", "the demo's session did not come back whole.")
     _heading(f"All {len(steps)} steps survived, and the chain of {len(events)} events verifies.")
     click.echo("Next: `seqthink setup CLIENT` connects your own agent.")
@@ -136,7 +135,7 @@ async def _next_task(folder: Path, earlier: str) -> None:
             await _add_step(call, note)
 
 
-async def _add_step(call: Caller, note: dict[str, Any]) -> None:
+async def _add_step(call: CallTool, note: dict[str, Any]) -> None:
     added = await call("add_step", note)
     click.echo(f"add_step        {added['step_id']} {note['kind']}: {note['content']}")
     if added["recheck"]:
@@ -148,7 +147,7 @@ async def _add_step(call: Caller, note: dict[str, Any]) -> None:
 
 
 @asynccontextmanager
-async def _connected(folder: Path) -> AsyncIterator[Caller]:
+async def _connected(folder: Path) -> AsyncIterator[CallTool]:
     from mcp import Client, StdioServerParameters
     from mcp.types import Implementation
 

@@ -73,9 +73,12 @@ def doctor_command(journal: Journal, as_json: bool, clients: bool, trust_project
                 label: Span = (f"  {name:{width}}  ", "strong")
                 screen.line(_MARKS[state], label, detail, hang=" " * (width + 11))
     if failed:
-        code: Code = "STORAGE_ERROR" if own.intersection(failed) else "INVALID_INPUT"
+        own_failures = own.intersection(failed)
+        code: Code = "STORAGE_ERROR" if own_failures else "INVALID_INPUT"
+        if own_failures == {"logs"} and is_damaged:
+            code = "SESSION_CORRUPT"
         raise JournalError(
-            "SESSION_CORRUPT" if own.intersection(failed) == {"logs"} and is_damaged else code,
+            code,
             f"{counted(len(failed), 'check')} failed ({', '.join(failed)}). Each names its fix.",
         )
 

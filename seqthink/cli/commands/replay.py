@@ -138,7 +138,8 @@ def _replay_all(
         if at and at.has_passed(record):
             continue
         shown_until[session_id] = max(record["at"], shown_until.get(session_id, ""))
-        is_empty &= bool(since and not since.has_begun(record))
+        if since is None or since.has_begun(record):
+            is_empty = False
         try:
             if session_id in printers or record["seq"] == 1:
                 printers[session_id].take(record)

@@ -98,10 +98,8 @@ def _require_chain(path: str) -> None:
 
 def _failure(verdicts: list[Verdict], head: str | None) -> JournalError | None:
     errors = [verdict.error for verdict in verdicts if verdict.error]
-    if errors and len(verdicts) == 1:
-        return errors[0]
     if errors:
-        if not any(error.code == "SESSION_CORRUPT" for error in errors):
+        if len(verdicts) == 1 or not any(error.code == "SESSION_CORRUPT" for error in errors):
             return errors[0]
         failed = len(errors) - sum(verdict.is_unread for verdict in verdicts)
         summary = f"{failed:,} of {len(verdicts):,} logs did not verify."
@@ -123,7 +121,7 @@ def _failure(verdicts: list[Verdict], head: str | None) -> JournalError | None:
 
 
 def _changed_by_erasure(name: str, record: Record, head: str) -> JournalError:
-    """It is still a failure: the log's own word is all that shows what the erasure changed."""
+    """It is still a failure, because a forger could have written that record of an erasure."""
     entry = decode(record)
     assert isinstance(entry.event, TextErased)
     was_head = entry.event.former_head.startswith(head)

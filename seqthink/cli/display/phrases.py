@@ -90,11 +90,12 @@ def losses(recovery: Recovery) -> list[str]:
         return [f"Moved {size} of a write that was never acknowledged to {place}."]
     bad = [str(number) for number in recovery["bad_lines"]]
     gaps = [span_label(gap) for gap in recovery.get("missing", ())]
-    return [
-        *([f"Damaged lines of the original: {few(bad)}."] if bad else []),
-        *([f"Events lost, by their old numbers: {few(gaps)}."] if gaps else []),
-        f"The original is kept as {place}.",
-    ]
+    sentences = []
+    if bad:
+        sentences.append(f"Damaged lines of the original: {few(bad)}.")
+    if gaps:
+        sentences.append(f"Events lost, by their old numbers: {few(gaps)}.")
+    return [*sentences, f"The original is kept as {place}."]
 
 
 def erased_parts(event: TextErased) -> str:

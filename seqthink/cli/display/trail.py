@@ -119,7 +119,8 @@ class Trail:
         elif session and session.id != self._session_id:
             self._turn_to(session)
         self._session_id = session.id if session else None
-        self._shown.update([session.id] if session else ())
+        if session:
+            self._shown.add(session.id)
         quiet = type(entry.event) in _QUIET
         if not (quiet and self._after_quiet):
             self._screen.write("")
@@ -128,7 +129,8 @@ class Trail:
             self._quiet_entry(entry)
             return
         self._headline(entry)
-        if any(step.inherited_from in self._shown for step in events.steps_in(entry.event)[-1:]):
+        steps = events.steps_in(entry.event)
+        if steps and steps[-1].inherited_from in self._shown:
             return  # they stand above, in their own session
         if mark := entry.project:
             self._fact("in", mark["path"] + (f" on {mark['branch']}" if "branch" in mark else ""))
@@ -147,7 +149,8 @@ class Trail:
         self._after_quiet = False
         self._screen.write("")
         branch = session.project.get("branch") if session.project else None
-        heading(self._screen, session, *([f"on {short(branch)}"] if branch else []))
+        facts = [f"on {short(branch)}"] if branch else []
+        heading(self._screen, session, *facts)
 
     def _quiet_entry(self, entry: Entry) -> None:
         parts = [f"#{entry.seq}", _stamp(entry), _QUIET[type(entry.event)]]

@@ -62,8 +62,10 @@ def show_branches(screen: Screen, history: History) -> None:
     for branch in branch_map(history):
         node = nodes[branch["branch_id"]] = Node(_branch_line(branch), [])
         origin = branch["branch_from_step_id"]
-        # A branch whose origin is unknown, or was lost in a repair, is drawn as a root.
-        (forks.setdefault(origin, []) if origin and origin in history.by_id else roots).append(node)
+        if origin and origin in history.by_id:
+            forks.setdefault(origin, []).append(node)
+        else:  # its origin is unknown, or was lost in a repair
+            roots.append(node)
     for name, node in nodes.items():
         node.children.extend(_step_nodes(history, history.branches[name].steps, forks))
     for root in roots:

@@ -144,22 +144,22 @@ class _Report:
         points = [f"**Recheck:** {inline(reason)}" for reason in view.get("recheck", ())]
         if view["status"] in _WITH_A_REASON:
             points += self._quotes(f"{view['status'].capitalize()} by ", [view["closed_by"]])
-        brief = []
+        sentences = []
         if step.kind == "decision" or section == resume.RECHECK:
             points += self._quotes("Based on ", step.based_on)
         elif step.based_on:
-            brief.append(f"Based on {inline(', '.join(step.based_on))}.")
+            sentences.append(f"Based on {inline(', '.join(step.based_on))}.")
         # Within a session the judged step names its judge. Between sessions, both ends say so.
         for name, target in step.links():
             if name in _VERDICTS and step.is_foreign != (":" in target):
-                brief.append(f"{LINKS[name].verbs[0].capitalize()} {inline(target)}.")
+                sentences.append(f"{LINKS[name].verbs[0].capitalize()} {inline(target)}.")
         if "confirmed_by" in view:
-            brief.append(f"Confirmed by {inline(view['confirmed_by'])}.")
+            sentences.append(f"Confirmed by {inline(view['confirmed_by'])}.")
         if step.confidence is not None:
-            brief.append(f"Confidence {step.confidence:g}.")
+            sentences.append(f"Confidence {step.confidence:g}.")
         if step.merges:
-            brief.append(f"Merges {code(step.merges, 60)}.")
-        points.append(" ".join(brief))
+            sentences.append(f"Merges {code(step.merges, 60)}.")
+        points.append(" ".join(sentences))
         points += map(self._source, step.sources)
         for label, items in labelled_lists(step).items():
             points.append(f"{label}: {'; '.join(map(inline, items))}")
@@ -175,7 +175,9 @@ class _Report:
         remarks = []
         if section in _MIXED_SECTIONS or step.number not in (None, step.ordinal):
             remarks.append(kind_of(step))
-        remarks += ["conclusion"] * concludes(step) + [*map(inline, marks_of(step))]
+        if concludes(step):
+            remarks.append("conclusion")
+        remarks += map(inline, marks_of(step))
         if step.branch != MAIN:
             fork = f" from {inline(step.forks_from)}" if step.forks_from else ""
             remarks.append(f"branch {code(step.branch, 60)}{fork}")

@@ -77,13 +77,15 @@ def _most_telling(history: History, ordered: Sequence[Step], limit: int) -> list
 
 
 def _label(history: History, step: Step) -> str:
-    status = (
-        "recheck" if "recheck" in status_view(history, step.id) else history.status(step.id).status
-    )
+    view = status_view(history, step.id)
+    status = "recheck" if "recheck" in view else view["status"]
     head = f"{step.id} {kind_of(step)}"
     if step.branch != MAIN:
         head += f" on {one_line(step.branch, 20)}"
-    remarks = ["conclusion"] * concludes(step) + marks_of(step) + [status] * (status != "live")
+    remarks = ["conclusion"] if concludes(step) else []
+    remarks += marks_of(step)
+    if status != "live":
+        remarks.append(status)
     head = ", ".join([head, *remarks])
     return f"{_inert(head)}<br/>{_inert(one_line(step.text, _LABEL_CHARS))}"
 
@@ -105,10 +107,10 @@ def _edges(history: History, steps: list[Step], nodes: Mapping[str, str]) -> Ite
     linked = {target for step in steps for _, target in step.links()}
     latest: dict[str | None, Step] = {}  # on each of the session's own branches
     for step in steps:
-        node, links_count = nodes[step.id], history.status(step.id).status != "retracted"
-        links = [(field, id_) for field, id_ in step.links() if links_count and id_ in nodes]
+        node, is_retracted = nodes[step.id], history.status(step.id).status == "retracted"
+        links = [] if is_retracted else [link for link in step.links() if link[1] in nodes]
         for name, verb in ((step.merges, "merged"), (step.abandons, "abandoned")):
-            if name in latest and links_count and not step.is_foreign:
+            if name in latest and not is_retracted and not step.is_foreign:
                 yield f"  {nodes[latest[name].id]} -. {verb} by .-> {node}"
         for field, target in links:
             arrow = "-->" if field == "based_on" else f"-. {LINKS[field].verbs[1]} .->"

@@ -68,13 +68,14 @@ def export_session(context: Context, given: Export) -> Exported:
 
     context.warnings += written.warnings
     journal.writer.log_read(context.call, session_id, events.Exported(written.step_count))
-    redacted = f", with {counted(written.redactions, 'secret')} redacted" * bool(written.redactions)
     steps = counted(written.step_count, "step")
     done = f"Wrote {steps} to the store's exports" if path else f"Summarized {steps}"
+    if written.redactions:
+        done += f", with {counted(written.redactions, 'secret')} redacted"
     result: Exported = {
         "session_id": session_id,
         "status": "success",
-        "message": f"{done}{redacted}.",
+        "message": f"{done}.",
         "record_count": written.step_count,
         "file_path": given.file_path or "",
     }

@@ -56,7 +56,8 @@ def _draft(context: Context, given: ProcessThought, history: History, warn: Warn
     branch = thoughts.branch_named(given.branch_id)
     # The main branch has no origin, so a branch_from_thought sent with its name is ignored.
     fork = None if given.branch_id and branch == MAIN else given.branch_from_thought
-    next_free = numbering.highest_on.get(branch, (branch != MAIN and fork) or numbering.highest) + 1
+    before_first = fork if fork and branch != MAIN else numbering.highest
+    next_free = numbering.highest_on.get(branch, before_first) + 1
     # Leaving the number out asks for the next one. Only a bad one, such as 0, gets a warning.
     as_sent = context.arguments.get("thought_number", context.arguments.get("thoughtNumber"))
     sent = {

@@ -34,7 +34,7 @@ def aligned_ranges(text: Text, sketch: Sketch) -> Iterator[Lines]:
     weights = [rarity(text, line_hash) for line_hash in hashes]
     # The middle of a long citation has no hashes, so its second half lies further down.
     unhashed = _length(sketch.lines) - len(inside) if len(inside) == 2 * EDGE else 0
-    offsets = [i + unhashed * (i >= inside.start + EDGE) for i in range(len(hashes))]
+    offsets = [i + unhashed if i >= inside.start + EDGE else i for i in range(len(hashes))]
 
     own = [match for match in matches if match.rank in inside]
     around = [match for match in matches if match.rank not in inside]

@@ -64,14 +64,13 @@ def follow(mark: Fingerprint, text: Text) -> Found | None:
     in_place = lines[1] <= len(text) and text.digest(lines) == sketch.digest
     if "hashes" not in mark:
         return Found(lines, edited=False) if in_place else _follow_digest(text, sketch)
-    if in_place and neighbours(text, lines) == (sketch.above, sketch.below):
+    former_neighbours = (sketch.above, sketch.below)
+    if in_place and neighbours(text, lines) == former_neighbours:
         return _with_growth(text, sketch, lines)
 
     copies = text.places_of(sketch.digest, sketch.anchor, lines)
     for copy in copies:
-        if neighbours(text, copy) == (sketch.above, sketch.below) and _same_scope(
-            text, sketch, copy
-        ):
+        if neighbours(text, copy) == former_neighbours and _same_scope(text, sketch, copy):
             return _with_growth(text, sketch, copy)
     best = _best_candidate(text, sketch, copies)
     if best is None:

@@ -43,9 +43,10 @@ def resolve(files: Files, source: Source) -> Cited | str | None:
         file = _existing(files, mention.name)
         if file is None and is_surely_a_path(text, mention, locator):
             found = _by_ending(files, mention.name)
-            file, problem = (
-                (found, problem) if isinstance(found, File) else (None, problem or found)
-            )
+            if isinstance(found, File):
+                file = found
+            else:
+                problem = problem or found
             taken = mention.end
         if file:
             named.append((mention, file))

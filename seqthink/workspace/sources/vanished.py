@@ -52,11 +52,9 @@ def successors(
         and (all(map(exists, today)) if today else head == kept_at)
     }
     for old in [old for old in gone if old not in placed][:_PLACED_AT_ONCE]:
-        mark = mark_of(old)
-        today = [
-            *locator.renames.known.get(old, ()),
-            *([locator.locate(mark).path] if mark else ()),
-        ]
+        today = list(locator.renames.known.get(old, ()))
+        if mark := mark_of(old):
+            today.append(locator.locate(mark).path)
         placed[old] = list(filter(exists, dict.fromkeys(today)))
     if project.cache and (head, placed) != (kept_at, kept):
         project.cache.put(key, json.dumps([head, placed]).encode())

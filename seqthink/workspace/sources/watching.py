@@ -84,10 +84,8 @@ def _fingerprint(locator: Locator, source: Source) -> tuple[Fingerprint | None, 
         return None, cited
     text, lines = locator.files.read(cited.file), cited.lines
     if text is None:
-        return (
-            None,
-            f"is not watched: it is unreadable or over {limits.SOURCE_FILE_BYTES >> 20} MiB",
-        )
+        largest = limits.SOURCE_FILE_BYTES >> 20
+        return None, f"is not watched: it is unreadable or over {largest} MiB"
     if lines and lines[0] > len(text):
         return None, f"has only {len(text)} lines"
     mark = locator.take(cited.file, (lines[0], min(lines[1], len(text))) if lines else None)
