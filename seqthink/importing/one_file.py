@@ -17,6 +17,7 @@ from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.snapshot import Snapshot
 from seqthink.exporting.formats import archive
 from seqthink.files import opening, text_lines
+from seqthink.importing.archive import from_archive
 from seqthink.importing.reformatted import refuse_if_reformatted
 from seqthink.journal import Call, CheckedLog, Journal, checked_records
 from seqthink.migrations import foreign, thoughts
@@ -123,7 +124,7 @@ def _snapshot(path: str) -> Snapshot:
             "tree's .seqthink/shared/. There, name the session by its id."
         )
     if document.get("format") == archive.FORMAT:
-        return archive.from_archive(document)
+        return from_archive(document)
     content = foreign.content_of(document)
     if content is None:
         raise bad_file(

@@ -10,7 +10,7 @@ from seqthink.domain.references import session_of
 from seqthink.journal.index.candidates import Candidates
 from seqthink.journal.index.catalog import Catalog
 from seqthink.journal.index.graph import StoredGraph
-from seqthink.views.related import RESEMBLES_ELSEWHERE, stems
+from seqthink.views.similarity import RESEMBLES_ELSEWHERE, stems
 
 # So that a burst of plain writes does not ask the index each time, in a project without any.
 _TRUSTED_SECONDS = 1.0

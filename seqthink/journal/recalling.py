@@ -24,8 +24,8 @@ from seqthink.journal.index.graph import Contents, StoredGraph, can_lag, citatio
 from seqthink.journal.surroundings import PATIENCE_SECONDS
 from seqthink.views import recall
 from seqthink.views.recall import UNASKED_CHARS, Known, Recalled
-from seqthink.views.related import stems, topic_of
 from seqthink.views.resume import Place, source_label
+from seqthink.views.similarity import stems, topic_of
 from seqthink.workspace.project import Project
 from seqthink.workspace.sources import Locator, Spot, has_vanished, spot_named, successors
 

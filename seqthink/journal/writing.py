@@ -25,8 +25,8 @@ from seqthink.journal.session_logs import SessionLogs
 from seqthink.journal.surroundings import CitedFiles, Ending, OtherSessions
 from seqthink.journal.transaction import Transaction, transaction
 from seqthink.journal.validation import validated, validated_completion
-from seqthink.views.related import resemblance_warnings
 from seqthink.views.secret_warnings import secrets_in_field, secrets_in_steps
+from seqthink.views.similarity import resemblance_warnings
 from seqthink.views.text import title_from
 from seqthink.workspace.project import Project
 

@@ -39,12 +39,7 @@ def test_committed_and_uncommitted_edits_hit_only_their_lines(project, marks):
     write(project, "rules.md", PROSE.replace("Rule number 1.\n", ""))
     write(project, "new.txt", "one\ntwo\n")
     assert hit(project, marks) == ["a.py:4-6", "a.py", "rules.md:2", "rules.md"]
-    touched = Touched(locator(project), "main")
-    assert {path: touched.lines(path) for path in touched.paths} == {
-        "a.py": [(1, 1), (6, 6)],
-        "new.txt": [(1, 2)],
-        "rules.md": [(1, 1)],
-    }
+    assert Touched(locator(project), "main").paths == ["a.py", "new.txt", "rules.md"]
 
 
 def test_moving_or_saving_a_file_hits_nothing(project, marks):

@@ -62,9 +62,8 @@ def _erase_step(journal: Journal, typed: str, session: str | None, yes: bool) ->
     session_id = journal.sessions.resolve(session)
     if not yes:
         step = journal.eraser.step(session_id, typed)
-        click.echo(
-            f"{session_id}:{step.id} {step.kind}: {short(without_secrets(step.text))}", err=True
-        )
+        shown = short(without_secrets(step.text))
+        click.echo(f"{session_id}:{step.id} {step.kind}: {shown}", err=True)
         click.confirm("Erase this step's text for good?", abort=True, err=True)
     return journal.erase_step(session_id, typed, call=signed_call(journal, "erase"))
 

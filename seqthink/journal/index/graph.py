@@ -18,7 +18,7 @@ from seqthink.domain.ids import is_session_id
 from seqthink.domain.references import Viewpoint, reference, session_of
 from seqthink.domain.session import Session
 from seqthink.domain.steps import MAIN, Renewals, Source, Step
-from seqthink.views.related import stems
+from seqthink.views.similarity import stems
 from seqthink.workspace.sources.citations import lines_in_locator
 
 # `step`, `source` and `target` hold references, so a session's rows are one range of each index.

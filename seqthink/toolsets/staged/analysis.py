@@ -7,7 +7,7 @@ from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import MAIN, Step
 from seqthink.views.excerpts import first_sentence
 from seqthink.views.numbering import number_of, thought_revised_by
-from seqthink.views.related import SimilarSteps
+from seqthink.views.similarity import SimilarSteps
 from seqthink.views.stages import StageTally
 
 RELATED_SHOWN = 3

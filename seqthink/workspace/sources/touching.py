@@ -30,20 +30,6 @@ class Touched:
         self._load([before for before in self._before.values() if before])
         return sorted(path for path in self._before if _differ(*self._versions(path), None, None))
 
-    def lines(self, path: str) -> list[Lines]:
-        """Today's lines that are new or edited. A deletion counts as the line above it."""
-        from difflib import SequenceMatcher
-
-        old, new = self._versions(path) if path in self._before else (None, None)
-        if new is None:
-            return []
-        edits = SequenceMatcher(None, old.lines if old else [], new.lines).get_opcodes()
-        return [
-            (start + 1, end) if end > start else (max(1, start), max(1, start))
-            for tag, _, _, start, end in edits
-            if tag != "equal"
-        ]
-
     def hits(self, mark: Fingerprint) -> bool:
         """Whether the cited lines differ between the merge base and now. Moving them is no hit."""
         place = self._locator.locate(mark)
