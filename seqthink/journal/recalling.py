@@ -182,11 +182,18 @@ class Memory:
             for old, today in successors(locator, gone, self._mark_of, look_again=asked).items():
                 if any(spot.holds(Place(new, None, "same")) for spot in spots for new in today):
                     paths.add(old)
-        found = self.candidates(lambda c: [each for path in paths for each in c.citing(path)])
-        found = sorted((c for c in found if not skip(c.id)), key=lambda c: c.at, reverse=True)
-        found.sort(key=lambda c: _likely_rank(c, any(spot.overlaps(c.lines) for spot in near)))
+
+        def judged(are_commitments: bool) -> Iterator[tuple[Candidate, Known]]:
+            citing = Candidates.commitments_citing if are_commitments else Candidates.citing
+            found = self.candidates(lambda c: [each for path in paths for each in citing(c, path)])
+            found = [c for c in found if _is_commitment(c) == are_commitments and not skip(c.id)]
+            found.sort(key=lambda c: c.at, reverse=True)
+            found.sort(key=lambda c: _likely_rank(c, any(spot.overlaps(c.lines) for spot in near)))
+            yield from self._judged(found)
+
         given = set()
-        for candidate, known in self._judged(found):
+        # Constraints and decisions often fill the answer, and then the rest is never looked up.
+        for candidate, known in chain(judged(are_commitments=True), judged(are_commitments=False)):
             history, citing = known.history, known.history.by_id.get(candidate.cited_by)
             is_its_own = candidate.cited_by == candidate.id
             if candidate.id in given or not citing:
@@ -252,6 +259,10 @@ def places_of(locator: Locator | None, step: Step, path: str) -> Iterator[Place]
             yield locator.locate(source["fingerprint"])
         elif citation:
             yield Place(citation[0], citation[1] and (citation[1], citation[2]), "same")
+
+
+def _is_commitment(candidate: Candidate) -> bool:
+    return recall.rank_of(candidate.kind, candidate.doubted) == recall.COMMITMENT
 
 
 def _likely_rank(candidate: Candidate, is_near: bool = False) -> tuple[int, ...]:

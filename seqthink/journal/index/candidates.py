@@ -34,6 +34,7 @@ class Candidate(NamedTuple):
 
 
 _COLUMNS = "steps.step, kind, at, pinned, steps.doubted"
+_STEPS = "steps INDEXED BY steps_in_brief"  # the table's own rows are long, so slow to read
 
 
 class Candidates:
@@ -57,18 +58,15 @@ class Candidates:
 
     def citing(self, path: str, *, or_refuted: bool = True) -> list[Candidate]:
         """The steps that cite that file, or one in that folder, and what those steps refute."""
-        # One range of the index, since "0" follows "/". It also holds such names as `PATH.old`.
-        where = "1" if path == "." else "path BETWEEN :path AND :path || '0'"
-        found = f"SELECT {_COLUMNS}, c.step, path, first, last FROM citations c"
-        steps = "steps INDEXED BY steps_in_brief"
-        query = f"{found} CROSS JOIN {steps} USING (step) WHERE {where} AND {self._here}"
+        found = self._cited(path, f"{_STEPS} USING (step)")
         if or_refuted:
-            query += (
-                f" UNION ALL {found} CROSS JOIN links ON source = c.step AND name = 'refutes'"
-                f" CROSS JOIN {steps} ON steps.step = target WHERE {where} AND {self._here}"
-            )
-        rows = map(Candidate._make, self._db.execute(query, {"path": path}))
-        return [row for row in rows if within(row.path, path)]
+            refuted = f"links ON source = c.step AND name = 'refutes' CROSS JOIN {_STEPS}"
+            found += self._cited(path, f"{refuted} ON steps.step = target")
+        return found
+
+    def commitments_citing(self, path: str) -> list[Candidate]:
+        """Only the constraints and decisions, which is quicker."""
+        return self._cited(path, f"{_STEPS} USING (step)", "commitment")
 
     def pinned(self) -> list[Candidate]:
         return self._where("pinned")
@@ -106,6 +104,16 @@ class Candidates:
             _wanted(stems, share),
         )
         return [session_id for (session_id,) in rows]
+
+    def _cited(self, path: str, joined: str, test: str = "1") -> list[Candidate]:
+        # One range of the index, since "0" follows "/". It also holds such names as `PATH.old`.
+        in_range = "1" if path == "." else "path BETWEEN :path AND :path || '0'"
+        rows = self._db.execute(
+            f"""SELECT {_COLUMNS}, c.step, path, first, last FROM citations c CROSS JOIN {joined}
+                WHERE {in_range} AND {test} AND {self._here}""",
+            {"path": path},
+        )
+        return [row for row in map(Candidate._make, rows) if within(row.path, path)]
 
     def _where(
         self, test: str, *values: object, limit: int = -1, order: str = "at DESC"

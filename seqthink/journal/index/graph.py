@@ -39,10 +39,11 @@ CREATE TABLE IF NOT EXISTS links (
 CREATE INDEX IF NOT EXISTS links_by_target ON links (target, name);
 CREATE INDEX IF NOT EXISTS crossing_links ON links (target, name) WHERE crosses;
 CREATE TABLE IF NOT EXISTS citations (
-    step TEXT, path TEXT, first INTEGER, last INTEGER, watched INTEGER
+    step TEXT, path TEXT, first INTEGER, last INTEGER, watched INTEGER, commitment INTEGER
 );
 CREATE INDEX IF NOT EXISTS citations_by_step ON citations (step);
-CREATE INDEX IF NOT EXISTS citations_by_path ON citations (path, watched, step, first, last);
+CREATE INDEX IF NOT EXISTS citations_by_path
+    ON citations (path, watched, commitment, step, first, last);
 CREATE TABLE IF NOT EXISTS watched_paths (path TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TRIGGER IF NOT EXISTS citation_added AFTER INSERT ON citations WHEN new.watched BEGIN
     INSERT OR IGNORE INTO watched_paths VALUES (new.path);
@@ -222,9 +223,8 @@ def _add_step(db: sqlite3.Connection, step: Step) -> None:
     )
     if step.sources:
         cited = dict.fromkeys(filter(None, map(citation_of, step.sources)))
-        db.executemany(
-            "INSERT INTO citations VALUES (?, ?, ?, ?, ?)", ((step.id, *c) for c in cited)
-        )
+        rows = ((step.id, *citation, step.kind in _COMMITMENTS) for citation in cited)
+        db.executemany("INSERT INTO citations VALUES (?, ?, ?, ?, ?, ?)", rows)
     if step.kind in _COMMITMENTS:
         _add_stems(db, step.id, step.text, doubted=False)
 

@@ -111,6 +111,6 @@ def _read_bytes(path: str) -> bytes | None:
             found = os.fstat(file.fileno())
             if not stat.S_ISREG(found.st_mode) or found.st_size > limits.SOURCE_FILE_BYTES:
                 return None
-            return file.read(limits.SOURCE_FILE_BYTES)
+            return file.read(found.st_size)
     except OSError:
         return None
