@@ -20,7 +20,10 @@ from seqthink.views.text import one_line
 from seqthink.workspace.project import Project
 from seqthink.workspace.shared_folder import FOLDER, Listing, SharedFolder
 
-RESTORE_ADVICE = "Restore the file with git, or share the session again from its own store."
+RESTORE_ADVICE = (
+    "Share the session again from its own store. Or restore the file with git, unless it was "
+    "removed to erase a text."
+)
 
 
 class SharedState(NamedTuple):

@@ -90,3 +90,13 @@ def test_an_erased_session_exports_and_imports(store, session_id, tmp_path, name
     assert command("export", "-o", name, store=store).exit_code == 0
     assert command("import", name, store=tmp_path / "other").exit_code == 0
     assert "[erased]" in command("resume", session_id, store=tmp_path / "other").stdout
+
+
+@pytest.mark.parametrize(
+    "typed", [[TOKEN], [TOKEN, "--yes"], ["zebra:zebra"], ["key", "zebra"], ["a", "b", "zebra"]]
+)
+def test_a_text_in_place_of_a_step_is_not_repeated(journal, store, session_id, typed):
+    refusal = command("erase", *typed, store=store)
+    assert refusal.exit_code != 0 and "`seqthink erase --text`" in refusal.stderr
+    assert "zebra" not in refusal.output
+    assert TOKEN in texts(journal, session_id)[0]

@@ -57,3 +57,23 @@ def test_a_reader_erases_what_its_index_and_its_continuation_took_from_the_files
     assert two.journal.erase_text("locale").still_in == []
     assert "Add the [erased]." in two.brief(continued) and not two.journal.search("locale")
     assert holders(two.store, b"locale") == []
+
+
+def test_following_the_advice_takes_a_shared_text_out_of_the_work_tree(one, two, shared):
+    (file,) = one.folder.iterdir()
+    continued = two.journal.add_step(shared, "Go on.").session_id
+    one.journal.add_step(shared, "Later.")
+    one.publish(shared)
+    advice = one.run("erase", "--text", "--yes", input="omits").stdout
+    assert str(file) in advice and f"`git rm`, run `seqthink share {shared}`" in advice
+    assert "history keeps the text" in advice and "must erase it too" in advice
+    one.git("rm", file)
+    assert "did not verify. Share the session again" in one.run("verify").stderr
+    one.publish(shared)
+    two.pull()
+    assert "omits" in two.brief(continued)
+    assert "git rm" not in two.run("erase", "--text", "--yes", input="omits").stdout
+    for member in (one, two):
+        assert member.run("verify").exit_code == 0
+        assert "The key [erased] the locale." in member.brief(shared)
+        assert holders(member.store, b"omits") == holders(member.folder, b"omits") == []

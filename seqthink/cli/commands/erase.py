@@ -1,6 +1,7 @@
 """`seqthink erase`."""
 
 import json
+import os
 import sys
 
 import click
@@ -9,13 +10,17 @@ from seqthink.cli.display.phrases import few, short
 from seqthink.cli.options import json_option, print_json, signed_call, warn, with_journal
 from seqthink.domain.errors import JournalError
 from seqthink.domain.references import parse_reference
+from seqthink.domain.shared_files import session_in_name
 from seqthink.journal import Erasure, Journal
 from seqthink.views.inert import inert
 from seqthink.views.redaction import without_secrets
 from seqthink.views.text import counted
 
+_USE_TEXT = "To erase a text, run `seqthink erase --text`, which asks for it."
 
-@click.command("erase")
+
+# No message repeats an argument, which may be the secret itself. Click's would repeat extra ones.
+@click.command("erase", context_settings={"allow_extra_args": True})
 @click.argument("step", required=False)
 @click.argument("session", required=False)
 @click.option("--text", "by_text", is_flag=True, help="Read a text from a prompt or from stdin.")
@@ -30,6 +35,9 @@ def erase_command(
     The logs are rewritten with [erased] in its place. Every link and all other content stay. It
     names the exports and shared files that still hold the text, and does not change them.
 
+    If the text was shared: erase it, remove the named files with `git rm`, and `seqthink share`
+    again. Git's history keeps it, and anyone who continued the session must erase it too.
+
     \b
     Examples:
       seqthink erase k7f3q9xw2m:s12
@@ -41,10 +49,12 @@ def erase_command(
             "--text takes no argument, since a shell would keep it in its history. "
             "Type the text at the prompt, or pipe it in."
         )
+    if click.get_current_context().args:
+        raise click.UsageError(f"Give one STEP, and at most its SESSION. {_USE_TEXT}")
     if by_text:
         erasure = _erase_text(journal, yes)
     elif step:
-        erasure = _erase_step(journal, step, session, yes)
+        erasure = _erase_step(journal, *_step_named(journal, step, session), yes)
     else:
         raise click.UsageError("Give a STEP, or --text.")
     if as_json:
@@ -54,12 +64,21 @@ def erase_command(
     warn(erasure.warnings)
 
 
-def _erase_step(journal: Journal, typed: str, session: str | None, yes: bool) -> Erasure:
+def _step_named(journal: Journal, typed: str, session: str | None) -> tuple[str, str]:
     if reference := parse_reference(typed):
         if session:
             raise click.UsageError("SESSION:STEP already names its session. Leave out the other.")
         session, typed = reference
-    session_id = journal.sessions.resolve(session)
+    try:
+        return journal.sessions.resolve(session), typed
+    except JournalError as error:
+        if error.code != "UNKNOWN_SESSION":
+            raise
+        problem = "there is no such session here. `seqthink list` shows all."
+        raise JournalError("UNKNOWN_SESSION", f"{problem} {_USE_TEXT}") from None
+
+
+def _erase_step(journal: Journal, session_id: str, typed: str, yes: bool) -> Erasure:
     if not yes:
         step = journal.eraser.step(session_id, typed)
         shown = short(without_secrets(step.text))
@@ -110,6 +129,15 @@ def _report(erasure: Erasure) -> None:
         click.echo("These files still hold it, and were left as they are:")
         for path in erasure.still_in:
             click.echo(f"  {inert(click.format_filename(path))}")
+    if shared := {session_in_name(os.path.basename(path)) or "" for path in erasure.still_in} - {
+        ""
+    }:
+        again = " and ".join(f"`seqthink share {session_id}`" for session_id in sorted(shared))
+        click.echo(
+            f"Next, remove the shared files above with `git rm`, run {again} where the session "
+            "began, and commit. Git's history keeps the text. Anyone who continued the session "
+            "has a copy, and must erase it too after pulling."
+        )
     if extent or erasure.still_in:
         click.echo(
             "Backups, exports saved elsewhere, git's history and your client's transcripts were "

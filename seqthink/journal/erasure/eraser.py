@@ -9,7 +9,7 @@ from contextlib import closing
 from typing import NamedTuple, cast
 
 from seqthink.domain.codec import decode
-from seqthink.domain.errors import Code, JournalError, as_storage_errors, quoted, unknown_session
+from seqthink.domain.errors import Code, JournalError, as_storage_errors, unknown_session
 from seqthink.domain.events import steps_in
 from seqthink.domain.history import History
 from seqthink.domain.ids import is_session_id
@@ -64,9 +64,10 @@ class Eraser:
             history = History(step for r in records for step in steps_in(decode(r).event))
         if step := history.find(step_id):
             return step
-        raise JournalError(
+        raise JournalError(  # it does not repeat `step_id`, which may be the secret itself
             "INVALID_REFERENCE",
-            f"session {session_id} has no step {quoted(step_id)}. `seqthink replay` shows its ids.",
+            f"session {session_id} has no such step. `seqthink replay` shows its ids, and "
+            "`seqthink erase --text` asks for a text to erase.",
         )
 
     def erase_step(self, session_id: str, step_id: str, call: Call | None) -> Erasure:
