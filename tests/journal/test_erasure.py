@@ -280,7 +280,7 @@ def test_an_unknown_step_or_store_changes_nothing(journal, store):
     with refused("UNKNOWN_SESSION"):
         journal.erase_step("log", "s1")
     put(journal._store, "log", lines_of("log"))
-    with refused("INVALID_REFERENCE", "no step 's9'"):
+    with refused("INVALID_REFERENCE", "no such step"):
         journal.erase_step("log", "s9")
 
 

@@ -48,7 +48,7 @@ def test_work_trees_and_subfolders_are_one_project(repository, tmp_path, store):
     elsewhere = Journal(store, project=tmp_path / "tree" / "src")
     assert "on fix/uploads" in elsewhere.resume().text
     elsewhere.add_step(session_id, "From the other tree")
-    assert "on other" in elsewhere.resume().text
+    assert "s1 From the other tree" in Journal(store, project=repository).resume().text
 
 
 def test_the_commit_is_found_loose_packed_and_detached(repository):

@@ -129,9 +129,8 @@ def _report(erasure: Erasure) -> None:
         click.echo("These files still hold it, and were left as they are:")
         for path in erasure.still_in:
             click.echo(f"  {inert(click.format_filename(path))}")
-    if shared := {session_in_name(os.path.basename(path)) or "" for path in erasure.still_in} - {
-        ""
-    }:
+    named = (session_in_name(os.path.basename(path)) for path in erasure.still_in)
+    if shared := set(filter(None, named)):
         again = " and ".join(f"`seqthink share {session_id}`" for session_id in sorted(shared))
         click.echo(
             f"Next, remove the shared files above with `git rm`, run {again} where the session "
