@@ -1,4 +1,4 @@
-"""The real journal on a simulated disk, with a fault at every step and another in the recovery."""
+"""The real journal on a simulated disk, with a fault at every step, and more in the recovery."""
 
 import itertools
 import os
@@ -9,7 +9,7 @@ from tests.faults.crashing import FAULTS, Explorer, attempt, start, state_of, wr
 from tests.faults.machine import CUTS, Machine
 from tests.faults.scenarios import ID, LONG, SCENARIOS, append, with_session
 
-DEPTH = int(os.environ.get("FAULT_DEPTH", "2"))  # faults in a row; 3 takes minutes
+DEPTH = int(os.environ.get("FAULT_DEPTH", "1"))  # faults in a row: CI runs 2, and 3 takes minutes
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -17,7 +17,7 @@ def test_a_fault_at_any_step_loses_nothing_and_halves_nothing(name, record_prope
     explorer = Explorer(SCENARIOS[name])
     explorer.explore(DEPTH)
     record_property("faults", explorer.faults)
-    assert explorer.faults > 10
+    assert explorer.faults >= 2 * len(FAULTS) * DEPTH  # the least is an append and its fsync
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
