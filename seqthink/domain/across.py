@@ -53,7 +53,7 @@ def was_shared(reference: str, shared_through: Mapping[str, int]) -> bool:
 def confined(step: Step, shared_through: Mapping[str, int]) -> Step:
     """A qualified step from the repository, without its links to steps that were never shared."""
     limits = {home: last for home, last in shared_through.items() if home != step.home}
-    step = step.relinked(lambda _, target: target if was_shared(target, limits) else "")
+    step = step.relinked(lambda _, target: target if was_shared(target, limits) else None)
     homes = {
         home: min(last, limits.get(home, last)) for home, last in (step.continues or {}).items()
     }

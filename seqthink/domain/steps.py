@@ -185,14 +185,15 @@ class Step(NamedTuple):
     def has_foreign_link(self) -> bool:
         return ":" in "".join(map("".join, filter(None, _link_values(self))))
 
-    def relinked(self, rename: Callable[[str, str], str]) -> "Step":
-        """With each link's target passed through `rename(field name, target)`. "" drops it."""
+    def relinked(self, rename: Callable[[str, str], str | None]) -> "Step":
+        """With each link's target passed through `rename(field name, target)`. None drops it."""
         renamed: dict[str, Any] = {}
         for name in LINKS:
             if isinstance(value := getattr(self, name), str):
-                renamed[name] = value and (rename(name, value) or None)
+                renamed[name] = value and rename(name, value)
             elif value:
-                renamed[name] = [*filter(None, dict.fromkeys(rename(name, to) for to in value))]
+                targets = dict.fromkeys(rename(name, target) for target in value)
+                renamed[name] = [target for target in targets if target is not None]
         return self._replace(**renamed) if renamed else self
 
 

@@ -95,3 +95,12 @@ def test_half_of_a_surrogate_pair_is_replaced_in_any_argument(journal):
         with refused("UNKNOWN_SESSION"):
             read(half)
     assert journal.delete_session(session_id, request_id=half) == 2
+
+
+@pytest.mark.parametrize("link", ["based_on", "resolves", "refutes", "confirms", "retracts"])
+def test_an_empty_link_is_refused_and_not_dropped(journal, link):
+    session_id = journal.add_step(None, "A guess").session_id
+    for targets in ("", ["s1", ""]):
+        with refused("INVALID_REFERENCE", f"{link} names ''"):
+            journal.add_step(session_id, "text", **{link: targets})
+    assert journal.load(session_id).version == 1
