@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from datetime import datetime, timezone
+from datetime import datetime
 from typing import NamedTuple
 
+from seqthink.clock import as_logged
 from seqthink.domain.errors import JournalError, quoted, unknown_session
 from seqthink.domain.session import LEGACY_SESSION, Session
 from seqthink.domain.steps import Author
@@ -22,7 +23,7 @@ from seqthink.journal.session_logs import GLANCE_SECONDS, SessionLogs
 from seqthink.views.excerpts import excerpt_around
 from seqthink.views.searched import OUTCOME, TITLE, leading_step, outcome_text
 from seqthink.views.status import status_view
-from seqthink.views.text import one_line
+from seqthink.views.text import LONE_SURROGATE, one_line
 from seqthink.workspace.project import Project
 
 _FILE_TIME_SECONDS = 2  # some file systems round a time down by that much
@@ -86,7 +87,7 @@ class Finder:
         if status:
             tests["status = ?"] = [status]
         if after:
-            if after.count("@") != 1:
+            if after.count("@") != 1 or LONE_SURROGATE.search(after):
                 raise JournalError(
                     "INVALID_INPUT", "cursor must be the one that the last page gave."
                 )
@@ -102,8 +103,8 @@ class Finder:
         """This project's sessions whose logs may have gained a line since then, even a read's."""
         if since is None:
             return self.page(all_projects=False)
-        at = since.astimezone(timezone.utc).isoformat("T", "microseconds")
-        modified = (since.timestamp() - _FILE_TIME_SECONDS) * 1e9
+        at = as_logged(since)
+        modified = (datetime.fromisoformat(at).timestamp() - _FILE_TIME_SECONDS) * 1e9
         return self._catalog.select("(ordered_at >= ? OR modified >= ?)", [at, modified], -1)
 
     def continuations(self, session_id: str) -> list[str]:

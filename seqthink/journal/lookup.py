@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
-from seqthink.clock import now
+from seqthink.clock import as_logged, now
 from seqthink.domain.callers import CHAIN_TOOL, SESSIONS_REMEMBERED
 from seqthink.domain.errors import JournalError, passing_over_bad_logs
 from seqthink.domain.events import Request, StepsAdded
@@ -70,9 +70,7 @@ class StoreLookup:
             if not connected_at:
                 return None
             # Without ids, the hook and the server are matched by their branch and their time.
-            since = (datetime.fromisoformat(connected_at) - _HOOK_LEAD).isoformat(
-                "T", "microseconds"
-            )
+            since = as_logged(datetime.fromisoformat(connected_at) - _HOOK_LEAD)
         if self._logs.shared.listing().names:
             kept = self.hook_states.revise(self._brief_key(caller_id), dict)
             session_id, at = kept.get("session"), kept.get("at", "")

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from seqthink.cancellation import giving_up_after
-from seqthink.clock import now
+from seqthink.clock import as_logged, now
 from seqthink.domain.callers import Caller
 from seqthink.domain.errors import JournalError, passing_over_bad_logs
 from seqthink.domain.references import Viewpoint, session_of
@@ -53,7 +53,7 @@ class Notices:
     def post(self, session_id: str, step_id: str) -> None:
         """The step is already in its log, so a failure here must not fail the write."""
         at, disk = now(), self._store.disk
-        expired = _stamp((datetime.fromisoformat(at) - _KEPT).isoformat("T", "microseconds"))
+        expired = _stamp(as_logged(datetime.fromisoformat(at) - _KEPT))
         with suppress(OSError):
             disk.make_folder(self._folder)
             name = f"{_stamp(at)}.{session_id}.{step_id}"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from seqthink.domain.errors import JournalError
+from seqthink.domain.limits import LARGEST_COUNT
 from seqthink.domain.session import Session
 from seqthink.journal.index.catalog import IN_STORE, RESUMABLE, Catalog, SessionSummary, is_shortage
 from seqthink.journal.neighbours import Neighbours
@@ -40,6 +41,7 @@ class Overview:
     def status(self, limit: int) -> ProjectStatus:
         if limit < 1:
             raise JournalError("INVALID_INPUT", "limit must be 1 or more.")
+        limit = min(limit, LARGEST_COUNT)
         branch = self._project.branch() if self._project else None
         # This git branch's come first, and completed chains of thoughts last.
         first = "completed, branch IS NOT ?"

@@ -3,9 +3,10 @@
 import heapq
 from collections import deque
 from collections.abc import Callable, Iterator
-from datetime import datetime, timezone
+from datetime import datetime
 from typing import NamedTuple
 
+from seqthink.clock import as_logged
 from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Record
 from seqthink.journal.finder import Finder
@@ -45,7 +46,7 @@ class ProjectTrail:
                 heapq.heappush(begun, (at, session_id, records))
 
     def events(self, since: datetime | None) -> Iterator[Record]:
-        start = since.astimezone(timezone.utc).isoformat("T", "microseconds") if since else ""
+        start = as_logged(since) if since else ""
         errors: list[JournalError] = []
         for session_id, record, _ in self.lines(since, errors.append):
             if record["at"] >= start:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 
-from seqthink.clock import now
+from seqthink.clock import as_logged, now
 from seqthink.domain.events import Entry
 from seqthink.storage.store import Store
 
@@ -33,7 +33,7 @@ class WriteClock:
         if at > latest:
             return entry
         just_after = _EPOCH + (latest + 1) * _MICROSECOND
-        return entry._replace(ordered_at=just_after.isoformat("T", "microseconds"))
+        return entry._replace(ordered_at=as_logged(just_after))
 
     def witness(self, at: str) -> None:
         """Order later writes after a log that was written elsewhere, or by an older seqthink."""

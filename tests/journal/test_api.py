@@ -1,4 +1,6 @@
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta, timezone
 
 import pytest
 
@@ -104,3 +106,24 @@ def test_an_empty_link_is_refused_and_not_dropped(journal, link):
         with refused("INVALID_REFERENCE", f"{link} names ''"):
             journal.add_step(session_id, "text", **{link: targets})
     assert journal.load(session_id).version == 1
+
+
+@pytest.mark.parametrize(
+    "zone", [None, timezone(timedelta(hours=9)), timezone(-timedelta(hours=9))]
+)
+def test_since_may_be_the_first_or_last_datetime(journal, zone):
+    journal.create_session("Goal")
+    assert len([*journal.project_events(since=datetime.min.replace(tzinfo=zone))]) == 1
+    assert [*journal.project_events(since=datetime.max.replace(tzinfo=zone))] == []
+
+
+def test_the_largest_limit_gives_the_whole_status(journal):
+    journal.add_step(None, "Try it.", kind="next_action")
+    assert len(journal.status(limit=sys.maxsize)["open"]) == 1
+
+
+@pytest.mark.parametrize("cursor", ["no-at-sign", "2026@\ud800"])
+def test_a_made_up_cursor_is_refused(journal, cursor):
+    journal.create_session("Goal")
+    with refused("INVALID_INPUT", "cursor"):
+        journal.sessions.page(after=cursor)
