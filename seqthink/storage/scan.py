@@ -49,7 +49,7 @@ class Scan:
         self.torn = b""
         lines = split_lines(pieces)
         for line in lines:
-            self.is_ascii = line.isascii()
+            self.is_ascii = line.isascii() and b"\\u" not in line  # an escape may be any character
             if line[-1] != 10:
                 yield from self._unterminated(line)
                 return

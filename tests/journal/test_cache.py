@@ -1,3 +1,5 @@
+import hashlib
+import json
 import tracemalloc
 
 import orjson
@@ -81,3 +83,14 @@ def test_the_estimate_covers_what_a_session_takes_in_any_script(field, text):
     taken = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert 0.9 < entry.estimated_bytes() / taken < 1.3
+
+
+def test_the_estimate_covers_text_that_another_program_escaped():
+    event = note("a", 1, steps=[{"id": "s1", "text": "word " * 20000 + "\U0001f600"}])
+    body = json.dumps({"seq": 1, **event, "prev": "0" * 64}, separators=(",", ":")).encode()[:-1]
+    line = body + b',"hash":"%s"}\n' % hashlib.sha256(body).hexdigest().encode()
+    assert line.isascii()
+    put(store := Store.in_memory(), "a", line)
+    entry = ReplayedLog(store.log(SESSIONS, "a"))
+    entry.catch_up()
+    assert entry.estimated_bytes() > 4 * len(entry.session.history.steps[0].text)
