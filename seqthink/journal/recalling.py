@@ -49,14 +49,16 @@ class Memory:
         self._lagging = lagging
 
     def recall(self, paths: Sequence[str], query: str, max_chars: int) -> Recalled:
-        """With neither paths nor a query: the pinned steps, and the latest that matter most."""
+        """With neither paths nor a query: the pinned steps, then the latest that matter most."""
         found: list[Iterable[Known]] = []
         if paths:
             found.append(self._at(paths, asked=True))
         if query:
             found.append(self._about(query))
         if not found:
-            found.append(self.judged(self.candidates(lambda c: c.pinned() + c.latest_key_steps())))
+            pinned = self.judged(self.candidates(Candidates.pinned))
+            live = (known for known in pinned if known.history.is_live(known.step.id))
+            found.append(chain(live, self.judged(self.candidates(Candidates.latest_key_steps))))
         return recall.recalled(self._placed(recall.merged(found)), max_chars)
 
     def unasked(

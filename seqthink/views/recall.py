@@ -67,7 +67,7 @@ def recalled(found: Iterable[Known], max_chars: int, *, redacted: bool = False) 
     reasons: set[str | None] = set()
     room, is_widened, more = max_chars + 1, False, ""
     for known in found:
-        if rank(known.step, known.history) == EVIDENCE:
+        if rank(known.step, known.history) == EVIDENCE and not known.step.pinned:
             if known.step.id in reasons:  # it already stands beside the dead end
                 continue
             if not is_widened:  # evidence must not cut short what matters more

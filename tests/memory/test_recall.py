@@ -145,6 +145,17 @@ def test_a_note_that_only_another_session_refuted_is_a_dead_end_too(journal):
     assert warnings == [f"s1 resembles {old}:s1, which was refuted by {by}:s1."]
 
 
+def test_without_arguments_the_live_pinned_steps_come_first(tools):
+    rule = tools.add_step(kind="note", content="Answer in English.", pinned=True)
+    session_id = rule["session_id"]
+    tools.add_step(kind="constraint", content="Stay on Python 2.", pinned=True)
+    tools.add_step(kind="evidence", content="It has ended.", refutes="s2")
+    tools.add_step(kind="decision", content="Use a queue.")
+    assert tools.recall()["step_ids"] == ids(session_id, 1, 4, 2)
+    tools.add_steps(steps=[{"kind": "decision", "content": f"Plan {n}. " * 20} for n in range(30)])
+    assert tools.recall(max_chars=400)["step_ids"][0] == f"{session_id}:s1"
+
+
 def test_a_pinned_step_is_in_every_brief_until_it_is_closed(tools, journal, store):
     rule = {"kind": "constraint", "content": "Support Python 3.10.", "pinned": True}
     old = tools.add_step(**rule)["session_id"]
