@@ -1,5 +1,6 @@
 """Options and output that the commands share."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
@@ -8,7 +9,7 @@ from typing import Any
 import click
 import orjson
 
-from seqthink.domain.errors import JournalError
+from seqthink.domain.errors import JournalError, quoted
 from seqthink.journal import Call, Journal
 from seqthink.views.inert import inert, inert_json
 
@@ -43,13 +44,32 @@ def with_journal(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def opened_journal(store: str | None, project: str | None, no_shared: bool) -> Iterator[Journal]:
-    """At the end it names any bad shared file, which may be why the command found too little."""
+    """At the end it names what may be why the command found too little."""
     with Journal(store, project=project, shared=not no_shared) as journal:
         try:
             yield journal
+        except JournalError as error:
+            if error.code == "UNKNOWN_SESSION" and (causes := mistyped_places(journal)):
+                raise JournalError("UNKNOWN_SESSION", " ".join([error.message, *causes])) from None
+            raise
+        else:
+            warn(mistyped_places(journal))
         finally:
             with suppress(JournalError):
                 warn(journal.shared_files.warnings())
+
+
+def mistyped_places(journal: Journal) -> list[str]:
+    """Neither is an error: a write makes a new store, and sessions outlive their folder."""
+    causes, store, project = [], journal.folder, journal.project
+    if not (store.is_default() or store.has_had_sessions()):
+        state = "has never held a session" if os.path.exists(store.root) else "does not exist"
+        causes.append(
+            f"The store {quoted(store.root, 500)} {state}. Check --store or $SEQTHINK_STORE."
+        )
+    if project and not os.path.isdir(project.folder):
+        causes.append(f"There is no folder {quoted(project.folder, 500)}. Check --project.")
+    return causes
 
 
 def signed_call(journal: Journal, command: str) -> Call:

@@ -35,6 +35,10 @@ class StoreFolder:
     def is_default(self) -> bool:
         return self.root == os.path.abspath(default_root())
 
+    def has_had_sessions(self) -> bool:
+        """Whether the folder is there says less, since a read may leave an index in it."""
+        return os.path.isdir(self._store.path(SESSIONS))
+
     def is_named_like_a_variable(self) -> bool:
         return PLACEHOLDER.search(self.root) is not None
 

@@ -81,3 +81,11 @@ def test_a_command_from_the_repository_runs_only_when_trusted(project):
     assert not (project / "ran").exists()
     findings("--trust-project")
     assert (project / "ran").exists()
+
+
+def test_having_no_entry_at_all_is_a_warning_that_names_setup():
+    assert findings()["clients"].startswith("warning")
+    assert "seqthink setup" in findings()["clients"]
+    assert "clients" not in findings("--no-clients")
+    command("setup", "cursor", "--write")
+    assert "clients" not in findings()

@@ -175,3 +175,33 @@ def test_a_setting_that_keeps_the_server_out_is_named(tmp_path, client, file, se
     result = command("setup", client, "--write")
     assert (result.exit_code, result.stdout) == (1, "")
     assert why in result.stderr
+
+
+@pytest.mark.parametrize("client", PLACES)
+def test_the_home_folder_is_warned_of_for_a_client_that_is_set_up_per_project(
+    client, scratch_home, monkeypatch
+):
+    assert "is no project" not in command("setup", client).stderr
+    monkeypatch.chdir(scratch_home)
+    result = command("setup", client, "--write")
+    assert result.exit_code == 0
+    assert ("is no project" in result.stderr) == PLACES[client][0].startswith("project/")
+
+
+@pytest.mark.parametrize("client", ["claude-code", "copilot", "gemini", "opencode", "windsurf"])
+def test_removing_leaves_no_empty_folder(client, project, scratch_home):
+    command("setup", client, "--hooks", "--write")
+    command("setup", client, "--remove")
+    assert [*project.iterdir(), *scratch_home.iterdir()] == []
+
+
+def test_removing_keeps_a_folder_that_is_in_use_or_that_a_variable_names(
+    project, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path / "codex"))
+    (project / ".github" / "workflows").mkdir(parents=True)
+    for client in ("codex", "copilot"):
+        command("setup", client, "--hooks", "--write")
+        command("setup", client, "--remove")
+    assert os.listdir(tmp_path / "codex") == []
+    assert os.listdir(project / ".github") == ["workflows"]

@@ -103,3 +103,27 @@ def test_grounds_are_loaded_from_other_sessions_only_as_deep_as_they_are_shown(r
         references.append(f"{session_id}:s1")
     _, (citation,) = journal.explainer.citing("src/other.py", 2)
     assert list(citation.history.by_id) == references[3:]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "exit_code", "said"),
+    [
+        (["src/uplaod.py:3"], 0, "There is no 'src/uplaod.py' in"),
+        (["src/other.py"], 0, "has no notes"),
+        (["src/other.py:1", "--json"], 0, "has no notes"),
+        (["src/upload.py:1"], 0, "Other lines of it have notes"),
+        (["Makefile"], 1, "Nor is there a file 'Makefile'"),
+        (["src/upload.py", "99999999999"], 1, "`seqthink why src/upload.py:99999999999`"),
+        (["src/upload.py", "6-8"], 1, "`seqthink why src/upload.py:6-8`"),
+        (["s1", "6-8"], 1, "there is no session '6-8'"),
+    ],
+)
+def test_finding_nothing_names_the_cause(first, why, arguments, exit_code, said):
+    result = why(*arguments)
+    assert result.exit_code == exit_code
+    assert said in result.stderr
+
+
+def test_a_line_number_that_happens_to_match_a_session_still_gets_the_hint(why, journal):
+    journal.create_session("Port to Python 3.10")
+    assert "`seqthink why setup.py:10`" in why("setup.py", "10").stderr

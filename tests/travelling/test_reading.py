@@ -38,7 +38,9 @@ def test_the_other_tools_show_it_with_its_author(two, shared):
 @pytest.mark.parametrize("words", ["resume", "search locale", "why cache.py:2", "replay", "export"])
 def test_a_command_shows_it_unless_told_not_to(two, words):
     shown = two.run(*words.split())
-    assert (shown.exit_code, shown.stderr) == (0, "")
+    assert shown.exit_code == 0
+    [only_warning] = shown.stderr.splitlines()
+    assert "has never held a session" in only_warning
     assert "omits the locale" in shown.stdout
     assert "omits the locale" not in two.run(*words.split(), "--no-shared").stdout
 
@@ -137,3 +139,15 @@ def test_a_log_that_another_process_deleted_gives_way_to_its_files(one, shared):
     with Journal(one.store, project=one.root) as other:
         other.delete_session(shared)
     assert [(each.id, each.shared_by) for each in one.journal.list_sessions()] == [(shared, "one")]
+
+
+def test_a_replay_does_not_claim_that_a_shared_session_was_written_here(one, two, shared):
+    assert f"in {one.root} on main" in one.run("replay", shared).stdout
+    replayed = two.run("replay", shared).stdout
+    assert "    on main\n" in replayed
+    assert str(two.root) not in replayed
+
+
+def test_a_mistyped_store_is_named_although_shared_sessions_answer(two, shared):
+    for _ in range(2):
+        assert "Check --store" in two.run("resume", shared).stderr

@@ -11,7 +11,7 @@ from importlib.metadata import PackageNotFoundError, version
 import click
 
 from seqthink._version import __version__
-from seqthink.cli.display.phrases import few
+from seqthink.cli.display.phrases import few, work_tree
 from seqthink.cli.display.progress import Progress
 from seqthink.cli.display.screen import Screen, Span
 from seqthink.cli.logs import check_store
@@ -27,6 +27,7 @@ _MARKS: dict[State, Span] = {
     "failed": ("FAILED ", "alarm"),
 }
 _PACKAGES = ("mcp", "pydantic", "orjson", "portalocker")
+_NO_CLIENT = "no client's settings here name seqthink. `seqthink setup CLIENT --write` adds it."
 
 
 @click.command("doctor")
@@ -61,7 +62,8 @@ def doctor_command(journal: Journal, as_json: bool, clients: bool, trust_project
     own = set(findings)
     if clients:
         root = journal.project.root if journal.project else os.path.expanduser("~")
-        findings.update(check_clients(root, trust_project=trust_project))
+        entries = dict(check_clients(root, trust_project=trust_project))
+        findings |= entries or {"clients": Finding("warning", _NO_CLIENT)}
     failed = [name for name, finding in findings.items() if finding.state == "failed"]
     if as_json:
         checks = {name: finding._asdict() for name, finding in findings.items()}
@@ -176,4 +178,4 @@ def _project(journal: Journal) -> Finding:
     if not os.path.isdir(project.folder):
         return Finding("warning", f"{project.folder} is not a folder. Check --project.")
     branch = project.mark().get("branch")
-    return Finding("ok", project.key + (f" on {branch}" if branch else ""))
+    return Finding("ok", work_tree(project) + (f" on {branch}" if branch else ""))

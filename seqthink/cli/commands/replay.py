@@ -15,7 +15,7 @@ from seqthink.cli.display.views import STRUCTURE_DISPLAYS, show_brief
 from seqthink.cli.following import follow_all, follow_calls, follow_project, follow_session
 from seqthink.cli.logs import foreign_text, log_named, session_at
 from seqthink.cli.moments import EventNumber, Moment, Period, at_option, read_moment, until
-from seqthink.cli.options import json_option, print_json, with_journal
+from seqthink.cli.options import json_option, mistyped_places, print_json, warn, with_journal
 from seqthink.domain.errors import JournalError, unknown_session
 from seqthink.journal import Journal, LogSource, StoredLog
 from seqthink.views.structures import STRUCTURES
@@ -74,6 +74,8 @@ def replay_command(
     for first, second in _EXCLUSIVE:
         if given[first] and given[second]:
             raise click.UsageError(f"--{first} and --{second} do not go together. Leave one out.")
+    if follow and name is None:  # it would wait for ever before it said so
+        warn(mistyped_places(journal))
     # Ctrl-C is how following ends. Anywhere else it cuts the work short, and the exit code says so.
     with Screen() as screen, suppress(KeyboardInterrupt) if follow else nullcontext():
 

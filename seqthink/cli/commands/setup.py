@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from seqthink.cli.commands.serve import toolsets_named
-from seqthink.cli.options import project_option, store_option
+from seqthink.cli.options import project_option, store_option, warn
 from seqthink.clients import NAMES, client_named
 from seqthink.clients.client import UnmergeableError
 from seqthink.clients.settings import files
@@ -52,8 +52,11 @@ def setup_command(
     found = find_project(project)
     root = found.root if found else os.path.abspath(project or ".")
     if remove:
-        _remove(Plan(client, root))
+        _remove(Plan(client, root), root)
         return
+    if found is None and not os.path.isabs(os.path.expanduser(client_named(client).file)):
+        advice = "Run this in your project's folder, or give --project."
+        warn([f"{root} is no project, and {client} is set up for each project. {advice}"])
     given = {
         "--tools": tools and ",".join(toolsets_named(tools)),
         "--store": store and os.path.abspath(os.path.expanduser(store)),
@@ -99,7 +102,7 @@ def _write(plan: Plan, contents: dict[Path, bytes], hooks: bool) -> None:
         click.echo(plan.client.last_step)
 
 
-def _remove(plan: Plan) -> None:
+def _remove(plan: Plan, root: str) -> None:
     try:
         plan.remove()
         contents = plan.contents()
@@ -109,6 +112,8 @@ def _remove(plan: Plan) -> None:
         ) from None
     _say(*plan.notes)
     if written := _save(contents):
+        for path in contents:
+            files.remove_empty_folders(path, root)
         click.echo(f"Removed seqthink from {written}. The journal stays in its store.")
     else:
         click.echo("There was nothing of seqthink's to remove.")

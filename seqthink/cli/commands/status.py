@@ -37,4 +37,4 @@ def status_command(journal: Journal, limit: int, as_json: bool) -> None:
         print_json(status)
     else:
         with Screen() as screen:
-            show_status(screen, status)
+            show_status(screen, status, journal.project)

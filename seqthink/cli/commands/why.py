@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -13,17 +14,20 @@ from seqthink.cli.display.screen import Screen
 from seqthink.cli.logs import log_named, session_at
 from seqthink.cli.moments import Moment, at_option
 from seqthink.cli.options import json_option, print_json, with_journal
-from seqthink.domain.errors import JournalError, quoted
+from seqthink.domain.errors import Code, JournalError, quoted
 from seqthink.domain.references import parse_reference, session_of
 from seqthink.domain.session import Session
 from seqthink.journal import Citation, Journal
+from seqthink.views.inert import inert
 from seqthink.views.resume import Place, place_label
 from seqthink.views.status import status_view
 from seqthink.views.text import counted
 from seqthink.views.why import why
+from seqthink.workspace.sources import Spot
 
 _DEEPEST = 100  # each level nests the JSON by two, and encoders stop at 255
 _STEP_DEPTH, _PATH_DEPTH = 6, 2
+_STEP_ID = re.compile(r"(?i)s?\d+")
 
 
 @click.command("why")
@@ -69,11 +73,15 @@ def why_command(
     if subject and (named := _step_named(journal, subject, name)):
         if markdown or fail:
             raise click.UsageError("--markdown and --fail are for a path or --diff.")
-        _explain_step(journal, *named, at, depth or _STEP_DEPTH, as_json)
+        try:
+            _explain_step(journal, *named, at, depth or _STEP_DEPTH, as_json)
+        except JournalError as error:
+            raise _if_meant_as_path(error, subject, name) from None
         return
     if at or name:
         raise click.UsageError("Lines are explained as they are today, from all sessions.")
     depth = depth or _PATH_DEPTH
+    spot = None
     if base is not None:
         found = journal.explainer.touched_since(base, depth)
         what = f"the lines changed since {base}"
@@ -84,6 +92,8 @@ def why_command(
         print_json(list(map(_as_json, found)))
     else:
         _explain_lines(journal, found, what, depth, markdown)
+    if spot and not found:
+        click.echo(inert(_why_none_cites(journal, spot)), err=True)
     if fail and found:
         sys.exit(1)
 
@@ -94,11 +104,37 @@ def _step_named(journal: Journal, subject: str, name: str | None) -> tuple[str |
         is_line = named[1].isdecimal() and not journal.sessions.has_log(named[0])
         if not is_line and not os.path.exists(subject.rpartition(":")[0]):
             return named
-    if name or re.fullmatch(r"(?i)s?\d+", subject.strip()):
+    if name or _STEP_ID.fullmatch(subject.strip()):
         return name, subject
     # Any other word may be the id that a step had before it was imported.
     is_path = re.search(r"[./\\:]", subject) or os.path.exists(subject)
     return None if is_path else (None, subject)
+
+
+def _if_meant_as_path(error: JournalError, subject: str, name: str | None) -> JournalError:
+    """What to say when no step was found for something that does not look like a step."""
+    code: Code = "UNKNOWN_SESSION" if error.code == "UNKNOWN_SESSION" else "INVALID_REFERENCE"
+    if error.code != code or _STEP_ID.fullmatch(subject.strip()) or parse_reference(subject):
+        return error
+    if name is None:
+        return JournalError(code, f"{error.message} Nor is there a file {quoted(subject)} here.")
+    if re.fullmatch(r"\d+(-\d+)?", name):
+        joined = shlex.quote(f"{subject}:{name}")
+        return JournalError(
+            code,
+            f"{quoted(name)} was taken for a session. For a file's lines, "
+            f"use a colon: `seqthink why {inert(joined)}`.",
+        )
+    return error
+
+
+def _why_none_cites(journal: Journal, spot: Spot) -> str:
+    root = journal.project.root if journal.project else ""
+    if not os.path.exists(os.path.join(root, spot.path)):
+        return f"There is no {quoted(spot.path, 200)} in {root}. Check the path."
+    if spot.lines and journal.explainer.citing(os.path.join(root, spot.path), 1)[1]:
+        return "Other lines of it have notes: `seqthink why` without a line number shows them."
+    return "It exists, but has no notes yet. `seqthink note TEXT --source PATH` adds one."
 
 
 def _explain_step(

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 
-from seqthink.cli.display.phrases import short, signature
+from seqthink.cli.display.phrases import short, signature, work_tree
 from seqthink.cli.display.screen import Screen, Span
 from seqthink.clock import now
 from seqthink.views.overview import ProjectStatus, SessionWork, StepItem
 from seqthink.views.text import ago, by_person, counted, from_repository
+from seqthink.workspace.project import Project
 
 _ITEMS_SHOWN, _TEXT_CHARS = 5, 200
 _INDENT = "    "
 
 
-def show_status(screen: Screen, status: ProjectStatus) -> None:
+def show_status(screen: Screen, status: ProjectStatus, project: Project | None) -> None:
     branch = f" on {short(status['branch'])}" if status["branch"] else ""
-    screen.line((status["project"] or "Outside any project", "strong"), (branch, "quiet"))
+    place = work_tree(project) if project else "Outside any project"
+    screen.line((place, "strong"), (branch, "quiet"))
     if status["pinned"]:
         _heading(screen, "Pinned")
         for item in status["pinned"]:

@@ -12,6 +12,7 @@ from seqthink.views.inert import inert
 from seqthink.views.resume import source_label
 from seqthink.views.status import StatusView, status_view
 from seqthink.views.text import by_person, counted, from_repository, one_line, span_label
+from seqthink.workspace.project import Project
 
 STYLE_OF_STATUS: dict[str, Style] = {
     "live": "good",
@@ -42,6 +43,13 @@ def local_time(stored: str) -> str:
         return datetime.fromisoformat(stored).astimezone().isoformat(" ", "seconds")[:19]
     except (ValueError, OverflowError, OSError):  # a year that this zone cannot express
         return stored
+
+
+def work_tree(project: Project) -> str:
+    """The folder in use. Logs name a repository by one path, whichever work tree wrote them."""
+    if project.root == project.path:
+        return project.key
+    return f"{short(project.root, 4096)} (a work tree of {project.key})"
 
 
 def zone_note() -> str:

@@ -133,7 +133,12 @@ class Trail:
         if steps and steps[-1].inherited_from in self._shown:
             return  # they stand above, in their own session
         if mark := entry.project:
-            self._fact("in", mark["path"] + (f" on {mark['branch']}" if "branch" in mark else ""))
+            # A shared file does not say where it was written. Its path is only the reader's own.
+            if session is None or session.shared_by is None:
+                branch = f" on {mark['branch']}" if "branch" in mark else ""
+                self._fact("in", mark["path"] + branch)
+            elif "branch" in mark:
+                self._fact("on", mark["branch"])
         if session:
             self._work(entry.event, session.history, flagged)
         self._circumstances(entry)

@@ -1,7 +1,9 @@
 """One settings file: what it means now, and how to make it mean something else."""
 
 import codecs
+import os
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +59,14 @@ def write(path: Path, content: bytes) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     save(str(target), content or (b"{}\n" if path.suffix == ".json" else b""))
     target.chmod(mode)
+
+
+def remove_empty_folders(file: Path, root: str) -> None:
+    """Those above a removed file. One that a variable such as CODEX_HOME names must stay."""
+    kept = {Path(root), Path.home(), *map(Path, os.environ.values())}
+    with suppress(OSError):  # the first folder that holds anything ends it
+        for folder in takewhile(lambda parent: parent not in kept, file.parents):
+            folder.rmdir()
 
 
 def _without_empty(settings: dict[str, Any]) -> dict[str, Any]:
