@@ -1,5 +1,7 @@
 """What commands say about the store and the project that they were given."""
 
+import sys
+
 import pytest
 
 from tests.support import command
@@ -49,3 +51,8 @@ def test_a_second_work_tree_is_named_by_its_own_folder(name, project, tmp_path):
     assert f"{project} on main" in command(name).stdout
     shown = command(name, "--project", second).stdout
     assert f"{second} (a work tree of {project}) on second" in shown
+
+
+def test_following_names_a_missing_store_before_it_waits(store, monkeypatch):
+    monkeypatch.setattr("seqthink.cli.commands.replay.follow_project", lambda *_: sys.exit())
+    assert "does not exist" in command("replay", "--follow", store=store).stderr
