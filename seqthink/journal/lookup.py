@@ -1,4 +1,4 @@
-"""Answering what the rules in `domain/routing.py` ask about the store."""
+"""Answering what the rules in `domain/routing/` ask about the store."""
 
 import os
 import re

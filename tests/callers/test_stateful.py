@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from seqthink import JournalError
-from seqthink.domain import routing
+from seqthink.domain.routing import current
 from tests.callers.world import finalize, think
 
 # Two conversations and a sub-agent share a server in one work tree. A third is in the other.
@@ -114,6 +114,6 @@ def test_a_write_never_goes_to_another_known_callers_session_unasked(world):
 
 
 def test_the_check_fails_if_a_restart_forgets_the_callers_sessions(world, monkeypatch):
-    monkeypatch.setattr(routing, "sessions_used", lambda caller, store: caller.used)
+    monkeypatch.setattr(current, "sessions_used", lambda caller, store: caller.used)
     with pytest.raises(AssertionError):
         explore(world, phases=[Phase.generate], report_multiple_bugs=False)
