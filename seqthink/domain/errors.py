@@ -53,6 +53,11 @@ class JournalError(Exception):
         self.line = line
         self.session_id: str | None = None  # the session that the refused call had reached
 
+    @property
+    def is_storage_failure(self) -> bool:
+        """The machine failed or a lock was held, which says nothing about the data or the call."""
+        return self.code in ("STORAGE_BUSY", "STORAGE_ERROR")
+
 
 def quoted(value: object, limit: int = 60) -> str:
     """A caller's value, shortened and escaped so that a message can safely repeat it."""
@@ -65,6 +70,10 @@ def unknown_session(session_id: str, lister: str = "list_sessions") -> JournalEr
         "UNKNOWN_SESSION",
         f"there is no session {quoted(session_id)}. Find its id with {lister}.",
     )
+
+
+def bad_reference(problem: str) -> JournalError:
+    return JournalError("INVALID_REFERENCE", problem)
 
 
 def damaged_line(line: int, cause: str) -> JournalError:

@@ -5,7 +5,8 @@ import re
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"  # no i, l, o or u to misread
 _SHORT_LENGTH = 10
 # Lower case only, because two ids must not share a file where names ignore case.
-_SESSION_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+SESSION_ID_PATTERN = r"[a-z0-9][a-z0-9_-]{0,63}"
+_SESSION_ID = re.compile(SESSION_ID_PATTERN)
 
 
 def is_session_id(text: str) -> bool:

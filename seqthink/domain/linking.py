@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from seqthink.domain.errors import JournalError, quoted
+from seqthink.domain.errors import JournalError, bad_reference, quoted
 from seqthink.domain.history import History
 from seqthink.domain.references import parse_reference
 from seqthink.domain.statuses import FALLEN, Status, StepStatus
@@ -60,7 +60,7 @@ class Batch:
             place = reference[1:]
             if place.isdecimal() and len(place) < 9 and 1 <= int(place) <= len(self.steps):
                 return self.steps[int(place) - 1].id
-            raise _bad_reference(
+            raise bad_reference(
                 f"{field} names {quoted(reference)}, which is not an earlier step of this batch. "
                 "@1 is the batch's first step."
             )
@@ -68,7 +68,7 @@ class Batch:
         if step is None:
             known = self._history.steps
             held = f"{known[0].id} to {known[-1].id}" if known else "no steps yet"
-            raise _bad_reference(
+            raise bad_reference(
                 f"{field} names {quoted(reference)}, but this session has {held}. "
                 "Use an id that an earlier write returned."
             )
@@ -104,7 +104,7 @@ class Batch:
         branch = self._history.branches.get(home)
         merged = home in self._merged or (branch is not None and branch.status == "merged")
         if home != step.branch and not merged:
-            raise _bad_reference(
+            raise bad_reference(
                 f"{target_id} is on branch {quoted(home)}, and a revision stays on its branch. "
                 "Send that branch_id."
             )
@@ -125,14 +125,14 @@ class Batch:
             return
         if not self._exists(step.branch):
             if step.forks_from is None:
-                raise _bad_reference(
+                raise bad_reference(
                     f"branch {quoted(step.branch)} is new. "
                     "Send branch_from_step_id with the step that it starts from."
                 )
             return
         origin = branch.origin if branch else self._origins[step.branch]
         if step.forks_from not in (None, origin):
-            raise _bad_reference(
+            raise bad_reference(
                 f"branch {quoted(step.branch)} starts from {origin or 'no step'}, and that cannot "
                 "change. Leave out branch_from_step_id, or send a new branch_id."
             )
@@ -144,22 +144,18 @@ class Batch:
             if name == MAIN or not self._exists(name):
                 others = [b for b in {**self._history.branches, **self._origins} if b != MAIN]
                 known = ", ".join(map(quoted, others[:10])) or "none"
-                raise _bad_reference(
+                raise bad_reference(
                     f"{field} names {quoted(name)}, which is not a side branch of this session. "
                     f"It has: {known}."
                 )
         if step.merges is not None and step.merges in (step.branch, step.abandons):
-            raise _bad_reference(
+            raise bad_reference(
                 f"merges_branch names {quoted(step.merges)}, which this step is on or abandons. "
                 "Write the step on the branch that takes it in."
             )
 
     def _exists(self, branch: str) -> bool:
         return branch in self._history.branches or branch in self._origins
-
-
-def _bad_reference(message: str) -> JournalError:
-    return JournalError("INVALID_REFERENCE", message)
 
 
 def refers_to_earlier_steps(drafts: Sequence[Step]) -> bool:

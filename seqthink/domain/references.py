@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from seqthink.domain.ids import SESSION_ID_PATTERN
 from seqthink.domain.steps import Step
 
-_REFERENCE = re.compile(r"([a-z0-9][a-z0-9_-]{0,63}):(\S+)")
+_REFERENCE = re.compile(rf"({SESSION_ID_PATTERN}):(\S+)")
 
 
 def reference(session_id: str, step_id: str) -> str:

@@ -88,6 +88,10 @@ class Session:
         return self.completion is None
 
     @property
+    def git_branch(self) -> str | None:
+        return self.project.get("branch") if self.project else None
+
+    @property
     def project_paths(self) -> list[str]:
         return list(dict.fromkeys(each.path for each in self.projects))
 

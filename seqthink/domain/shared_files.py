@@ -14,11 +14,12 @@ import orjson
 
 from seqthink.domain.errors import bad_file
 from seqthink.domain.events import Completion
+from seqthink.domain.ids import SESSION_ID_PATTERN
 from seqthink.domain.steps import Fingerprint, Step
 
 FORMAT, FORMAT_VERSION = "seqthink-shared", 1
 
-_NAME = re.compile(r"([a-z0-9][a-z0-9_-]{0,63})\.v[0-9]{1,16}\.[0-9a-f]{20}\.json")
+_NAME = re.compile(rf"({SESSION_ID_PATTERN})\.v[0-9]{{1,16}}\.[0-9a-f]{{20}}\.json")
 _READ_BY_PEOPLE = ("session", "title", "shared_by", "git_branch", "continues", "outcome")
 _STEP_BOOKKEEPING = ("at", "version", "position", "original_id", "settles")
 

@@ -62,7 +62,7 @@ class CallLog:
     def _caught_up(self, month: str, call: Call) -> Log:
         log = self._log
         if log is not None and log.name == month:
-            log.catch_up(lambda record: None, lambda: None)
+            log.verify_new_lines()
         else:
             log = self._log = self._store.log(CALLS, month)
             log.skip_to_end()

@@ -28,7 +28,7 @@ class Verdict:
     @property
     def is_unread(self) -> bool:
         """The machine failed or the log was locked, so nothing is known of the log itself."""
-        return self.error is not None and self.error.code.startswith("STORAGE")
+        return self.error is not None and self.error.is_storage_failure
 
 
 def check_log(

@@ -103,12 +103,15 @@ class StoreLookup:
             with self._logs.reading(session_id, GLANCE_SECONDS) as session:
                 if not session.is_open or (session.version and not session.history.steps):
                     return None
-                branch = session.project.get("branch") if session.project else None
                 completed, claimed = session.is_completed_chain, bool(session.used_by)
-                return OpenSession(session.id, session.title, branch, completed, claimed)
+                return OpenSession(
+                    session.id, session.title, session.git_branch, completed, claimed
+                )
         except JournalError as error:
-            is_unknown = error.code.startswith("STORAGE")  # so it must not be passed over
-            return OpenSession(session_id, "", None, False, True) if is_unknown else None
+            if not error.is_storage_failure:
+                return None
+            # It may well be open, so routing must not pass it over.
+            return OpenSession(session_id, "", branch=None, completed=False, claimed=True)
 
     def open_sessions(self, *, this_branch: bool, completed: bool) -> list[OpenSession]:
         where = f"{RESUMABLE} AND (? OR NOT completed) AND (NOT ? OR branch IS ?)"

@@ -10,7 +10,7 @@ from copy import copy
 from typing import Literal, NamedTuple
 
 from seqthink.domain import across, limits
-from seqthink.domain.errors import JournalError, quoted
+from seqthink.domain.errors import JournalError, bad_reference, quoted
 from seqthink.domain.projects import Identity
 from seqthink.domain.references import Viewpoint, parse_reference, session_of
 from seqthink.domain.session import Session
@@ -122,13 +122,15 @@ class Neighbours:
                     step = history.as_watched(step)._replace(at=max(until))
                     step = Viewpoint(session_id, history.inherited).qualified(step)
         except JournalError as error:
-            if error.code.startswith("STORAGE"):
+            if error.is_storage_failure:
                 raise
-            raise _bad_link(f"{named}, but {error.message}") from None
+            raise bad_reference(f"{named}, but {error.message}") from None
         if step is None:
-            raise _bad_link(f"{named}, but that session has no such step. Use an id from recall.")
+            raise bad_reference(
+                f"{named}, but that session has no such step. Use an id from recall."
+            )
         if projects.keys().isdisjoint(linked_from) and not self._here.has(projects):
-            raise _bad_link(
+            raise bad_reference(
                 f"{named}, which is in another project. If it belongs here, a person can run "
                 f"`seqthink adopt {session_id}`."
             )
@@ -148,7 +150,3 @@ def _allowed(graph: StoredGraph, outward: Mapping[str, bool]) -> set[str]:
     limited = {session_of(target) for target, from_repository in outward.items() if from_repository}
     limits = graph.shared_through(limited) if limited else {}
     return {to for to in outward if not outward[to] or across.was_shared(to, limits)}
-
-
-def _bad_link(message: str) -> JournalError:
-    return JournalError("INVALID_REFERENCE", message)

@@ -102,7 +102,7 @@ class Notices:
             if not (step and step.person and session.history.is_live(step.id)):
                 return
             step, projects = Viewpoint(session.id).qualified(step), dict(session.projects)
-            branch = session.project.get("branch") if session.project else None
+            branch = session.git_branch
             is_another_agents = session.is_open and bool(caller.used)
         touched = {notice.session_id, *(session_of(target) for _, target in step.links())}
         is_for_this_branch = branch == self._lookup.branch() and not is_another_agents
@@ -118,7 +118,7 @@ class Notices:
             if session.is_open != (notice.step_id == REOPENED):  # it has changed again since
                 return {}
             line, projects = state_line(session), dict(session.projects)
-            branch = session.project.get("branch") if session.project else None
+            branch = session.git_branch
         is_here = branch == self._lookup.branch() and self._lookup.here.has(projects)
         return {session_id: line} if is_here or session_id in caller.used else {}
 

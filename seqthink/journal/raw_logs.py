@@ -105,7 +105,7 @@ class RawLogs:
         """Writers repair only the end of the current month. This finds damage anywhere."""
         log = self._store.log(CALLS, month)
         with self._store.lock(CALLS, month):
-            log.catch_up(lambda record: None, lambda: None)
+            log.verify_new_lines()
             if log.damage is None or log.damage.code != "SESSION_CORRUPT":
                 return None
             return rewrite_from_intact_lines(self._store, CALLS, log, call)

@@ -104,7 +104,7 @@ class SharedLogs:
                     raise bad_file(f"its session is larger than {limits.IMPORT_BYTES >> 20} MiB")
                 sound[name] = shared_file(name, content, self.known_sound.get(session_id) == stamp)
             except JournalError as error:
-                if error.code.startswith("STORAGE"):
+                if error.is_storage_failure:
                     raise
                 problems[name] = error.message
         return _Files(sound, problems, stamp, size)

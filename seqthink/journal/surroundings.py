@@ -105,7 +105,7 @@ class Ending:
     def note(self, session: Session, completion: Completion) -> None:
         self.completion = completion.copy()
         self._session_id, self._projects = session.id, dict(session.projects)
-        self._branch = session.project.get("branch") if session.project else None
+        self._branch = session.git_branch
         self._edges = Edges.of(session)
         citing = (step for step in reversed(session.history.steps) if step.sources)
         self._citing = list(map(session.history.as_watched, islice(citing, _RENEWED_STEPS)))

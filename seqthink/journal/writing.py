@@ -191,7 +191,7 @@ class Writer:
                     log.append(event, arguments=call.audited_arguments())
                 return
             except JournalError as error:
-                if error.code.startswith("STORAGE"):
+                if error.is_storage_failure:
                     raise
         self._logs.calls.append(call.entry(event, session_id=known_id))
 

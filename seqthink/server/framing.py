@@ -24,6 +24,10 @@ class Rejected(NamedTuple):
     message: str
     id: int | str | None = None
 
+    def response(self) -> bytes:
+        error = {"code": self.code, "message": self.message}
+        return encode({"jsonrpc": "2.0", "id": self.id, "error": error})
+
 
 class LineSplitter:
     def __init__(self) -> None:

@@ -117,9 +117,7 @@ def _is_strict_json(body: bytes) -> bool:
 
 
 def _refusal(status: int, why: Rejected) -> Response:
-    error = {"code": why.code, "message": why.message}
-    body = framing.encode({"jsonrpc": "2.0", "id": why.id, "error": error})
-    return Response(body, status, media_type="application/json")
+    return Response(why.response(), status, media_type="application/json")
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

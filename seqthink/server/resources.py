@@ -24,8 +24,7 @@ def register(server: Server[Any], journal: Journal) -> None:
             try:
                 return await anyio.to_thread.run_sync(answer, journal, params)
             except JournalError as error:
-                ours = error.code.startswith("STORAGE")
-                code = types.INTERNAL_ERROR if ours else types.INVALID_PARAMS
+                code = types.INTERNAL_ERROR if error.is_storage_failure else types.INVALID_PARAMS
                 raise MCPError(code, str(error)) from None
 
         server.add_request_handler(method, params_type, handle)

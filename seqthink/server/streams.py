@@ -79,10 +79,7 @@ class _Streams:
             except ValueError:
                 problem = "The message is not a JSON-RPC 2.0 request with an id of its own."
                 fields = Rejected(framing.INVALID_REQUEST, problem, framing.id_of(fields))
-        error = {"code": fields.code, "message": fields.message}
-        return self._pipes.settle(
-            framing.encode({"jsonrpc": "2.0", "id": fields.id, "error": error})
-        )
+        return self._pipes.settle(fields.response())
 
     async def _pass_on(self, fields: dict[str, Any]) -> None:
         if "method" not in fields and ("result" in fields or "error" in fields):
@@ -97,9 +94,8 @@ class _Streams:
             if request.id in self._unanswered:
                 raise ValueError("the id is in use")
             self._unanswered[request.id] = request
-            enveloped = request.method != "initialize" and opening.has_envelope(
-                request.params or {}
-            )
+            params = request.params or {}
+            enveloped = request.method != "initialize" and opening.has_envelope(params)
             era = self._envelope_era if enveloped else self._handshake_era
             metadata = ServerMessageMetadata(
                 on_request_unanswered=partial(self._settle, request.id)

@@ -60,6 +60,10 @@ class Log:
                 self.damage = damage.with_traceback(None)
             self.stat, self._trusted = stat, True
 
+    def verify_new_lines(self) -> None:
+        """`catch_up`, for a caller that needs only the log's end and its `damage`."""
+        self.catch_up(lambda event: None, lambda: None)
+
     def skip_to_end(self) -> None:
         """Start at the last intact line. For call logs, whose earlier events a writer ignores."""
         self._rewind(lambda: None)
@@ -67,12 +71,12 @@ class Log:
             size = file.stat().size
             start = last_line_start(file, size)
             first, last = (next(split_lines(pieces(file, at, size)), b"") for at in (0, start))
-            with suppress(JournalError):  # `catch_up` below then reports the same error
+            with suppress(JournalError):  # `verify_new_lines` then reports the same error
                 HashChain().check(first[:-1])  # refuses a log in an unknown format
                 if event := intact_event(last[:-1]):
                     self.scan = Scan(HashChain(event["seq"], event["hash"]), start + len(last))
             self._trusted = True
-        self.catch_up(lambda event: None, lambda: None)
+        self.verify_new_lines()
 
     def mend_tail(self) -> Recovery | None:
         """Put torn bytes in quarantine and cut them off, or add a missing newline."""

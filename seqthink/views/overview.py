@@ -68,7 +68,7 @@ def session_work(session: Session) -> SessionWork:
     work: SessionWork = {
         "session_id": session.id,
         "title": session.title,
-        "branch": session.project.get("branch") if session.project else None,
+        "branch": session.git_branch,
         "author": session.author,
         "client": session.client,
         "created_at": session.created_at,

@@ -70,7 +70,7 @@ def next_file(
         first_step=steps[0].ordinal if steps else session.last_ordinal + 1,
         step_count=len(own),
         steps=[_shared(step, view, scrubber) for step in new],
-        git_branch=clean.project.get("branch") if clean.project else None,
+        git_branch=clean.git_branch,
         continues=session.continues or None,
         outcome=clean.completion,
         commit=session.commit,

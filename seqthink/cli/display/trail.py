@@ -153,7 +153,7 @@ class Trail:
     def _turn_to(self, session: Session) -> None:
         self._after_quiet = False
         self._screen.write("")
-        branch = session.project.get("branch") if session.project else None
+        branch = session.git_branch
         facts = [f"on {short(branch)}"] if branch else []
         heading(self._screen, session, *facts)
 
