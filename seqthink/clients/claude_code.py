@@ -14,7 +14,7 @@ from seqthink.clients.client import (
 )
 from seqthink.clients.hooks import calls, nested, touching
 from seqthink.clients.hooks.conversation import Conversation
-from seqthink.domain.callers import Identity
+from seqthink.domain.callers import CallerId
 from seqthink.journal import Journal
 
 _PREFIX, _PLUGIN_PREFIX = "mcp__seqthink__", "mcp__plugin_seqthink_seqthink__"
@@ -87,7 +87,7 @@ def _before_tool(journal: Journal, event: Json, tool: str | None) -> Json | None
     )
 
 
-def _identify(journal: Journal, meta: Json) -> Identity | None:
+def _identify(journal: Journal, meta: Json) -> CallerId | None:
     call_id = id_in(meta, "claudecode/toolUseId")
     caller = journal.reports.take(call_id) if call_id else None
-    return Identity(caller, True) if caller else None
+    return CallerId(caller, True) if caller else None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from seqthink.domain.callers import Identity
+from seqthink.domain.callers import CallerId
 
 if TYPE_CHECKING:
     from seqthink.journal import Journal
@@ -69,7 +69,7 @@ class Client(NamedTuple):
     last_step: str = ""  # what only the person can do
 
     # For the server, to tell who is calling.
-    identify: Callable[["Journal", Json], Identity | None] | None = None  # from a call's `_meta`
+    identify: Callable[["Journal", Json], CallerId | None] | None = None  # from a call's `_meta`
     conversation_variable: str | None = None  # set in the server's environment
 
     # For `seqthink hook`: the reply to an event, if there is anything to say.

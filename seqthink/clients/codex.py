@@ -12,7 +12,7 @@ from seqthink.clients.client import (
 )
 from seqthink.clients.hooks import nested, touching
 from seqthink.clients.hooks.conversation import Conversation
-from seqthink.domain.callers import Identity
+from seqthink.domain.callers import CallerId
 from seqthink.journal import Journal
 
 
@@ -47,8 +47,8 @@ def _answer_hook(journal: Journal, event: Json) -> Json | None:
     return nested.answer(Conversation(journal, "codex", nested.caller_in(event)), event, touch)
 
 
-def _identify(journal: Journal, meta: Json) -> Identity | None:
+def _identify(journal: Journal, meta: Json) -> CallerId | None:
     conversation = id_in(meta, "sessionId")
     return (
-        Identity(caller_id(conversation, id_in(meta, "threadId")), True) if conversation else None
+        CallerId(caller_id(conversation, id_in(meta, "threadId")), True) if conversation else None
     )

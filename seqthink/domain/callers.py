@@ -25,7 +25,7 @@ class Bookmark(NamedTuple):
         return cls(session.id, session.opened_by)
 
 
-class Identity(NamedTuple):
+class CallerId(NamedTuple):
     """What a client sent, or its hook reported, about who is calling."""
 
     id: str
@@ -36,14 +36,14 @@ class Caller(NamedTuple):
     """One conversation or sub-agent. It is immutable: the methods return it as it is next."""
 
     id: str | None = None  # None if it is known only by its connection
-    exact: bool = False  # see `Identity`
+    exact: bool = False  # see `CallerId`
     remembers: bool = True  # False over stateless HTTP, where a call without an id stands alone
     alone: bool = True  # the server has no other client
     connected_at: str = ""
 
     current: str | None = None  # the session that it last created, wrote or resumed
     used: tuple[str, ...] = ()  # all such sessions that may still be open, the latest first
-    recalled: bool = False  # `used` also has those from before this server started
+    recalled: bool = False  # `used` has been filled in from the logs
     borrowed: str | None = None  # `resume` gave it this session of another branch
     chains: tuple[Bookmark, ...] = ()  # its chains of thoughts, the latest last
     thinkseq_session: str | None = None

@@ -81,7 +81,10 @@ def add_steps(
         )
     history = history or session.history
     batch = _linked(session, history, drafts, strict)
-    steps = [_as_a_side(step, session, history) if step.judges else step for step in batch.steps]
+    steps = [
+        _with_what_was_known(step, session, history) if step.judges else step
+        for step in batch.steps
+    ]
     return StepsAdded(session.version + 1, steps), batch.warnings
 
 
@@ -156,8 +159,8 @@ def _linked(session: Session, history: History, drafts: Sequence[Step], strict: 
     return batch
 
 
-def _as_a_side(step: Step, session: Session, history: History) -> Step:
-    """Note on a verdict what its writer knew, which `disputes.py` cannot tell afterwards."""
+def _with_what_was_known(step: Step, session: Session, history: History) -> Step:
+    """Record what the judging step's writer had seen. `disputes.py` cannot tell that later."""
     settles = any(
         link in DISPUTABLE_LINKS and target in history.disputes for link, target in step.links()
     )

@@ -1,7 +1,7 @@
 """Steps that a session and its continuation, or two continuations, judged differently.
 
-Each side wrote without the other's step, so neither verdict overrules the other. The graver one
-sets the status, and the step is flagged until someone who sees both judges it again.
+Each side wrote without the other's step, so neither verdict overrules the other. The more severe
+one sets the status, and the step is flagged until someone who sees both judges it again.
 """
 
 from collections.abc import Iterable
@@ -31,7 +31,7 @@ def find_disputes(steps: Iterable[Step], statuses: Statuses) -> dict[str, Disput
         for link, target_id in step.links():
             if link in DISPUTABLE_LINKS and (target := statuses.as_watched.get(target_id)):
                 earlier = [] if step.settles else standing.get(target_id, [])
-                if step.follows(target):  # else it is no side, but a session that merely links here
+                if step.follows(target):  # a session that only links to the step takes no side
                     unseen = (verdict for verdict in earlier if not step.follows(verdict.by))
                     earlier = [*unseen, Verdict(link, step)]
                 standing[target_id] = earlier

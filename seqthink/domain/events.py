@@ -35,7 +35,7 @@ class ProjectMark(TypedDict):
     local_remote: NotRequired[str]  # in place of `remote`, if that is a folder
     first_commit: NotRequired[str]
     created: NotRequired[str]  # when the clone was made, in nanoseconds since 1970
-    inode: NotRequired[str]  # of the file that tells when
+    inode: NotRequired[str]  # of the file whose time gave `created`
 
 
 class Request(TypedDict):
@@ -89,7 +89,7 @@ class SessionCreated(NamedTuple):
 class StepsAdded(NamedTuple):
     version: int
     steps: Sequence[Step]
-    recheck: Sequence[str] | None = None  # what it flagged, if other sessions had a part in that
+    recheck: Sequence[str] | None = None  # the steps it flagged, if other logs bore on that
 
 
 class HistoryReplaced(NamedTuple):

@@ -22,7 +22,7 @@ P = TypeVar("P", bound=Projection)
 
 
 class History:
-    """It may also be given steps of other sessions that bear on its own: see `across.py`."""
+    """A session's `steps`, and any `others` from other sessions that affect them (`across.py`)."""
 
     def __init__(self, steps: Iterable[Step] = (), renewals: Renewals | None = None) -> None:
         self.steps: list[Step] = []
@@ -31,7 +31,8 @@ class History:
         self.by_id: dict[str, Step] = {}
         self.renewals = renewals or {}
         self.inherited: dict[str, str] = {}  # the id of each inherited step, and its home
-        # None while no step is a continuation's, and then what was found for that many steps.
+        # Only continuations have disputes, so this is None until one's step arrives. Then it
+        # caches them, with the number of steps at which they were found.
         self._disputes: tuple[int, dict[str, Dispute]] | None = None
         self._by_original_id: dict[str, Step] = {}
         self._projections: dict[type[Projection], tuple[Projection, int]] = {}
@@ -83,7 +84,7 @@ class History:
 
     @property
     def outward(self) -> dict[str, bool]:
-        """Other sessions' steps that its own link to, and whether only shared steps do."""
+        """Each foreign step that this session links to. True if only steps from shared files do."""
         return self.projection(_Outward).targets
 
     @property
@@ -153,9 +154,8 @@ class History:
         """The rechecks that one earlier write caused, found by replaying up to it."""
         if not any(step.links() or step.abandons for step in steps):
             return []
-        return History(takewhile(lambda step: step is not steps[0], self.steps)).flagged_by_adding(
-            steps
-        )
+        before = History(takewhile(lambda step: step is not steps[0], self.steps))
+        return before.flagged_by_adding(steps)
 
     def flagged_by_adding(self, steps: Iterable[Step]) -> list[str]:
         before = self.updated_statuses()

@@ -50,13 +50,13 @@ class Session:
         self.created_at = self.written_at = self.ordered_at = created_at
         self.opened_by = opened_by  # the tool that wrote the first line
         self.author: Author | None = None  # of the first line
-        self.client: str | None = None  # likewise
+        self.client: str | None = None  # of the first line
         self.version = 0
         self.last_ordinal = 0  # step ids are never reused, even after the history is cleared
         self.history = History()
         self.completion: Completion | None = None
-        self.commit: str | None = None  # that was checked out when it was finalized
-        self.reopened = False  # its last change was that
+        self.commit: str | None = None  # the git commit at which it was finalized
+        self.reopened = False  # its last change was a reopening
         self.analyses: dict[str, list[Analysis]] = {}
         self.project: ProjectMark | None = None  # of the latest write that had one
         # Every project that wrote, imported or adopted it, with the time of its latest mark.

@@ -26,7 +26,7 @@ class Snapshot:
     analyses: Mapping[str, Sequence[Analysis]] = field(default_factory=dict)
     project: ProjectMark | None = None
     project_paths: Sequence[str] = ()
-    reopened: bool = False  # its last change was that
+    reopened: bool = False  # its last change was a reopening
     # About the file that it was read from.
     warnings: list[str] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)

@@ -14,7 +14,7 @@ from seqthink.domain.steps import KINDS, MAIN, SELF_STANDING_KINDS, Kind, Step
 Status = Literal["live", "resolved", "superseded", "abandoned", "refuted", "retracted"]
 BranchStatus = Literal["open", "merged", "abandoned"]
 
-_GRAVITY = {status: place for place, status in enumerate(get_args(Status))}
+_SEVERITY = {status: place for place, status in enumerate(get_args(Status))}
 RULED_OUT: tuple[Status, ...] = ("abandoned", "refuted")
 FALLEN: tuple[Status, ...] = ("superseded", *RULED_OUT, "retracted")
 # These say what is so, whichever alternative was being tried when they were found.
@@ -124,9 +124,8 @@ class Statuses:
         own = self._branches_of(by).get(name)
         found = dict(own.live) if own else {}
         for home, last in (by.continues or {}).items():
-            if theirs := (self._foreign_branches.get(home, {}) if home else self.branches).get(
-                name
-            ):
+            branches = self._foreign_branches.get(home, {}) if home else self.branches
+            if theirs := branches.get(name):
                 found |= {id_: step for id_, step in theirs.live.items() if step.ordinal <= last}
         return list(found.values())
 
@@ -210,7 +209,7 @@ class Statuses:
 
     def _retire(self, target: Step, status: Status, by: Step) -> None:
         before = self.closed.get(target.id, LIVE).status
-        if _GRAVITY[status] <= _GRAVITY[before]:
+        if _SEVERITY[status] <= _SEVERITY[before]:
             return
         self.closed[target.id] = StepStatus(status, by.id)
         self._branches_of(target)[target.branch].holding(target).pop(target.id, None)

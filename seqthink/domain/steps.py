@@ -168,7 +168,7 @@ class Step(NamedTuple):
     def record(self) -> dict[str, Any]:
         """The stored form: the id first, then every field that differs from its default."""
         record: dict[str, Any] = {"id": self.id} if self.id else {}
-        for place in compress(count(), map(is_not, self, _DEFAULTS)):  # most are the very default
+        for place in compress(count(), map(is_not, self, _DEFAULTS)):  # skips most fields cheaply
             if self[place] not in (_DEFAULTS[place], []):
                 record[self._fields[place]] = self[place]
         return record
@@ -197,7 +197,7 @@ class Step(NamedTuple):
         return self._replace(**renamed) if renamed else self
 
 
-# What nearly every step consists of. One look at the type is enough to check these.
+# The fields that nearly every step consists of. Checking their type alone validates them.
 PLAIN_TYPES: dict[str, type] = {
     **dict.fromkeys(("id", "text", "kind", "branch", "stage", "supersedes"), str),
     **dict.fromkeys(("position", "number", "total"), int),

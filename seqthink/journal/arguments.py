@@ -16,7 +16,7 @@ from seqthink.views.text import LONE_SURROGATE
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 PYTHON = Call("python")
-_REPLACED = "A text held half of a surrogate pair, now stored as U+FFFD."
+_WARNING = "A text held half of a surrogate pair, now stored as U+FFFD."
 
 
 def session_status(word: str | None) -> str | None:
@@ -39,10 +39,10 @@ def replacing_surrogates(method: Method) -> Method:
         if _can_be_encoded(given):  # much quicker than the search below
             return method(*positional, **named)
         # The lists around the arguments take a few levels. Deeper values are refused later.
-        positional, named = whole = _whole(given, limits.NESTING + 8)
-        if takes_call and whole is not given:
+        positional, named = replaced = _replaced(given, limits.NESTING + 8)
+        if takes_call and replaced is not given:
             call = named.get("call") or PYTHON
-            named = {**named, "call": call._replace(warnings=[*call.warnings, _REPLACED])}
+            named = {**named, "call": call._replace(warnings=[*call.warnings, _WARNING])}
         return method(*positional, **named)
 
     return cast(Method, replacing)
@@ -56,8 +56,8 @@ def _can_be_encoded(value: object) -> bool:
     return True
 
 
-def _whole(value: Any, levels: int) -> Any:
-    """The very same object, unless something in it has to be replaced."""
+def _replaced(value: Any, levels: int) -> Any:
+    """The value without lone surrogates. It is the same object if it had none."""
     if isinstance(value, str):
         broken = not value.isascii() and LONE_SURROGATE.search(value)
         return LONE_SURROGATE.sub("\ufffd", value) if broken else value
@@ -65,7 +65,7 @@ def _whole(value: Any, levels: int) -> Any:
         return value
     items = list(value.items() if isinstance(value, dict) else value)
     below = levels if isinstance(value, dict) else levels - 1  # a key and its value are a tuple
-    whole = [_whole(item, below) for item in items]
-    if all(new is old for new, old in zip(whole, items, strict=True)):
+    replaced = [_replaced(item, below) for item in items]
+    if all(new is old for new, old in zip(replaced, items, strict=True)):
         return value
-    return Step(*whole) if isinstance(value, Step) else type(value)(whole)
+    return Step(*replaced) if isinstance(value, Step) else type(value)(replaced)

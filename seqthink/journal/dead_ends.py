@@ -12,7 +12,7 @@ from seqthink.journal.index.catalog import Catalog
 from seqthink.journal.index.graph import StoredGraph
 from seqthink.views.similarity import RESEMBLES_ELSEWHERE, stems
 
-# So that a burst of plain writes does not ask the index each time, in a project without any.
+# "There are none" is trusted this long, so that a burst of writes does not ask the index each time.
 _TRUSTED_SECONDS = 1.0
 
 

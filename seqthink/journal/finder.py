@@ -29,7 +29,7 @@ from seqthink.workspace.project import Project
 _FILE_TIME_SECONDS = 2  # some file systems round a time down by that much
 
 
-# A person's note that found no open session is one of its own, and seldom the one that is meant.
+# A person's note gets a session of its own if none is open. That is seldom the one that is meant.
 _IS_WORK = "NOT (opened_by IS 'note' AND status = 'finalized')"
 
 

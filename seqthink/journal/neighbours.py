@@ -85,7 +85,7 @@ class Neighbours:
                 return graph.pointing_into(view.session_id, links).union(inherited)
 
             ids = pointing_in(across.VERDICTS) | _allowed(graph, edges.outward)
-            if reach != "statuses":
+            if reach == "dependents":
                 resting = pointing_in(["based_on", "forks_from"])
                 ids |= across.affected_by(graph, ids | resting, but=view)
             ids = across.grounds_of(graph, ids, depth, but=view)
@@ -148,5 +148,5 @@ def with_others(session: Session, others: list[Step]) -> Session:
 def _allowed(graph: StoredGraph, outward: Mapping[str, bool]) -> set[str]:
     """A step from the repository cannot lead to one that was never shared."""
     limited = {session_of(target) for target, from_repository in outward.items() if from_repository}
-    limits = graph.shared_through(limited) if limited else {}
-    return {to for to in outward if not outward[to] or across.was_shared(to, limits)}
+    last_shared = graph.shared_through(limited) if limited else {}
+    return {to for to in outward if not outward[to] or across.was_shared(to, last_shared)}

@@ -76,8 +76,8 @@ class Overview:
                 raise
             if error.code == "UNKNOWN_SESSION":
                 return None
-            stand_in = Session({"id": summary.id, "title": summary.title}, summary.written_at)
-            stand_in.damage = error
-            known: SessionWork = overview.session_work(stand_in)
+            unread = Session({"id": summary.id, "title": summary.title}, summary.written_at)
+            unread.damage = error
+            known: SessionWork = overview.session_work(unread)
             known["branch"], known["step_count"] = summary.branch, summary.step_count
             return known

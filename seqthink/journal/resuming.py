@@ -97,10 +97,8 @@ class Resumer:
         redacted: bool,
     ) -> Brief:
         with self._logs.reading(session_id) as session:
-            edges, was_shared = (
-                Edges.of(session),
-                session.shared_through or session.shared_by is not None,
-            )
+            edges = Edges.of(session)
+            was_shared = session.shared_through or session.shared_by is not None
         continued_in = self._finder.continuations(session_id) if was_shared else []
         neighbours, pinned = self._neighbours.around(edges), self._memory.pinned()
         with self._logs.reading(session_id) as own:

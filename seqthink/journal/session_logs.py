@@ -36,7 +36,7 @@ class SessionLogs:
         self, session_id: str, wait: float = limits.LOCK_WAIT_SECONDS, *, reading: bool = False
     ) -> Iterator[ReplayedLog]:
         """The log in whatever state it is: missing, damaged or sound."""
-        key, early = session_id, None
+        key, early = session_id, None  # `early` is replayed before the lock, so no writer waits
         if reading and self.is_only_shared(session_id):
             key = f"shared {session_id}"
             early = self._cache.get(key)

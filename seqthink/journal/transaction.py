@@ -28,7 +28,7 @@ class Transaction:
             self._header = events.Header(id=replayed.log.name, title=start)
         else:
             self._header, self._inherited = start
-        # A new session is a stand-in until its first line is written, so a refusal leaves none.
+        # A new session is only in memory until its first line is written, so a refusal leaves none.
         self.session = replayed.session or Session(self._header)
         if self.is_new and self._inherited:
             evolve(self.session, call.entry(self._inherited))
@@ -106,7 +106,7 @@ def transaction(
         if log.is_new:
             pending.pop(session_id, None)
         elif (rollback := pending.get(session_id)) and not rollback.is_recorded:
-            # Every version reads this event, and then gives none of the lost ids out again.
+            # This event keeps the lost ids from being given out again, even by an older seqthink.
             event = events.Imported(recovery={"last_step": rollback.last_ordinal})
             log.append(event, warnings=[LOST_WRITES])
             pending[session_id] = rollback._replace(is_recorded=True)

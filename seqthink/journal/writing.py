@@ -71,10 +71,9 @@ class Writer:
             try:
                 to = self._destination(route, call, write.request, if_open=is_unnamed)
                 result, place, retried = self._add_to(route, to, call, write, answer)
-                keyed, left = (
-                    write.request is not None,
-                    [*closed, *{route.session_id} - {to.session_id}],
-                )
+                keyed = write.request is not None
+                continued = [] if to.session_id == route.session_id else [route.session_id]
+                left = [*closed, *continued]
                 return result, routing.Written(write.target, route, place, keyed, retried, left)
             except JournalError as error:
                 if error.code not in route.reroute_on:
@@ -253,7 +252,9 @@ class Writer:
         change, link_warnings = decide.add_steps(session, cited, history, strict=write.strict)
         warnings += files.warnings + link_warnings + secrets_in_steps(change.steps)
         warnings += resemblance_warnings(history, change.steps, others.dead_ends)
-        if history.others:  # then it is a copy, and replaying this log alone would not tell
+        # A replay of this log alone cannot work out rechecks that involve other sessions, so they
+        # are stored. Such a history is a copy, so adding to it leaves the session as it is.
+        if history.others:
             change = change._replace(recheck=history.flagged_by_adding(change.steps))
         receipt = log.commit(
             change, self._project, request=write.request, warnings=warnings or None

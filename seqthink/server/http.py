@@ -25,7 +25,7 @@ from seqthink.server.http_clients import Clients
 from seqthink.server.http_connections import accept_connections, connection_limit
 from seqthink.server.http_gate import Gate
 from seqthink.server.http_sessions import SessionCap
-from seqthink.server.pipes import bound_stderr
+from seqthink.server.stderr import bound_stderr
 from seqthink.toolkit.toolbox import Toolbox
 
 _PATHS = {"streamable-http": "/mcp", "sse": "/sse"}

@@ -1,9 +1,8 @@
-"""The server's stdin, stdout and stderr, and when it exits. This works before the SDK is loaded.
+"""The server's stdin and stdout, and when it exits. This works before the SDK is loaded.
 
 A thread reads stdin, because that works the same on a pipe, on a file and on Windows.
 """
 
-import logging
 import os
 import select
 import signal
@@ -22,7 +21,6 @@ _QUIET_SECONDS = 0.05
 _PAUSE_SECONDS = 0.5
 _SLOW_CALL_SECONDS = 0.025
 _LAST_READ_SECONDS = 2  # a client that goes on sending must not hold up the exit
-_STDERR_BYTES = 4000  # less than the smallest pipe buffer
 
 
 class Answer(NamedTuple):
@@ -51,7 +49,7 @@ class Pipes:
         self.wake: Callable[[], object] = self._changed.set  # until the event loop takes over
         self._shortcut: ShortPath
         self._drain_seconds = drain_seconds
-        self._received = self._read_bytes = self._taken_bytes = 0
+        self._reads_done = self._queued_bytes = self._taken_bytes = 0
         # No lock: only the reader changes `_queued`, and only the main thread changes `_settled`.
         self._queued = self._settled = 0
         self._input = self._read_lines()
@@ -139,11 +137,11 @@ class Pipes:
         splitter = LineSplitter()
         while not self.ended and (data := _read_stdin()):
             self._awaiting_input = False
-            self._received += 1
+            self._reads_done += 1
             yield from splitter.feed(data)
             if self.lines:  # waking the event loop for every line would slow this thread down
                 self.wake()
-            while self._read_bytes - self._taken_bytes > _BACKLOG_BYTES:
+            while self._queued_bytes - self._taken_bytes > _BACKLOG_BYTES:
                 time.sleep(0.01)
             self._awaiting_input = True
         yield from splitter.finish()
@@ -199,7 +197,7 @@ class Pipes:
 
     def _queue(self, item: Item) -> None:
         self._queued += 1
-        self._read_bytes += len(item)
+        self._queued_bytes += len(item)
         self.lines.append(item)
         self._on_shortcut = False
 
@@ -222,9 +220,9 @@ class Pipes:
         # After a signal, what is already in the pipe still counts as received.
         seen = -1
         while not self.ended and time.monotonic() < deadline:
-            if seen == self._received and self._awaiting_input and not _stdin_has_data():
+            if seen == self._reads_done and self._awaiting_input and not _stdin_has_data():
                 break
-            seen = self._received
+            seen = self._reads_done
             time.sleep(_QUIET_SECONDS)
         self.ended = True
         self.wake()
@@ -250,23 +248,3 @@ def _read_stdin() -> bytes:
             time.sleep(0.001)
         except OSError:
             return b""
-
-
-class _BoundedStderr(logging.Handler):
-    """Some clients never read stderr, and a full pipe would stop the server for good."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._left = _STDERR_BYTES
-
-    def emit(self, record: logging.LogRecord) -> None:
-        text = f"seqthink: {self.format(record)}\n".encode(errors="backslashreplace")
-        text = text[: self._left]
-        self._left -= len(text)
-        with suppress(OSError):
-            os.write(2, text)
-
-
-def bound_stderr() -> None:
-    logging.basicConfig(handlers=[_BoundedStderr()], format="%(message)s", force=True)
-    logging.captureWarnings(True)

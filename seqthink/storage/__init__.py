@@ -1,1 +1,1 @@
-"""Logs on a disk: their line format, locking, recovery, and the disposable index."""
+"""Logs on a disk: their line format, locking, recovery and backups."""

@@ -34,7 +34,7 @@ def split_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 def last_line_start(file: File, size: int) -> int:
     """The offset of the last complete line. Recovery never truncates a log before that point."""
-    wanted, step = 2, 4096
+    wanted, step = 2, 4096  # two newlines: that line's own, and the one before it
     while size:
         start = max(0, size - step)
         piece = file.read(start, size - start)

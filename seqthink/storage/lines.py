@@ -51,7 +51,7 @@ class HashChain:
         event = intact_event(line)
         if event is None:
             if number == 1:
-                check_foreign_format(line)
+                check_newer_format(line)
             changed = SEAL.fullmatch(line[-SEAL_BYTES:]) and not is_sealed(line)
             raise damaged_line(number, "does not match its hash" if changed else "is not an event")
         if "format" in event:
@@ -93,7 +93,7 @@ def check_known_format(event: Record) -> None:
         raise newer_format(event["seq"], f"format {event['format']!r:.20}")
 
 
-def check_foreign_format(first_line: bytes) -> None:
+def check_newer_format(first_line: bytes) -> None:
     """Tell a newer format from damage, though it may compute its hash differently."""
     try:
         found = loads(first_line)["format"]

@@ -23,11 +23,12 @@ from seqthink.storage.files import split_lines
 from seqthink.storage.lines import (
     SEAL_BYTES,
     HashChain,
-    check_foreign_format,
+    check_newer_format,
     is_sealed,
     seal_of,
 )
 
+_NEWLINE = ord("\n")
 _SECTOR = 512
 _LONG_LINE = 1024 * 1024
 _ENDING = re.compile(rb',"prev":"([0-9a-f]{64})","hash":"[0-9a-f]{64}"\}')
@@ -50,7 +51,7 @@ class Scan:
         lines = split_lines(pieces)
         for line in lines:
             self.is_ascii = line.isascii() and b"\\u" not in line  # an escape may be any character
-            if line[-1] != 10:
+            if line[-1] != _NEWLINE:
                 yield from self._unterminated(line)
                 return
             try:
@@ -114,7 +115,7 @@ class Scan:
             self.torn = tail[len(line) :]
             return
         if self.chain.seq == 0:
-            check_foreign_format(line)
+            check_newer_format(line)
         self.torn = tail
 
     def _ends_a_later_line(self, line: bytes) -> bool:

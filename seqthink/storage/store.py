@@ -3,6 +3,7 @@
 sessions/<id>.jsonl   one log for each session
 calls/<month>.jsonl   the call log: calls that had no session, and deletions
 salt                  makes the ids that derive from a retry key differ between stores
+clock                 empty; its modification time is that of the store's latest event
 token                 the HTTP server's, if it generated one
 quarantine/           torn tails and the originals of repaired logs
 exports/              the only folder that tools read from and write to
@@ -80,7 +81,7 @@ class Store:
         return sorted(filter(is_session_id, names))
 
     def log_stats(self, folder: str) -> Iterator[tuple[str, Stat | None]]:
-        """Each log's name and stat. Kept lean: the hook does this for every session."""
+        """Each log's name and stat. It must be quick, since a hook waits for all of them."""
         stat, prefix = self.disk.stat, self.path(folder, "")
         names = self.disk.names(self.path(folder))
         return ((name[:-6], stat(prefix + name)) for name in names if name.endswith(".jsonl"))

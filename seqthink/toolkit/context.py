@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from seqthink.clock import now
 from seqthink.domain import limits, routing
-from seqthink.domain.callers import Bookmark, Caller, Identity
+from seqthink.domain.callers import Bookmark, Caller, CallerId
 from seqthink.domain.errors import JournalError
 from seqthink.domain.references import Viewpoint
 from seqthink.domain.session import LEGACY_SESSION, LEGACY_TITLE, Receipt, Session
@@ -34,7 +34,7 @@ class Connection:
         self._known: dict[str, Connection] = {}  # the least recently used first
         self._mutex = threading.Lock()  # over HTTP, a client's calls may run at the same time
 
-    def of(self, identity: Identity | None) -> "Connection":
+    def of(self, identity: CallerId | None) -> "Connection":
         if identity is None:
             return self if self.caller.remembers else Connection(remembers=False, alone=False)
         with self._mutex:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from seqthink.domain import routing, targets
-from seqthink.domain.callers import Identity
+from seqthink.domain.callers import CallerId
 from seqthink.domain.errors import JournalError, quoted, storage_error
 from seqthink.domain.events import Refused
 from seqthink.domain.ids import is_short_id
@@ -36,7 +36,7 @@ class Toolbox:
         journal: Journal,
         tools: Iterable[Tool],
         settings: Settings | None = None,
-        identify: Callable[..., Identity | None] = lambda tool, arguments, meta: None,
+        identify: Callable[..., CallerId | None] = lambda tool, arguments, meta: None,
     ) -> None:
         """`identify` tells who is calling, from a call's tool, arguments and `_meta`."""
         self._identify = identify

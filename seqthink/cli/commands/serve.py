@@ -16,7 +16,8 @@ from seqthink.clients.callers import identifier
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
 from seqthink.journal import Journal
-from seqthink.server.pipes import Pipes, bound_stderr
+from seqthink.server.pipes import Pipes
+from seqthink.server.stderr import bound_stderr
 from seqthink.toolkit.instructions import instructions_for
 from seqthink.views.stages import DEFAULT_STAGES
 

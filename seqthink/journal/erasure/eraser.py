@@ -93,12 +93,12 @@ class Eraser:
             holding: list[str] = []
             failure: JournalError | None = None
             for log, has_more_files in self._log_files(target):
-                is_the_steps = log.name == target.session_id
-                if is_the_steps and failure:  # the next try needs the step's text
+                holds_the_step = log.name == target.session_id
+                if holds_the_step and failure:  # the next try needs the step's text
                     break
                 content = log.content()
                 try:
-                    if is_the_steps or has_more_files or target.may_be_in(content):
+                    if holds_the_step or has_more_files or target.may_be_in(content):
                         changes[log] = log.erase(call)
                         content = log.content()
                         if call and target.is_in(content):

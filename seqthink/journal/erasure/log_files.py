@@ -72,8 +72,8 @@ class LogFiles:
                 check(record)
         except JournalError:
             content = self.content()
-            is_the_steps = self.name == self._target.session_id
-            if is_the_steps or self._target.removed_from_file(content) != content:
+            holds_the_step = self.name == self._target.session_id
+            if holds_the_step or self._target.removed_from_file(content) != content:
                 raise
             return []
         return records
