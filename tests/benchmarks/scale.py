@@ -87,7 +87,7 @@ def project_commands(bench):
         return lambda: timed(run)
 
     for measure, words, expected in (
-        ("`status`", ["status"], "next action"),
+        ("`status`", ["status"], "10 open sessions"),
         ("`why PATH`", ["why", "src/file7.py"], "steps cite src/file7.py"),
     ):
         timers = [timer(project, words, expected) for project in projects]

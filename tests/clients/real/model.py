@@ -5,7 +5,6 @@ tool calls that the model makes, in turn, for the `parent` and for its `child`. 
 the client sends is written to REQUESTS. This file is run by path, and needs only Python.
 """
 
-import fcntl
 import json
 import socket
 import struct
@@ -120,6 +119,8 @@ class Model(BaseHTTPRequestHandler):
 
 
 def main(plan_file, requests_file):
+    import fcntl  # Windows lacks it, and must still be able to collect the tests
+
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         sys.exit("A client runs only in a network namespace that has just loopback.")
     with socket.socket() as control:
