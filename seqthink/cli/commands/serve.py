@@ -16,6 +16,7 @@ from seqthink.clients.callers import identifier
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
 from seqthink.journal import Journal
+from seqthink.server.heap import share_one_heap
 from seqthink.server.pipes import Pipes
 from seqthink.server.stderr import bound_stderr
 from seqthink.toolkit.instructions import instructions_for
@@ -115,6 +116,7 @@ def serve_command(ctx: click.Context, /, **options: Any) -> None:
             doctor_command, store=options["store"], project=options["project"], clients=False
         )
         return
+    share_one_heap()
     options["drain_seconds"] = _drain_seconds(options)
     pipes = None
     if options["transport"] == "stdio":
