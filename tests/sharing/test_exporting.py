@@ -1,9 +1,12 @@
 import json
+from unittest.mock import Mock
 
+import orjson
 import pytest
 
 from seqthink.domain.steps import Step
 from seqthink.exporting import FORMATS, export, format_of
+from seqthink.views import redaction
 from seqthink.views.scrubbing import Scrubber
 from tests.sharing.samples import KEY
 from tests.storage.logs import add_analysis
@@ -134,3 +137,13 @@ def test_an_empty_session_exports_and_an_unknown_one_does_not(journal, format):
 def test_an_unknown_format_is_refused(journal):
     with refused("INVALID_INPUT", "md, html"):
         export(journal, journal.create_session("Empty"), "pdf")
+
+
+def test_the_log_is_exported_in_one_pass_without_a_costly_pattern(journal, monkeypatch):
+    session = journal.create_session("Goal")
+    for _ in range(4):
+        journal.add_step(session, "The cache key omits the locale.")
+    monkeypatch.setattr(redaction, "_assigned", Mock(side_effect=AssertionError))
+    monkeypatch.setattr(orjson, "loads", parse := Mock(wraps=orjson.loads))
+    exported = export(journal, session, "jsonl")
+    assert parse.call_count == exported.content.count(b"\n") == 5
