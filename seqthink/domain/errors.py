@@ -58,6 +58,13 @@ class JournalError(Exception):
         """The machine failed or a lock was held, which says nothing about the data or the call."""
         return self.code in ("STORAGE_BUSY", "STORAGE_ERROR")
 
+    @property
+    def is_shortage(self) -> bool:
+        """Then no log may be skipped, or "too many open files" would read as "nothing found"."""
+        cause = self.__cause__
+        is_out_of = getattr(cause, "errno", None) in (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+        return is_out_of or isinstance(cause, MemoryError)
+
 
 def quoted(value: object, limit: int = 60) -> str:
     """A caller's value, shortened and escaped so that a message can safely repeat it."""

@@ -15,7 +15,6 @@ from seqthink.journal.index.catalog import (
     RESUMABLE,
     Catalog,
     SessionSummary,
-    is_shortage,
 )
 from seqthink.journal.index.words import Match, WordIndex
 from seqthink.journal.neighbours import Neighbours
@@ -171,7 +170,7 @@ class Finder:
                     own = (match for match in matches if match.session_id == session_id)
                     hits |= {match: _hit(session, match.step_id, query) for match in own}
             except JournalError as error:  # deleted, damaged or locked since it was indexed
-                if is_shortage(error):
+                if error.is_shortage:
                     raise
         return list(filter(None, map(hits.get, matches)))
 

@@ -6,7 +6,7 @@ from itertools import islice
 from seqthink.domain.errors import JournalError
 from seqthink.domain.limits import LARGEST_COUNT
 from seqthink.domain.session import Session
-from seqthink.journal.index.catalog import IN_STORE, RESUMABLE, Catalog, SessionSummary, is_shortage
+from seqthink.journal.index.catalog import IN_STORE, RESUMABLE, Catalog, SessionSummary
 from seqthink.journal.neighbours import Neighbours
 from seqthink.journal.recalling import Memory
 from seqthink.journal.session_logs import GLANCE_SECONDS
@@ -72,7 +72,7 @@ class Overview:
             with self._neighbours.reading(summary.id, GLANCE_SECONDS) as session:
                 return overview.session_work(session)
         except JournalError as error:
-            if is_shortage(error):
+            if error.is_shortage:
                 raise
             if error.code == "UNKNOWN_SESSION":
                 return None

@@ -10,7 +10,6 @@ from seqthink.clock import as_logged
 from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Record
 from seqthink.journal.finder import Finder
-from seqthink.journal.index.catalog import is_shortage
 from seqthink.journal.raw_logs import RawLogs
 
 
@@ -59,7 +58,7 @@ class ProjectTrail:
         try:
             records.extend(self._logs.of_session(session_id).records())
         except JournalError as error:
-            if is_shortage(error):
+            if error.is_shortage:
                 raise
             if self._finder.has_log(session_id):  # else it was just deleted
                 error.session_id = session_id

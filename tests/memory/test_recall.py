@@ -137,6 +137,15 @@ def test_proposing_another_sessions_dead_end_again_warns(first, tools):
     assert "warnings" not in tools.add_step(content="Sending each chunk needs a socket.")
 
 
+def test_a_long_dead_end_is_recognised_although_a_quarter_of_its_words_are_new(journal):
+    words = [f"term{number}" for number in range(80)]
+    old = journal.add_step(None, " ".join(words)).session_id
+    journal.add_step(old, "It failed.", refutes="s1")
+    again = " ".join([*(f"other{number}" for number in range(20)), *words[20:]])
+    warnings = journal.add_step(None, again).warnings
+    assert warnings == [f"s1 resembles {old}:s1, which was refuted by {old}:s2."]
+
+
 def test_a_note_that_only_another_session_refuted_is_a_dead_end_too(journal):
     old = journal.add_step(None, "Pin the compiler to version nine.").session_id
     journal.recall()

@@ -13,6 +13,7 @@ from seqthink.workspace.sources.locator import within
 _BEST_MATCHES = 30
 _LATEST = 200
 _RARE_STEMS = 4  # that a step must hold before all its stems are compared
+_MOST_STEMS_TRIED = 20
 
 
 class Candidate(NamedTuple):
@@ -74,9 +75,6 @@ class Candidates:
     def named(self, ids: Collection[str]) -> list[Candidate]:
         return self._where(f"step IN {LISTED}", listed(ids))
 
-    def of_kinds(self, kinds: Collection[str]) -> list[Candidate]:
-        return self._where(f"kind IN {LISTED}", listed(kinds))
-
     def latest_key_steps(self, session_id: str | None = None) -> list[Candidate]:
         key = "(kind IN ('constraint', 'decision') OR doubted OR pinned)"
         if session_id:
@@ -129,17 +127,21 @@ def _matches(doubted: bool) -> str:
 
     A common stem leads to most of a project. So steps are found by the rarer stems alone: one
     that holds enough of all the stems must hold `:rare` of the `:tried` rarest.
+
+    Every write looks for dead ends, so there only the rarest that any dead end has are tried. That
+    can miss one that shares a long text's common words and next to none of its rare ones.
     """
+    rarest = """SELECT value, dead_ends FROM json_each(:stems) LEFT JOIN stem_counts ON stem = value
+        ORDER BY dead_ends LIMIT :tried"""
+    fewer = f"WHERE dead_ends ORDER BY dead_ends LIMIT {_MOST_STEMS_TRIED}" if doubted else ""
     asked = "(SELECT value FROM json_each(:stems))"
     rows = "stems WHERE doubted = 1 AND" if doubted else "stems WHERE"
     return f"""
         SELECT step, (
             SELECT count(DISTINCT stem) FROM {rows} step = found.step AND +stem IN {asked}
         ) AS shared FROM (
-            SELECT step FROM {rows} stem IN (
-                SELECT value FROM json_each(:stems) LEFT JOIN stem_counts ON stem = value
-                ORDER BY dead_ends LIMIT :tried
-            ) GROUP BY step HAVING count(*) >= :rare
+            SELECT step FROM {rows} stem IN (SELECT value FROM ({rarest}) {fewer})
+            GROUP BY step HAVING count(*) >= :rare
         ) found WHERE shared >= :needed"""
 
 

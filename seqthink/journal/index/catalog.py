@@ -5,7 +5,6 @@ reads the hinted sessions first. A log that changed without a hint, such as one 
 is found by a sweep that compares each log's size and time with its row.
 """
 
-import errno
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -287,7 +286,7 @@ class Catalog:
                     return _facts_of_shared(replayed, replayed.shared), None
                 return _facts(replayed), replayed.log.stat
         except JournalError as error:
-            if is_shortage(error):
+            if error.is_shortage:
                 raise
             self._store.mark_changed(session_id)
             if error.code != "STORAGE_BUSY" or self._logs.is_only_shared(session_id):
@@ -295,13 +294,6 @@ class Catalog:
         # A busy session is likely the one to resume, so it must be listed. Without a stat its
         # hint stays, so a row that is slightly wrong is soon corrected.
         return _facts(self._logs.read_unlocked(session_id)), None
-
-
-def is_shortage(error: JournalError) -> bool:
-    """Then a log cannot be passed over, or "too many open files" would read as "nothing found"."""
-    cause = error.__cause__
-    is_out_of = getattr(cause, "errno", None) in (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
-    return is_out_of or isinstance(cause, MemoryError)
 
 
 def generations(db: sqlite3.Connection) -> tuple[int, int]:

@@ -17,7 +17,7 @@ from seqthink.cancellation import stop_if_cancelled
 from seqthink.domain.errors import JournalError
 from seqthink.domain.session import Session
 from seqthink.journal.index import projects, word_tables
-from seqthink.journal.index.catalog import Catalog, generations, is_shortage
+from seqthink.journal.index.catalog import Catalog, generations
 from seqthink.journal.index.database import Database, in_turns, is_stand_in
 from seqthink.journal.index.graph import seen
 from seqthink.journal.index.terms import Stemmer, Terms, expressions, path_terms
@@ -176,7 +176,7 @@ class WordIndex:
             with self._logs.reading(session_id, GLANCE_SECONDS) as session:
                 return take(session)
         except JournalError as error:
-            if is_shortage(error):
+            if error.is_shortage:
                 raise
             if error.code == "STORAGE_ERROR":
                 self._logs.store.mark_changed(session_id)  # so that the next search tries again
