@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import time
 
 import pytest
 
@@ -46,6 +47,8 @@ def test_a_piped_text_needs_yes_and_is_never_printed(journal, store, session_id,
 
 @needs_pty
 def test_at_a_terminal_the_text_is_typed_unseen(journal, store, session_id):
+    import termios
+
     ours, theirs = os.openpty()
     argv = [*SEQTHINK, "erase", "--text", "--store", store]
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
@@ -55,6 +58,9 @@ def test_at_a_terminal_the_text_is_typed_unseen(journal, store, session_id):
         for prompt, answer in ((b"to erase:", TOKEN), (b"for good?", "y"), (b"revoke", "")):
             while prompt not in shown:
                 shown += os.read(ours, 1024)
+            # Some versions of click prompt first, and then drop what was typed as they hide it.
+            while answer == TOKEN and termios.tcgetattr(ours)[3] & termios.ECHO:
+                time.sleep(0.01)
             os.write(ours, f"{answer}\n".encode() * bool(answer))
     os.close(ours)
     assert process.returncode == 0 and b"zebra" not in shown
