@@ -200,7 +200,8 @@ class Journal:
         call.report(CallResult())
         self.index.purge(session_id)
         with as_storage_errors():
-            call.report(CallResult(self.folder.left_by_deletion(session_id)))
+            left = self.folder.left_by_deletion(session_id)
+            call.report(CallResult([*left, *self.shared_files.left_by_deletion(session_id)]))
         return count
 
     @replacing_surrogates

@@ -9,6 +9,7 @@ from seqthink.journal.index.catalog import Catalog
 from seqthink.journal.shared_logs import RESTORE_ADVICE, SharedLogs, problem_line, shared_file
 from seqthink.views.text import counted
 from seqthink.workspace.project import Project
+from seqthink.workspace.shared_folder import FOLDER
 
 _NAMED = 3
 
@@ -40,6 +41,11 @@ class SharedChecks:
         new = [problem for problem in self.problems() if problem not in told]
         more = f"`seqthink verify` names {len(new) - _NAMED:,} more."
         return new[:_NAMED] + [more] * (len(new) > _NAMED)
+
+    def left_by_deletion(self, session_id: str) -> list[str]:
+        if session_id not in self._shared.listing().names:
+            return []
+        return [f"Session {session_id} was shared, and is still read from its files in {FOLDER}/."]
 
     def check(self, session_id: str | None = None) -> SharedVerdict:
         """All the files, or one session's. They are read now, whatever the catalog knows."""

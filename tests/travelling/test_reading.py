@@ -123,7 +123,7 @@ def test_a_later_share_brings_the_outcome(one, two, shared):
 
 def test_once_its_log_is_deleted_the_home_reads_the_files_too(one, shared):
     assert ORIGIN not in one.journal.recall("cache.py").text
-    one.journal.delete_session(shared)
+    assert "is still read from its files in .seqthink" in one.run("delete", shared, "--yes").stderr
     assert ORIGIN in one.journal.recall("cache.py").text
 
 
