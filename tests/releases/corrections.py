@@ -97,12 +97,6 @@ CORRECTIONS = {
             was="already in this store",
             now=r"\g<0>, with all of this",
         ),
-        Correction(
-            "commands/verify * --head */stderr",
-            "An erasure rewrites a log too.",
-            was="a repair",
-            now="a repair or an erasure",
-        ),
         Correction("commands/writing/repair */recovery/bytes", _AUTHOR),
         Correction("api/tour/repair/bytes", _AUTHOR),
         Correction(
