@@ -19,6 +19,7 @@ _STEP_FIELDS = {name: (place, PLAIN_TYPES.get(name)) for place, name in enumerat
 _AT, _VERSION, _AUTHOR = map(Step._fields.index, ("at", "version", "author"))
 _DEFAULTS: list[Any] = [None, *Step._field_defaults.values()]
 _NAMELESS_AGENT = {"role": "agent"}
+_new = tuple.__new__  # makes a named tuple in half the time of its own constructor
 
 
 def encode(entry: Entry) -> Record:
@@ -35,16 +36,33 @@ def encode(entry: Entry) -> Record:
 def decode(record: Record, *, mend: bool = True) -> Entry:
     """Without `mend`, a value of the wrong type is passed on, for a caller that refuses it."""
     try:
-        event = _event(record, mend)
-        always = record["at"], record["tool"], record["seq"], record["hash"]
-        return Entry._make((event, *always, *map(record.get, _OPTIONAL)))
+        get = record.get  # every line comes this way, and naming each field is quicker than a loop
+        return _new(
+            Entry,
+            (
+                _event(record, mend),
+                record["at"],
+                record["tool"],
+                record["seq"],
+                record["hash"],
+                get("client"),
+                get("ordered_at"),
+                get("author"),
+                get("session"),
+                get("project"),
+                get("request"),
+                get("warnings"),
+                get("arguments"),
+                get("session_id"),
+            ),
+        )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise damaged_line(record["seq"], "is not a well-formed event") from error
 
 
 def _event(record: Record, mend: bool) -> Event:
     if record["type"] == "steps_added":  # nearly every line, so it skips the general way below
-        return StepsAdded(record["version"], _steps(record, mend), record.get("recheck"))
+        return _new(StepsAdded, (record["version"], _steps(record, mend), record.get("recheck")))
     event_type = EVENT_TYPES.get(record["type"])
     if event_type is None:
         raise newer_format(record["seq"], f"the event type {record['type']!r:.40}")
@@ -79,7 +97,7 @@ def _steps(record: Record, mend: bool) -> list[Step]:
                 values[place] = value
             elif (better := mended_field(name, value)) is not None:
                 values[place] = better
-        step = Step._make(values)
+        step = _new(Step, values)
         if step.text is None:
             raise KeyError("text")
         if step.kind not in KINDS:

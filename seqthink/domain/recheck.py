@@ -11,7 +11,7 @@ a replay walks the dependents of many refutations once, and not once for each.
 """
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from seqthink.domain.steps import SELF_STANDING_KINDS, Step
 
@@ -21,7 +21,7 @@ class Rechecks:
         self._fallen: list[str] = []  # a step's place here is its bit
         self._bit: dict[str, int] = {}
         self._masks: dict[str, int] = {}
-        self._grounds: dict[str, Sequence[str]] = {}
+        self._grounds: dict[str, list[str]] = {}
         self._place: dict[str, int] = {}  # of each step that has grounds, in order of arrival
         self._dependents: dict[str, list[str]] = {}
         self._corrected: dict[str, Sequence[str]] = {}
@@ -46,18 +46,21 @@ class Rechecks:
     def confirmed_by(self, step_id: str) -> str | None:
         return next(reversed(self._confirmations.get(step_id, {})), None)
 
-    def add_grounds(self, step: Step, grounds: Sequence[str], corrected: Sequence[str]) -> None:
-        """Note what a new step rests on, and which steps it made fall."""
+    def add_grounds(self, step: Step, known: Container[str], corrected: Sequence[str]) -> None:
+        """Note which `known` steps a new step rests on, and which it made fall."""
         if step.kind in SELF_STANDING_KINDS:
             return
+        step_id = step.id
         if corrected:
-            self._corrected[step.id] = corrected
-            grounds = [ground for ground in grounds if ground not in corrected]
-        self._grounds[step.id], self._place[step.id] = grounds, len(self._place)
-        for ground in grounds:
-            self._dependents.setdefault(ground, []).append(step.id)
-            if ground in self._bit or ground in self._masks:
-                self._outdated.append(step.id)
+            self._corrected[step_id] = corrected
+        grounds = self._grounds[step_id] = []
+        self._place[step_id] = len(self._place)
+        for ground in step.based_on:
+            if ground in known and ground not in corrected:
+                grounds.append(ground)
+                self._dependents.setdefault(ground, []).append(step_id)
+                if ground in self._bit or ground in self._masks:
+                    self._outdated.append(step_id)
 
     def excuse(self, step_id: str, fallen: Sequence[str]) -> None:
         """The step holds although these have fallen, as if it had corrected them itself."""
@@ -98,17 +101,20 @@ class Rechecks:
                 self._masks[current] = after
             else:
                 del self._masks[current]
-            yield current, bool(after & ~before)
-            for dependent in self.dependents(current):
+            yield current, not before or after | before != before
+            for dependent in self._dependents.get(current, ()):
                 heapq.heappush(queue, (self._place[dependent], dependent))
 
     def _mask_of(self, step_id: str) -> int:
         mask = 0
         for ground in self._grounds.get(step_id, ()):
-            mask |= self._masks.get(ground, 0)
+            if theirs := self._masks.get(ground):
+                mask = mask | theirs if mask else theirs  # a long mask is shared, not copied
             if ground in self._bit:
                 mask |= 1 << self._bit[ground]
         for corrected in self._corrected.get(step_id, ()):
             mask &= ~(1 << self._bit[corrected])
-        fallen_when_confirmed = max(self._confirmations.get(step_id, {}).values(), default=0)
-        return mask >> fallen_when_confirmed << fallen_when_confirmed
+        if confirmations := self._confirmations.get(step_id):
+            fallen_when_confirmed = max(confirmations.values())
+            mask = mask >> fallen_when_confirmed << fallen_when_confirmed
+        return mask

@@ -84,7 +84,8 @@ class Statuses:
             branch.status, branch.closed_by = "open", None
         if links_count:
             self._apply_links(step)
-        self.as_watched[step.id] = branch.holding(step)[step.id] = step
+        live = branch.holding(step) if step.author else branch.live
+        self.as_watched[step.id] = live[step.id] = step
         branch.steps.append(step)
         if step.inherited_from:  # its home may go on, and close the branch there
             self._branch_at_home(step).live[step.id] = step
@@ -137,8 +138,7 @@ class Statuses:
         corrects = step.supersedes or step.refutes or step.confirms or step.abandons
         corrected = self._correct(step) if corrects or step.retracts else ()
         if step.based_on:
-            grounds = [ground for ground in step.based_on if ground in self.as_watched]
-            self.rechecks.add_grounds(step, grounds, corrected)
+            self.rechecks.add_grounds(step, self.as_watched, corrected)
 
     def _correct(self, step: Step) -> list[str]:
         """Apply what the step says about earlier ones. Returns those that it made fall."""
@@ -150,12 +150,13 @@ class Statuses:
                 self.rechecks.withdraw_confirmation(target.id, wrong.id)
 
         corrected: list[str] = []
-        falls: list[tuple[Status, list[Step]]] = [
-            ("refuted", refuted),
-            ("superseded", self._replaced_by(step) if step.supersedes else []),
-            ("abandoned", self._abandoned_by(step, step.abandons) if step.abandons else []),
-            ("retracted", self._known(step.retracts) if step.retracts else []),
-        ]
+        falls: list[tuple[Status, list[Step]]] = [("refuted", refuted)]
+        if step.supersedes:
+            falls.append(("superseded", self._replaced_by(step)))
+        if step.abandons:
+            falls.append(("abandoned", self._abandoned_by(step, step.abandons)))
+        if step.retracts:
+            falls.append(("retracted", self._known(step.retracts)))
         for status, targets in falls:
             for target in targets:
                 self._retire(target, status, step)

@@ -28,7 +28,7 @@ from seqthink.storage.lines import (
     seal_of,
 )
 
-_NEWLINE = ord("\n")
+_NEWLINE, _BACKSLASH = b"\n\\"
 _SECTOR = 512
 _LONG_LINE = 1024 * 1024
 _ENDING = re.compile(rb',"prev":"([0-9a-f]{64})","hash":"[0-9a-f]{64}"\}')
@@ -50,7 +50,8 @@ class Scan:
         self.torn = b""
         lines = split_lines(pieces)
         for line in lines:
-            self.is_ascii = line.isascii() and b"\\u" not in line  # an escape may be any character
+            # An escape may be any character. The search for one byte is far quicker than for two.
+            self.is_ascii = line.isascii() and not (_BACKSLASH in line and b"\\u" in line)
             if line[-1] != _NEWLINE:
                 yield from self._unterminated(line)
                 return
