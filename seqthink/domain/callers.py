@@ -63,6 +63,8 @@ class Caller(NamedTuple):
             changes["chains"] = (*others, place)[-_CHAINS_REMEMBERED:]
         elif place.tool == THINKSEQ_TOOL:
             changes["thinkseq_session"] = session_id
+        if not (changes or borrowed or self.borrowed) and self.current == session_id:
+            return self
         return self._replace(
             current=session_id, borrowed=session_id if borrowed else None, **changes
         )

@@ -9,9 +9,9 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from types import ModuleType
 from typing import NamedTuple, Protocol
+
+from seqthink.storage import locks
 
 Release = Callable[[], None]
 
@@ -155,29 +155,19 @@ class OsDisk:
             os.unlink(path)
 
     def try_lock(self, path: str) -> Release | None:
-        portalocker, flags = _locking()
         # Each holder opens its own descriptor, so that the lock also works between threads.
         holder = os.open(path, os.O_RDWR | os.O_CREAT | _FLAGS, 0o600)
+        is_held = False
         try:
-            portalocker.lock(holder, flags)
-        except portalocker.LockException as error:
-            os.close(holder)
-            if isinstance(error, portalocker.AlreadyLocked):
-                return None
-            raise OSError(errno.ENOLCK, "the file system does not support locks") from error
+            is_held = locks.try_lock(holder)
+        finally:
+            if not is_held:
+                os.close(holder)
 
         def release() -> None:
             try:
-                portalocker.unlock(holder)
+                locks.unlock(holder)
             finally:
                 os.close(holder)
 
-        return release
-
-
-@cache
-def _locking() -> tuple[ModuleType, int]:
-    import portalocker  # slow to import, and a start or a hook may need no lock
-
-    # Exclusive even for readers: shared locks on Windows need pywin32.
-    return portalocker, portalocker.LOCK_EX | portalocker.LOCK_NB
+        return release if is_held else None

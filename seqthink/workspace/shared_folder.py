@@ -32,12 +32,15 @@ class SharedFolder:
     def __init__(self, root: str) -> None:
         self.root = root
         self.path = os.path.join(root, *FOLDER.split("/"))
+        self._outer_path = os.path.dirname(self.path)
         self._listed: tuple[object, Listing] = None, _EMPTY
 
     def listing(self) -> Listing:
         """The same object for as long as the names are the same."""
+        if not os.access(self._outer_path, os.F_OK):  # every write asks, and an exception is slow
+            return _EMPTY
         try:
-            outer, inner = os.lstat(os.path.dirname(self.path)), os.lstat(self.path)
+            outer, inner = os.lstat(self._outer_path), os.lstat(self.path)
         except OSError:
             return _EMPTY
         if not (stat.S_ISDIR(outer.st_mode) and stat.S_ISDIR(inner.st_mode)):

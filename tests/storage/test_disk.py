@@ -153,9 +153,9 @@ def test_a_file_system_without_locks_is_an_error_and_not_a_wait(monkeypatch, pro
 
     def refusing(holder, flags):
         holders.append(holder)
-        raise portalocker.LockException("no locks")
+        raise portalocker.LockException() if os.name == "nt" else OSError(errno.ENOSYS, "no locks")
 
-    monkeypatch.setattr(portalocker, "lock", refusing)
+    monkeypatch.setattr("portalocker.lock" if os.name == "nt" else "fcntl.flock", refusing)
     with pytest.raises(OSError, match="does not support locks"):
         OsDisk().try_lock(str(project / "lock"))
     with pytest.raises(OSError, match=r"Bad file descriptor|handle"):
