@@ -4,6 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_MANY_OBJECTS = 20_000
+
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
@@ -15,4 +17,8 @@ def collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+            # This files them as old at once. Else the next collections would each walk them all.
+            gc.freeze()
+            gc.unfreeze()
         gc.enable()

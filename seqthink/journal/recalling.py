@@ -7,7 +7,7 @@ at a time, and only for as long as the answer has room.
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import TypeVar
 
@@ -27,13 +27,13 @@ from seqthink.views.recall import UNASKED_CHARS, Known, Recalled
 from seqthink.views.resume import Place, source_label
 from seqthink.views.similarity import stems, topic_of
 from seqthink.workspace.project import Project
-from seqthink.workspace.sources import Locator, Spot, has_vanished, spot_named, successors
+from seqthink.workspace.sources import Locator, Spot, spot_named, successors, vanished_among
 
 T = TypeVar("T")
 
 NOTHING = Recalled("", [])
 
-_FIRST_BATCH, _LARGEST_BATCH = 6, 400
+_FIRST_BATCH, _LARGEST_BATCH = 4, 400
 _SEARCHED = 60
 _HOOK_SECONDS = 2.0
 _TOPIC_SHARE = 0.5  # of a title's or a query's words, that a step must hold to be about it
@@ -125,10 +125,19 @@ class Memory:
         return sorted(live, key=lambda known: known.step.at, reverse=True)
 
     def candidates(self, question: Callable[[Candidates], list[T]]) -> list[T]:
-        def ask(db: sqlite3.Connection) -> list[T]:
-            return question(Candidates(db, self._catalog.project_ids(db, False)))
+        return self._ask(question, self._here)
 
-        return [] if self._catalog.has_no_store() else self._catalog.ask(ask, self._lagging)
+    def _here(self, db: sqlite3.Connection) -> Candidates:
+        return Candidates(db, self._catalog.project_ids(db, False))
+
+    def _ask(
+        self,
+        question: Callable[[Candidates], list[T]],
+        here: Callable[[sqlite3.Connection], Candidates],
+    ) -> list[T]:
+        if self._catalog.has_no_store():
+            return []
+        return self._catalog.ask(lambda db: question(here(db)), self._lagging)
 
     def history_of(self, ids: Collection[str], depth: int = 0) -> History:
         """A history with the statuses of these steps, and of those up to `depth` links away."""
@@ -148,7 +157,7 @@ class Memory:
         size = _FIRST_BATCH
         while candidates:
             batch, candidates = candidates[:size], candidates[size:]
-            size = min(2 * size, _LARGEST_BATCH)
+            size = min(size * 3 // 2, _LARGEST_BATCH)
             history = self.history_of({id_ for c in batch for id_ in (c.id, c.cited_by) if id_})
             steps = [(c, history.by_id[c.id]) for c in batch if c.id in history.by_id]
             ranked = [(recall.rank(step, history), c, step) for c, step in steps]
@@ -178,16 +187,17 @@ class Memory:
     ) -> Iterator[Known]:
         """Within a rank, those that were cited `near` come first, and then the newest."""
         paths = {spot.path for spot in spots}
+        here = cache(self._here)  # one look at the repository serves all the questions
         if locator and paths:
-            is_gone = partial(has_vanished, locator.files.project)
-            gone = self.candidates(lambda c: c.watched_paths(is_gone))
+            only_gone = partial(vanished_among, locator.files.project)
+            gone = self._ask(lambda c: c.watched_paths(only_gone), here)
             for old, today in successors(locator, gone, self._mark_of, look_again=asked).items():
                 if any(spot.holds(Place(new, None, "same")) for spot in spots for new in today):
                     paths.add(old)
 
         def judged(are_commitments: bool) -> Iterator[tuple[Candidate, Known]]:
             citing = Candidates.commitments_citing if are_commitments else Candidates.citing
-            found = self.candidates(lambda c: [each for path in paths for each in citing(c, path)])
+            found = self._ask(lambda c: [each for path in paths for each in citing(c, path)], here)
             found = [c for c in found if _is_commitment(c) == are_commitments and not skip(c.id)]
             found.sort(key=lambda c: c.at, reverse=True)
             found.sort(key=lambda c: _likely_rank(c, any(spot.overlaps(c.lines) for spot in near)))

@@ -18,15 +18,16 @@ from seqthink.domain.json_text import loads
 
 GENESIS = "0" * 64
 SEAL_BYTES = len(',"hash":""}') + 64
+_SEAL_FORM = b',"hash":"%s"}'
 SEAL = re.compile(rb',"hash":"[0-9a-f]{64}"\}')
 
 
 def seal_of(digest: str) -> bytes:
-    return b',"hash":"%s"}' % digest.encode()
+    return _SEAL_FORM % digest.encode()
 
 
 def is_sealed(line: bytes) -> bool:
-    return line.endswith(seal_of(sha256(line[:-SEAL_BYTES]).hexdigest()))
+    return line.endswith(_SEAL_FORM % sha256(line[:-SEAL_BYTES]).hexdigest().encode())
 
 
 def intact_event(line: bytes) -> Record | None:

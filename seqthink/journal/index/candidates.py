@@ -5,6 +5,8 @@ import sqlite3
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
+import orjson
+
 from seqthink.domain.steps import Kind
 from seqthink.journal.index import projects
 from seqthink.journal.index.graph import LISTED, listed, range_of
@@ -45,15 +47,17 @@ class Candidates:
         self._db = db
         self._here = projects.membership("steps.session", project_ids)
 
-    def watched_paths(self, test: Callable[[str], bool] = bool) -> list[str]:
-        """Those that pass the test. It also sees other projects' paths, since that is cheaper."""
-        every = (path for (path,) in self._db.execute("SELECT path FROM watched_paths").fetchall())
+    def watched_paths(self, choose: Callable[[list[str]], list[str]] = list) -> list[str]:
+        """Those that `choose` keeps. It also sees other projects' paths, since that is cheaper."""
+        (every,) = self._db.execute("SELECT json_group_array(path) FROM watched_paths").fetchone()
+        if not (chosen := choose(orjson.loads(every))):
+            return []
         here = self._here.replace("steps.session", "substr(step, 1, instr(step, ':') - 1)")
         rows = self._db.execute(
             f"""SELECT value FROM json_each(?) WHERE EXISTS (
                     SELECT 1 FROM citations c WHERE c.path = value AND watched AND {here}
                 )""",
-            [listed(filter(test, every))],
+            [listed(chosen)],
         )
         return [path for (path,) in rows]
 

@@ -4,7 +4,7 @@ from seqthink.workspace.sources.citations import parse_source
 from seqthink.workspace.sources.locator import Locator
 from seqthink.workspace.sources.spots import Spot, spot_named
 from seqthink.workspace.sources.touching import Touched
-from seqthink.workspace.sources.vanished import has_vanished, successors
+from seqthink.workspace.sources.vanished import successors, vanished_among
 from seqthink.workspace.sources.watching import Citing, find_drift, fingerprint, renewals
 
 __all__ = [
@@ -14,9 +14,9 @@ __all__ = [
     "Touched",
     "find_drift",
     "fingerprint",
-    "has_vanished",
     "parse_source",
     "renewals",
     "spot_named",
     "successors",
+    "vanished_among",
 ]

@@ -6,7 +6,8 @@ whenever a file is read, so the answers are kept for later processes.
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from seqthink.domain.steps import Fingerprint
@@ -14,10 +15,22 @@ from seqthink.workspace.project import Project
 from seqthink.workspace.sources.locator import Locator
 
 _PLACED_AT_ONCE = 50
+_WORTH_A_LISTING = 10  # cited files in one folder
 
 
-def has_vanished(project: Project, path: str) -> bool:
-    return "\0" not in path and not os.access(f"{project.root}/{path}", os.F_OK)
+def vanished_among(project: Project, paths: Iterable[str]) -> list[str]:
+    names_in: dict[str, set[str]] = defaultdict(set)
+    for path in paths:
+        folder, slash, name = path.rpartition("/")
+        names_in[folder + slash].add(name)
+    unseen = []
+    for folder, names in names_in.items():
+        if len(names) >= _WORTH_A_LISTING:
+            with suppress(OSError, ValueError):
+                names.difference_update(os.listdir(f"{project.root}/{folder}"))
+        unseen += [folder + name for name in sorted(names)]
+    # A name that is not listed may still be there in another case, so each one is tried.
+    return [p for p in unseen if "\0" not in p and not os.access(f"{project.root}/{p}", os.F_OK)]
 
 
 def successors(
