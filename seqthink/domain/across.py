@@ -104,8 +104,10 @@ def history_of(steps: Iterable[Step]) -> History:
     return History(sorted(steps, key=_order))
 
 
-def laid_over(history: History, session_id: str, others: Iterable[Step]) -> History:
+def laid_over(history: History, session_id: str, others: Collection[Step]) -> History:
     """A new history with the session's own steps, and those of `others` that bear on them."""
+    if not others:
+        return history
     view = Viewpoint(session_id, history.inherited)
     foreign = [view.seen(step) for step in sorted(others, key=_order) if not view.has(step.id)]
     if not foreign:

@@ -14,7 +14,7 @@ from seqthink.domain.steps import KINDS, PLAIN_TYPES, Step
 # `StepsAdded` is stored as "steps_added".
 _NAMES = {cls: re.sub(r"\B([A-Z])", r"_\1", cls.__name__).lower() for cls in get_args(Event)}
 EVENT_TYPES = {name: cls for cls, name in _NAMES.items()}
-_OPTIONAL = Entry._fields[Entry._fields.index("client") :]
+_OPTIONAL = list(enumerate(Entry._fields))[Entry._fields.index("client") :]
 _STEP_FIELDS = {name: (place, PLAIN_TYPES.get(name)) for place, name in enumerate(Step._fields)}
 _AT, _VERSION, _AUTHOR = map(Step._fields.index, ("at", "version", "author"))
 _DEFAULTS: list[Any] = [None, *Step._field_defaults.values()]
@@ -24,9 +24,9 @@ _new = tuple.__new__  # makes a named tuple in half the time of its own construc
 
 def encode(entry: Entry) -> Record:
     record: Record = {"at": entry.at, "type": _NAMES[type(entry.event)], "tool": entry.tool}
-    for name, value in zip(_OPTIONAL, entry[-len(_OPTIONAL) :], strict=True):
-        if value is not None:
-            record[name] = value
+    for place, name in _OPTIONAL:
+        if entry[place] is not None:
+            record[name] = entry[place]
     for name, field in entry.event._asdict().items():
         if field is not None:
             record[name] = [step.record() for step in field] if name == "steps" else field

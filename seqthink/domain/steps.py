@@ -169,8 +169,8 @@ class Step(NamedTuple):
         """The stored form: the id first, then every field that differs from its default."""
         record: dict[str, Any] = {"id": self.id} if self.id else {}
         for place in compress(count(), map(is_not, self, _DEFAULTS)):  # skips most fields cheaply
-            if self[place] not in (_DEFAULTS[place], []):
-                record[self._fields[place]] = self[place]
+            if (value := self[place]) != [] and value != _DEFAULTS[place]:
+                record[self._fields[place]] = value
         return record
 
     def links(self) -> list[tuple[str, str]]:

@@ -42,19 +42,19 @@ class WriteClock:
                 self._keep(_microseconds(at))
 
     def _latest(self) -> int:
-        if self._path:
-            with suppress(OSError):
-                return max(self._known, os.stat(self._path).st_mtime_ns // 1000)
-        return self._known
+        try:
+            return max(self._known, os.stat(self._path).st_mtime_ns // 1000 if self._path else 0)
+        except OSError:
+            return self._known
 
     def _keep(self, microseconds: int) -> None:
         self._known = microseconds
         if self._path:
             times = (microseconds * 1000, microseconds * 1000)
-            with suppress(OSError):
-                try:
-                    os.utime(self._path, ns=times)
-                except FileNotFoundError:
+            try:
+                os.utime(self._path, ns=times)
+            except OSError:  # most likely the file is not there yet
+                with suppress(OSError):
                     self._store.disk.open(self._path, write=True).close()
                     os.utime(self._path, ns=times)
 

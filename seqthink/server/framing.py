@@ -11,6 +11,7 @@ from seqthink.domain import limits
 
 PARSE_ERROR, INVALID_REQUEST = -32700, -32600
 
+_TOO_DEEP = f"A request nests at most {limits.NESTING} levels deep. Flatten it."
 _EDGE_BYTES = 256
 _ID = rb'"id"\s*:\s*(-?\d{1,15}|"[\w.:-]{0,100}")'
 _ID_FIRST = re.compile(rb'\s*\{(?:\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*,)*\s*' + _ID)
@@ -61,7 +62,6 @@ class LineSplitter:
 
 
 def parse(line: bytes) -> dict[str, Any] | Rejected:
-    too_deep = f"A request nests at most {limits.NESTING} levels deep. Flatten it."
     try:
         try:
             message = orjson.loads(line)
@@ -69,11 +69,11 @@ def parse(line: bytes) -> dict[str, Any] | Rejected:
             # Unlike orjson, this accepts half a surrogate pair, NaN and a byte order mark.
             message = json.loads(line.decode("utf-8-sig"))
     except RecursionError:
-        return Rejected(INVALID_REQUEST, too_deep, _guess_id(line, line))
+        return Rejected(INVALID_REQUEST, _TOO_DEEP, _guess_id(line, line))
     except ValueError:
         return Rejected(PARSE_ERROR, "The request is not JSON in UTF-8. Send one at a time.")
     if line.count(b"[") + line.count(b"{") > limits.NESTING and _is_too_deep(message):
-        return Rejected(INVALID_REQUEST, too_deep, id_of(message))
+        return Rejected(INVALID_REQUEST, _TOO_DEEP, id_of(message))
     if isinstance(message, list):
         no_batches = "seqthink serves no JSON-RPC batches, so none of this one ran."
         return Rejected(INVALID_REQUEST, f"{no_batches} Send each message on its own.")

@@ -88,6 +88,8 @@ class _OsFile:
         self._descriptor = descriptor
 
     def read(self, offset: int, size: int) -> bytes:
+        if sys.platform != "win32":
+            return os.pread(self._descriptor, size, offset)
         os.lseek(self._descriptor, offset, os.SEEK_SET)
         return os.read(self._descriptor, size)
 

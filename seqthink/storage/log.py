@@ -46,7 +46,7 @@ class Log:
         except FileNotFoundError:
             self._rewind(restart)
             return
-        with closing(file):
+        try:
             stat = file.stat()
             if not self._continues(file, stat):
                 self._rewind(restart)
@@ -59,6 +59,8 @@ class Log:
             except JournalError as damage:
                 self.damage = damage.with_traceback(None)
             self.stat, self._trusted = stat, True
+        finally:
+            file.close()
 
     def verify_new_lines(self) -> None:
         """`catch_up`, for a caller that needs only the log's end and its `damage`."""
@@ -118,7 +120,8 @@ class Log:
         line, stored = self.scan.chain.seal(event)
         start = self.scan.offset
         self._trusted = False
-        with closing(self.disk.open(self.path, write=True)) as file:
+        file = self.disk.open(self.path, write=True)
+        try:
             # With two unsynced lines, a power cut could tear the first and keep the second,
             # which would read as damage.
             self._sync_existing(file)
@@ -138,6 +141,8 @@ class Log:
                     "unknown. Retry with the same request_id.",
                 ) from error
             self.stat = file.stat()
+        finally:
+            file.close()
         self.scan.chain.advance(stored)
         self.scan.offset, self.scan.is_ascii = start + len(line), line.isascii()
         self._trusted = True

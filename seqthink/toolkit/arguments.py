@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from seqthink.domain import limits
 
 
-class Mark(Enum):
+class Mark(str, Enum):  # `str` makes them quick to look up
     VERBATIM = "a step's text: never trimmed, parsed or taken for a placeholder"
     FREE_TEXT = "words such as `null` are meant as they are"
     COUNTER = "if it cannot be read, the call goes on without it"

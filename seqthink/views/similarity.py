@@ -119,6 +119,8 @@ def resemblance_warnings(
 
     `elsewhere` has steps of other sessions that may be such dead ends.
     """
+    if not (elsewhere or history.ruled_out):
+        return []
     warnings = []
     for step in steps:
         fallen = [(history, each) for each in _dead_ends_like(history, step)]
