@@ -74,10 +74,7 @@ class History:
     @property
     def last_agent_step(self) -> Step | None:
         """A person's note must not change where a chain of thoughts stands."""
-        for step in reversed(self.steps):
-            if not step.person:
-                return step
-        return None
+        return next((step for step in reversed(self.steps) if not step.person), None)
 
     def by_people_just_before(self, step: Step) -> list[Step]:
         """The live steps that people added between an agent's previous step and this one."""

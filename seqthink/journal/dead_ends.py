@@ -29,7 +29,7 @@ class DeadEnds:
         """Steps that share enough words with one of the texts, and may be ruled out."""
 
         def question(db: sqlite3.Connection) -> History | None:
-            candidates = Candidates(db, self._catalog.project_ids(db, False))
+            candidates = Candidates(db, self._catalog.project_ids(db, False, look=False))
             if not candidates.has_doubted(but):
                 self._none_outside = (but, time.monotonic())
                 return None

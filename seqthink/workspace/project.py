@@ -54,11 +54,14 @@ class Project:
 
     def last_identity(self) -> Identity:
         """This clone as it was at the last look. Only the first call can be slow."""
-        return (self._look or self.look_again()).identities[0]
+        return self.identities(look=False)[0]
 
-    def identities(self) -> tuple[Identity, ...]:
-        """This clone as it is now, and then the clones on this machine that it was made from."""
-        return self.look_again().identities
+    def identities(self, *, look: bool = True) -> tuple[Identity, ...]:
+        """This clone, and then the clones on this machine that it was made from.
+
+        Without `look`, they are as they were at the last look.
+        """
+        return (self.look_again() if look or not self._look else self._look).identities
 
     def look_again(self, clones: tuple[str, ...] = ()) -> Look:
         """Examine the repository as it is now. `clones` are those whose remotes led here."""

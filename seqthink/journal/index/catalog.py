@@ -54,6 +54,7 @@ CREATE TABLE IF NOT EXISTS sessions (
 );
 CREATE INDEX IF NOT EXISTS sessions_by_time ON sessions (ordered_at, id);
 CREATE INDEX IF NOT EXISTS sessions_by_generation ON sessions (generation);
+CREATE INDEX IF NOT EXISTS shared_sessions ON sessions (id) WHERE from_files IS NOT NULL;
 CREATE TABLE IF NOT EXISTS requests (
     session_id TEXT, digest TEXT, caller TEXT, PRIMARY KEY (session_id, digest)
 ) WITHOUT ROWID;
@@ -141,10 +142,13 @@ class Catalog:
                 self._store.disk.make_folder(self._store.path("cache"))
         return self._database.run(refreshed)
 
-    def project_ids(self, db: sqlite3.Connection, all_projects: bool) -> list[int] | None:
+    def project_ids(
+        self, db: sqlite3.Connection, all_projects: bool, *, look: bool = True
+    ) -> list[int] | None:
+        """A write need not `look` at the repository again, which it trusts to be as it was."""
         if all_projects:
             return None
-        return projects.ids_of(db, self._project) + [self._tree.id] * self._tree.has_files
+        return projects.ids_of(db, self._project, look) + [self._tree.id] * self._tree.has_files
 
     def shared_problems(self) -> dict[str, str]:
         return self.ask(self._tree.problems, look=True) if self._tree.has_files else {}

@@ -56,10 +56,11 @@ def verify(db: sqlite3.Connection) -> None:
             raise sqlite3.DatabaseError("a project's row does not match its id")
 
 
-def ids_of(db: sqlite3.Connection, project: Project | None) -> list[int]:
+def ids_of(db: sqlite3.Connection, project: Project | None, look: bool) -> list[int]:
     if project is None:
         return [_id_of(_NO_PROJECT)]
-    return sorted(map(_id_of, same_project(project.identities(), by_last_use(last_uses(db)))))
+    ours = project.identities(look=look)
+    return sorted(map(_id_of, same_project(ours, by_last_use(last_uses(db)))))
 
 
 def _id_of(identity: Identity) -> int:

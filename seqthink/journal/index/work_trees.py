@@ -45,7 +45,8 @@ class WorkTree:
     def views(self) -> str:
         """SQL for each new connection. `unseen` lists what only other work trees have."""
         return f"""CREATE TEMP VIEW IF NOT EXISTS unseen AS
-            SELECT id AS unseen_id FROM sessions WHERE from_files IS NOT NULL
+            SELECT id AS unseen_id FROM sessions INDEXED BY shared_sessions
+            WHERE from_files IS NOT NULL
             AND NOT EXISTS (SELECT 1 FROM claims WHERE tree = {self.id} AND session = id)"""
 
     def stale(self, db: sqlite3.Connection, *, look: bool, others_wrote: bool) -> set[str]:
