@@ -178,7 +178,8 @@ def test_a_deletion_names_an_index_that_cannot_be_removed(journal, indexed, stor
     named = refused("STORAGE_ERROR", "stays in the index.*catalog.* is open in another program")
     with held(file_of(store, "catalog"), "IMMEDIATE"), named:
         journal.delete_session(indexed)
-    journal.delete_session(indexed)
+    with refused("UNKNOWN_SESSION"):  # the log is gone, but the call still clears the index
+        journal.delete_session(indexed)
     assert holders(store, b"zebra") == []
 
 
