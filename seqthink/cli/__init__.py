@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from seqthink._version import __version__
+from seqthink.collector import collector_paused
 from seqthink.domain.errors import JournalError, advice_for, is_in_use, storage_error
 
 # Under each heading of `--help`: its commands, and the module in `commands/` that holds each.
@@ -98,7 +99,8 @@ class _Commands(click.Group):
 
 
 def _command(name: str) -> click.Command:
-    module = import_module(f"seqthink.cli.commands.{_MODULE_OF[name]}")
+    with collector_paused():
+        module = import_module(f"seqthink.cli.commands.{_MODULE_OF[name]}")
     command: click.Command = getattr(module, f"{name}_command")
     return command
 
@@ -148,9 +150,8 @@ class _WindowsPipe(io.FileIO):
 
 def main() -> None:
     if sys.argv[1:2] == ["hook"]:
-        # A hook runs after every tool. Collecting garbage, also at exit, would only slow it.
-        gc.disable()
-        atexit.register(gc.freeze)
+        gc.disable()  # a hook runs after every tool, and ends before garbage can matter
+    atexit.register(gc.freeze)  # else Python walks every object once more as it exits
     if sys.platform == "win32" and sys.stdout and not sys.stdout.isatty():
         pipe = _WindowsPipe(sys.stdout.fileno(), "w", closefd=False)
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(pipe), "utf-8")

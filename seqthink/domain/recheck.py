@@ -87,13 +87,10 @@ class Rechecks:
         if not self._outdated:
             return
         # Links point to earlier steps, so in this order a step's grounds are updated before it.
-        queue = sorted((self._place[id_], id_) for id_ in self._outdated if id_ in self._place)
-        self._outdated, previous = [], ""
+        waiting = {self._place[id_]: id_ for id_ in self._outdated if id_ in self._place}
+        self._outdated, queue = [], sorted(waiting)
         while queue:
-            _, current = heapq.heappop(queue)
-            if current == previous:
-                continue
-            previous = current
+            current = waiting.pop(heapq.heappop(queue))
             before, after = self._masks.get(current, 0), self._mask_of(current)
             if after == before:
                 continue
@@ -103,7 +100,9 @@ class Rechecks:
                 del self._masks[current]
             yield current, not before or after | before != before
             for dependent in self._dependents.get(current, ()):
-                heapq.heappush(queue, (self._place[dependent], dependent))
+                if (place := self._place[dependent]) not in waiting:
+                    waiting[place] = dependent
+                    heapq.heappush(queue, place)
 
     def _mask_of(self, step_id: str) -> int:
         mask = 0

@@ -61,14 +61,15 @@ class Terms:
     def __init__(self, stemmer: Stemmer) -> None:
         self._stemmer = stemmer
         # A piece's stems, and between newlines its whole words and the parts of an identifier.
-        self._known: dict[str, str] = {}
+        # They are bytes, which are quicker to split and to join.
+        self._known: dict[bytes, bytes] = {}
 
     def of(self, texts: Sequence[str]) -> list[str]:
         if len(self._known) > _REMEMBERED_PIECES:
             self._known.clear()
         terms, waiting = [""] * len(texts), {}
         for number, text in enumerate(texts):
-            pieces = text.encode().translate(_SPACE_FOR_PUNCTUATION).decode().split()
+            pieces = text.encode().translate(_SPACE_FOR_PUNCTUATION).split()
             try:
                 terms[number] = self._joined(pieces)
             except KeyError:  # new pieces are learned together, because each question costs time
@@ -78,19 +79,19 @@ class Terms:
             terms[number] = self._joined(pieces)
         return terms
 
-    def _joined(self, pieces: list[str]) -> str:
+    def _joined(self, pieces: list[bytes]) -> str:
         """The stems come first and in order, so that a phrase can be found."""
-        parts = " ".join(map(self._known.__getitem__, pieces)).split("\n")
-        return " ".join(parts[::2] + parts[1::2])
+        parts = b" ".join(map(self._known.__getitem__, pieces)).split(b"\n")
+        return b" ".join(parts[::2] + parts[1::2]).decode()
 
-    def _learn(self, pieces: set[str]) -> None:
-        found = {piece: searchable_words(piece) for piece in pieces}
+    def _learn(self, pieces: set[bytes]) -> None:
+        found = {piece: searchable_words(piece.decode()) for piece in pieces}
         stem = self._stemmer.stems(chain.from_iterable(found.values()))
         for piece, every in found.items():
-            count = len(words(piece)) if len(every) > 1 else 1
+            count = len(words(piece.decode())) if len(every) > 1 else 1
             stems = [stem[word] for word in every]
             others = " ".join(stems[count:] + [word for word in every if word != stem[word]])
-            terms = " ".join(stems[:count]) + (others and f"\n{others}\n")
+            terms = (" ".join(stems[:count]) + (others and f"\n{others}\n")).encode()
             self._known[piece] = piece if terms == piece else terms  # one string is read faster
 
 
