@@ -6,6 +6,7 @@ import gc
 import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -149,8 +150,6 @@ class _WindowsPipe(io.FileIO):
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["hook"]:
-        gc.disable()  # a hook runs after every tool, and ends before garbage can matter
     atexit.register(gc.freeze)  # else Python walks every object once more as it exits
     if sys.platform == "win32" and sys.stdout and not sys.stdout.isatty():
         pipe = _WindowsPipe(sys.stdout.fileno(), "w", closefd=False)
@@ -158,4 +157,21 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):  # notes are UTF-8 under any locale
             reconfigure(encoding="utf-8", errors="backslashreplace")
-    cli(prog_name="seqthink")
+    if sys.argv[1:2] == ["hook"]:
+        _run_hook()
+    else:
+        cli(prog_name="seqthink")
+
+
+def _run_hook() -> None:
+    """A client waits for it after every tool, so it spends no time on freeing memory."""
+    gc.disable()
+    try:
+        cli(prog_name="seqthink")
+    except SystemExit as ending:
+        if ending.code:
+            raise
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(0)
