@@ -49,6 +49,7 @@ def test_work_trees_and_subfolders_are_one_project(repository, tmp_path, store):
     assert "on fix/uploads" in elsewhere.resume().text
     elsewhere.add_step(session_id, "From the other tree")
     assert "s1 From the other tree" in Journal(store, project=repository).resume().text
+    assert "on fix/uploads" in elsewhere.resume().text  # the first tree still works on that branch
 
 
 def test_the_commit_is_found_loose_packed_and_detached(repository):

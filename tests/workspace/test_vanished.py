@@ -1,0 +1,15 @@
+import pytest
+
+from seqthink.workspace.project import find_project
+from seqthink.workspace.sources import vanished_among
+
+
+@pytest.mark.parametrize("folder", ["", "src/"])
+@pytest.mark.parametrize("count", [2, 30])  # many cited files are found by listing their folder
+def test_only_the_missing_files_have_vanished(project, folder, count):
+    (project / folder).mkdir(exist_ok=True)
+    present = [f"{folder}file{number}.py" for number in range(count)]
+    for path in present:
+        (project / path).touch()
+    gone = [f"{folder}gone.py", *(f"old/{path}" for path in present)]
+    assert sorted(vanished_among(find_project(project), present + gone)) == sorted(gone)
