@@ -98,7 +98,7 @@ class Rechecks:
                 self._masks[current] = after
             else:
                 del self._masks[current]
-            yield current, not before or after | before != before
+            yield current, not before or (after | before) != before
             for dependent in self._dependents.get(current, ()):
                 if (place := self._place[dependent]) not in waiting:
                     waiting[place] = dependent

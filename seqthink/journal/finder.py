@@ -126,8 +126,10 @@ class Finder:
             branch = self._project.branch() if self._project else None
             among = IN_STORE if in_store else "1"
             here = f"{among} AND branch IS ?"
-            latest = self._latest(f"{here} AND {_IS_WORK}", branch) or self._latest(here, branch)
-            if not (latest := latest or self._latest(among)):
+            latest = self._catalog.latest_id(
+                f"{here} AND {_IS_WORK}", branch
+            ) or self._catalog.latest_id(here, branch)
+            if not (latest := latest or self._catalog.latest_id(among)):
                 raise JournalError(
                     "UNKNOWN_SESSION",
                     "this project has no session. Name one of those that `seqthink list` shows.",
@@ -173,9 +175,6 @@ class Finder:
                 if error.is_shortage:
                     raise
         return list(filter(None, map(hits.get, matches)))
-
-    def _latest(self, where: str, *values: object) -> str | None:
-        return next((found.id for found in self._catalog.select(where, values, 1)), None)
 
 
 def _hit(session: Session, step_id: str, query: str) -> Hit | None:

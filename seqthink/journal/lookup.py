@@ -51,15 +51,15 @@ class StoreLookup:
     def session_that_took(self, request: Request, caller_id: str | None) -> str | None:
         """Two known callers may send the same request, and neither is the other's retry."""
         takers = "SELECT session_id FROM requests WHERE digest = ? AND coalesce(caller = ?, 1)"
-        return self._latest(f"id IN ({takers})", request["digest"], caller_id)
+        return self._catalog.latest_id(f"id IN ({takers})", request["digest"], caller_id)
 
     def unfinished_chain(self, stands_at: int, caller_id: str | None) -> str | None:
         """The caller's own, else one on this branch that is not another known caller's."""
         chain = "opened_by = ? AND stands_at = ? AND status = 'active' AND NOT damaged"
         own = f"{chain} AND id IN (SELECT session_id FROM visits WHERE caller = ?)"
         here = f"{chain} AND branch IS ?" + (f" AND NOT {_CLAIMED}" if caller_id else "")
-        found = caller_id and self._latest(own, CHAIN_TOOL, stands_at, caller_id)
-        return found or self._latest(here, CHAIN_TOOL, stands_at, self.branch())
+        found = caller_id and self._catalog.latest_id(own, CHAIN_TOOL, stands_at, caller_id)
+        return found or self._catalog.latest_id(here, CHAIN_TOOL, stands_at, self.branch())
 
     def used_by(self, caller_id: str) -> list[str]:
         return self._visited("caller = ? AND NOT briefed", caller_id)
@@ -144,9 +144,6 @@ class StoreLookup:
 
     def _brief_key(self, caller_id: str | None) -> str:
         return f"brief {self._project and self._project.root} {caller_id or self.branch()}"
-
-    def _latest(self, where: str, *values: object) -> str | None:
-        return next((found.id for found in self._catalog.select(where, values, 1)), None)
 
     def _visited(self, where: str, *values: object) -> list[str]:
         rows = self._rows(

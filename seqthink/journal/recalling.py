@@ -7,7 +7,7 @@ at a time, and only for as long as the answer has room.
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 from typing import TypeVar
 
@@ -124,20 +124,13 @@ class Memory:
         live = [known for known in found if known.history.is_live(known.step.id)]
         return sorted(live, key=lambda known: known.step.at, reverse=True)
 
-    def candidates(self, question: Callable[[Candidates], list[T]]) -> list[T]:
-        return self._ask(question, self._here)
-
-    def _here(self, db: sqlite3.Connection) -> Candidates:
-        return Candidates(db, self._catalog.project_ids(db, False))
-
-    def _ask(
-        self,
-        question: Callable[[Candidates], list[T]],
-        here: Callable[[sqlite3.Connection], Candidates],
+    def candidates(
+        self, question: Callable[[Candidates], list[T]], *, look: bool = True
     ) -> list[T]:
-        if self._catalog.has_no_store():
-            return []
-        return self._catalog.ask(lambda db: question(here(db)), self._lagging)
+        def ask(db: sqlite3.Connection) -> list[T]:
+            return question(Candidates(db, self._catalog.project_ids(db, False, look=look)))
+
+        return [] if self._catalog.has_no_store() else self._catalog.ask(ask, self._lagging)
 
     def history_of(self, ids: Collection[str], depth: int = 0) -> History:
         """A history with the statuses of these steps, and of those up to `depth` links away."""
@@ -187,17 +180,19 @@ class Memory:
     ) -> Iterator[Known]:
         """Within a rank, those that were cited `near` come first, and then the newest."""
         paths = {spot.path for spot in spots}
-        here = cache(self._here)  # one look at the repository serves all the questions
+        look = not (locator and paths)  # else the first question looks at the repository for all
         if locator and paths:
             only_gone = partial(vanished_among, locator.files.project)
-            gone = self._ask(lambda c: c.watched_paths(only_gone), here)
+            gone = self.candidates(lambda c: c.watched_paths(only_gone))
             for old, today in successors(locator, gone, self._mark_of, look_again=asked).items():
                 if any(spot.holds(Place(new, None, "same")) for spot in spots for new in today):
                     paths.add(old)
 
         def judged(are_commitments: bool) -> Iterator[tuple[Candidate, Known]]:
             citing = Candidates.commitments_citing if are_commitments else Candidates.citing
-            found = self._ask(lambda c: [each for path in paths for each in citing(c, path)], here)
+            found = self.candidates(
+                lambda c: [each for path in paths for each in citing(c, path)], look=look
+            )
             found = [c for c in found if _is_commitment(c) == are_commitments and not skip(c.id)]
             found.sort(key=lambda c: c.at, reverse=True)
             found.sort(key=lambda c: _likely_rank(c, any(spot.overlaps(c.lines) for spot in near)))

@@ -51,10 +51,10 @@ class WriteClock:
         self._known = microseconds
         if self._path:
             times = (microseconds * 1000, microseconds * 1000)
-            try:
-                os.utime(self._path, ns=times)
-            except OSError:  # most likely the file is not there yet
-                with suppress(OSError):
+            with suppress(OSError):
+                try:
+                    os.utime(self._path, ns=times)
+                except FileNotFoundError:
                     self._store.disk.open(self._path, write=True).close()
                     os.utime(self._path, ns=times)
 

@@ -28,17 +28,10 @@ from seqthink.domain.targets import (
 
 __all__ = [
     "NO_ID",
-    "JournalError",
-    "OpenSession",
     "Route",
-    "Step",
     "Written",
     "after_write",
-    "is_short_id",
     "likely_session",
-    "parse_reference",
-    "quoted",
-    "refers_to_earlier_steps",
     "route",
     "session_to_close",
     "session_to_export",

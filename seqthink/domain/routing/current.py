@@ -14,10 +14,7 @@ from seqthink.domain.routing.routes import (
     new_session,
     session_of_first_try,
 )
-from seqthink.domain.targets import (
-    Lookup,
-    OpenSession,
-)
+from seqthink.domain.targets import Lookup, OpenSession
 
 # Begins each warning about a guess. It is stored, so it names sessions by id alone: a title
 # would stay behind in this log after its own session was deleted.

@@ -8,9 +8,7 @@ from seqthink.domain.references import parse_reference
 from seqthink.domain.routing.routes import GONE, SESSIONS_LISTED, Route, listed
 from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.steps import Step
-from seqthink.domain.targets import (
-    Lookup,
-)
+from seqthink.domain.targets import Lookup
 
 
 def note_route(draft: Step, store: Lookup, closed: Mapping[str, str]) -> Route:

@@ -6,10 +6,7 @@ from typing import NamedTuple
 from seqthink.domain.callers import Caller
 from seqthink.domain.errors import quoted
 from seqthink.domain.events import Request
-from seqthink.domain.targets import (
-    Lookup,
-    OpenSession,
-)
+from seqthink.domain.targets import Lookup, OpenSession
 
 GONE = ("UNKNOWN_SESSION", "SESSION_FINALIZED")
 SESSIONS_LISTED = 3  # in one message

@@ -6,10 +6,7 @@ from seqthink.domain.callers import THINKSEQ_TOOL, Caller
 from seqthink.domain.events import Request
 from seqthink.domain.ids import is_short_id
 from seqthink.domain.routing.routes import GONE, Route, new_session, session_of_first_try
-from seqthink.domain.targets import (
-    Lookup,
-    NextThought,
-)
+from seqthink.domain.targets import Lookup, NextThought
 
 
 def thought_route(

@@ -47,7 +47,7 @@ def render(session: Session, redactions: int = 0) -> str:
     return jinja.from_string(_part("page.html")).render(
         session=session,
         title=flattened(session.title),
-        git_branch=one_line(session.project.get("branch", ""), 80) if session.project else "",
+        git_branch=one_line(session.git_branch or "", 80),
         origin=origin_of(session),
         redactions=redactions,
         data=_UNSAFE_IN_PAGE.sub(lambda found: f"\\u{ord(found[0]):04x}", data),

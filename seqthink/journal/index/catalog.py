@@ -145,7 +145,7 @@ class Catalog:
     def project_ids(
         self, db: sqlite3.Connection, all_projects: bool, *, look: bool = True
     ) -> list[int] | None:
-        """A write need not `look` at the repository again, which it trusts to be as it was."""
+        """Without `look`, the repository is trusted to be as it was at the last look."""
         if all_projects:
             return None
         return projects.ids_of(db, self._project, look) + [self._tree.id] * self._tree.has_files
@@ -180,6 +180,9 @@ class Catalog:
             return [s._replace(damaged=bool(s.damaged)) for s in map(SessionSummary._make, rows)]
 
         return [] if self.has_no_store() else self.ask(question)
+
+    def latest_id(self, where: str, *values: object) -> str | None:
+        return next((found.id for found in self.select(where, values, 1)), None)
 
     def purge(self, session_ids: Collection[str], shared_too: bool) -> None:
         """Drop a session's rows now. If it still has a log, the next question reads that."""
