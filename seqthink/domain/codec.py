@@ -4,32 +4,35 @@ Everything that reads a log calls `decode`. An upcaster for an older format woul
 """
 
 import re
+from itertools import compress, repeat
+from operator import is_not
 from typing import Any, get_args
 
 from seqthink.domain.errors import damaged_line, newer_format
 from seqthink.domain.events import Completion, Entry, Event, Record, StepsAdded
 from seqthink.domain.mending import mended, mended_field
-from seqthink.domain.steps import KINDS, PLAIN_TYPES, Step
+from seqthink.domain.steps import DEFAULTS, KINDS, PLAIN_TYPES, Step
 
 # `StepsAdded` is stored as "steps_added".
 _NAMES = {cls: re.sub(r"\B([A-Z])", r"_\1", cls.__name__).lower() for cls in get_args(Event)}
 EVENT_TYPES = {name: cls for cls, name in _NAMES.items()}
-_OPTIONAL = list(enumerate(Entry._fields))[Entry._fields.index("client") :]
+_FIRST_OPTIONAL = Entry._fields.index("client")
+_OPTIONAL = Entry._fields[_FIRST_OPTIONAL:]
 _STEP_FIELDS = {name: (place, PLAIN_TYPES.get(name)) for place, name in enumerate(Step._fields)}
 _AT, _VERSION, _AUTHOR = map(Step._fields.index, ("at", "version", "author"))
-_DEFAULTS: list[Any] = [None, *Step._field_defaults.values()]
+_DEFAULTS: list[Any] = list(DEFAULTS)
 _NAMELESS_AGENT = {"role": "agent"}
 _new = tuple.__new__  # makes a named tuple in half the time of its own constructor
 
 
 def encode(entry: Entry) -> Record:
-    record: Record = {"at": entry.at, "type": _NAMES[type(entry.event)], "tool": entry.tool}
-    for place, name in _OPTIONAL:
-        if entry[place] is not None:
-            record[name] = entry[place]
-    for name, field in entry.event._asdict().items():
-        if field is not None:
-            record[name] = [step.record() for step in field] if name == "steps" else field
+    event = entry.event
+    record: Record = {"at": entry.at, "type": _NAMES[type(event)], "tool": entry.tool}
+    values = entry[_FIRST_OPTIONAL:] + event
+    named = zip(_OPTIONAL + event._fields, values, strict=True)
+    record.update(compress(named, map(is_not, values, repeat(None))))
+    if "steps" in record:
+        record["steps"] = list(map(Step.record, record["steps"]))
     return record
 
 

@@ -81,10 +81,9 @@ def add_steps(
         )
     history = history or session.history
     batch = _linked(session, history, drafts, strict)
-    steps = [
-        _with_what_was_known(step, session, history) if step.judges else step
-        for step in batch.steps
-    ]
+    steps = batch.steps
+    if any(map(Step.points_anywhere, steps)):
+        steps = [_with_what_was_known(s, session, history) if s.judges else s for s in steps]
     return StepsAdded(session.version + 1, steps), batch.warnings
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import dropwhile, takewhile
-from typing import Protocol, TypeVar, cast
+from typing import Any, Protocol, TypeVar
 
 from seqthink.domain.disputes import Dispute, find_disputes
 from seqthink.domain.recheck import Rechecks
@@ -29,13 +29,15 @@ class History:
         self.others: list[Step] = []
         self.all_steps: list[Step] = []  # both of those, in order
         self.by_id: dict[str, Step] = {}
+        # A person's note must not change where a chain of thoughts stands.
+        self.last_agent_step: Step | None = None
         self.renewals = renewals or {}
         self.inherited: dict[str, str] = {}  # the id of each inherited step, and its home
         # Only continuations have disputes, so this is None until one's step arrives. Then it
         # caches them, with the number of steps at which they were found.
         self._disputes: tuple[int, dict[str, Dispute]] | None = None
         self._by_original_id: dict[str, Step] = {}
-        self._projections: dict[type[Projection], tuple[Projection, int]] = {}
+        self._projections: dict[type[Projection], tuple[Any, int]] = {}
         # This is None after a change to the past, such as a retraction. It is rebuilt on its next
         # use, so a replay rebuilds once.
         self._statuses: Statuses | None = None if renewals else Statuses()
@@ -49,6 +51,8 @@ class History:
             self.others.append(step)
         else:
             self.steps.append(step)
+            if not (step.author and step.person):
+                self.last_agent_step = step
             if step.original_id:
                 self._by_original_id[step.original_id.lower()] = step
             if step.inherited_from:
@@ -70,11 +74,6 @@ class History:
             steps, renewals = self.all_steps, self.renewals
             self._statuses = Statuses([renewed(s, renewals) for s in steps] if renewals else steps)
         return self._statuses
-
-    @property
-    def last_agent_step(self) -> Step | None:
-        """A person's note must not change where a chain of thoughts stands."""
-        return next((step for step in reversed(self.steps) if not step.person), None)
 
     def by_people_just_before(self, step: Step) -> list[Step]:
         """The live steps that people added between an agent's previous step and this one."""
@@ -193,16 +192,20 @@ class History:
 
     def projection(self, cls: type[P], *, with_others: bool = False) -> P:
         """This history's one instance of that class, fed the steps that it has not yet seen."""
-        projection, seen = self._projections.pop(cls) if cls in self._projections else (cls(), 0)
+        projection: P
+        projection, seen = self._projections.pop(cls, None) or (cls(), 0)
         steps = self.all_steps if with_others else self.steps
         for step in steps[seen:]:
             projection.add(step)
         self._projections[cls] = (projection, len(steps))
-        return cast(P, projection)
+        return projection
 
     def projection_bytes(self) -> int:
         """The memory that the projections use, as each reports it in `__sizeof__`."""
-        return sum(projection.__sizeof__() for projection, _ in self._projections.values())
+        size = 0
+        for projection, _ in self._projections.values():
+            size += projection.__sizeof__()
+        return size
 
     # The names under which the Python API released two of these.
     fate = status

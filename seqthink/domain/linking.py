@@ -39,21 +39,24 @@ class Batch:
             id=step_id(self._last_ordinal + len(self.steps) + 1),
             position=draft.position or last_position + 1,
         )
-        if draft.links():
-            step = step.relinked(lambda name, target: self.resolve(target, LINKS[name].argument))
-            self._check_links(step)
-        self._check_branch(step)
-        if step.merges is not None or step.abandons is not None:
-            self._check_closings(step)
-
+        if step.points_anywhere() or not branch or branch.status != "open":
+            step = self._checked(step)
+            self._origins.setdefault(step.branch, branch.origin if branch else step.forks_from)
         self.steps.append(step)
         self._by_id[step.id] = step
         self._positions[step.branch] = max(last_position, step.position)
-        self._origins.setdefault(step.branch, branch.origin if branch else step.forks_from)
+
+    def _checked(self, step: Step) -> Step:
+        """With its links resolved."""
+        step = step.relinked(lambda name, target: self.resolve(target, LINKS[name].argument))
+        self._check_links(step)
+        self._check_branch(step)
+        self._check_closings(step)
         if step.supersedes:
             self._superseded_by[step.supersedes] = step.id
         if step.merges:
             self._merged.add(step.merges)
+        return step
 
     def resolve(self, reference: str, field: str) -> str:
         if reference.startswith("@"):

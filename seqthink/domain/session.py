@@ -113,6 +113,9 @@ def evolve(session: Session | None, entry: Entry) -> Session:
 
 def evolve_with_receipt(session: Session | None, entry: Entry) -> tuple[Session, Receipt]:
     """`evolve`, and what the entry did. Finding new rechecks takes time, so replay does not ask."""
+    if not any(map(Step.points_anywhere, events.steps_in(entry.event))):
+        session = evolve(session, entry)
+        return session, _receipt(session, entry, [])
     before = (session.history if session else History()).updated_statuses()
     session = evolve(session, entry)
     return session, _receipt(session, entry, session.history.flagged_since(before))

@@ -1,7 +1,7 @@
 """The one step model, shared by every toolset."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import compress, count
+from itertools import compress
 from operator import is_not, itemgetter
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -160,6 +160,10 @@ class Step(NamedTuple):
         closes = self.resolves or self.supersedes or self.refutes or self.retracts
         return bool(closes or self.abandons or self.confirms)
 
+    def points_anywhere(self) -> bool:
+        """Whether it may name a step, a branch or a source. If not, there is little to check."""
+        return _pointers(self) != _NO_POINTERS
+
     def follows(self, earlier: "Step") -> bool:
         """Whether its session had that step: as its own, or by inheriting it."""
         inherited = (self.continues or {}).get(earlier.home, 0)
@@ -168,9 +172,9 @@ class Step(NamedTuple):
     def record(self) -> dict[str, Any]:
         """The stored form: the id first, then every field that differs from its default."""
         record: dict[str, Any] = {"id": self.id} if self.id else {}
-        for place in compress(count(), map(is_not, self, _DEFAULTS)):  # skips most fields cheaply
-            if (value := self[place]) != [] and value != _DEFAULTS[place]:
-                record[self._fields[place]] = value
+        for place in compress(_PLACES, map(is_not, self, DEFAULTS)):  # skips most fields cheaply
+            if DEFAULTS[place] != self[place] != []:
+                record[_NAMES[place]] = self[place]
         return record
 
     def links(self) -> list[tuple[str, str]]:
@@ -204,7 +208,12 @@ PLAIN_TYPES: dict[str, type] = {
     "more": bool,
 }
 _link_values = itemgetter(*map(Step._fields.index, LINKS))
-_DEFAULTS = (None, *Step._field_defaults.values())
+_pointers: Callable[[Sequence[object]], Sequence[object]] = itemgetter(
+    *map(Step._fields.index, (*LINKS, "merges", "abandons", "sources"))
+)
+DEFAULTS = (None, *Step._field_defaults.values())  # by place; a text has none
+_NO_POINTERS = _pointers(DEFAULTS)
+_NAMES, _PLACES = Step._fields, range(len(Step._fields))
 
 
 def step_id(ordinal: int) -> str:

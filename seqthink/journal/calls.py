@@ -54,7 +54,7 @@ class Call(NamedTuple):
 
 
 def request_for_steps(request_id: str | None, steps: Sequence[Step]) -> Request | None:
-    return None if request_id is None else request_for(request_id, [s.record() for s in steps])
+    return None if request_id is None else request_for(request_id, [*map(Step.record, steps)])
 
 
 def request_for(request_id: str | None, *given: object) -> Request | None:

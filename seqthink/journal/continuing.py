@@ -1,39 +1,31 @@
 """Where a write goes when it names a session that only the repository has."""
 
 from itertools import count, takewhile
-from typing import NamedTuple
 
 from seqthink.domain.callers import Caller
-from seqthink.domain.continuing import Inheritance, inherit
+from seqthink.domain.continuing import inherit
 from seqthink.domain.errors import JournalError, passing_over_bad_logs
 from seqthink.domain.events import Request
-from seqthink.domain.routing import sessions_used
+from seqthink.domain.routing import Route, sessions_used
 from seqthink.journal.lookup import StoreLookup
 from seqthink.journal.session_logs import SessionLogs
 
 
-class Destination(NamedTuple):
-    session_id: str
-    inheritance: Inheritance | None = None  # what its log starts with, if it has none yet
-    warnings: tuple[str, ...] = ()
-
-
-def destination(
+def continued(
     logs: SessionLogs,
     lookup: StoreLookup,
-    session_id: str,
+    route: Route,
     caller: Caller,
     request: Request | None,
     *,
     if_open: bool,
-) -> Destination:
-    """The session itself if the store has it, and otherwise a local one that continues it.
+) -> Route:
+    """The route to a local session that continues the one in `route`.
 
     A model may go on sending the old id, and that must not start a new session each time.
     With `if_open`, one that has ended refuses, as a finalized session of the store does.
     """
-    if not logs.is_only_shared(session_id):
-        return Destination(session_id)
+    session_id = route.session_id
 
     def takes_it(candidate: str) -> bool:
         if not logs.store.has_log(candidate):
@@ -47,7 +39,7 @@ def destination(
     # If it has resumed the session itself since then, they are the repository's again.
     for own in takewhile(lambda id_: id_ != session_id, sessions_used(caller, lookup)):
         if takes_it(own):
-            return Destination(own, None, _went_to(own, session_id))
+            return _diverted(route, own)
     with logs.reading(session_id) as parent:
         key = f"continue {session_id} from {parent.last_ordinal}"
     # The id derives from how far the session had come, so two writers at once make one.
@@ -58,11 +50,12 @@ def destination(
             "SESSION_FINALIZED", f"session {session_id} is finalized. Start another."
         )
     with logs.reading(session_id) as parent:
-        return Destination(new_id, inherit(parent, new_id), _went_to(new_id, session_id))
+        return _diverted(route, new_id)._replace(inheritance=inherit(parent, new_id))
 
 
-def _went_to(continuation: str, parent: str) -> tuple[str, ...]:
-    return (
-        f"Session {parent} came from the repository, so this went to {continuation}, which "
-        "continues it with the same step ids. Use that id from now on.",
+def _diverted(route: Route, continuation: str) -> Route:
+    warning = (
+        f"Session {route.session_id} came from the repository, so this went to {continuation}, "
+        "which continues it with the same step ids. Use that id from now on."
     )
+    return route._replace(session_id=continuation, warnings=[*route.warnings, warning])

@@ -50,12 +50,13 @@ class SessionLogs:
                 replayed = cached or early or self._unread(session_id)
                 try:
                     replayed.catch_up()
-                    if not reading:
+                    if not reading and replayed.session and replayed.session.deletion:
                         self.finish_deletion(replayed)
-                        self._look_at(replayed)
+                    if not reading and replayed.session:
+                        self.rollbacks.look_at(replayed.session)
                     yield replayed
-                    if not reading:
-                        self._look_at(replayed)
+                    if not reading and replayed.session:
+                        self.rollbacks.look_at(replayed.session)
                 finally:
                     self._cache.keep(key, replayed)
         except JournalError as error:
@@ -146,10 +147,6 @@ class SessionLogs:
                 raise
             return False
         return True
-
-    def _look_at(self, replayed: ReplayedLog) -> None:
-        if replayed.session:
-            self.rollbacks.look_at(replayed.session)
 
     def _rebuilt(self, session_id: str) -> ReplayedLog:
         store, state = self.shared.read(session_id)

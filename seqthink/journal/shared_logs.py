@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from seqthink.domain import limits
 from seqthink.domain.codec import encode
-from seqthink.domain.errors import JournalError, as_storage_errors, bad_file
+from seqthink.domain.errors import JournalError, as_storage_errors, bad_file, storage_error
 from seqthink.domain.shared_files import SharedFile, decoded
 from seqthink.domain.shared_sessions import Joined, entries_of, homes_lacking, joined
 from seqthink.files import parse_json_file
@@ -51,8 +51,10 @@ class SharedLogs:
         self.known_sound: Mapping[str, int] = {}
 
     def listing(self) -> Listing:
-        with as_storage_errors():
+        try:
             return self.folder.listing() if self.folder else Listing()
+        except (OSError, MemoryError) as error:
+            raise storage_error(error) from error
 
     def stamps(self, session_ids: Sequence[str] | None = None) -> dict[str, int]:
         """By default those of all sessions."""

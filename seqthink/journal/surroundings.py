@@ -93,6 +93,34 @@ class OtherSessions:
         self._read = drafts
 
 
+class Surroundings:
+    """Both of those for one write. The numbered tools never look at other sessions."""
+
+    def __init__(self, files: CitedFiles, others: OtherSessions | None) -> None:
+        self._files, self._others = files, others
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._files.warnings
+
+    def bearing_on(
+        self, drafts: list[Step], session: Session
+    ) -> tuple[list[Step], History, History | None] | None:
+        """The drafts made whole, the history to judge them by, and dead ends that may be alike."""
+        others = self._others
+        linked = others.linked(drafts, session) if others else drafts
+        history = across.laid_over(session.history, session.id, others.steps if others else ())
+        cited = self._files.fingerprinted(linked or drafts, history)
+        if linked is None or cited is None:
+            return None
+        return cited, history, others.dead_ends if others else None
+
+    def read(self) -> None:
+        if self._others:
+            self._others.read()
+        self._files.read()
+
+
 class Ending:
     """For finalizing: the commit, the cited lines as they are now, and other sessions' steps."""
 

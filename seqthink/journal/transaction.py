@@ -19,19 +19,24 @@ from seqthink.workspace.project import Project
 
 class Transaction:
     def __init__(
-        self, logs: SessionLogs, replayed: ReplayedLog, call: Call, start: str | Inheritance
+        self, logs: SessionLogs, replayed: ReplayedLog, call: Call, start: str | Inheritance | None
     ) -> None:
         self._logs, self._replayed, self._call = logs, replayed, call
-        self.is_new = replayed.session is None
         self._inherited: events.StepsAdded | None = None
+        self.is_new = replayed.session is None
+        self.session = replayed.session or self._new_session(start)
+
+    def _new_session(self, start: str | Inheritance | None) -> Session:
+        """It is only in memory until its first line is written, so a refusal leaves none."""
+        session_id = self._replayed.log.name
+        if start is None:
+            raise unknown_session(session_id)
+        self._logs.rollbacks.pending.pop(session_id, None)
         if isinstance(start, str):
-            self._header = events.Header(id=replayed.log.name, title=start)
-        else:
-            self._header, self._inherited = start
-        # A new session is only in memory until its first line is written, so a refusal leaves none.
-        self.session = replayed.session or Session(self._header)
-        if self.is_new and self._inherited:
-            evolve(self.session, call.entry(self._inherited))
+            self._header = events.Header(id=session_id, title=start)
+            return Session(self._header)
+        self._header, self._inherited = start
+        return evolve(Session(self._header), self._call.entry(self._inherited))
 
     def retry(self, event_type: type, request: Request | None) -> Receipt | None:
         """The first result, if this request was made before."""
@@ -44,30 +49,33 @@ class Transaction:
 
     def commit(self, change: Change, project: Project | None, **fields: Any) -> Receipt:
         """Append an event that changes the session."""
+        session, pending = self.session, self._logs.rollbacks.pending
+        # A plain write trusts the last look at the repository. A session's last mark must be
+        # up to date.
+        if project and (
+            project.mark() != session.project or isinstance(change, events.SessionFinalized)
+        ):
+            fields["project"] = self._new_mark(change, project)
+        self._logs.store.mark_changed(session.id)
+        if lost_writes := session.id in pending:
+            fields["warnings"] = [LOST_WRITES, *(fields.get("warnings") or ())]
+        if self._inherited and self._replayed.session is None:
+            self.append(self._inherited, project=fields.pop("project", None))
+        receipt = self.append(change, **fields)
+        if lost_writes:
+            pending.pop(session.id, None)
+        self._call.report(CallResult(receipt.warnings, receipt))
+        return receipt
+
+    def _new_mark(self, change: Change, project: Project) -> ProjectMark | None:
+        """None if the session keeps the one that it has."""
         # A person may write from any git branch, and must not move an agent's session there.
         # An import is the exception: it brings a history to this project.
         if self._call.person and not self.is_new and not isinstance(change, events.HistoryReplaced):
-            project = None
-        mark = project.mark() if project else None
-        # A plain write trusts the last look at the repository. A mark that will be stored must be
-        # up to date, and so must a session's last.
-        if project and (
-            mark != self.session.project or isinstance(change, events.SessionFinalized)
-        ):
-            mark = project.fresh_mark()
-            if self._is_at_home_elsewhere(project, mark):
-                mark = None
-        self._logs.store.mark_changed(self.session.id)
-        if self.session.id in self._logs.rollbacks.pending:
-            fields["warnings"] = [LOST_WRITES, *(fields.get("warnings") or ())]
-        if self._inherited and self._replayed.session is None:
-            self.append(self._inherited, project=mark)
-        receipt = self.append(
-            change, project=mark if mark != self.session.project else None, **fields
-        )
-        self._logs.rollbacks.pending.pop(self.session.id, None)
-        self._call.report(CallResult(receipt.warnings, receipt))
-        return receipt
+            return None
+        mark = project.fresh_mark()
+        stays = mark == self.session.project or self._is_at_home_elsewhere(project, mark)
+        return None if stays else mark
 
     def _is_at_home_elsewhere(self, project: Project, mark: ProjectMark) -> bool:
         """A write from another work tree must not take a session from the one that works on it."""
@@ -100,12 +108,8 @@ def transaction(
     with logs.locked(session_id) as replayed:
         if replayed.log.damage:
             raise replayed.log.damage.with_traceback(None)
-        if replayed.session is None and start is None:
-            raise unknown_session(session_id)
-        log, pending = Transaction(logs, replayed, call, start or ""), logs.rollbacks.pending
-        if log.is_new:
-            pending.pop(session_id, None)
-        elif (rollback := pending.get(session_id)) and not rollback.is_recorded:
+        log, pending = Transaction(logs, replayed, call, start), logs.rollbacks.pending
+        if (rollback := pending.get(session_id)) and not rollback.is_recorded:
             # This event keeps the lost ids from being given out again, even by an older seqthink.
             event = events.Imported(recovery={"last_step": rollback.last_ordinal})
             log.append(event, warnings=[LOST_WRITES])

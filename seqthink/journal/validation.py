@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
+from itertools import compress
+from operator import is_not
 from typing import Any, TypeVar, cast
 
 import orjson
@@ -19,7 +21,7 @@ from seqthink.domain.ids import is_session_id
 from seqthink.domain.limits import LARGEST_COUNT, YEARS
 from seqthink.domain.session import Session, evolve
 from seqthink.domain.shared_files import SharedFile
-from seqthink.domain.steps import KINDS, PLAIN_TYPES, Source, Step
+from seqthink.domain.steps import DEFAULTS, KINDS, PLAIN_TYPES, Source, Step
 from seqthink.views.text import one_line
 from seqthink.workspace.sources import parse_source
 
@@ -33,6 +35,7 @@ _GIVEN_BY_THE_JOURNAL = (
     *("inherited_from", "continues", "settles"),
 )
 _LISTS = [name for name, default in Step._field_defaults.items() if default == ()]
+_TYPES = list(map(PLAIN_TYPES.get, Step._fields))
 
 
 def draft_from(fields: Mapping[str, Any]) -> Step:
@@ -52,9 +55,20 @@ def draft_from(fields: Mapping[str, Any]) -> Step:
 
 
 def validated(draft: Step) -> Step:
-    fields = {"text": draft.text, **draft.record()}
-    is_plain = list(map(type, fields.values())) == list(map(PLAIN_TYPES.get, fields))
-    return _bounded(Step(**fields) if is_plain and draft.kind in KINDS else _checked(Step, fields))
+    if _is_plain(draft):
+        return draft
+    return _bounded(_checked(Step, {"text": draft.text, **draft.record()}))
+
+
+def _is_plain(draft: Step) -> bool:
+    """Whether it sets only fields that are valid at a glance, as nearly every step does."""
+    typed = zip(draft, _TYPES, strict=True)
+    for value, plain_type in compress(typed, map(is_not, draft, DEFAULTS)):
+        if type(value) is not plain_type:
+            return False
+        if type(value) is int and not 0 <= value <= LARGEST_COUNT:
+            return False
+    return draft.text is not None and draft.kind in KINDS
 
 
 def validated_completion(completion: object) -> Completion:

@@ -17,12 +17,12 @@ from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import Step
 from seqthink.domain.targets import Current, Target
 from seqthink.journal.calls import Call, CallResult, request_for
-from seqthink.journal.continuing import Destination, destination
+from seqthink.journal.continuing import continued
 from seqthink.journal.dead_ends import DeadEnds
 from seqthink.journal.lookup import StoreLookup
 from seqthink.journal.neighbours import Neighbours
 from seqthink.journal.session_logs import SessionLogs
-from seqthink.journal.surroundings import CitedFiles, Ending, OtherSessions
+from seqthink.journal.surroundings import CitedFiles, Ending, OtherSessions, Surroundings
 from seqthink.journal.transaction import Transaction, transaction
 from seqthink.journal.validation import validated, validated_completion
 from seqthink.views.secret_warnings import secrets_in_field, secrets_in_steps
@@ -65,16 +65,16 @@ class Writer:
     ) -> tuple[T, routing.Written]:
         """`answer` sees the session just after the write, before any other writer changes it."""
         closed: dict[str, str] = {}
-        is_unnamed = isinstance(write.target, Current)
+        target, request = write.target, write.request
         while True:
-            route = routing.route(write.target, call.caller, write.request, self._lookup, closed)
+            route = routing.route(target, call.caller, request, self._lookup, closed)
             try:
-                to = self._destination(route, call, write.request, if_open=is_unnamed)
-                result, place, retried = self._add_to(route, to, call, write, answer)
-                keyed = write.request is not None
-                continued = [] if to.session_id == route.session_id else [route.session_id]
-                left = [*closed, *continued]
-                return result, routing.Written(write.target, route, place, keyed, retried, left)
+                to, left = route, [*closed]
+                if self._logs.is_only_shared(route.session_id):
+                    to = self._continued(route, call, request, if_open=isinstance(target, Current))
+                    left.append(route.session_id)
+                result, place, retried = self._add_to(to, call, write, answer)
+                return result, routing.Written(target, route, place, bool(request), retried, left)
             except JournalError as error:
                 if error.code not in route.reroute_on:
                     raise
@@ -103,21 +103,22 @@ class Writer:
         completion = validated_completion(completion)
         request = request_for(request_id, completion, expected_version)
         route = routing.session_to_finalize(session_id, call.caller, request, self._lookup)
-        to = self._destination(route, call, request, if_open=True)
+        if self._logs.is_only_shared(route.session_id):
+            route = self._continued(route, call, request, if_open=True)
         ending = Ending(self._neighbours, self._lookup.here, self._watched_project)
-        with self._changing(to.session_id, call, to.inheritance) as log:
+        with self._changing(route.session_id, call, route.inheritance) as log:
             if earlier := log.retry(events.SessionFinalized, request):
                 return earlier
             decide.check_open(log.session)
             ending.note(log.session, completion)
         ending.read()
-        with self._changing(to.session_id, call, to.inheritance) as log:
+        with self._changing(route.session_id, call, route.inheritance) as log:
             if earlier := log.retry(events.SessionFinalized, request):
                 return earlier
-            history = laid_over(log.session.history, to.session_id, ending.others)
+            history = laid_over(log.session.history, route.session_id, ending.others)
             change = decide.finalize(log.session, ending.completion, expected_version, history)
             change = change._replace(commit=ending.commit, fingerprints=ending.fingerprints or None)
-            warnings = [*route.warnings, *to.warnings, *decide.left_open(history)]
+            warnings = [*route.warnings, *decide.left_open(history)]
             warnings += secrets_in_field("outcome", completion)
             return log.commit(change, self._project, request=request, warnings=warnings or None)
 
@@ -194,64 +195,74 @@ class Writer:
                     raise
         self._logs.calls.append(call.entry(event, session_id=known_id))
 
-    def _destination(
+    def _continued(
         self, route: routing.Route, call: Call, request: Request | None, *, if_open: bool
-    ) -> Destination:
-        return destination(
-            self._logs, self._lookup, route.session_id, call.caller, request, if_open=if_open
-        )
+    ) -> routing.Route:
+        return continued(self._logs, self._lookup, route, call.caller, request, if_open=if_open)
 
     def _changing(
         self, session_id: str, call: Call, start: str | Inheritance | None = None
     ) -> AbstractContextManager[Transaction]:
-        if self._project:
-            self._project.last_identity()  # git may take a while the first time, so ask unlocked
+        if self._project and not self._project.last_look:
+            self._project.look_again()  # git may take a while the first time, so ask unlocked
         return transaction(self._logs, session_id, call, start)
 
     def _add_to(
         self,
         route: routing.Route,
-        to: Destination,
         call: Call,
         write: Write,
         answer: Callable[[Session, Receipt], T],
     ) -> tuple[T, Bookmark, bool]:
-        start = to.inheritance or (title_from(write.title_text) if route.may_create else None)
-        files = CitedFiles(self._watched_project)
-        others = OtherSessions(self._neighbours, self._dead_ends, to.session_id)
+        start = route.inheritance or (title_from(write.title_text) if route.may_create else None)
+        around: Surroundings | None = None
         while True:
-            with self._changing(to.session_id, call, start) as log:
-                earlier = log.retry(events.StepsAdded, write.request)
-                warnings = [*call.warnings, *route.warnings, *to.warnings]
-                if receipt := earlier or self._commit_steps(log, write, files, others, warnings):
+            with self._changing(route.session_id, call, start) as log:
+                receipt = earlier = write.request and log.retry(events.StepsAdded, write.request)
+                if not earlier:
+                    session, warnings = log.session, [*call.warnings, *route.warnings]
+                    decide.check_version(session, write.expected_version)
+                    decide.check_open(session)
+                    drafts = list(map(validated, write.draft(session.history, warnings.append)))
+                    around = around or self._surroundings(session.id, drafts, write.strict)
+                    receipt = self._commit_steps(log, write, drafts, around, warnings)
+                if receipt:
                     return answer(log.session, receipt), Bookmark.of(log.session), bool(earlier)
-            others.read()
-            files.read()
+            if around:
+                around.read()
+
+    def _surroundings(
+        self, session_id: str, drafts: list[Step], strict: bool
+    ) -> Surroundings | None:
+        """None if the drafts need nothing from outside their own log."""
+        may_repeat_dead_end = strict and not self._dead_ends.are_none_outside(session_id)
+        if not (may_repeat_dead_end or any(map(Step.points_anywhere, drafts))):
+            return None
+        others = OtherSessions(self._neighbours, self._dead_ends, session_id) if strict else None
+        return Surroundings(CitedFiles(self._watched_project), others)
 
     def _commit_steps(
         self,
         log: Transaction,
         write: Write,
-        files: CitedFiles,
-        others: OtherSessions,
+        drafts: list[Step],
+        around: Surroundings | None,
         warnings: list[str],
     ) -> Receipt | None:
-        """None if files or other sessions must be read first, which is done without the lock."""
+        """None if the surroundings must be read first, which is done without the lock."""
         session = log.session
-        decide.check_version(session, write.expected_version)
-        decide.check_open(session)
-        drafts = [validated(draft) for draft in write.draft(session.history, warnings.append)]
-        linked = others.linked(drafts, session) if write.strict else drafts
-        history = laid_over(session.history, session.id, others.steps)
-        cited = files.fingerprinted(linked or drafts, history)
-        if linked is None or cited is None:
-            return None
+        history, dead_ends = session.history, None
+        if around:
+            if (found := around.bearing_on(drafts, session)) is None:
+                return None
+            drafts, history, dead_ends = found
+            warnings += around.warnings
         if session.continues:  # the clock of the other machine may be ahead of this one
             at = time_after(history.all_steps[0 if log.is_new else -1 :], now())
-            cited = [draft._replace(at=max(draft.at, at)) for draft in cited]
-        change, link_warnings = decide.add_steps(session, cited, history, strict=write.strict)
-        warnings += files.warnings + link_warnings + secrets_in_steps(change.steps)
-        warnings += resemblance_warnings(history, change.steps, others.dead_ends)
+            drafts = [draft._replace(at=max(draft.at, at)) for draft in drafts]
+        change, link_warnings = decide.add_steps(session, drafts, history, strict=write.strict)
+        warnings += link_warnings + secrets_in_steps(change.steps)
+        warnings += resemblance_warnings(history, change.steps, dead_ends)
         # A replay of this log alone cannot work out rechecks that involve other sessions, so they
         # are stored. Such a history is a copy, so adding to it leaves the session as it is.
         if history.others:

@@ -38,9 +38,13 @@ class LineSplitter:
     def feed(self, data: bytes) -> Iterator[bytes | Rejected]:
         *endings, rest = data.split(b"\n")
         for ending in endings:
-            self._extend(ending)
-            yield from self.finish()
-        self._extend(rest)
+            if self._line or len(ending) > limits.REQUEST_BYTES:
+                self._extend(ending)
+                yield from self.finish()
+            elif ending and not ending.isspace():  # a whole line, which needs no copy
+                yield ending
+        if rest:
+            self._extend(rest)
 
     def finish(self) -> Iterator[bytes | Rejected]:
         """The line so far, at a newline or at the end of input."""

@@ -18,6 +18,7 @@ from seqthink.domain.json_text import loads
 
 GENESIS = "0" * 64
 SEAL_BYTES = len(',"hash":""}') + 64
+_FIRST_KEYS: Record = {"seq": 0, "at": "", "type": "", "tool": ""}  # in the order of a line
 _SEAL_FORM = b',"hash":"%s"}'
 SEAL = re.compile(rb',"hash":"[0-9a-f]{64}"\}')
 
@@ -68,12 +69,9 @@ class HashChain:
 
     def seal(self, event: Record) -> tuple[bytes, Record]:
         """The next line, and its event as replay will read it. The chain does not move."""
-        fields: dict[str, object] = {"seq": 0, "at": "", "type": "", "tool": ""}
-        if self.seq == 0:
-            fields["format"] = FORMAT
-        fields |= event
-        fields.pop("hash", None)
-        fields.pop("prev", None)
+        fields = (_FIRST_KEYS if self.seq else _FIRST_KEYS | {"format": FORMAT}) | event
+        if "prev" in fields or "hash" in fields:  # the event was on another line before
+            fields = {key: fields[key] for key in fields if key not in ("prev", "hash")}
         fields["seq"], fields["prev"] = self.seq + 1, self.head
         try:
             body = orjson.dumps(fields)[:-1]

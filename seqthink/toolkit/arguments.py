@@ -59,6 +59,7 @@ class Slot(NamedTuple):
 
     name: str
     type: Any  # str, int, float, bool or an Arguments class
+    exact_type: Any  # `type`, if a value that has it needs no converting; otherwise None
     is_object: bool
     many: bool
     choices: tuple[str, ...]
@@ -91,9 +92,11 @@ def slots_of(model: type[Arguments]) -> dict[str, Slot]:
         many = get_origin(annotation) is list
         annotation = bare(get_args(annotation)[0]) if many else annotation
         choices = get_args(annotation) if get_origin(annotation) is Literal else ()
+        item_type = str if choices else annotation
         slots[name] = Slot(
             name=name,
-            type=str if choices else annotation,
+            type=item_type,
+            exact_type=item_type if item_type in (str, int, bool) and not many else None,
             is_object=not choices and issubclass(annotation, Arguments),
             many=many,
             choices=choices,

@@ -62,7 +62,7 @@ class Toolbox:
                     "INVALID_INPUT",
                     f"there is no tool {quoted(name)}. Use one of: {', '.join(self.tools)}.",
                 )
-            own = self._without_foreign_session(tool, given)
+            own = self._without_foreign_session(tool, given) if "sessionId" in given else given
             arguments = parse_arguments(tool.arguments, own, context.warnings, tool.example)
             result = dict(tool.run(context, arguments))
             if not context.is_logged:
@@ -103,7 +103,7 @@ class Toolbox:
 
     def _without_foreign_session(self, tool: Tool, given: Mapping[str, Any]) -> Mapping[str, Any]:
         """Some clients add their own `sessionId` to every call. It names no session of ours."""
-        value = given.get("sessionId")
+        value = given["sessionId"]
         if not isinstance(value, str) or "session_id" not in tool.arguments.model_fields:
             return given
         if is_short_id(value) or value == LEGACY_SESSION or self.journal.sessions.has_log(value):

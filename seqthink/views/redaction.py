@@ -7,7 +7,7 @@ ordinary text costs little.
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import accumulate
 
@@ -40,7 +40,8 @@ _TOKENS = (
 # Every token lies within a run of 16 or more letters, digits, `_`, `.` and `-`. To find such runs
 # quickly, those characters are translated to "x" and a row of x's is searched for.
 _TOKEN_BYTES = bytes(ord("x" if re.match(rb"[\w.-]", bytes([n])) else " ") for n in range(256))
-_LONG_RUN = re.compile(b"x" * 16 + b"x*")
+_SHORTEST_RUN = b"x" * 16
+_LONG_RUN = re.compile(_SHORTEST_RUN + b"x*")
 # Each pattern runs only if the lower-cased text holds its key. Its first group is the secret.
 _SHAPES = {
     "-----begin ": (
@@ -119,7 +120,7 @@ def redact(text: str) -> tuple[str, int]:
         return text, 0
     kept: list[str] = []
     position = 0
-    for start, end in sorted(_secrets(text)):
+    for start, end in sorted(secret_spans(text)):
         if start >= position:  # else two patterns found the same secret
             kept.append(text[position:start])
         position = max(position, end)
@@ -136,8 +137,7 @@ def without_cut_word(title: str) -> str:
 
 
 def secrets_in(text: str) -> list[str]:
-    spans = () if _HARMLESS.fullmatch(text) else _secrets(text)
-    return list(dict.fromkeys(text[start:end] for start, end in spans))
+    return list(dict.fromkeys(text[start:end] for start, end in secret_spans(text)))
 
 
 def is_secret(name: str, value: str) -> bool:
@@ -156,46 +156,52 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII | re.DOTALL)
 
 
-def _secrets(text: str) -> Iterator[tuple[int, int]]:
+def secret_spans(text: str) -> list[tuple[int, int]]:
     """Searches the text as it is, and again as it reads without its interruptions."""
-    yield from _plain_secrets(text)
+    spans = _plain_secrets(text)
     if not any(map(text.__contains__, _INTERRUPTION_STARTS)):
-        return
+        return spans
     interruption = _compiled(_INTERRUPTION)
     if not interruption.search(text):
-        return
+        return spans
     pieces = interruption.split(text)
     piece_ends = list(accumulate(map(len, pieces)))
     shifts = [0, *accumulate(len(found[0]) for found in interruption.finditer(text))]
     for start, end in _plain_secrets("".join(pieces)):
         first, last = bisect_right(piece_ends, start), bisect_right(piece_ends, end - 1)
-        yield start + shifts[first], end + shifts[last]
+        spans.append((start + shifts[first], end + shifts[last]))
+    return spans
 
 
-def _plain_secrets(text: str) -> Iterator[tuple[int, int]]:
-    lowered = text.lower()
-    for pattern, start, end in _worth_searching(text, lowered):
+def _plain_secrets(text: str) -> list[tuple[int, int]]:
+    spans: list[tuple[int, int]] = []
+    lowered, runs = text.lower(), text.encode("ascii", "replace").translate(_TOKEN_BYTES)
+    if _SHORTEST_RUN in runs:
+        for run in _LONG_RUN.finditer(runs):
+            spans += _matches(_TOKENS, text, *run.span())
+    for key in filter(lowered.__contains__, _SHAPES):
+        spans += _matches(_SHAPES[key], text, 0, len(text))
+    if "curl" in text:
+        for command in _compiled(_CURL_COMMAND).finditer(text):
+            spans += _matches([_CURL_USER], text, *command.span())
+    if any(map(lowered.__contains__, _NAME_PARTS)):
+        spans += _named_secrets(text, lowered)
+    return spans
+
+
+def _matches(patterns: Iterable[str], text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    for pattern in patterns:
         for found in _compiled(pattern).finditer(text, start, end):
             if not _STAND_IN.fullmatch(found[1]):
                 yield found.span(1)
-    if not any(map(lowered.__contains__, _NAME_PARTS)):
-        return
+
+
+def _named_secrets(text: str, lowered: str) -> Iterator[tuple[int, int]]:
     if _NAME_AND_SIGN.search(lowered):
         yield from _assigned(text, 0, len(text))
     for found in _FLAG.finditer(text):
         if _looks_random(found["bare"], 6) and not _is_code(found["bare"]):
             yield found.span("bare")
-
-
-def _worth_searching(text: str, lowered: str) -> Iterator[tuple[str, int, int]]:
-    """Each pattern that might match, with the start and end of the stretch to search."""
-    for run in _LONG_RUN.finditer(text.encode("ascii", "replace").translate(_TOKEN_BYTES)):
-        yield from ((pattern, *run.span()) for pattern in _TOKENS)
-    for key in filter(lowered.__contains__, _SHAPES):
-        yield from ((pattern, 0, len(text)) for pattern in _SHAPES[key])
-    if "curl" in text:
-        for command in _compiled(_CURL_COMMAND).finditer(text):
-            yield _CURL_USER, *command.span()
 
 
 def _assigned(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

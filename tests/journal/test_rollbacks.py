@@ -53,6 +53,16 @@ def test_a_copy_that_went_on_elsewhere_is_noticed_though_it_is_longer(journal):
     assert (receipt.steps[0].id, receipt.warnings) == ("s5", [LOST_WRITES])
 
 
+def test_each_of_two_rollbacks_in_a_row_is_noticed(journal):
+    session_id = journal.add_step(None, "one").session_id
+    older = get(journal._store, session_id)
+    journal.add_step(session_id, "two")
+    for next_id in ("s3", "s4"):
+        put(journal._store, session_id, older)
+        receipt = journal.add_step(session_id, "x")
+        assert (receipt.steps[0].id, receipt.warnings) == (next_id, [LOST_WRITES])
+
+
 def test_a_lost_finalization_is_noticed(journal):
     session_id = journal.add_step(None, "one").session_id
     older = get(journal._store, session_id)

@@ -108,7 +108,7 @@ def test_other_terminal_escapes_do_not_hide_a_secret():
 def test_ordinary_text_runs_no_costly_pattern(monkeypatch):
     text = "The cache key omits the locale, so the token count is wrong: see cache.py (line 3)."
     monkeypatch.setattr(redaction, "_assigned", pytest.fail)
-    assert not list(redaction._worth_searching(text, text.lower()))
+    monkeypatch.setattr(redaction, "_matches", pytest.fail)
     assert redact(text) == (text, 0)
 
 

@@ -10,7 +10,6 @@ from seqthink.domain.events import Entry
 from seqthink.domain.routing import Route
 from seqthink.domain.targets import Named
 from seqthink.journal import Call, CheckedLog, Write
-from seqthink.journal.continuing import Destination
 from seqthink.storage.files import append_all, read_file
 from seqthink.storage.lines import HashChain
 from seqthink.storage.store import SESSIONS, Store
@@ -68,13 +67,8 @@ def texts(journal, session_id):
 def write_as(journal, session_id, title, steps, request=None):
     """Add steps by the numbered tools' rules, to a new session with an id of the test's choice."""
     write = Write(Named(session_id), lambda history, warn: steps, title, request, strict=False)
-    journal.writer._add_to(
-        Route(session_id, may_create=True),
-        Destination(session_id),
-        Call("tests"),
-        write,
-        lambda *_: None,
-    )
+    route = Route(session_id, may_create=True)
+    journal.writer._add_to(route, Call("tests"), write, lambda *_: None)
 
 
 def install(journal, session_id, count=3):

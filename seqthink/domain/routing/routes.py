@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from seqthink.domain.callers import Caller
+from seqthink.domain.continuing import Inheritance
 from seqthink.domain.errors import quoted
 from seqthink.domain.events import Request
 from seqthink.domain.targets import Lookup, OpenSession
@@ -19,6 +20,7 @@ class Route(NamedTuple):
     reroute_on: Sequence[str] = ()  # if the session refuses with one of these codes, ask again
     used: tuple[str, ...] | None = None  # the caller's `used`, if it was brought up to date
     is_fallback: bool = False  # the caller's last session is closed, and this is an earlier one
+    inheritance: Inheritance | None = None  # what its log starts with, if it continues another
 
 
 def session_of_first_try(caller: Caller, request: Request | None, store: Lookup) -> str | None:

@@ -17,12 +17,12 @@ def inferred_counters(
     number = number or next_number
     total = max(total or (previous and previous.total) or 1, number)
     counters = number, total, more is None or bool(more)
-    guessed = [
-        f"{name}={str(value).lower()}"
-        for name, value in zip(sent, counters, strict=True)
-        if sent[name] is None
-    ]
-    if guessed:
+    if None in sent.values():
+        guessed = [
+            f"{name}={str(value).lower()}"
+            for name, value in zip(sent, counters, strict=True)
+            if sent[name] is None
+        ]
         warn(f"Recorded with inferred counters: {', '.join(guessed)}.")
     return counters
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Annotated, Any, ClassVar, cast
 
 from pydantic import Field
@@ -46,9 +47,13 @@ class Cited(Arguments):
     def from_text(cls, text: str) -> dict[str, Any]:
         return dict(parse_source(text))
 
+    def as_source(self) -> Source:
+        return cast(Source, self.model_dump(exclude_defaults=True))
 
-def _links(description: str) -> Any:
-    return Field(default_factory=list, description=description)
+
+def _list(description: str | None = None, **bounds: Any) -> Any:
+    """Left out, it is the very default that `Step` has, which a write passes over quickly."""
+    return Field((), description=description, **bounds)
 
 
 class StepArguments(Arguments):
@@ -63,22 +68,22 @@ class StepArguments(Arguments):
 
     content: FilledText
     kind: Kind = "note"
-    based_on: StepIds = _links("Steps this rests on: s1, or SESSION:s1")
-    resolves: StepIds = _links("Actions now done, questions answered, risks handled")
-    refutes: StepIds = _links("Steps this shows to be wrong")
-    confirms: StepIds = _links("Steps checked that hold; clears recheck")
-    retracts: StepIds = _links("Steps recorded by mistake; undoes their links")
+    based_on: StepIds = _list("Steps this rests on: s1, or SESSION:s1")
+    resolves: StepIds = _list("Actions now done, questions answered, risks handled")
+    refutes: StepIds = _list("Steps this shows to be wrong")
+    confirms: StepIds = _list("Steps checked that hold; clears recheck")
+    retracts: StepIds = _list("Steps recorded by mistake; undoes their links")
     pinned: bool = Field(False, description="Holds for the whole project")
     supersedes_step_id: Id | None = Field(None, description="Step this corrects")
-    sources: Annotated[list[Cited], Mark.AS_TEXT] = Field(
-        default_factory=list, max_length=20, description="Files or URLs: src/a.py:10-20"
+    sources: Annotated[list[Cited], Mark.AS_TEXT] = _list(
+        "Files or URLs: src/a.py:10-20", max_length=20
     )
     branch_id: Id | None = Field(None, description="An alternative to try; default main")
     branch_from_step_id: Id | None = Field(None, description="Starts a new branch_id")
     abandons_branch: Id | None = None
     merges_branch: Id | None = None
     stage: Id | None = None
-    tags: Tags = Field(default_factory=list)
+    tags: Tags = _list()
     confidence: Confidence = None
     parent_step_id: Id | None = None
 
@@ -137,9 +142,9 @@ def add_steps(context: Context, given: AddSteps) -> StepsAdded:
 
 def _write(context: Context, target: Destination, notes: Sequence[StepArguments]) -> Receipt:
     drafts = [_draft(context, note) for note in notes]
-    implied = targets.Current(needs_steps=refers_to_earlier_steps(drafts))
+    named = target.session_id
     write = Write(
-        targets.Named(target.session_id) if target.session_id else implied,
+        targets.Named(named) if named else targets.Current(refers_to_earlier_steps(drafts)),
         lambda history, warn: drafts,
         drafts[0].text,
         request_for_steps(target.request_id, drafts),
@@ -156,7 +161,7 @@ def _written(context: Context, receipt: Receipt) -> Written:
         "version": receipt.version,
         "recheck": list(receipt.recheck[:_RECHECKS_LISTED]),
     }
-    if any(step.sources for step in receipt.steps):
+    if any(map(attrgetter("sources"), receipt.steps)):
         find = partial(context.journal.memory.related_to_steps, receipt.session_id, receipt.steps)
         if found := related(context, find):
             written["related"] = found
@@ -173,7 +178,7 @@ def _draft(context: Context, note: StepArguments) -> Step:
         branch=branch,
         stage=note.stage and (choose(note.stage, context.settings.stages) or note.stage),
         tags=note.tags,
-        sources=[cast(Source, cited.model_dump(exclude_defaults=True)) for cited in note.sources],
+        sources=tuple(map(Cited.as_source, note.sources)),
         confidence=note.confidence,
         based_on=[note.parent_step_id, *note.based_on] if note.parent_step_id else note.based_on,
         supersedes=note.supersedes_step_id,

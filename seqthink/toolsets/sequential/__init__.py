@@ -20,6 +20,8 @@ from seqthink.toolsets.common import thoughts
 from seqthink.toolsets.sequential.hypotheses import Echo, ExtendedFields, echo, with_extended_fields
 from seqthink.views.numbering import Numbering
 
+_PLAIN_THOUGHT = {"thought", "thoughtNumber", "totalThoughts", "nextThoughtNeeded", "sessionId"}
+
 
 class OfficialFields(Arguments):
     forgiving: ClassVar[bool] = True
@@ -74,7 +76,7 @@ def sequentialthinking(context: Context, given: Thought) -> Recorded:
         else None
     )
     revises = given.revisesThought is not None if given.isRevision is None else given.isRevision
-    forks = thoughts.branch_named(given.branchId) != MAIN and given.branchFromThought is not None
+    forks = given.branchFromThought is not None and thoughts.branch_named(given.branchId) != MAIN
     continues = given.thoughtNumber != 1 or revises or forks
     write = Write(
         targets.NextThought(given.sessionId, given.thoughtNumber, continues),
@@ -87,17 +89,24 @@ def sequentialthinking(context: Context, given: Thought) -> Recorded:
 
 
 def _draft(given: Thought, history: History, warn: Warn) -> Step:
-    numbering = history.projection(Numbering)
     sent = {
         "thoughtNumber": given.thoughtNumber,
         "totalThoughts": given.totalThoughts,
         "nextThoughtNeeded": given.nextThoughtNeeded,
     }
-    previous = history.last_agent_step
-    number, total, more = thoughts.inferred_counters(warn, sent, numbering.highest + 1, previous)
-    branch = thoughts.branch_named(given.branchId)
-    details: dict[str, Any] = {"needsMoreThoughts": True} if given.needsMoreThoughts else {}
+    next_number = given.thoughtNumber or history.projection(Numbering).highest + 1
+    number, total, more = thoughts.inferred_counters(
+        warn, sent, next_number, history.last_agent_step
+    )
+    draft = Step(given.thought, number=number, total=total, more=more)
+    if given.model_fields_set <= _PLAIN_THOUGHT:
+        return draft
+    return with_extended_fields(warn, _linked(warn, draft, given, history), given, history)
 
+
+def _linked(warn: Warn, draft: Step, given: Thought, history: History) -> Step:
+    numbering, branch = history.projection(Numbering), thoughts.branch_named(given.branchId)
+    details: dict[str, Any] = {"needsMoreThoughts": True} if given.needsMoreThoughts else {}
     revises = thoughts.revised_number(warn, given.isRevision, given.revisesThought)
     fork = None if branch == MAIN else given.branchFromThought
     numbers = {
@@ -109,33 +118,32 @@ def _draft(given: Thought, history: History, warn: Warn) -> Step:
         details["revisesThought"] = revises
     if fork and not forks_from:
         details["branchFromThought"] = fork
-
-    draft = Step(
-        text=given.thought,
+    return draft._replace(
         branch=branch,
         supersedes=supersedes,
         forks_from=forks_from if fork else None,
-        number=number,
-        total=total,
-        more=more,
         details=details or None,
     )
-    return with_extended_fields(warn, draft, given, history)
 
 
 def _recorded(given: Thought, session: Session, receipt: Receipt) -> Recorded:
     """The counts are those at the time of this step, so that a late retry gets the same result."""
     step = receipt.steps[0]
-    since = session.history.projection(_ForkedBranches).since
+    history = session.history
     result: Recorded = {
         "thoughtNumber": step.number or 1,
         "totalThoughts": step.total or 1,
         "nextThoughtNeeded": bool(step.more),
-        "branches": sorted((b for b in since if since[b] <= step.ordinal), key=_javascript_order),
-        "thoughtHistoryLength": len(session.history.steps) - (session.last_ordinal - step.ordinal),
+        "branches": _forked_by(step, history) if len(history.branches) > 1 else [],
+        "thoughtHistoryLength": len(history.steps) - (session.last_ordinal - step.ordinal),
         "sessionId": session.id,
     }
     return {**result, **echo(given, step)}
+
+
+def _forked_by(step: Step, history: History) -> list[str]:
+    since = history.projection(_ForkedBranches).since
+    return sorted((name for name in since if since[name] <= step.ordinal), key=_javascript_order)
 
 
 def _javascript_order(key: str) -> int:
