@@ -44,6 +44,8 @@ def searched(session: Session, entry_id: str) -> Searched | None:
     if entry_id in session.history.inherited:  # it is found in its home
         return Searched()
     if step := session.history.by_id.get(entry_id):
+        if not (step.tags or step.sources):
+            return Searched(step.text)
         text = " ".join(map(str, [step.text, *step.tags, *map(source_label, step.sources)]))
         paths = (s["fingerprint"]["path"] if "fingerprint" in s else s["uri"] for s in step.sources)
         return Searched(text, tuple(paths))

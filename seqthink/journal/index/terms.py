@@ -6,9 +6,11 @@ not find the start of "deployment", because its stem is `deploi`.
 
 import posixpath
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from hashlib import blake2b
-from itertools import chain
+from itertools import chain, filterfalse
+from operator import itemgetter
 
 from seqthink.domain.errors import JournalError
 from seqthink.views.words import STOPWORDS, is_unspaced, searchable_words, words
@@ -61,46 +63,55 @@ class Terms:
     def __init__(self, stemmer: Stemmer) -> None:
         self._stemmer = stemmer
         # A piece's stems, and between newlines its whole words and the parts of an identifier.
-        # They are bytes, which are quicker to split and to join.
-        self._known: dict[bytes, bytes] = {}
+        self._known: dict[str, str] = {}
 
     def of(self, texts: Sequence[str]) -> list[str]:
         if len(self._known) > _REMEMBERED_PIECES:
             self._known.clear()
-        terms, waiting = [""] * len(texts), {}
+        terms, waiting, new = [""] * len(texts), [], set[str]()
         for number, text in enumerate(texts):
-            pieces = text.encode().translate(_SPACE_FOR_PUNCTUATION).split()
             try:
-                terms[number] = self._joined(pieces)
+                terms[number] = self._joined(pieces := _pieces(text))
             except KeyError:  # new pieces are learned together, because each question costs time
-                waiting[number] = pieces
-        self._learn(set(chain.from_iterable(waiting.values())).difference(self._known))
-        for number, pieces in waiting.items():
-            terms[number] = self._joined(pieces)
+                waiting.append(number)
+                # Keeping only the new ones packs them in memory, where they are found faster.
+                new.update(filterfalse(self._known.__contains__, pieces))
+        self._learn(new)
+        for number in waiting:
+            terms[number] = self._joined(_pieces(texts[number]))
         return terms
 
-    def _joined(self, pieces: list[bytes]) -> str:
+    def _joined(self, pieces: list[str]) -> str:
         """The stems come first and in order, so that a phrase can be found."""
-        parts = b" ".join(map(self._known.__getitem__, pieces)).split(b"\n")
-        return b" ".join(parts[::2] + parts[1::2]).decode()
+        # For many keys, `itemgetter` is the quickest way. For a single one it gives no tuple.
+        known = self._known
+        terms = itemgetter(*pieces)(known) if len(pieces) > 1 else map(known.__getitem__, pieces)
+        parts = " ".join(terms).split("\n")
+        return " ".join(parts[::2] + parts[1::2])
 
-    def _learn(self, pieces: set[bytes]) -> None:
-        found = {piece: searchable_words(piece.decode()) for piece in pieces}
+    def _learn(self, pieces: set[str]) -> None:
+        found = {piece: searchable_words(piece) for piece in pieces}
         stem = self._stemmer.stems(chain.from_iterable(found.values()))
         for piece, every in found.items():
-            count = len(words(piece.decode())) if len(every) > 1 else 1
+            count = len(words(piece)) if len(every) > 1 else 1
             stems = [stem[word] for word in every]
             others = " ".join(stems[count:] + [word for word in every if word != stem[word]])
-            terms = (" ".join(stems[:count]) + (others and f"\n{others}\n")).encode()
+            terms = " ".join(stems[:count]) + (others and f"\n{others}\n")
             self._known[piece] = piece if terms == piece else terms  # one string is read faster
 
 
-def path_terms(path: str) -> Iterator[str]:
+def _pieces(text: str) -> list[str]:
+    return text.encode().translate(_SPACE_FOR_PUNCTUATION).decode().split()
+
+
+@lru_cache(maxsize=1024)
+def path_terms(path: str) -> str:
     """For a cited file: its path, and each end of it, so that `config.py` finds `src/config.py`."""
     path = _plain_path(path)
-    yield _path_term(_WHOLE_PATH, path)
+    terms = [_path_term(_WHOLE_PATH, path)]
     while path := path.partition("/")[2]:
-        yield _path_term(_END_OF_PATH, path)
+        terms.append(_path_term(_END_OF_PATH, path))
+    return " ".join(terms)
 
 
 def expressions(query: str, stemmer: Stemmer, root: str | None) -> list[str]:

@@ -36,7 +36,7 @@ CREATE TABLE IF NOT EXISTS caught_up (projects TEXT PRIMARY KEY, generation INTE
 {projects.MEMBERS}
 """
 
-_SESSIONS_AT_ONCE = 32
+_SESSIONS_AT_ONCE = 128  # entering any makes FTS5 write out its buffer, so it is done seldom
 
 
 class Match(NamedTuple):
@@ -153,8 +153,10 @@ class WordIndex:
             if session_id and not (found and all(found)):
                 self._start_over(db, session_id)
         texts = terms.of([entry.text for entry in entries])
-        paths = ([term for path in entry.paths for term in path_terms(path)] for entry in entries)
-        word_tables.fill(db, gap, (" ".join([a, *b]) for a, b in zip(texts, paths, strict=True)))
+        for place, entry in enumerate(entries):
+            if entry.paths:
+                texts[place] = " ".join([texts[place], *map(path_terms, entry.paths)])
+        word_tables.fill(db, gap, texts)
 
     def _start_over(self, db: sqlite3.Connection, session_id: str) -> None:
         """It has changed or cannot be read here, so a later search enters it anew."""
