@@ -42,11 +42,20 @@ _SIMILAR_SESSIONS = 3
 
 class Memory:
     def __init__(
-        self, catalog: Catalog, finder: Finder, watched_project: Project | None, lagging: str = ""
+        self,
+        catalog: Catalog,
+        finder: Finder,
+        watched_project: Project | None,
+        *,
+        lagging: str = "",
+        looks: bool = True,
     ) -> None:
-        """The index need not catch up with the session `lagging`."""
+        """The index need not catch up with the session `lagging`.
+
+        Without `looks`, the repository is trusted to be as it was at the last look.
+        """
         self._catalog, self._finder, self._project = catalog, finder, watched_project
-        self._lagging = lagging
+        self._lagging, self._looks = lagging, looks
 
     def recall(self, paths: Sequence[str], query: str, max_chars: int) -> Recalled:
         """With neither paths nor a query: the pinned steps, then the latest that matter most."""
@@ -80,7 +89,11 @@ class Memory:
                 own = Contents.of(session)
             # Indexing the new steps takes longer than the write did, so it waits if it can.
             lags = self._catalog.ask(lambda db: can_lag(db, session_id, own), session_id)
-            memory = Memory(self._catalog, self._finder, self._project, session_id if lags else "")
+            lagging = session_id if lags else ""
+            # The answer is about the project that the write went to, so that is not looked up anew.
+            memory = Memory(
+                self._catalog, self._finder, self._project, lagging=lagging, looks=False
+            )
 
             def skip(step_id: str) -> bool:
                 return step_id in shown or step_id in linked or own.view.has(step_id)
@@ -128,7 +141,8 @@ class Memory:
         self, question: Callable[[Candidates], list[T]], *, look: bool = True
     ) -> list[T]:
         def ask(db: sqlite3.Connection) -> list[T]:
-            return question(Candidates(db, self._catalog.project_ids(db, False, look=look)))
+            project_ids = self._catalog.project_ids(db, False, look=look and self._looks)
+            return question(Candidates(db, project_ids))
 
         return [] if self._catalog.has_no_store() else self._catalog.ask(ask, self._lagging)
 

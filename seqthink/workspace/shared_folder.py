@@ -2,7 +2,6 @@
 
 import os
 import stat
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,10 +12,9 @@ from seqthink.domain.errors import JournalError, bad_file, is_machine_fault
 from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.shared_files import session_in_name
 from seqthink.workspace.git import ask_git
+from seqthink.workspace.settling import is_settled
 
 FOLDER = ".seqthink/shared"
-# A file system's clock is coarse, so a folder that changed this recently may change again unseen.
-_SETTLED_NS = 2 * 10**9
 _NO_FOLDER = "it is a link or a file, and not a folder"
 
 
@@ -48,9 +46,9 @@ class SharedFolder:
         state = inner.st_ino, inner.st_mtime_ns, inner.st_ctime_ns
         listed_state, listing = self._listed
         if state != listed_state:
-            is_settled = abs(time.time_ns() - inner.st_mtime_ns) > _SETTLED_NS
+            known_state = state if is_settled(inner.st_mtime_ns) else None
             listing = listing if (new := self._list()) == listing else new
-            self._listed = state if is_settled else None, listing
+            self._listed = known_state, listing
         return listing
 
     def stamp(self, names: list[str]) -> int:

@@ -1,3 +1,6 @@
+import os
+import time
+
 import pytest
 
 from seqthink.workspace.project import find_project
@@ -13,3 +16,16 @@ def test_only_the_missing_files_have_vanished(project, folder, count):
         (project / path).touch()
     gone = [f"{folder}gone.py", *(f"old/{path}" for path in present)]
     assert sorted(vanished_among(find_project(project), present + gone)) == sorted(gone)
+
+
+@pytest.mark.parametrize("age", [0, 3600])  # only an older folder's listing is kept
+def test_a_file_that_goes_or_returns_between_two_looks_is_noticed(project, age):
+    paths = [f"file{number}.py" for number in range(30)]
+    for path in paths:
+        (project / path).touch()
+    os.utime(project, (time.time() - age,) * 2)
+    assert vanished_among(find_project(project), paths) == []
+    (project / paths[7]).unlink()
+    assert vanished_among(find_project(project), paths) == [paths[7]]
+    (project / paths[7]).touch()
+    assert vanished_among(find_project(project), paths) == []

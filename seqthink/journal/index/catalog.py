@@ -107,6 +107,7 @@ class Catalog:
         self._database = Database(self._store, "catalog-4", _SCHEMA, self._tree.views())
         self._checksums = checksums.Checksums()
         self._generation = 0
+        self._project_ids: tuple[object, list[int]] = None, []  # and the state that they hold for
         self._folder: Stat | None = None
         self._swept_at: float | None = None
 
@@ -135,6 +136,7 @@ class Catalog:
 
         def refreshed(db: sqlite3.Connection) -> T:
             self._refresh(db, but, look)
+            db.execute("BEGIN")  # so that all its statements see one state, and take one lock
             return question(db)
 
         if self._swept_at is None and self._tree.has_files:  # a fresh clone may have no store yet
@@ -148,7 +150,10 @@ class Catalog:
         """Without `look`, the repository is trusted to be as it was at the last look."""
         if all_projects:
             return None
-        return projects.ids_of(db, self._project, look) + [self._tree.id] * self._tree.has_files
+        ours = self._project.identities(look=look) if self._project else None
+        if (state := (ours, self._generation)) != self._project_ids[0]:
+            self._project_ids = state, projects.ids_of(db, ours)
+        return self._project_ids[1] + [self._tree.id] * self._tree.has_files
 
     def shared_problems(self) -> dict[str, str]:
         return self.ask(self._tree.problems, look=True) if self._tree.has_files else {}
@@ -235,15 +240,19 @@ class Catalog:
             known = {id_ for (id_,) in db.execute(f"SELECT id FROM sessions WHERE {IN_STORE}")}
             stale |= known.symmetric_difference(self._store.log_names(SESSIONS))
         of_files = self._tree.stale(db, look=look, others_wrote=generation != self._generation)
-        self._update(db, stale | of_files, hinted, of_files)
-        self._generation, self._folder, self._swept_at = generations(db)[0], folder, swept_at
+        if stale or of_files:
+            self._update(db, stale | of_files, hinted, of_files)
+            generation = generations(db)[0]
+        self._generation, self._folder, self._swept_at = generation, folder, swept_at
 
     def _sweep(self, db: sqlite3.Connection) -> set[str]:
         rows = db.execute(f"SELECT id, size, modified FROM sessions WHERE {IN_STORE}")
         known = {row[0]: row[1:] for row in rows}
         found = list(self._store.log_stats(SESSIONS))
         latest = nlargest(_VERIFIED_BY_A_SWEEP, ((s.modified, name) for name, s in found if s))
-        self._checksums.verify(db, [name for _, name in latest if name in known])
+        with db:
+            db.execute("BEGIN")
+            self._checksums.verify(db, [name for _, name in latest if name in known])
         changed = {name for name, stat in found if known.pop(name, None) != stat}
         return set(filter(is_session_id, changed)) | known.keys()
 

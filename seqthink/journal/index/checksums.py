@@ -26,13 +26,14 @@ class Checksums:
             db.execute("INSERT INTO checksums VALUES (?, ?)", (session_id, checksum))
 
     def verify(self, db: sqlite3.Connection, session_ids: Iterable[str]) -> None:
-        """Raises the error on which `Database` starts over."""
-        with db:
-            db.execute("BEGIN")  # or another process could write between the rows and their sum
-            for session_id in session_ids:
-                stored = db.execute("SELECT checksum FROM checksums WHERE id = ?", (session_id,))
-                if (stored.fetchone() or (0,))[0] != self._of(db, session_id):
-                    raise sqlite3.DatabaseError("a session's rows do not match their checksum")
+        """Raises the error on which `Database` starts over.
+
+        Call it inside a transaction, or another process could write between the rows and their sum.
+        """
+        for session_id in session_ids:
+            stored = db.execute("SELECT checksum FROM checksums WHERE id = ?", (session_id,))
+            if (stored.fetchone() or (0,))[0] != self._of(db, session_id):
+                raise sqlite3.DatabaseError("a session's rows do not match their checksum")
 
     def _of(self, db: sqlite3.Connection, session_id: str) -> int:
         """A sum, so that the order of the rows does not matter. Without rows it is 0."""

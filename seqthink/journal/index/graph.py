@@ -70,6 +70,7 @@ CREATE TABLE IF NOT EXISTS copied (session TEXT PRIMARY KEY, count INTEGER, stam
 _OWNER = {"steps": "step", "links": "source", "citations": "step", "stems": "step"}
 _COMMITMENTS = ("constraint", "decision")
 _LONGEST_LAG = 50  # steps
+_BLANK = Step("")._asdict()  # merging with this is quicker than matching keywords to so many fields
 
 
 class Contents(NamedTuple):
@@ -104,7 +105,7 @@ class StoredGraph:
     def steps(self, ids: Collection[str]) -> list[Step]:
         query = f"SELECT record FROM steps WHERE step IN {LISTED} AND {seen('session')}"
         rows = self.db.execute(query, [listed(ids)]) if ids else ()
-        steps = [Step(**orjson.loads(record)) for (record,) in rows]
+        steps = [Step._make((_BLANK | orjson.loads(record)).values()) for (record,) in rows]
         strangers = [step for step in steps if step.shared_by is not None]
         if not strangers:
             return steps

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from hashlib import sha256
 
 from seqthink.domain.projects import Identity, by_last_use, same_project
-from seqthink.workspace.project import Project
 
 # The word index has a `members` table too, so that a search never needs the catalog's lock.
 MEMBERS = """
@@ -56,10 +55,9 @@ def verify(db: sqlite3.Connection) -> None:
             raise sqlite3.DatabaseError("a project's row does not match its id")
 
 
-def ids_of(db: sqlite3.Connection, project: Project | None, look: bool) -> list[int]:
-    if project is None:
+def ids_of(db: sqlite3.Connection, ours: Sequence[Identity] | None) -> list[int]:
+    if ours is None:
         return [_id_of(_NO_PROJECT)]
-    ours = project.identities(look=look)
     return sorted(map(_id_of, same_project(ours, by_last_use(last_uses(db)))))
 
 

@@ -26,11 +26,12 @@ class File(NamedTuple):
 
 
 class Files:
-    """A project's files during one call, in which each is read once."""
+    """A project's files during one call, in which each is looked for and read once."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
         self.git = GitHistory(project)
+        self._found: dict[str, File | None] = {}
         self._texts: dict[str, Text | None] = {}
         self._held_bytes = 0
 
@@ -44,13 +45,9 @@ class Files:
         return real if inside else None
 
     def find(self, path: str) -> File | None:
-        try:
-            found = os.stat(self._joined(path))
-        except (OSError, ValueError):
-            return None
-        if not stat.S_ISREG(found.st_mode) or (real := self.real_path(path)) is None:
-            return None
-        return File(real, found.st_size, found.st_mtime_ns, (found.st_ino, found.st_ctime_ns))
+        if path not in self._found:
+            self._found[path] = self._find(path)
+        return self._found[path]
 
     def has_folder(self, path: str) -> bool:
         return os.path.isdir(self.real_path(path) or "")
@@ -85,6 +82,15 @@ class Files:
         """The project's files as git lists them, or without git the first few thousand."""
         listed = self.git.listed_files()
         return list(islice(self._walk(), _WALKED_FILES)) if listed is None else listed
+
+    def _find(self, path: str) -> File | None:
+        try:
+            found = os.stat(self._joined(path))
+        except (OSError, ValueError):
+            return None
+        if not stat.S_ISREG(found.st_mode) or (real := self.real_path(path)) is None:
+            return None
+        return File(real, found.st_size, found.st_mtime_ns, (found.st_ino, found.st_ctime_ns))
 
     def _joined(self, path: str) -> str:
         joined = os.path.join(self.project.root, path)

@@ -1,12 +1,12 @@
 """Where cited lines are today."""
 
 import posixpath
-import time
 from collections.abc import Iterable
 
 from seqthink.domain.steps import Fingerprint
 from seqthink.views.resume import Place
 from seqthink.workspace.project import Project
+from seqthink.workspace.settling import is_settled
 from seqthink.workspace.sources.citations import Lines
 from seqthink.workspace.sources.files import File, Files, relative
 from seqthink.workspace.sources.following import Found, follow
@@ -17,8 +17,6 @@ from seqthink.workspace.sources.text import Text
 _LATER_COMMITS = 5  # searched for lines that were cited before they were committed
 _DEEPEST_WORK_TREE = 4  # folders below the root
 _REMEMBERED = 4096
-# A second edit within one tick of a file system's clock may leave a file's times as they were.
-_SETTLED_NS = 2 * 10**9
 
 # What earlier calls found, by the version of the file and the fingerprint.
 _remembered: dict[tuple[File, int], Found | None] = {}
@@ -146,7 +144,7 @@ class Locator:
         found = follow(mark, text)
         if "sample" not in mark and "lines" in mark and _is_uncertain(mark, text, found):
             found = follow(self.sketched(mark), text)
-        if time.time_ns() - file.modified_ns > _SETTLED_NS:
+        if is_settled(file.modified_ns):
             if len(_remembered) >= _REMEMBERED:
                 _remembered.clear()
             _remembered[key] = found

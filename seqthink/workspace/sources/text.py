@@ -1,16 +1,15 @@
 """One version of a file as numbered lines, with the short hashes by which lines are recognised."""
 
-import base64
-import heapq
 import re
 import zlib
 from array import array
+from binascii import b2a_base64
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from hashlib import sha256
-from itertools import compress, count
+from itertools import compress, count, islice
 
 from seqthink.workspace.sources.citations import Lines
 from seqthink.workspace.sources.outline import Outline
@@ -96,11 +95,11 @@ class Text:
 
         Comments and imports are left out, because unrelated files share those too.
         """
-        lines = set(self.data.translate(None, _IGNORED).split(b"\n"))
+        lines = sorted(set(self.data.translate(None, _IGNORED).split(b"\n")), key=zlib.crc32)
         shared = (b"#", b"//", b"/*", b"*", b"import", b"from", b"using", b"package")
-        telling = [line for line in lines if len(line) > 8 and not line.startswith(shared)]
-        lowest = heapq.nsmallest(_SAMPLED_LINES, map(zlib.crc32, telling or lines - {b""}))
-        return list(map(_spelled, lowest))
+        telling = (line for line in lines if len(line) > 8 and not line.startswith(shared))
+        lowest = [*islice(telling, _SAMPLED_LINES)] or islice(filter(None, lines), _SAMPLED_LINES)
+        return list(map(_spelled, map(zlib.crc32, lowest)))
 
     def share_of(self, sample: Sequence[str]) -> float:
         """How much of another version's sample is in this text, from 0 to 1."""
@@ -150,4 +149,4 @@ def nearest(numbers: Sequence[int], line: int, limit: int) -> list[int]:
 
 
 def _spelled(crc: int) -> str:
-    return base64.b64encode(crc.to_bytes(4, "little"))[:HASH_CHARS].decode()
+    return b2a_base64(crc.to_bytes(4, "little"))[:HASH_CHARS].decode()

@@ -9,9 +9,11 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from seqthink.domain.steps import Fingerprint
 from seqthink.workspace.project import Project
+from seqthink.workspace.settling import is_settled
 from seqthink.workspace.sources.locator import Locator
 
 _PLACED_AT_ONCE = 50
@@ -19,18 +21,41 @@ _WORTH_A_LISTING = 10  # cited files in one folder
 
 
 def vanished_among(project: Project, paths: Iterable[str]) -> list[str]:
+    folders = _folders(project.root, tuple(paths))
+    unseen = (path for folder in folders for path in folder.unlisted())
+    # A name that is not listed may still be there in another case, so each one is tried.
+    return [p for p in unseen if "\0" not in p and not os.access(f"{project.root}/{p}", os.F_OK)]
+
+
+class _Folder:
+    """The cited names in one folder. It is listed again only when it has changed."""
+
+    def __init__(self, root: str, prefix: str, names: set[str]) -> None:
+        self._path, self._prefix, self._names = f"{root}/{prefix}", prefix, names
+        self._listed: tuple[object, list[str]] = None, []
+
+    def unlisted(self) -> list[str]:
+        if len(self._names) >= _WORTH_A_LISTING:
+            with suppress(OSError, ValueError):
+                found, (listed_state, paths) = os.stat(self._path), self._listed
+                if (state := (found.st_ino, found.st_mtime_ns, found.st_ctime_ns)) != listed_state:
+                    keeps = is_settled(found.st_mtime_ns)
+                    paths = self._paths(self._names.difference(os.listdir(self._path)))
+                    self._listed = state if keeps else None, paths
+                return paths
+        return self._paths(self._names)
+
+    def _paths(self, names: set[str]) -> list[str]:
+        return [self._prefix + name for name in sorted(names)]
+
+
+@lru_cache(maxsize=1)  # the cited paths seldom change between a server's calls
+def _folders(root: str, paths: tuple[str, ...]) -> list[_Folder]:
     names_in: dict[str, set[str]] = defaultdict(set)
     for path in paths:
         folder, slash, name = path.rpartition("/")
         names_in[folder + slash].add(name)
-    unseen = []
-    for folder, names in names_in.items():
-        if len(names) >= _WORTH_A_LISTING:
-            with suppress(OSError, ValueError):
-                names.difference_update(os.listdir(f"{project.root}/{folder}"))
-        unseen += [folder + name for name in sorted(names)]
-    # A name that is not listed may still be there in another case, so each one is tried.
-    return [p for p in unseen if "\0" not in p and not os.access(f"{project.root}/{p}", os.F_OK)]
+    return [_Folder(root, prefix, names) for prefix, names in names_in.items()]
 
 
 def successors(
