@@ -6,6 +6,7 @@ So they are read from git's files where the layout is the classic one, and asked
 import os
 
 from seqthink.workspace.git import ask_git, is_commit_id
+from seqthink.workspace.settling import is_settled
 
 _LARGE_FILE_BYTES = 32 * 1024 * 1024
 _BRANCH = "ref: refs/heads/"
@@ -18,7 +19,9 @@ class Checkout:
         self.git_dir = git_dir
         # What all work trees of the repository share.
         self.common_dir = os.path.realpath(os.path.join(git_dir, read(git_dir, "commondir")))
-        self._is_reftable = False
+        self._head_path = os.path.join(git_dir, "HEAD")
+        # The state of the file HEAD when it was last read, and the branch that it named.
+        self._branch: tuple[object, str | None] = None, None
         self._answers: dict[str, tuple[str, str]] = {}
 
     @classmethod
@@ -36,14 +39,20 @@ class Checkout:
         return folder if name == ".git" else self.common_dir
 
     def branch(self) -> str | None:
-        tables = self._tables(self.git_dir) if self._is_reftable else ""
-        if not tables:
-            head = read(self.git_dir, "HEAD")
-            self._is_reftable = head == _REFTABLE_HEAD
-            if not self._is_reftable:
-                return head.removeprefix(_BRANCH) if head.startswith(_BRANCH) else None
-            tables = self._tables(self.git_dir)
-        ref = self._ask(tables, "symbolic-ref", "--quiet", "HEAD")
+        try:
+            found = os.stat(self._head_path)
+        except OSError:
+            return None
+        read_at, name = self._branch
+        if (found.st_ino, found.st_mtime_ns) == read_at:
+            return name
+        head = read(self.git_dir, "HEAD")
+        if head != _REFTABLE_HEAD:
+            name = head.removeprefix(_BRANCH) if head.startswith(_BRANCH) else None
+            if head and is_settled(found.st_mtime_ns):
+                self._branch = (found.st_ino, found.st_mtime_ns), name
+            return name
+        ref = self._ask(self._tables(self.git_dir), "symbolic-ref", "--quiet", "HEAD")
         return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
 
     def commit(self) -> str | None:

@@ -1,5 +1,7 @@
+import os
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -50,6 +52,16 @@ def test_work_trees_and_subfolders_are_one_project(repository, tmp_path, store):
     elsewhere.add_step(session_id, "From the other tree")
     assert "s1 From the other tree" in Journal(store, project=repository).resume().text
     assert "on fix/uploads" in elsewhere.resume().text  # the first tree still works on that branch
+
+
+@pytest.mark.parametrize("age", [0, 3600])  # only an older HEAD is not read again
+def test_a_change_of_branch_is_seen_at_once(repository, age):
+    found = find_project(repository)
+    for name in ("one", "two", "six"):
+        os.utime(repository / ".git" / "HEAD", (time.time() - age,) * 2)
+        assert found.branch() != name
+        git(repository, "checkout", "-q", "-b", name)
+        assert found.branch() == name
 
 
 def test_the_commit_is_found_loose_packed_and_detached(repository):

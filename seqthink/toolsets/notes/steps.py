@@ -102,6 +102,9 @@ class AddStep(Destination, StepArguments):
     pass
 
 
+_PLAIN_NOTE = {"content", "kind", *Destination.model_fields}
+
+
 class AddSteps(Destination):
     steps: list[StepArguments] = Field(min_length=1, max_length=limits.BATCH_STEPS)
 
@@ -169,6 +172,8 @@ def _written(context: Context, receipt: Receipt) -> Written:
 
 
 def _draft(context: Context, note: StepArguments) -> Step:
+    if note.model_fields_set <= _PLAIN_NOTE:
+        return Step(note.content, note.kind)
     branch = branch_named(note.branch_id)
     if branch == MAIN and note.branch_from_step_id:
         context.warn("branch_from_step_id was ignored: starting a branch needs a new branch_id.")
