@@ -67,9 +67,9 @@ class Bench(ExitStack):
         server.request("prompts/list")  # it needs the SDK, which must not load during a measure
         return server
 
-    def release(self):
+    def release(self, *options):
         command = Path(peers.release_python(peers.RELEASES[0])).with_name("seqthink")
-        return self.start([command, "--store", self.folder()])
+        return self.start([command, "--store", self.folder(), *options])
 
     def official(self):
         # Without its log of each thought on stderr, which only slows it.

@@ -40,18 +40,26 @@ def sequential(bench):
         os.write(log, b"x" * 1100)
         return timed(lambda: os.fsync(log))
 
-    ours, official = bench.seqthink(None, "--tools", "sequential"), bench.official()
-    mine, theirs, sync = medians(thinker(ours), thinker(official), fsync, rounds=40, block=25)
+    tools = "--tools", "sequential"
+    servers = bench.seqthink(None, *tools), bench.official(), bench.release(*tools)
+    mine, theirs, released, sync = medians(*map(thinker, servers), fsync, rounds=40, block=25)
     detail = f"{ms(mine)}; official {ms(theirs)}, fsync {ms(sync)}"
     measure = "`sequentialthinking` over the official server plus one fsync"
     yield Figure(measure, detail, mine / (theirs + sync), 1.7, 1.2)
+    yield _of_the_release(released, released / (theirs + sync))
 
 
 def add_step(bench):
-    writers = bench.writer(bench.seqthink()), bench.writer(bench.predecessor())
-    mine, theirs = medians(*writers, rounds=20, block=25)
+    writers = map(bench.writer, (bench.seqthink(), bench.predecessor(), bench.release()))
+    mine, theirs, released = medians(*writers, rounds=20, block=25)
     detail = f"{ms(mine)}; 0.7.0 {ms(theirs)}"
     yield Figure("`add_step`, times faster than 0.7.0", detail, theirs / mine, 6, 12, True)
+    yield _of_the_release(released, theirs / released)
+
+
+def _of_the_release(seconds, ratio):
+    """These ratios move with the machine's load. This row tells that from a slower write."""
+    return Figure("The same for seqthink 1.0.0", f"{ms(seconds)}; a ratio of {ratio:.3g}")
 
 
 def process_thought(bench):
