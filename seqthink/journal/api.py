@@ -99,7 +99,9 @@ class Journal:
             watched,
         )
         self.reports, self.hook_states = CallReports(store), self.lookup.hook_states
-        self.sharing = Sharing(self._logs, self._catalog, self.lookup.here, self.project)
+        self.sharing = Sharing(
+            self._logs, self._catalog, self.neighbours, self.lookup.here, self.project
+        )
         self.shared_files = SharedChecks(shared_logs, self._catalog, self.project)
         self.installer = Installer(self._logs)
         self.logs = RawLogs(self._logs)

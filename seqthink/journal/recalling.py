@@ -300,7 +300,7 @@ def _unasked(
     max_chars: int = UNASKED_CHARS,
     patience: float = PATIENCE_SECONDS,
 ) -> Recalled:
-    """Nobody asked, so it is redacted, and it is dropped if the index is slow or fails."""
+    """Nobody asked, so it is dropped if the index is slow or fails."""
     with giving_up_after(patience), suppress(JournalError):
-        return recall.recalled(found(), max_chars, redacted=True)
+        return recall.recalled(found(), max_chars, unasked=True)
     return NOTHING

@@ -14,6 +14,7 @@ from seqthink.files import save
 from seqthink.journal.calls import Call, CallResult
 from seqthink.journal.index.catalog import CONTINUES, IN_STORE, Catalog
 from seqthink.journal.membership import Membership
+from seqthink.journal.neighbours import Neighbours
 from seqthink.journal.session_logs import SessionLogs
 from seqthink.journal.shared_logs import SharedLogs, shared_file
 from seqthink.journal.transaction import transaction
@@ -47,9 +48,15 @@ class Shared(NamedTuple):
 
 class Sharing:
     def __init__(
-        self, logs: SessionLogs, catalog: Catalog, here: Membership, project: Project | None
+        self,
+        logs: SessionLogs,
+        catalog: Catalog,
+        neighbours: Neighbours,
+        here: Membership,
+        project: Project | None,
     ) -> None:
         self._logs, self._catalog, self._here, self._project = logs, catalog, here, project
+        self._neighbours = neighbours
 
     def share(self, call: Call, session_id: str) -> Shared:
         project = self._project
@@ -70,6 +77,7 @@ class Sharing:
                 raise session.damage.with_traceback(None)
             file, last_step = next_file(session, already, scrubber, by, now()), session.last_ordinal
             is_marked = session.shared_through >= last_step
+        closed_unseen = self._unshared_closers(session_id, files)
         shared = _add(folder, file, files) if file else Shared(session_id, None)
         if file or not is_marked or call.arguments is not None:
             with transaction(self._logs, session_id, call) as log:
@@ -77,7 +85,19 @@ class Sharing:
                 event = events.Exported(shared.step_count, last_step)
                 log.append(event, arguments=call.audited_arguments())
             call.report(CallResult())
-        return shared
+        return shared._replace(warnings=(*shared.warnings, *closed_unseen))
+
+    def _unshared_closers(self, session_id: str, files: SharedLogs) -> list[str]:
+        """Without the steps that closed them, a reader would take this session's steps for live."""
+        with self._neighbours.reading(session_id) as session:
+            closers = (session.history.status(step.id).by for step in session.history.steps)
+            foreign = {by for by in closers if by and ":" in by}
+        named = ", ".join(sorted(_homes_of_unshared(foreign, files)))
+        warning = (
+            f"Steps of {named} that {FOLDER}/ lacks have closed some of this session's, which "
+            "others will see as live. Share those too."
+        )
+        return [warning] * bool(named)
 
     def _unshared_continuations(self, session_id: str) -> tuple[str, ...]:
         """A model may send the old id, and must not conclude that its own steps are shared."""
@@ -142,10 +162,14 @@ def _add(folder: SharedFolder, file: SharedFile, files: SharedLogs) -> Shared:
 
 def _unshared_targets(file: SharedFile, files: SharedLogs) -> list[str]:
     targets = {target for step in file.steps for _, target in step.links() if ":" in target}
-    needed = {*map(session_of, targets), *(file.continues or ())}
-    found = {id_: theirs for id_ in needed if (theirs := files.joined(id_))}
-    there = {f"{id_}:{step.id}" for id_, theirs in found.items() for step in theirs.steps}
-    lacking = {*map(session_of, targets - there), *homes_lacking(file, found)}
+    homes = {id_: theirs for id_ in file.continues or () if (theirs := files.joined(id_))}
+    lacking = {*_homes_of_unshared(targets, files), *homes_lacking(file, homes)}
     named = ", ".join(sorted(lacking))
     warning = f"It rests on steps of {named} that {FOLDER}/ lacks. Share those too."
     return [warning] * bool(lacking)
+
+
+def _homes_of_unshared(references: set[str], files: SharedLogs) -> set[str]:
+    found = {id_: files.joined(id_) for id_ in set(map(session_of, references))}
+    there = {f"{id_}:{step.id}" for id_, theirs in found.items() if theirs for step in theirs.steps}
+    return set(map(session_of, references - there))

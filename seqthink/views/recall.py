@@ -60,9 +60,12 @@ def merged(answers: Iterable[Iterable[Known]]) -> Iterator[Known]:
             yield known
 
 
-def recalled(found: Iterable[Known], max_chars: int, *, redacted: bool = False) -> Recalled:
-    """`found` has the best first, and is read only as far as there is room."""
-    clean: Clean = without_secrets if redacted else str
+def recalled(found: Iterable[Known], max_chars: int, *, unasked: bool = False) -> Recalled:
+    """`found` has the best first, and is read only as far as there is room.
+
+    What nobody asked for is redacted.
+    """
+    clean: Clean = without_secrets if unasked else str
     lines: dict[str, Line] = {}
     reasons: set[str | None] = set()
     room, is_widened, more = max_chars + 1, False, ""
@@ -78,6 +81,9 @@ def recalled(found: Iterable[Known], max_chars: int, *, redacted: bool = False) 
             line.width = 1
             line.grow(_SHORT, max(0, room - len(line) - 1))
         if len(line) >= room:
+            # Whoever asked would take a cut list for the whole, so the notice is worth a step.
+            while room <= len(_MORE) and len(lines) > 1 and not unasked:
+                room += len(lines.popitem()[1]) + 1
             more = _MORE if room > len(_MORE) else ""
             break
         room -= len(line) + 1

@@ -68,6 +68,19 @@ def test_recall_keeps_its_budget(first, tools, max_chars):
     ]
 
 
+def test_a_list_that_was_cut_says_so_at_every_budget(first, tools):
+    whole = tools.recall(paths="src/upload.py")["step_ids"]
+    for max_chars in range(130, 500, 7):
+        found = tools.recall(paths="src/upload.py", max_chars=max_chars)
+        assert len(found["text"]) <= max_chars
+        assert found["text"].endswith("a larger max_chars.") == (found["step_ids"] != whole)
+
+
+def test_lines_without_notes_point_to_those_of_their_file(first, tools):
+    assert "recall the whole file" in tools.recall(paths="src/upload.py:1")["text"]
+    assert tools.recall(paths="src/other.py:1")["text"] == "Nothing is recorded about this."
+
+
 def test_lines_are_followed_through_edits_and_a_rename(first, tools, repository, store):
     git(repository, "mv", "src/upload.py", "src/transfer.py")
     (repository / "src/transfer.py").write_text("# Uploads.\n" + UPLOAD.replace("2**", "3**"))

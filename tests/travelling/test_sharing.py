@@ -76,6 +76,15 @@ def test_it_warns_of_grounds_that_the_reader_will_lack(one, written):
     assert one.journal.share(later).warnings == ()
 
 
+def test_it_warns_if_the_reader_will_take_a_closed_step_for_live(one, written):
+    later = one.journal.add_step(None, "Not so.", supersedes=f"{written}:s1").session_id
+    for _ in range(2):  # also when nothing is new
+        [warning] = one.journal.share(written).warnings
+        assert warning.startswith(f"Steps of {later} ") and "see as live" in warning
+    one.journal.share(later)
+    assert one.journal.share(written).warnings == ()
+
+
 def test_a_cleared_history_is_cleared_for_the_reader(one, two, shared):
     one.agent.clear_history(session_id=shared)
     one.agent.add_step(session_id=shared, content="Anew.")

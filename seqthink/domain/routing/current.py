@@ -138,7 +138,7 @@ def _own_route(caller: Caller, store: Lookup, closed: Mapping[str, str]) -> Rout
     if own == caller.borrowed:
         warnings = [_went_to(own, "which was written on another branch")]
     elif own != expected or (not caller.current and caller.used):
-        warnings, is_fallback = [_went_to(own, "since your last one is closed")], True
+        warnings, is_fallback = [_went_to(own, "since your last one is closed or gone")], True
     elif len(found) > 1:
         warnings = [_went_to(own, "the latest of several in use")]
     # Those that were found to be closed are forgotten, so the next write does not ask again.

@@ -11,6 +11,7 @@ from seqthink.toolkit.context import Context
 from seqthink.toolkit.tool import Result, Tool
 from seqthink.views.brief import MIN_CHARS
 from seqthink.views.recall import RECALLED_CHARS, Recalled
+from seqthink.workspace.sources import parse_source
 
 
 class Recall(Arguments):
@@ -41,7 +42,14 @@ def recall(context: Context, given: Recall) -> Known:
     caller = context.connection.caller
     if step_ids and caller.exact:  # else it may be a sub-agent, whose parent saw nothing
         context.journal.hook_states.recalled(caller.id, step_ids)
-    return {"text": text or "Nothing is recorded about this.", "step_ids": step_ids}
+    return {"text": text or _nothing_about(context, given.paths), "step_ids": step_ids}
+
+
+def _nothing_about(context: Context, paths: list[str]) -> str:
+    files = [source["uri"] for source in map(parse_source, paths) if "locator" in source]
+    if files and context.journal.recall(files, max_chars=MIN_CHARS).step_ids:
+        return "Nothing is recorded about these lines. Others have notes: recall the whole file."
+    return "Nothing is recorded about this."
 
 
 def related(context: Context, find: Callable[[Collection[str]], Recalled]) -> Related | None:
