@@ -51,7 +51,7 @@ class History:
             self.others.append(step)
         else:
             self.steps.append(step)
-            if not (step.author and step.person):
+            if not (step.author and step.person):  # `person` is a call, which slows a replay
                 self.last_agent_step = step
             if step.original_id:
                 self._by_original_id[step.original_id.lower()] = step

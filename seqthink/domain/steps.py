@@ -161,7 +161,10 @@ class Step(NamedTuple):
         return bool(closes or self.abandons or self.confirms)
 
     def points_anywhere(self) -> bool:
-        """Whether it may name a step, a branch or a source. If not, there is little to check."""
+        """Whether it may name a step, a branch or a source. If not, there is little to check.
+
+        Any value but a field's default counts, even an empty list.
+        """
         return _pointers(self) != _NO_POINTERS
 
     def follows(self, earlier: "Step") -> bool:
@@ -173,8 +176,8 @@ class Step(NamedTuple):
         """The stored form: the id first, then every field that differs from its default."""
         record: dict[str, Any] = {"id": self.id} if self.id else {}
         for place in compress(_PLACES, map(is_not, self, DEFAULTS)):  # skips most fields cheaply
-            if DEFAULTS[place] != self[place] != []:
-                record[_NAMES[place]] = self[place]
+            if (value := self[place]) != [] and value != DEFAULTS[place]:
+                record[_NAMES[place]] = value
         return record
 
     def links(self) -> list[tuple[str, str]]:
@@ -211,7 +214,7 @@ _link_values = itemgetter(*map(Step._fields.index, LINKS))
 _pointers: Callable[[Sequence[object]], Sequence[object]] = itemgetter(
     *map(Step._fields.index, (*LINKS, "merges", "abandons", "sources"))
 )
-DEFAULTS = (None, *Step._field_defaults.values())  # by place; a text has none
+DEFAULTS = (None, *Step._field_defaults.values())  # None stands in for the text's
 _NO_POINTERS = _pointers(DEFAULTS)
 _NAMES, _PLACES = Step._fields, range(len(Step._fields))
 

@@ -7,7 +7,6 @@ at a time, and only for as long as the answer has room.
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import chain
 from typing import TypeVar
 
@@ -42,20 +41,11 @@ _SIMILAR_SESSIONS = 3
 
 class Memory:
     def __init__(
-        self,
-        catalog: Catalog,
-        finder: Finder,
-        watched_project: Project | None,
-        *,
-        lagging: str = "",
-        looks: bool = True,
+        self, catalog: Catalog, finder: Finder, watched_project: Project | None, lagging: str = ""
     ) -> None:
-        """The index need not catch up with the session `lagging`.
-
-        Without `looks`, the repository is trusted to be as it was at the last look.
-        """
+        """The index need not catch up with the session `lagging`."""
         self._catalog, self._finder, self._project = catalog, finder, watched_project
-        self._lagging, self._looks = lagging, looks
+        self._lagging = lagging
 
     def recall(self, paths: Sequence[str], query: str, max_chars: int) -> Recalled:
         """With neither paths nor a query: the pinned steps, then the latest that matter most."""
@@ -89,11 +79,7 @@ class Memory:
                 own = Contents.of(session)
             # Indexing the new steps takes longer than the write did, so it waits if it can.
             lags = self._catalog.ask(lambda db: can_lag(db, session_id, own), session_id)
-            lagging = session_id if lags else ""
-            # The answer is about the project that the write went to, so that is not looked up anew.
-            memory = Memory(
-                self._catalog, self._finder, self._project, lagging=lagging, looks=False
-            )
+            memory = Memory(self._catalog, self._finder, self._project, session_id if lags else "")
 
             def skip(step_id: str) -> bool:
                 return step_id in shown or step_id in linked or own.view.has(step_id)
@@ -141,8 +127,7 @@ class Memory:
         self, question: Callable[[Candidates], list[T]], *, look: bool = True
     ) -> list[T]:
         def ask(db: sqlite3.Connection) -> list[T]:
-            project_ids = self._catalog.project_ids(db, False, look=look and self._looks)
-            return question(Candidates(db, project_ids))
+            return question(Candidates(db, self._catalog.project_ids(db, False, look=look)))
 
         return [] if self._catalog.has_no_store() else self._catalog.ask(ask, self._lagging)
 
@@ -196,8 +181,9 @@ class Memory:
         paths = {spot.path for spot in spots}
         look = not (locator and paths)  # else the first question looks at the repository for all
         if locator and paths:
-            only_gone = partial(vanished_among, locator.files.project)
-            gone = self.candidates(lambda c: c.watched_paths(only_gone))
+            # Other projects' paths are among these, since sorting them out first would cost more.
+            gone = vanished_among(locator.files.project, self.candidates(Candidates.all_watched))
+            gone = gone and self.candidates(lambda c: c.watched_paths(gone), look=False)
             for old, today in successors(locator, gone, self._mark_of, look_again=asked).items():
                 if any(spot.holds(Place(new, None, "same")) for spot in spots for new in today):
                     paths.add(old)

@@ -27,12 +27,7 @@ class _Seen(NamedTuple):
     version: int
     last_ordinal: int
     last_step: tuple[str, str]  # its id and its time
-
-    @classmethod
-    def of(cls, session: Session) -> "_Seen":
-        steps = session.history.steps
-        last_step = (steps[-1].id, steps[-1].at) if steps else ("", "")
-        return cls(session.created_at, session.version, session.last_ordinal, last_step)
+    head: str  # the hash of its last line
 
     def is_lost_in(self, session: Session) -> bool:
         step_id, at = self.last_step
@@ -50,45 +45,37 @@ class Rollbacks:
     def __init__(self) -> None:
         self.pending: dict[str, Rollback] = {}  # by session, until a write has warned of it
         self._seen: dict[str, _Seen] = {}  # the least recently used first
-        self._latest: Session | None = (
-            None  # it goes into `_seen` only when another takes its place
-        )
         self._mutex = threading.Lock()
 
     def look_at(self, session: Session) -> None:
         """The caller holds the session's lock."""
-        # A log that was replaced is replayed into a new object, so this one has only grown.
-        if session is self._latest and not session.damage:
+        seen = self._seen.get(session.id)
+        if seen and seen.head == session.head and not session.damage:
             return
         with self._mutex:
-            if self._latest:
-                self._remember(self._latest)
-            self._latest = None
-            seen = self._seen.get(session.id)
+            seen = self._seen.pop(session.id, None)
             if seen and session.created_at != seen.created_at:
                 seen = None
-                self._forget(session.id)
-            if session.damage:
+                self.pending.pop(session.id, None)
+            if seen and session.damage:
                 # A repair may lose writes, and says so itself. Their ids must still not return.
-                self._seen[session.id] = (seen or _Seen.of(session))._replace(version=0)
+                self._seen[session.id] = seen._replace(version=0, head="")
                 return
             if seen and seen.is_lost_in(session):
                 earlier = self.pending.get(session.id)
                 last_ordinal = max(seen.last_ordinal, earlier.last_ordinal if earlier else 0)
                 self.pending[session.id] = Rollback(last_ordinal)
-            self._latest = session
+            steps = session.history.steps
+            last_step = (steps[-1].id, steps[-1].at) if steps else ("", "")
+            self._seen[session.id] = _Seen(
+                session.created_at, session.version, session.last_ordinal, last_step, session.head
+            )
+            if len(self._seen) > _SESSIONS_REMEMBERED:
+                self._forget(next(iter(self._seen)))
 
     def forget(self, session_id: str) -> None:
         with self._mutex:
-            if self._latest and self._latest.id == session_id:
-                self._latest = None
             self._forget(session_id)
-
-    def _remember(self, session: Session) -> None:
-        self._seen.pop(session.id, None)
-        self._seen[session.id] = _Seen.of(session)
-        if len(self._seen) > _SESSIONS_REMEMBERED:
-            self._forget(next(iter(self._seen)))
 
     def _forget(self, session_id: str) -> None:
         self._seen.pop(session_id, None)

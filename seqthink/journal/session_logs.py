@@ -50,7 +50,7 @@ class SessionLogs:
                 replayed = cached or early or self._unread(session_id)
                 try:
                     replayed.catch_up()
-                    if not reading and replayed.session and replayed.session.deletion:
+                    if not reading:
                         self.finish_deletion(replayed)
                     if not reading and replayed.session:
                         self.rollbacks.look_at(replayed.session)

@@ -51,7 +51,7 @@ class SharedLogs:
         self.known_sound: Mapping[str, int] = {}
 
     def listing(self) -> Listing:
-        try:
+        try:  # every write asks, and `as_storage_errors` would cost more than the listing
             return self.folder.listing() if self.folder else Listing()
         except (OSError, MemoryError) as error:
             raise storage_error(error) from error

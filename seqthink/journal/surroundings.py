@@ -7,6 +7,7 @@ here either has its answer for the drafts, or notes them and asks for a `read` f
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
 from seqthink.cancellation import giving_up_after
 from seqthink.clock import now
@@ -93,27 +94,28 @@ class OtherSessions:
         self._read = drafts
 
 
+class Bearing(NamedTuple):
+    drafts: list[Step]  # with their fingerprints, and their links in the stored form
+    history: History  # with the steps of other sessions that bear on them
+    dead_ends: History | None  # of other sessions, which they may resemble
+    warnings: list[str]
+
+
 class Surroundings:
-    """Both of those for one write. The numbered tools never look at other sessions."""
+    """The files and the other sessions of one write. The numbered tools' writes have no others."""
 
     def __init__(self, files: CitedFiles, others: OtherSessions | None) -> None:
         self._files, self._others = files, others
 
-    @property
-    def warnings(self) -> list[str]:
-        return self._files.warnings
-
-    def bearing_on(
-        self, drafts: list[Step], session: Session
-    ) -> tuple[list[Step], History, History | None] | None:
-        """The drafts made whole, the history to judge them by, and dead ends that may be alike."""
+    def bearing_on(self, drafts: list[Step], session: Session) -> Bearing | None:
+        """None if a `read` must come first."""
         others = self._others
         linked = others.linked(drafts, session) if others else drafts
         history = across.laid_over(session.history, session.id, others.steps if others else ())
         cited = self._files.fingerprinted(linked or drafts, history)
         if linked is None or cited is None:
             return None
-        return cited, history, others.dead_ends if others else None
+        return Bearing(cited, history, others.dead_ends if others else None, self._files.warnings)
 
     def read(self) -> None:
         if self._others:

@@ -218,8 +218,9 @@ class Writer:
         around: Surroundings | None = None
         while True:
             with self._changing(route.session_id, call, start) as log:
-                receipt = earlier = write.request and log.retry(events.StepsAdded, write.request)
-                if not earlier:
+                receipt = log.retry(events.StepsAdded, write.request)
+                is_retry = receipt is not None
+                if not is_retry:
                     session, warnings = log.session, [*call.warnings, *route.warnings]
                     decide.check_version(session, write.expected_version)
                     decide.check_open(session)
@@ -227,7 +228,7 @@ class Writer:
                     around = around or self._surroundings(session.id, drafts, write.strict)
                     receipt = self._commit_steps(log, write, drafts, around, warnings)
                 if receipt:
-                    return answer(log.session, receipt), Bookmark.of(log.session), bool(earlier)
+                    return answer(log.session, receipt), Bookmark.of(log.session), is_retry
             if around:
                 around.read()
 
@@ -255,8 +256,8 @@ class Writer:
         if around:
             if (found := around.bearing_on(drafts, session)) is None:
                 return None
-            drafts, history, dead_ends = found
-            warnings += around.warnings
+            drafts, history, dead_ends, problems = found
+            warnings += problems
         if session.continues:  # the clock of the other machine may be ahead of this one
             at = time_after(history.all_steps[0 if log.is_new else -1 :], now())
             drafts = [draft._replace(at=max(draft.at, at)) for draft in drafts]

@@ -42,8 +42,7 @@ class Shortcut:
             return b""
         if request_id is None or not isinstance(method, str) or not isinstance(params, dict):
             return None
-        may_introduce = "_meta" in params or method == "initialize"
-        if not (hello := self._hello(method, params) if may_introduce else self.handshake):
+        if not (hello := self._hello(method, params)):
             return None
         if method == "tools/call":
             return self._call(request_id, hello, params)

@@ -6,9 +6,9 @@ So they are read from git's files where the layout is the classic one, and asked
 import os
 
 from seqthink.workspace.git import ask_git, is_commit_id
-from seqthink.workspace.settling import is_settled
+from seqthink.workspace.settling import UntilChanged
 
-_LARGE_FILE_BYTES = 32 * 1024 * 1024
+_SMALL_FILE_BYTES, _LARGE_FILE_BYTES = 4096, 32 * 1024 * 1024
 _BRANCH = "ref: refs/heads/"
 _REFTABLE_HEAD = "ref: refs/heads/.invalid"  # all that the file HEAD holds in that layout
 
@@ -20,8 +20,7 @@ class Checkout:
         # What all work trees of the repository share.
         self.common_dir = os.path.realpath(os.path.join(git_dir, read(git_dir, "commondir")))
         self._head_path = os.path.join(git_dir, "HEAD")
-        # The state of the file HEAD when it was last read, and the branch that it named.
-        self._branch: tuple[object, str | None] = None, None
+        self._head = UntilChanged[str]()
         self._answers: dict[str, tuple[str, str]] = {}
 
     @classmethod
@@ -40,18 +39,11 @@ class Checkout:
 
     def branch(self) -> str | None:
         try:
-            found = os.stat(self._head_path)
-        except OSError:
+            head = self._head.get(os.stat(self._head_path), self._read_head)
+        except (OSError, ValueError):
             return None
-        read_at, name = self._branch
-        if (found.st_ino, found.st_mtime_ns) == read_at:
-            return name
-        head = read(self.git_dir, "HEAD")
         if head != _REFTABLE_HEAD:
-            name = head.removeprefix(_BRANCH) if head.startswith(_BRANCH) else None
-            if head and is_settled(found.st_mtime_ns):
-                self._branch = (found.st_ino, found.st_mtime_ns), name
-            return name
+            return head.removeprefix(_BRANCH) if head.startswith(_BRANCH) else None
         ref = self._ask(self._tables(self.git_dir), "symbolic-ref", "--quiet", "HEAD")
         return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
 
@@ -64,6 +56,9 @@ class Checkout:
             if found.startswith("ref: "):
                 found = self._read_ref(found.removeprefix("ref: "))
         return found if is_commit_id(found) else None
+
+    def _read_head(self) -> str:
+        return _text_of(self._head_path, _SMALL_FILE_BYTES)
 
     def _read_ref(self, ref: str) -> str:
         if loose := read(self.common_dir, ref):
@@ -85,13 +80,17 @@ class Checkout:
         return known[1]
 
 
-def read(folder: str, name: str, size: int = 4096) -> str:
+def read(folder: str, name: str, size: int = _SMALL_FILE_BYTES) -> str:
     """One of git's small files, or nothing if it cannot be read."""
     try:
-        descriptor = os.open(f"{folder}{os.sep}{name}", os.O_RDONLY)  # half the cost of `open`
-        try:
-            return os.read(descriptor, size).decode(errors="replace").strip()
-        finally:
-            os.close(descriptor)
+        return _text_of(f"{folder}{os.sep}{name}", size)
     except (OSError, ValueError):
         return ""
+
+
+def _text_of(path: str, size: int) -> str:
+    descriptor = os.open(path, os.O_RDONLY)  # half the cost of `open`
+    try:
+        return os.read(descriptor, size).decode(errors="replace").strip()
+    finally:
+        os.close(descriptor)

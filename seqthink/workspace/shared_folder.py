@@ -12,7 +12,7 @@ from seqthink.domain.errors import JournalError, bad_file, is_machine_fault
 from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.shared_files import session_in_name
 from seqthink.workspace.git import ask_git
-from seqthink.workspace.settling import is_settled
+from seqthink.workspace.settling import UntilChanged
 
 FOLDER = ".seqthink/shared"
 _NO_FOLDER = "it is a link or a file, and not a folder"
@@ -31,7 +31,7 @@ class SharedFolder:
         self.root = root
         self.path = os.path.join(root, *FOLDER.split("/"))
         self._outer_path = os.path.dirname(self.path)
-        self._listed: tuple[object, Listing] = None, _EMPTY
+        self._listed, self._latest = UntilChanged[Listing](), _EMPTY
 
     def listing(self) -> Listing:
         """The same object for as long as the names are the same."""
@@ -43,13 +43,7 @@ class SharedFolder:
             return _EMPTY
         if not (stat.S_ISDIR(outer.st_mode) and stat.S_ISDIR(inner.st_mode)):
             return Listing(problems={FOLDER: _NO_FOLDER})
-        state = inner.st_ino, inner.st_mtime_ns, inner.st_ctime_ns
-        listed_state, listing = self._listed
-        if state != listed_state:
-            known_state = state if is_settled(inner.st_mtime_ns) else None
-            listing = listing if (new := self._list()) == listing else new
-            self._listed = known_state, listing
-        return listing
+        return self._listed.get(inner, self._list_again)
 
     def stamp(self, names: list[str]) -> int:
         """A number that changes when one of these files does."""
@@ -87,6 +81,11 @@ class SharedFolder:
 
     def is_ignored(self, name: str) -> bool:
         return ask_git(self.root, "check-ignore", "--", f"{FOLDER}/{name}") is not None
+
+    def _list_again(self) -> Listing:
+        if (new := self._list()) != self._latest:
+            self._latest = new
+        return self._latest
 
     def _list(self) -> Listing:
         names: dict[str, list[str]] = {}

@@ -285,3 +285,17 @@ def test_a_long_dead_end_is_found_whichever_of_its_words_are_common(journal):
         )
         expected = [n for n, each in enumerate(dead_ends, 1) if len(each & asked) >= 8]
         assert {each.id for each in found} == set(ids(session_id, *expected))
+
+
+def test_citing_steps_notice_a_repository_that_is_made_under_a_running_server(tmp_path):
+    (folder := tmp_path / "plain").mkdir()
+    (folder / "a.py").write_text("x = 1\n")
+    tools = Tools(Journal(tmp_path / "its store", project=folder))
+    session_id = tools.add_step(content="Before.")["session_id"]
+    git(folder, "init", "-q", "-b", "main")
+    git(folder, "commit", "-q", "--allow-empty", "-m", "First")
+    for _ in range(2):
+        tools.add_step(content="After.", sources="a.py:1")
+    session = tools.journal.load(session_id)
+    assert session.git_branch == "main"
+    assert session.history.steps[-1].sources[0]["fingerprint"]["commit"]

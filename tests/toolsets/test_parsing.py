@@ -233,3 +233,21 @@ def test_a_dead_end_sent_as_a_kind_is_told_how_to_record_one(tools, kind):
         tools.add_steps(steps=[{"kind": kind, "content": "Gzip does not help."}])
     with refused("INVALID_INPUT", r"not 'musing'\.$"):
         tools.add_step(kind="musing", content="Gzip does not help.")
+
+
+@pytest.mark.parametrize(
+    ("tool", "plain", "idle"),
+    [
+        ("add_step", {"content": "x", "kind": "risk"}, {"pinned": False}),
+        ("sequentialthinking", {"thought": "x", "totalThoughts": 4}, {"isRevision": False}),
+    ],
+)
+def test_an_argument_that_says_nothing_changes_no_step(tool, plain, idle):
+    """With it, the draft is made the long way."""
+    records = []
+    for sent in (plain, plain | idle):
+        fresh = Tools(Journal(ephemeral=True))
+        fresh.call(tool, sent)
+        [step] = fresh.journal.load(fresh.connection.current).history.steps
+        records.append(step._replace(at=""))
+    assert records[0] == records[1]

@@ -204,6 +204,8 @@ def test_git_is_not_run_for_a_plain_write_or_by_the_next_process(app, store, mon
         assert Journal(store, project=app).resume().session_id == session_id
 
     commit(app)
+    os.utime(head := app / ".git/HEAD", (0, 0))  # a file that has just changed is read each time
+    journal.add_step(session_id, "This one reads it")
     touched = []
 
     def recorded(call):
@@ -212,7 +214,7 @@ def test_git_is_not_run_for_a_plain_write_or_by_the_next_process(app, store, mon
     monkeypatch.setattr(os, "open", recorded(os.open))
     monkeypatch.setattr(os, "stat", recorded(os.stat))
     journal.add_step(session_id, "Two")
-    assert {path for path in touched if not path.startswith(str(store))} == {str(app / ".git/HEAD")}
+    assert [path for path in touched if not path.startswith(str(store))] == [str(head)]
 
 
 def test_the_legacy_session_counts_repositories_and_not_paths(app, tmp_path, store):

@@ -1,7 +1,6 @@
 import os
 import shutil
 import subprocess
-import time
 
 import pytest
 
@@ -54,11 +53,10 @@ def test_work_trees_and_subfolders_are_one_project(repository, tmp_path, store):
     assert "on fix/uploads" in elsewhere.resume().text  # the first tree still works on that branch
 
 
-@pytest.mark.parametrize("age", [0, 3600])  # only an older HEAD is not read again
-def test_a_change_of_branch_is_seen_at_once(repository, age):
+def test_a_change_of_branch_is_seen_at_once(repository):
     found = find_project(repository)
     for name in ("one", "two", "six"):
-        os.utime(repository / ".git" / "HEAD", (time.time() - age,) * 2)
+        os.utime(repository / ".git" / "HEAD", (0, 0))  # so old that its reading is kept
         assert found.branch() != name
         git(repository, "checkout", "-q", "-b", name)
         assert found.branch() == name

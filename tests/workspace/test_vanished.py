@@ -1,5 +1,4 @@
 import os
-import time
 
 import pytest
 
@@ -18,12 +17,11 @@ def test_only_the_missing_files_have_vanished(project, folder, count):
     assert sorted(vanished_among(find_project(project), present + gone)) == sorted(gone)
 
 
-@pytest.mark.parametrize("age", [0, 3600])  # only an older folder's listing is kept
-def test_a_file_that_goes_or_returns_between_two_looks_is_noticed(project, age):
+def test_a_file_that_goes_or_returns_between_two_looks_is_noticed(project):
     paths = [f"file{number}.py" for number in range(30)]
     for path in paths:
         (project / path).touch()
-    os.utime(project, (time.time() - age,) * 2)
+    os.utime(project, (0, 0))  # so old that its listing is kept
     assert vanished_among(find_project(project), paths) == []
     (project / paths[7]).unlink()
     assert vanished_among(find_project(project), paths) == [paths[7]]

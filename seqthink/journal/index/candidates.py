@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import orjson
@@ -41,23 +41,25 @@ _STEPS = "steps INDEXED BY steps_in_brief"  # the table's own rows are long, so 
 
 
 class Candidates:
-    """Every answer is about the sessions of one project."""
+    """Every answer but `all_watched` is about the sessions of one project."""
 
     def __init__(self, db: sqlite3.Connection, project_ids: Sequence[int] | None) -> None:
         self._db = db
         self._here = projects.membership("steps.session", project_ids)
 
-    def watched_paths(self, choose: Callable[[list[str]], list[str]] = list) -> list[str]:
-        """Those that `choose` keeps. It also sees other projects' paths, since that is cheaper."""
+    def all_watched(self) -> list[str]:
+        """The watched paths of every project."""
         (every,) = self._db.execute("SELECT json_group_array(path) FROM watched_paths").fetchone()
-        if not (chosen := choose(orjson.loads(every))):
-            return []
+        paths: list[str] = orjson.loads(every)
+        return paths
+
+    def watched_paths(self, among: Collection[str] | None = None) -> list[str]:
         here = self._here.replace("steps.session", "substr(step, 1, instr(step, ':') - 1)")
         rows = self._db.execute(
             f"""SELECT value FROM json_each(?) WHERE EXISTS (
                     SELECT 1 FROM citations c WHERE c.path = value AND watched AND {here}
                 )""",
-            [listed(chosen)],
+            [listed(self.all_watched() if among is None else among)],
         )
         return [path for (path,) in rows]
 

@@ -132,6 +132,7 @@ class Catalog:
         """Bring the catalog up to date, and answer from it. The session `but` may stay stale.
 
         With `look`, each shared file is looked at now, and not only at the next sweep.
+        The question holds up other processes' updates, so it must be quick, and must not ask again.
         """
 
         def refreshed(db: sqlite3.Connection) -> T:

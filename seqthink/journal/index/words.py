@@ -5,6 +5,7 @@ and resuming never wait for it.
 """
 
 import sqlite3
+import time
 from collections import deque
 from collections.abc import Callable, Collection
 from contextlib import closing
@@ -36,7 +37,8 @@ CREATE TABLE IF NOT EXISTS caught_up (projects TEXT PRIMARY KEY, generation INTE
 {projects.MEMBERS}
 """
 
-_SESSIONS_AT_ONCE = 128  # entering any makes FTS5 write out its buffer, so it is done seldom
+# Adding rows makes FTS5 write out its buffer of words, so many sessions get theirs in one go.
+_SESSIONS_AT_ONCE, _SECONDS_AT_ONCE = 128, 0.1
 
 
 class Match(NamedTuple):
@@ -109,8 +111,7 @@ class WordIndex:
                 if gap := word_tables.unfilled(db):
                     self._fill(db, gap, terms)
                 else:
-                    for _ in range(min(len(pending), _SESSIONS_AT_ONCE)):
-                        self._enter(db, pending.popleft())
+                    self._enter_some(db, pending)
             if latest != since:
                 with db:
                     db.execute("REPLACE INTO caught_up VALUES (?, ?)", (scope, latest))
@@ -118,6 +119,13 @@ class WordIndex:
             if not word_tables.unfilled(db):
                 return
             db.commit()
+
+    def _enter_some(self, db: sqlite3.Connection, pending: deque[_Changed]) -> None:
+        deadline = time.monotonic() + _SECONDS_AT_ONCE
+        for _ in range(min(len(pending), _SESSIONS_AT_ONCE)):
+            self._enter(db, pending.popleft())
+            if time.monotonic() > deadline:
+                return
 
     def _enter(self, db: sqlite3.Connection, changed: _Changed) -> None:
         """Give rows to a session's new entries. A cleared or repaired history starts over."""

@@ -52,7 +52,7 @@ class Cited(Arguments):
 
 
 def _list(description: str | None = None, **bounds: Any) -> Any:
-    """Left out, it is the very default that `Step` has, which a write passes over quickly."""
+    """Left out, it is the empty tuple, which unlike an empty list needs no validating."""
     return Field((), description=description, **bounds)
 
 

@@ -87,7 +87,7 @@ def _draft(context: Context, given: ProcessThought, history: History, warn: Warn
         text=given.thought,
         branch=branch,
         stage=_stage(context.settings.stages, given.stage, previous, warn),
-        tags=tuple(given.tags),
+        tags=tuple(given.tags),  # unlike an empty list, an empty tuple needs no validating
         axioms=tuple(given.axioms_used),
         challenged=tuple(given.assumptions_challenged),
         supersedes=supersedes,

@@ -13,7 +13,7 @@ from functools import lru_cache
 
 from seqthink.domain.steps import Fingerprint
 from seqthink.workspace.project import Project
-from seqthink.workspace.settling import is_settled
+from seqthink.workspace.settling import UntilChanged
 from seqthink.workspace.sources.locator import Locator
 
 _PLACED_AT_ONCE = 50
@@ -32,18 +32,16 @@ class _Folder:
 
     def __init__(self, root: str, prefix: str, names: set[str]) -> None:
         self._path, self._prefix, self._names = f"{root}/{prefix}", prefix, names
-        self._listed: tuple[object, list[str]] = None, []
+        self._unlisted = UntilChanged[list[str]]()
 
     def unlisted(self) -> list[str]:
         if len(self._names) >= _WORTH_A_LISTING:
             with suppress(OSError, ValueError):
-                found, (listed_state, paths) = os.stat(self._path), self._listed
-                if (state := (found.st_ino, found.st_mtime_ns, found.st_ctime_ns)) != listed_state:
-                    keeps = is_settled(found.st_mtime_ns)
-                    paths = self._paths(self._names.difference(os.listdir(self._path)))
-                    self._listed = state if keeps else None, paths
-                return paths
+                return self._unlisted.get(os.stat(self._path), self._list)
         return self._paths(self._names)
+
+    def _list(self) -> list[str]:
+        return self._paths(self._names.difference(os.listdir(self._path)))
 
     def _paths(self, names: set[str]) -> list[str]:
         return [self._prefix + name for name in sorted(names)]
