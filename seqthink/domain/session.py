@@ -121,6 +121,18 @@ def evolve_with_receipt(session: Session | None, entry: Entry) -> tuple[Session,
     return session, _receipt(session, entry, session.history.flagged_since(before))
 
 
+def foreseen_receipt(session: Session, entry: Entry) -> Receipt | None:
+    """The receipt of an entry that is not yet applied, if it only adds steps that affect nothing.
+
+    Its steps lack their author and version.
+    """
+    event = entry.event
+    if not isinstance(event, events.StepsAdded) or any(map(Step.points_anywhere, event.steps)):
+        return None
+    steps = [step._replace(at=step.at or entry.at) for step in event.steps]
+    return Receipt(session.id, event.version, steps, (), entry.warnings or ())
+
+
 def replay(entries: Iterable[Entry]) -> Session | None:
     """The session that the entries build. Damage ends the replay, and is noted on the session."""
     session = None

@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import Any
 
 from seqthink.domain.codec import decode, encode
@@ -51,9 +52,9 @@ class ReplayedLog:
         if self.session is not None:
             self.session.damage = self.log.damage
 
-    def append(self, entry: Entry) -> Receipt:
+    def append(self, entry: Entry, on_disk: Callable[[], None] | None = None) -> Receipt:
         """The entry is applied as it reads back from its line, so that a replay cannot differ."""
-        stored = self.log.append(encode(entry))
+        stored = self.log.append(encode(entry), on_disk)
         try:
             self.session, receipt = evolve_with_receipt(self.session, decode(stored))
         except BaseException:  # after an interrupt, the session may lack the line just written

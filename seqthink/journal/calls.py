@@ -12,7 +12,7 @@ from seqthink.domain import limits
 from seqthink.domain.callers import Caller
 from seqthink.domain.errors import unstorable
 from seqthink.domain.events import Entry, Event, Request
-from seqthink.domain.session import Receipt
+from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import Author, Step
 
 
@@ -34,6 +34,8 @@ class Call(NamedTuple):
     # `Journal` whose return values are released and cannot change.
     report: Callable[[CallResult], None] = lambda result: None
     person: Author | None = None  # set by the commands; any other call is an agent's
+    # Called as soon as steps that affect nothing are on the disk, with the session before them.
+    acknowledge: Callable[[Session, Receipt], None] | None = None
 
     def entry(self, event: Event, **fields: Any) -> Entry:
         author: Author = self.person or {"role": "agent"}

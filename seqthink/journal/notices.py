@@ -62,6 +62,9 @@ class Notices:
                 if old < expired:
                     disk.remove(self._store.path("cache", "notices", old))
 
+    def has_unheard(self, caller: Caller) -> bool:
+        return self._store.disk.exists(self._folder) and bool(self._unheard(caller))
+
     def news_for(self, caller: Caller, missed: Sequence[Step] = ()) -> News:
         """What people did that bears on this caller's work, since it was last told.
 

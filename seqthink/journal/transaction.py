@@ -2,13 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from seqthink.domain import decide, events
 from seqthink.domain.continuing import Inheritance
 from seqthink.domain.errors import unknown_session
 from seqthink.domain.events import Change, Event, ProjectMark, Request
-from seqthink.domain.session import LEGACY_SESSION, LEGACY_TITLE, Receipt, Session, evolve
+from seqthink.domain.session import (
+    LEGACY_SESSION,
+    LEGACY_TITLE,
+    Receipt,
+    Session,
+    evolve,
+    foreseen_receipt,
+)
 from seqthink.journal.cache import ReplayedLog
 from seqthink.journal.calls import Call, CallResult
 from seqthink.journal.rollbacks import LOST_WRITES
@@ -91,7 +99,11 @@ class Transaction:
         elif recovery:
             self.append(events.TailRecovered(recovery))
         entry = self._logs.clock.ordered(lambda: self._call.entry(event, **fields))
-        receipt = self._replayed.append(entry)
+        session, acknowledge, on_disk = self._replayed.session, self._call.acknowledge, None
+        if session and acknowledge and (foreseen := foreseen_receipt(session, entry)):
+            on_disk = partial(acknowledge, session, foreseen)
+        receipt = self._replayed.append(entry, on_disk)
+        self._logs.clock.written(entry.at)
         self.session = self._replayed.session or self.session
         return receipt
 

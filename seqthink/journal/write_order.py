@@ -1,6 +1,6 @@
 """The order of writes across sessions, which must hold when the clock steps back.
 
-The store's latest time is kept as the modification time of an empty file. That costs a write two
+The store's latest time is kept as the modification time of an empty file. That costs a write a few
 system calls, and needs no lock, file descriptor or disk space. While the clock is behind that
 time, each event gets an `ordered_at` just after it, so the logs alone give the order.
 """
@@ -28,18 +28,22 @@ class WriteClock:
     def ordered(self, new_entry: Callable[[], Entry]) -> Entry:
         # In this order, so that a write of another process in between is not taken for a step back.
         latest, entry = self._latest(), new_entry()
-        at = _microseconds(entry.at)
-        self._keep(max(at, latest + 1))
-        if at > latest:
+        if _microseconds(entry.at) > latest:
             return entry
+        self._keep(latest + 1)
         just_after = _EPOCH + (latest + 1) * _MICROSECOND
         return entry._replace(ordered_at=as_logged(just_after))
+
+    def written(self, at: str) -> None:
+        """Order later writes after this time. Called after the append, so that no reply waits."""
+        if (microseconds := _microseconds(at)) > self._latest():
+            self._keep(microseconds)
 
     def witness(self, at: str) -> None:
         """Order later writes after a log that was written elsewhere, or by an older seqthink."""
         with suppress(ValueError, TypeError):  # such a log's time may be any text
-            if now() < at < _LAST_YEAR and _microseconds(at) > self._latest():
-                self._keep(_microseconds(at))
+            if now() < at < _LAST_YEAR:
+                self.written(at)
 
     def _latest(self) -> int:
         try:

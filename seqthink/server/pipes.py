@@ -12,7 +12,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from seqthink.server.framing import LineSplitter, Rejected
 
@@ -29,11 +29,17 @@ class Answer(NamedTuple):
     data: bytes
 
 
-class ShortCall(NamedTuple):
+class ShortCall(Protocol):
     """A call that the reading thread runs itself."""
 
-    run: Callable[[], bytes | None]  # None if it failed, which the SDK then reports
-    hand_over: Callable[[], None]  # it is slow, so the SDK will send its reply
+    def run(self, reply_early: Callable[[bytes], None]) -> bytes | None:
+        """The reply, or None if the call failed, which the SDK then reports.
+
+        It may also pass the reply to `reply_early`, to have it sent before the call has tidied up.
+        """
+
+    def hand_over(self) -> None:
+        """It is slow, so the SDK will send its reply."""
 
 
 Item = bytes | Rejected | Answer
@@ -167,7 +173,7 @@ class Pipes:
                 self._queue(line)
                 continue
             self._on_shortcut = True
-            if isinstance(reply, ShortCall) and (reply := self._run_watched(line, reply)) is None:
+            if not isinstance(reply, bytes) and (reply := self._run_watched(line, reply)) is None:
                 return False
             if reply and not self._write_at_once(reply):
                 self._queue(Answer(reply))
@@ -180,7 +186,15 @@ class Pipes:
         self._watched = line, call, claim
         if not self._call_began.is_set():
             self._call_began.set()
-        reply = call.run()
+        rest: list[bytes] = []  # of an early reply: what is still to be written
+
+        def reply_early(reply: bytes) -> None:
+            if claim.acquire(blocking=False):
+                rest.append(b"" if self._write_at_once(reply) else reply)
+
+        reply = call.run(reply_early)
+        if rest:
+            return rest[0]
         return reply if reply is not None and claim.acquire(blocking=False) else None
 
     def _await_slow_call(self) -> None:

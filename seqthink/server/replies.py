@@ -37,12 +37,13 @@ def describe(tool: Tool, *, calls_out: bool = False) -> dict[str, Any]:
 
 
 def wire_result(reply: Reply) -> dict[str, Any]:
+    if reply.error is None:
+        return wire_success(reply.result)
+    failure = {"content": [{"type": "text", "text": str(reply.error)}], "isError": True}
+    return failure if reply.result is None else failure | {"structuredContent": reply.result}
+
+
+def wire_success(result: object) -> dict[str, Any]:
     # Some clients pass on only the text and some only the structure, so both say everything.
-    text = str(reply.error) if reply.error else orjson.dumps(reply.result).decode()
-    result: dict[str, Any] = {
-        "content": [{"type": "text", "text": text}],
-        "isError": reply.error is not None,
-    }
-    if reply.result is not None:
-        result["structuredContent"] = reply.result
-    return result
+    content = [{"type": "text", "text": orjson.dumps(result).decode()}]
+    return {"content": content, "isError": False, "structuredContent": result}

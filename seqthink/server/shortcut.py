@@ -3,6 +3,7 @@
 Importing the SDK takes longer than all the rest of start-up, and its dispatch longer than a write.
 """
 
+from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
 
@@ -11,6 +12,8 @@ from seqthink.server.opening import Hello
 from seqthink.server.pipes import ShortCall
 from seqthink.toolkit.context import Connection
 from seqthink.toolkit.toolbox import Reply, Toolbox
+
+Outcome = SimpleQueue[Reply | Exception]
 
 _PLAIN_CALL = {"name", "arguments", "_meta"}
 
@@ -26,7 +29,7 @@ class Shortcut:
         self.connection = Connection()
         self.handshake: Hello | None = None
         self.sdk_missed_handshake = False
-        self.handed_over: tuple[int | str, SimpleQueue[Reply | Exception]] | None = None
+        self.handed_over: tuple[int | str, Outcome] | None = None
         self._instructions = instructions
         self._listing = replies.listing(toolbox, calls_out=wrapped)
         self._wrapped = wrapped  # a wrapper must see every call, and may wait for the network
@@ -54,6 +57,8 @@ class Shortcut:
         return _response(request_id, hello.stamped(result))
 
     def _hello(self, method: str, params: dict[str, Any]) -> Hello | None:
+        if "_meta" not in params and method != "initialize":
+            return self.handshake
         meta = params.get("_meta", {})
         if not isinstance(meta, dict) or type(meta.get("progressToken", 0)) not in (int, str):
             return None
@@ -69,23 +74,44 @@ class Shortcut:
         is_plain = isinstance(arguments, dict) and _PLAIN_CALL.issuperset(params)
         if not (tool and tool.quick and is_plain) or self._wrapped or self.handed_over:
             return None
-        outcome: SimpleQueue[Reply | Exception] = SimpleQueue()  # far cheaper than a `Future`
+        return _Call(self, request_id, hello, params)
 
-        def run() -> bytes | None:
-            try:
-                sender = self.connection, replies.logged_name(hello.name), params.get("_meta")
-                reply = self.toolbox.call(tool.name, arguments, *sender)
-                encoded = _response(request_id, hello.stamped(replies.wire_result(reply)))
-            except Exception as error:
-                outcome.put(error)
-                return None
-            outcome.put(reply)
-            return encoded
 
-        def hand_over() -> None:
-            self.handed_over = request_id, outcome
+class _Call:
+    def __init__(
+        self, shortcut: Shortcut, request_id: int | str, hello: Hello, params: dict[str, Any]
+    ) -> None:
+        self._shortcut, self._id, self._hello, self._params = shortcut, request_id, hello, params
+        self._outcome: Outcome = SimpleQueue()  # far cheaper than a `Future`
 
-        return ShortCall(run, hand_over)
+    def run(self, reply_early: Callable[[bytes], None]) -> bytes | None:
+        self._reply_early, shortcut, params = reply_early, self._shortcut, self._params
+        try:
+            reply = shortcut.toolbox.call(
+                params["name"],
+                params.get("arguments", {}),
+                shortcut.connection,
+                replies.logged_name(self._hello.name),
+                params.get("_meta"),
+                self._send,
+            )
+            encoded = (
+                b"" if reply.context.is_answered else self._encoded(replies.wire_result(reply))
+            )
+        except Exception as error:
+            self._outcome.put(error)
+            return None
+        self._outcome.put(reply)
+        return encoded
+
+    def hand_over(self) -> None:
+        self._shortcut.handed_over = self._id, self._outcome
+
+    def _send(self, result: object) -> None:
+        self._reply_early(self._encoded(replies.wire_success(result)))
+
+    def _encoded(self, result: dict[str, Any]) -> bytes:
+        return _response(self._id, self._hello.stamped(result))
 
 
 def _response(request_id: int | str, result: dict[str, Any]) -> bytes:

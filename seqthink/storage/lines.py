@@ -69,6 +69,10 @@ class HashChain:
 
     def seal(self, event: Record) -> tuple[bytes, Record]:
         """The next line, and its event as replay will read it. The chain does not move."""
+        line = self.next_line(event)
+        return line, loads(line)
+
+    def next_line(self, event: Record) -> bytes:
         fields = (_FIRST_KEYS if self.seq else _FIRST_KEYS | {"format": FORMAT}) | event
         if "prev" in fields or "hash" in fields:  # the event was on another line before
             fields = {key: fields[key] for key in fields if key not in ("prev", "hash")}
@@ -77,8 +81,7 @@ class HashChain:
             body = orjson.dumps(fields)[:-1]
         except orjson.JSONEncodeError as error:
             raise unstorable(error) from None
-        line = body + seal_of(sha256(body).hexdigest())
-        return line + b"\n", loads(line)
+        return body + seal_of(sha256(body).hexdigest()) + b"\n"
 
     def seal_all(self, events: Iterable[Record]) -> Iterator[bytes]:
         for event in events:

@@ -11,6 +11,7 @@ from hashlib import sha256
 from seqthink.collector import collector_paused
 from seqthink.domain.errors import JournalError, storage_error
 from seqthink.domain.events import Record, Recovery
+from seqthink.domain.json_text import loads
 from seqthink.storage.disk import Disk, File, Stat
 from seqthink.storage.files import (
     append_all,
@@ -115,9 +116,9 @@ class Log:
         write_atomically(self.disk, path, [data], scratch=f"{path}.tmp")
         return name
 
-    def append(self, event: Record) -> Record:
-        """Return the event as stored, once it is on the disk."""
-        line, stored = self.scan.chain.seal(event)
+    def append(self, event: Record, on_disk: Callable[[], None] | None = None) -> Record:
+        """Return the event as stored, once it is on the disk. `on_disk` hears of that at once."""
+        line = self.scan.chain.next_line(event)
         start = self.scan.offset
         self._trusted = False
         file = self.disk.open(self.path, write=True)
@@ -140,9 +141,12 @@ class Log:
                     f"the write could not be synced ({error.strerror}), so its outcome is "
                     "unknown. Retry with the same request_id.",
                 ) from error
+            if on_disk:
+                on_disk()
             self.stat = file.stat()
         finally:
             file.close()
+        stored: Record = loads(line)
         self.scan.chain.advance(stored)
         self.scan.offset, self.scan.is_ascii = start + len(line), line.isascii()
         self._trusted = True

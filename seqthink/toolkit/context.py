@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from seqthink.clock import now
@@ -16,6 +17,8 @@ from seqthink.journal import Call, CallResult, Journal, Write
 from seqthink.views.stages import DEFAULT_STAGES
 
 T = TypeVar("T")
+Send = Callable[[Mapping[str, Any]], None]
+EarlyResult = Callable[[Session, Receipt], Mapping[str, Any]]
 
 _CALLERS_REMEMBERED = 1000
 
@@ -78,20 +81,22 @@ class Context:
         tool: str,
         client: str | None,
         arguments: Mapping[str, Any],
+        send: Send | None = None,
     ) -> None:
+        """`send` takes the call's result before the tool has returned, if the transport can."""
         self.journal, self.connection, self.settings = journal, connection, settings
         self.arguments = arguments  # as they were sent
         self.warnings: list[str] = []
         self.receipt: Receipt | None = None
         self.is_logged = False
         self.session_id: str | None = None  # a tool may set it, to have a refusal logged there
-        self._tool, self._client = tool, client
+        self.is_answered = False  # through `send`
+        self._tool, self._client, self._send = tool, client, send
         self._missed: list[Step] = []  # what people added before this caller came to its session
 
     @property
     def call(self) -> Call:
-        caller, warnings = self.connection.caller, tuple(self.warnings)
-        return Call(self._tool, self._client, self.arguments, caller, warnings, self._take)
+        return self._call(None)
 
     def warn(self, message: str) -> None:
         self.warnings.append(message)
@@ -100,9 +105,18 @@ class Context:
         """Call it before reading, so that the answer is about the files as they are now."""
         self.warnings += self.journal.shared_files.warnings()
 
-    def write(self, write: Write, answer: Callable[[Session, Receipt], T]) -> T:
-        """Add steps. `answer` makes the tool's result from the session as the write left it."""
-        call = self.call
+    def write(
+        self,
+        write: Write,
+        answer: Callable[[Session, Receipt], T],
+        early: EarlyResult | None = None,
+    ) -> T:
+        """Add steps. `answer` makes the tool's result from the session as the write left it.
+
+        For steps that point nowhere, `early` makes the tool's whole result from the session as it
+        was before. The client then gets that as soon as they are synced.
+        """
+        call = self._call(partial(self._answer_early, early) if early and self._send else None)
 
         def answered(session: Session, receipt: Receipt) -> T:
             if session.id not in call.caller.used:
@@ -122,6 +136,8 @@ class Context:
 
     def news(self) -> Sequence[str]:
         """What people have added that this caller was not yet told. Each step is given once."""
+        if self.is_answered:  # they would never arrive, so they wait for the next call
+            return ()
         lines, until = self.journal.notices.news_for(self.connection.caller, self._missed)
         if until:
             self.connection.change(lambda caller: caller._replace(heard_until=until))
@@ -146,6 +162,27 @@ class Context:
                     f"at must be a version from 0 to {session.version}, or left out.",
                 )
             yield past or session
+
+    def _call(self, acknowledge: Callable[[Session, Receipt], None] | None) -> Call:
+        caller, warnings = self.connection.caller, tuple(self.warnings)
+        return Call(
+            self._tool,
+            self._client,
+            self.arguments,
+            caller,
+            warnings,
+            self._take,
+            None,
+            acknowledge,
+        )
+
+    def _answer_early(self, result: EarlyResult, session: Session, receipt: Receipt) -> None:
+        """Not if the reply may get warnings or news, which are added at the call's end."""
+        caller = self.connection.caller
+        may_have_news = session.id not in caller.used or self.journal.notices.has_unheard(caller)
+        if self._send and not (receipt.warnings or may_have_news):
+            self.is_answered = True
+            self._send(result(session, receipt))
 
     def _take(self, result: CallResult) -> None:
         if result.retried:  # a retry gets exactly the warnings of its first try

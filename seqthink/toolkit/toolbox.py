@@ -13,7 +13,7 @@ from seqthink.domain.ids import is_short_id
 from seqthink.domain.session import LEGACY_SESSION
 from seqthink.journal import Journal
 from seqthink.toolkit.arguments import Arguments, folded
-from seqthink.toolkit.context import Connection, Context, Settings
+from seqthink.toolkit.context import Connection, Context, Send, Settings
 from seqthink.toolkit.parsing import parse_arguments
 from seqthink.toolkit.tool import Tool
 
@@ -51,11 +51,13 @@ class Toolbox:
         connection: Connection,
         client: str | None = None,
         meta: Mapping[str, Any] | None = None,
+        send: Send | None = None,
     ) -> Reply:
+        """`send` may get the result early. The reply that is returned must then be dropped."""
         connection = connection.of(self._identify(name, given, meta or {}))
         tool = self.tools.get(name)
         logged_name = name if tool else "unknown"
-        context = Context(self.journal, connection, self.settings, logged_name, client, given)
+        context = Context(self.journal, connection, self.settings, logged_name, client, given, send)
         try:
             if tool is None:
                 raise JournalError(

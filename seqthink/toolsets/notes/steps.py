@@ -1,9 +1,9 @@
 """`add_step` and `add_steps`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
-from typing import Annotated, Any, ClassVar, cast
+from typing import Annotated, Any, ClassVar, TypeVar, cast
 
 from pydantic import Field
 
@@ -115,6 +115,9 @@ class Written(WithRelated):
     recheck: list[str]
 
 
+W = TypeVar("W", bound=Written)
+
+
 class StepAdded(Written):
     step_id: str
     branch_id: str
@@ -127,7 +130,14 @@ class StepsAdded(Written):
 
 
 def add_step(context: Context, given: AddStep) -> StepAdded:
-    receipt = _write(context, given, [given])
+    return _write(context, given, [given], _step_added)
+
+
+def add_steps(context: Context, given: AddSteps) -> StepsAdded:
+    return _write(context, given, given.steps, _steps_added)
+
+
+def _step_added(context: Context, receipt: Receipt) -> StepAdded:
     step = receipt.steps[0]
     return {
         "step_id": step.id,
@@ -138,12 +148,16 @@ def add_step(context: Context, given: AddStep) -> StepAdded:
     }
 
 
-def add_steps(context: Context, given: AddSteps) -> StepsAdded:
-    receipt = _write(context, given, given.steps)
+def _steps_added(context: Context, receipt: Receipt) -> StepsAdded:
     return {"step_ids": [step.id for step in receipt.steps], **_written(context, receipt)}
 
 
-def _write(context: Context, target: Destination, notes: Sequence[StepArguments]) -> Receipt:
+def _write(
+    context: Context,
+    target: Destination,
+    notes: Sequence[StepArguments],
+    result: Callable[[Context, Receipt], W],
+) -> W:
     drafts = [_draft(context, note) for note in notes]
     named = target.session_id
     write = Write(
@@ -153,7 +167,11 @@ def _write(context: Context, target: Destination, notes: Sequence[StepArguments]
         request_for_steps(target.request_id, drafts),
         target.expected_version,
     )
-    return context.write(write, lambda session, receipt: receipt)
+    # `related` reads other sessions, so the result is made once this one's lock is free.
+    receipt = context.write(
+        write, lambda _, done: done, early=lambda _, done: result(context, done)
+    )
+    return result(context, receipt)
 
 
 def _written(context: Context, receipt: Receipt) -> Written:

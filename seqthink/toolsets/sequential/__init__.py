@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
@@ -85,7 +86,8 @@ def sequentialthinking(context: Context, given: Thought) -> Recorded:
         request,
         strict=False,
     )
-    return context.write(write, lambda session, receipt: _recorded(given, session, receipt))
+    recorded = partial(_recorded, given)
+    return context.write(write, recorded, early=None if forks else recorded)
 
 
 def _draft(given: Thought, history: History, warn: Warn) -> Step:
@@ -127,7 +129,10 @@ def _linked(warn: Warn, draft: Step, given: Thought, history: History) -> Step:
 
 
 def _recorded(given: Thought, session: Session, receipt: Receipt) -> Recorded:
-    """The counts are those at the time of this step, so that a late retry gets the same result."""
+    """The counts are those at the time of this step, so that a late retry gets the same result.
+
+    Unless the step forks, the session may also be the one just before it.
+    """
     step = receipt.steps[0]
     history = session.history
     result: Recorded = {
