@@ -122,9 +122,9 @@ def evolve_with_receipt(session: Session | None, entry: Entry) -> tuple[Session,
 
 
 def foreseen_receipt(session: Session, entry: Entry) -> Receipt | None:
-    """The receipt of an entry that is not yet applied, if it only adds steps that affect nothing.
+    """The receipt that an entry will get, if it only adds steps without links or sources.
 
-    Its steps lack their author and version.
+    Such steps cause no recheck. In this receipt they lack their author and version.
     """
     event = entry.event
     if not isinstance(event, events.StepsAdded) or any(map(Step.points_anywhere, event.steps)):

@@ -33,9 +33,9 @@ class Call(NamedTuple):
     # A callback and not a return value, because a custom tool passes its call to methods of
     # `Journal` whose return values are released and cannot change.
     report: Callable[[CallResult], None] = lambda result: None
-    person: Author | None = None  # set by the commands; any other call is an agent's
-    # Called as soon as steps that affect nothing are on the disk, with the session before them.
+    # Called as soon as steps without links or sources are synced, before the session has them.
     acknowledge: Callable[[Session, Receipt], None] | None = None
+    person: Author | None = None  # set by the commands; any other call is an agent's
 
     def entry(self, event: Event, **fields: Any) -> Entry:
         author: Author = self.person or {"role": "agent"}

@@ -12,9 +12,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from seqthink.server.framing import LineSplitter, Rejected
+
+SENT = b""  # in place of a reply: there is nothing left to write
 
 _BACKLOG_BYTES = 32 * 1024 * 1024
 _QUIET_SECONDS = 0.05
@@ -32,10 +35,11 @@ class Answer(NamedTuple):
 class ShortCall(Protocol):
     """A call that the reading thread runs itself."""
 
-    def run(self, reply_early: Callable[[bytes], None]) -> bytes | None:
+    def run(self, send_early: Callable[[bytes], bool]) -> bytes | None:
         """The reply, or None if the call failed, which the SDK then reports.
 
-        It may also pass the reply to `reply_early`, to have it sent before the call has tidied up.
+        It may offer the reply to `send_early` before it has tidied up. If that says that the
+        reply has gone out, the result is `SENT`.
         """
 
     def hand_over(self) -> None:
@@ -186,16 +190,16 @@ class Pipes:
         self._watched = line, call, claim
         if not self._call_began.is_set():
             self._call_began.set()
-        rest: list[bytes] = []  # of an early reply: what is still to be written
+        reply = call.run(partial(self._send_early, claim))
+        is_ours = reply == SENT or (reply is not None and claim.acquire(blocking=False))
+        return reply if is_ours else None
 
-        def reply_early(reply: bytes) -> None:
-            if claim.acquire(blocking=False):
-                rest.append(b"" if self._write_at_once(reply) else reply)
-
-        reply = call.run(reply_early)
-        if rest:
-            return rest[0]
-        return reply if reply is not None and claim.acquire(blocking=False) else None
+    def _send_early(self, claim: threading.Lock, reply: bytes) -> bool:
+        if not claim.acquire(blocking=False):
+            return False
+        if not (is_sent := self._write_at_once(reply)):
+            claim.release()
+        return is_sent
 
     def _await_slow_call(self) -> None:
         """Sleeps while the server is idle, and looks at one call in each period of a burst."""

@@ -4,12 +4,13 @@ Importing the SDK takes longer than all the rest of start-up, and its dispatch l
 """
 
 from collections.abc import Callable
+from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
 from seqthink.server import framing, opening, replies
 from seqthink.server.opening import Hello
-from seqthink.server.pipes import ShortCall
+from seqthink.server.pipes import SENT, ShortCall
 from seqthink.toolkit.context import Connection
 from seqthink.toolkit.toolbox import Reply, Toolbox
 
@@ -83,9 +84,10 @@ class _Call:
     ) -> None:
         self._shortcut, self._id, self._hello, self._params = shortcut, request_id, hello, params
         self._outcome: Outcome = SimpleQueue()  # far cheaper than a `Future`
+        self._is_sent = False
 
-    def run(self, reply_early: Callable[[bytes], None]) -> bytes | None:
-        self._reply_early, shortcut, params = reply_early, self._shortcut, self._params
+    def run(self, send_early: Callable[[bytes], bool]) -> bytes | None:
+        shortcut, params = self._shortcut, self._params
         try:
             reply = shortcut.toolbox.call(
                 params["name"],
@@ -93,22 +95,21 @@ class _Call:
                 shortcut.connection,
                 replies.logged_name(self._hello.name),
                 params.get("_meta"),
-                self._send,
+                partial(self._offer, send_early),
             )
-            encoded = (
-                b"" if reply.context.is_answered else self._encoded(replies.wire_result(reply))
-            )
+            encoded = SENT if self._is_sent else self._encoded(replies.wire_result(reply))
         except Exception as error:
             self._outcome.put(error)
-            return None
+            return SENT if self._is_sent else None
         self._outcome.put(reply)
         return encoded
 
     def hand_over(self) -> None:
         self._shortcut.handed_over = self._id, self._outcome
 
-    def _send(self, result: object) -> None:
-        self._reply_early(self._encoded(replies.wire_success(result)))
+    def _offer(self, send_early: Callable[[bytes], bool], result: object) -> bool:
+        self._is_sent = send_early(self._encoded(replies.wire_success(result)))
+        return self._is_sent
 
     def _encoded(self, result: dict[str, Any]) -> bytes:
         return _response(self._id, self._hello.stamped(result))

@@ -17,7 +17,7 @@ from seqthink.journal import Call, CallResult, Journal, Write
 from seqthink.views.stages import DEFAULT_STAGES
 
 T = TypeVar("T")
-Send = Callable[[Mapping[str, Any]], None]
+SendEarly = Callable[[Mapping[str, Any]], bool]  # False if the result could not be sent
 EarlyResult = Callable[[Session, Receipt], Mapping[str, Any]]
 
 _CALLERS_REMEMBERED = 1000
@@ -81,17 +81,17 @@ class Context:
         tool: str,
         client: str | None,
         arguments: Mapping[str, Any],
-        send: Send | None = None,
+        send_early: SendEarly | None = None,
     ) -> None:
-        """`send` takes the call's result before the tool has returned, if the transport can."""
+        """`send_early` is given by a transport that can reply before the tool has returned."""
         self.journal, self.connection, self.settings = journal, connection, settings
         self.arguments = arguments  # as they were sent
         self.warnings: list[str] = []
         self.receipt: Receipt | None = None
         self.is_logged = False
         self.session_id: str | None = None  # a tool may set it, to have a refusal logged there
-        self.is_answered = False  # through `send`
-        self._tool, self._client, self._send = tool, client, send
+        self.is_answered = False  # through `send_early`
+        self._tool, self._client, self._send_early = tool, client, send_early
         self._missed: list[Step] = []  # what people added before this caller came to its session
 
     @property
@@ -113,10 +113,12 @@ class Context:
     ) -> T:
         """Add steps. `answer` makes the tool's result from the session as the write left it.
 
-        For steps that point nowhere, `early` makes the tool's whole result from the session as it
-        was before. The client then gets that as soon as they are synced.
+        For steps without links or sources, `early` makes the tool's whole result from the session
+        as it was before. The client then gets that as soon as they are synced.
         """
-        call = self._call(partial(self._answer_early, early) if early and self._send else None)
+        call = self._call(
+            partial(self._answer_early, early) if early and self._send_early else None
+        )
 
         def answered(session: Session, receipt: Receipt) -> T:
             if session.id not in call.caller.used:
@@ -164,25 +166,19 @@ class Context:
             yield past or session
 
     def _call(self, acknowledge: Callable[[Session, Receipt], None] | None) -> Call:
-        caller, warnings = self.connection.caller, tuple(self.warnings)
-        return Call(
-            self._tool,
-            self._client,
-            self.arguments,
-            caller,
-            warnings,
-            self._take,
-            None,
-            acknowledge,
-        )
+        tool, client, caller = self._tool, self._client, self.connection.caller
+        warnings = tuple(self.warnings)
+        return Call(tool, client, self.arguments, caller, warnings, self._take, acknowledge)
 
     def _answer_early(self, result: EarlyResult, session: Session, receipt: Receipt) -> None:
-        """Not if the reply may get warnings or news, which are added at the call's end."""
+        """Send the result now, unless the end of the call may add warnings or news to it."""
         caller = self.connection.caller
+        # A caller's first write to a session is told what people have added to it.
         may_have_news = session.id not in caller.used or self.journal.notices.has_unheard(caller)
-        if self._send and not (receipt.warnings or may_have_news):
-            self.is_answered = True
-            self._send(result(session, receipt))
+        if self._send_early and not (receipt.warnings or may_have_news):
+            self.is_answered = self._send_early(result(session, receipt))
+        if self.is_answered and caller.current != session.id:
+            self.connection.current = session.id  # it must hold even if the rest of the call fails
 
     def _take(self, result: CallResult) -> None:
         if result.retried:  # a retry gets exactly the warnings of its first try

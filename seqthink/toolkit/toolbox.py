@@ -13,7 +13,7 @@ from seqthink.domain.ids import is_short_id
 from seqthink.domain.session import LEGACY_SESSION
 from seqthink.journal import Journal
 from seqthink.toolkit.arguments import Arguments, folded
-from seqthink.toolkit.context import Connection, Context, Send, Settings
+from seqthink.toolkit.context import Connection, Context, SendEarly, Settings
 from seqthink.toolkit.parsing import parse_arguments
 from seqthink.toolkit.tool import Tool
 
@@ -51,13 +51,15 @@ class Toolbox:
         connection: Connection,
         client: str | None = None,
         meta: Mapping[str, Any] | None = None,
-        send: Send | None = None,
+        send_early: SendEarly | None = None,
     ) -> Reply:
-        """`send` may get the result early. The reply that is returned must then be dropped."""
+        """If `send_early` takes the result, the reply that is returned must be dropped."""
         connection = connection.of(self._identify(name, given, meta or {}))
         tool = self.tools.get(name)
         logged_name = name if tool else "unknown"
-        context = Context(self.journal, connection, self.settings, logged_name, client, given, send)
+        context = Context(
+            self.journal, connection, self.settings, logged_name, client, given, send_early
+        )
         try:
             if tool is None:
                 raise JournalError(
@@ -87,7 +89,10 @@ class Toolbox:
             if news := context.news():
                 result["warnings"] = [*news, *result.get("warnings", ())]
             return Reply(result, None, context, arguments)
-        self._log_refusal(context, tool, refusal)
+        if context.is_answered:  # its steps are on the disk, and the next call replays them
+            _log.warning("%s failed after its reply: %s", logged_name, refusal)
+        else:
+            self._log_refusal(context, tool, refusal)
         return Reply(tool.failure(refusal) if tool and tool.failure else None, refusal, context)
 
     def _log_refusal(self, context: Context, tool: Tool | None, refusal: JournalError) -> None:

@@ -4,6 +4,7 @@ import errno
 
 import pytest
 
+from tests.storage.logs import events_of, texts
 from tests.support import command
 
 
@@ -14,8 +15,9 @@ def call(tools, name, on_send=lambda: None, **arguments):
     def send(result):
         sent.append(result)
         on_send()
+        return True
 
-    return sent, tools.toolbox.call(name, arguments, tools.connection, send=send)
+    return sent, tools.toolbox.call(name, arguments, tools.connection, send_early=send)
 
 
 def thought(number, **more):
@@ -86,3 +88,24 @@ def test_a_persons_note_is_never_lost_to_an_early_reply(tools, store, project, s
     sent, reply = call(tools, "add_step", lambda: pin("Just after the reply."), content="y")
     assert sent == [reply.result]
     assert "Just after the reply." in tools.add_step(content="z")["warnings"][0]
+
+
+def test_after_a_fault_that_follows_the_reply_the_write_still_counts(
+    tools, session_id, monkeypatch
+):
+    def fail(*arguments):
+        raise MemoryError
+
+    tools.create_session(title="Another")
+    with monkeypatch.context() as patch:
+        patch.setattr("seqthink.journal.cache.evolve_with_receipt", fail)
+        [sent], _ = call(tools, "add_step", content="Three.", session_id=session_id)
+    assert (sent["step_id"], tools.add_step(content="Four.")["session_id"]) == ("s3", session_id)
+    assert texts(tools.journal, session_id) == ["One.", "Two.", "Three.", "Four."]
+    assert "refused" not in [event["type"] for event in events_of(tools.journal._store, session_id)]
+
+
+def test_a_result_that_cannot_be_sent_early_is_returned(tools, session_id):
+    arguments = {"content": "x"}
+    reply = tools.toolbox.call("add_step", arguments, tools.connection, send_early=lambda _: False)
+    assert (reply.context.is_answered, reply.result["step_id"]) == (False, "s3")

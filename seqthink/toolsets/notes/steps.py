@@ -167,7 +167,7 @@ def _write(
         request_for_steps(target.request_id, drafts),
         target.expected_version,
     )
-    # `related` reads other sessions, so the result is made once this one's lock is free.
+    # `related` needs the session's lock to be free. An early result has no sources, and so none.
     receipt = context.write(
         write, lambda _, done: done, early=lambda _, done: result(context, done)
     )

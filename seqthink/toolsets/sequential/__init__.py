@@ -131,7 +131,7 @@ def _linked(warn: Warn, draft: Step, given: Thought, history: History) -> Step:
 def _recorded(given: Thought, session: Session, receipt: Receipt) -> Recorded:
     """The counts are those at the time of this step, so that a late retry gets the same result.
 
-    Unless the step forks, the session may also be the one just before it.
+    Unless the step forks, the result is also the same before `session` holds it.
     """
     step = receipt.steps[0]
     history = session.history
