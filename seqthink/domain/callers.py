@@ -55,13 +55,11 @@ class Caller(NamedTuple):
 
     def using(self, place: Bookmark, *, borrowed: bool = False) -> "Caller":
         """After it wrote to that session, or resumed it."""
-        session_id = place.session_id
-        changes: dict[str, Any] = {}
+        session_id, changes = place.session_id, dict[str, Any]()
         if self.used[:1] != (session_id,):
             changes["used"] = (session_id, *self.leaving(session_id).used)[:SESSIONS_REMEMBERED]
         if place.tool == CHAIN_TOOL:
-            goes_on = self.chains and self.chains[-1].session_id == session_id
-            others = self.chains[:-1] if goes_on else self.leaving(session_id).chains
+            others = (chain for chain in self.chains if chain.session_id != session_id)
             changes["chains"] = (*others, place)[-_CHAINS_REMEMBERED:]
         elif place.tool == THINKSEQ_TOOL:
             changes["thinkseq_session"] = session_id

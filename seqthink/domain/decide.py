@@ -81,9 +81,10 @@ def add_steps(
         )
     history = history or session.history
     batch = _linked(session, history, drafts, strict)
-    steps = batch.steps
-    if any(map(Step.points_anywhere, steps)):
-        steps = [_with_what_was_known(s, session, history) if s.judges else s for s in steps]
+    steps = [
+        _with_what_was_known(step, session, history) if step.judges else step
+        for step in batch.steps
+    ]
     return StepsAdded(session.version + 1, steps), batch.warnings
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import dropwhile, takewhile
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 from seqthink.domain.disputes import Dispute, find_disputes
 from seqthink.domain.recheck import Rechecks
@@ -37,7 +37,7 @@ class History:
         # caches them, with the number of steps at which they were found.
         self._disputes: tuple[int, dict[str, Dispute]] | None = None
         self._by_original_id: dict[str, Step] = {}
-        self._projections: dict[type[Projection], tuple[Any, int]] = {}
+        self._projections: dict[type[Projection], tuple[Projection, int]] = {}
         # This is None after a change to the past, such as a retraction. It is rebuilt on its next
         # use, so a replay rebuilds once.
         self._statuses: Statuses | None = None if renewals else Statuses()
@@ -192,20 +192,16 @@ class History:
 
     def projection(self, cls: type[P], *, with_others: bool = False) -> P:
         """This history's one instance of that class, fed the steps that it has not yet seen."""
-        projection: P
-        projection, seen = self._projections.pop(cls, None) or (cls(), 0)
+        projection, seen = self._projections.pop(cls) if cls in self._projections else (cls(), 0)
         steps = self.all_steps if with_others else self.steps
         for step in steps[seen:]:
             projection.add(step)
         self._projections[cls] = (projection, len(steps))
-        return projection
+        return cast(P, projection)
 
     def projection_bytes(self) -> int:
         """The memory that the projections use, as each reports it in `__sizeof__`."""
-        size = 0
-        for projection, _ in self._projections.values():
-            size += projection.__sizeof__()
-        return size
+        return sum(projection.__sizeof__() for projection, _ in self._projections.values())
 
     # The names under which the Python API released two of these.
     fate = status

@@ -52,11 +52,10 @@ class SessionLogs:
                     replayed.catch_up()
                     if not reading:
                         self.finish_deletion(replayed)
-                    if not reading and replayed.session:
-                        self.rollbacks.look_at(replayed.session)
+                        self._look_at(replayed)
                     yield replayed
-                    if not reading and replayed.session:
-                        self.rollbacks.look_at(replayed.session)
+                    if not reading:
+                        self._look_at(replayed)
                 finally:
                     self._cache.keep(key, replayed)
         except JournalError as error:
@@ -147,6 +146,10 @@ class SessionLogs:
                 raise
             return False
         return True
+
+    def _look_at(self, replayed: ReplayedLog) -> None:
+        if replayed.session:
+            self.rollbacks.look_at(replayed.session)
 
     def _rebuilt(self, session_id: str) -> ReplayedLog:
         store, state = self.shared.read(session_id)

@@ -53,15 +53,14 @@ class WriteClock:
 
     def _keep(self, microseconds: int) -> None:
         self._known = microseconds
-        if not self._path:
-            return
-        times = (microseconds * 1000,) * 2
-        try:
-            os.utime(self._path, ns=times)
-        except OSError:
+        if self._path:
+            times = (microseconds * 1000, microseconds * 1000)
             with suppress(OSError):
-                self._store.disk.open(self._path, write=True).close()
-                os.utime(self._path, ns=times)
+                try:
+                    os.utime(self._path, ns=times)
+                except FileNotFoundError:
+                    self._store.disk.open(self._path, write=True).close()
+                    os.utime(self._path, ns=times)
 
 
 def _microseconds(at: str) -> int:

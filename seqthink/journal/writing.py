@@ -203,8 +203,8 @@ class Writer:
     def _changing(
         self, session_id: str, call: Call, start: str | Inheritance | None = None
     ) -> AbstractContextManager[Transaction]:
-        if self._project and not self._project.last_look:
-            self._project.look_again()  # git may take a while the first time, so ask unlocked
+        if self._project:
+            self._project.last_identity()  # git may take a while the first time, so ask unlocked
         return transaction(self._logs, session_id, call, start)
 
     def _add_to(

@@ -20,7 +20,7 @@ class Project:
     def __init__(self, folder: str, checkout: Checkout | None, cache: Cache | None = None) -> None:
         self.folder = folder  # where the agent works, at or below the root
         self.cache = cache
-        self.last_look: Look | None = None
+        self._look: Look | None = None
         self._sources: dict[str, Project] = {}
         self._settle(checkout)
 
@@ -39,11 +39,11 @@ class Project:
     @property
     def remote(self) -> str | None:
         """The URL of the origin, or else of the first remote, without any credentials."""
-        return (self.last_look or self.look_again()).mark.get("remote")
+        return (self._look or self.look_again()).mark.get("remote")
 
     def mark(self) -> ProjectMark:
         """The branch as it is now, and the rest as it was at the last look."""
-        mark = (self.last_look or self.look_again()).mark.copy()
+        mark = (self._look or self.look_again()).mark.copy()
         if branch := self.branch():
             mark["branch"] = branch
         return mark
@@ -53,7 +53,7 @@ class Project:
         return self.mark()
 
     def last_identity(self) -> Identity:
-        """This clone as it was at the last look."""
+        """This clone as it was at the last look. Only the first call can be slow."""
         return self.identities(look=False)[0]
 
     def identities(self, *, look: bool = True) -> tuple[Identity, ...]:
@@ -61,7 +61,7 @@ class Project:
 
         Without `look`, they are as they were at the last look.
         """
-        return (self.look_again() if look or not self.last_look else self.last_look).identities
+        return (self.look_again() if look or not self._look else self._look).identities
 
     def look_again(self, clones: tuple[str, ...] = ()) -> Look:
         """Examine the repository as it is now. `clones` are those whose remotes led here."""
@@ -88,7 +88,7 @@ class Project:
                 mark["first_commit"] = first_commit
             if facts.created:
                 mark["created"], mark["inode"] = facts.created, facts.inode
-        look = self.last_look = Look(mark, (identity_of(mark), *sources))
+        look = self._look = Look(mark, (identity_of(mark), *sources))
         return look
 
     def _source(self, folder: str) -> "Project | None":
