@@ -1,3 +1,4 @@
+import random
 import subprocess
 import sys
 
@@ -5,16 +6,23 @@ import pytest
 
 from seqthink.exporting import export
 from seqthink.views import redaction
-from seqthink.views.redaction import MARK, redact
+from seqthink.views.redaction import MARK, is_secret, redact
 
 # Assembled here, so that no scanner takes this file for a leak.
 RANDOM = "Zq7Lm2Xv9Rt4" * 3
 BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
 PREFIXES = "sk- sk-ant-api03- sk-or-v1- sk_live_ ghp_ github_pat_ glpat- xoxb-1 AIza hf_ npm_ xai-"
+PREFIXES += " glcbt- rk_prod_ hvb. ntn_ sntryu_ pul- dp.pt. shpss_ HRKU- PMAK- pscale_pw_ sha256~"
 
 SHAPES = [
     *(prefix + RANDOM for prefix in PREFIXES.split()),
+    *(f"{prefix}a+b/{RANDOM * 2}==" for prefix in ("ABSK", "fm2_", "sntrys_", "ATATT3")),
     "AKIA" + "Q7" * 8,
+    "dapi" + "4f2a" * 8,
+    "SK" + "4f2a" * 8,
+    "abc8Q" + "~" + RANDOM[:34],
+    f"{RANDOM[:14]}.atlasv1.{RANDOM * 2}",
+    "123456789:" + "AA" + RANDOM[:33],
     f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}",
     f"{BEGIN}\n{RANDOM}\nAb==\n{END}",
     f"{BEGIN}\\n{RANDOM}\\n{END}",
@@ -74,6 +82,15 @@ def test_a_secret_is_known_by_its_shape(secret, frame):
         ("deploy --token \\\n  {} --yes", "hunter22"),
         ("-H 'Authorization: Bearer \\\n  {}'", "abcdefghijklmnopqrstuvwx"),
         ("use {} here", f"ghp_{RANDOM[:24]}\\\n{RANDOM}"),
+        ("Uid=sa;Pwd={{{}}};", "a;b=c d"),
+        ("Server=db;Password={};", "correct horse"),
+        pytest.param("Server=db;Pwd={} works", RANDOM * 100, id="long password"),
+        ("mysql -p'{}' shop", "a; b | c"),
+        ("ALTER ROLE a PASSWORD '{}';", "it''s mine"),
+        ('PGPASSWORD="{}"', "a rather long password"),
+        ("<apiKey>{}</apiKey>", RANDOM),
+        ('SECRET_KEY = "{}"', "some-words-as-a-secret"),
+        ("Log in with password={}, then retry.", "hunter"),
         ('const apiKey =\n  "{}";', RANDOM),
     ],
 )
@@ -81,6 +98,89 @@ def test_a_secret_is_known_by_its_place(frame, secret):
     clean, count = redact(frame.format(secret))
     assert (clean, count) == (frame.format(MARK), 1)
     assert redact(clean) == (clean, 0)
+
+
+PASSWORD_PLACES = [
+    "mysql -u root -p{} shop",
+    "Run `/usr/bin/mysqldump -h db -p'{}' shop | gzip`.",
+    'run(["mariadb", "-p{}", "shop"])',
+    "docker login -u ci -p {} registry.invalid",
+    'run(["podman", "login", "-p", "{}"])',
+    "az login --service-principal -u app \\\n  -p={}",
+    "sshpass -p {} ssh -p 2222 host",
+    'sshpass -p "{}" scp a host:',
+    "redis-cli -h cache -a {} ping",
+    "It works with mongosh -u app -p {}.",
+    "sqlcmd -S db -U sa -P {}",
+    "ldapsearch -D cn=admin -w {} -b dc=a",
+    "unzip -P {} a.zip",
+    "7z x -p{} a.7z",
+    "curl -H 'Accept: a/b; q=1' localhost?a=1&b=2 -u bob:{}",
+    "tool --password {}",
+    "tool --db-admin-password={} --yes",
+    "redis-server --requirepass {}",
+    "keytool -list -storepass {} -v",
+    "openssl rsa -passin pass:{} -in a.pem",
+    "machine a.invalid\n  login bob\n  password {}",
+    "CREATE ROLE app LOGIN PASSWORD '{}' VALID UNTIL 'infinity';",
+    "alter user app with encrypted password '{}';",
+    "CREATE LOGIN app WITH PASSWORD = N'{}'",
+    "SET PASSWORD FOR 'a'@'%' = '{}';",
+    "GRANT ALL ON *.* TO a IDENTIFIED BY '{}';",
+    "create user 'a'@'%' identified with caching_sha2_password by '{}';",
+    'ALTER USER scott IDENTIFIED BY "{}";',
+    "CREATE USER scott IDENTIFIED BY {};",
+    "<server><password>{}</password></server>",
+    '<wsse:Password Type="text">{}</wsse:Password>',
+    "<dbPassword>\n  {}\n</dbPassword>",
+    "<password><![CDATA[{}]]></password>",
+    '<user name="a" password="{}"/>',
+    '<add key="ClearTextPassword" value="{}" />',
+    '<property name="connection.password">{}</property>',
+    "<name>db.password</name>\n<value>{}</value>",
+    "- name: DB_PASSWORD\n  value: {}",
+    "Server=db;User Id=sa;Password={};Encrypt=true",
+    "Password={};User ID=sa",
+    '"Driver={{SQL Server}};Uid=sa;Pwd={}"',
+    "jdbc:sqlserver://db;user=sa;password={}",
+    "jdbc:mysql://db/shop?user=a&password={}&ssl=true",
+    "jdbc:oracle:thin:scott/{}@db:1521/x",
+    'connect("host=db user=app password={} dbname=shop")',
+    "app:{}@tcp(db:3306)/shop",
+]
+
+
+@pytest.mark.parametrize("password", ["hunter", "MyPassword1", "Xk9(p!Q2#vL8z"])
+@pytest.mark.parametrize("frame", PASSWORD_PLACES)
+def test_a_password_is_known_by_its_place(frame, password):
+    assert redact(frame.format(password)) == (frame.format(MARK), 1)
+
+
+@pytest.mark.parametrize("stand_in", ["$DB_PASS", "${PASSWORD}", "********", MARK])
+@pytest.mark.parametrize("frame", PASSWORD_PLACES)
+def test_a_placeholder_for_a_password_stays(frame, stand_in):
+    assert redact(frame.format(stand_in)) == (frame.format(stand_in), 0)
+
+
+@pytest.mark.parametrize("mark", ["\\[REDACTED\\]", "[REDA…"])
+@pytest.mark.parametrize("frame", ["mysql -p{}", "redis://:{}@cache", "A=b;Password={}"])
+def test_a_mark_that_was_escaped_or_cut_stays(frame, mark):
+    assert redact(frame.format(mark)) == (frame.format(mark), 0)
+
+
+def test_redacting_twice_changes_nothing():
+    parts = [*SHAPES, *(half for frame in PASSWORD_PLACES for half in frame.split("{}"))]
+    parts += ["hunter2", MARK, "token=", "://a:", "\x1b[0m", "\\\n", *" \n\"'`@;,)"] * 8
+    choose = random.Random(0).choices
+    for _ in range(3000):
+        clean, _ = redact("".join(choose(parts, k=8)))
+        assert redact(clean) == (clean, 0)
+
+
+def test_a_field_is_judged_by_its_name_and_its_value():
+    assert is_secret("dbPassword", "hunter") and is_secret("token", RANDOM)
+    assert not is_secret("token", "https://example.invalid/oauth2/token")
+    assert not is_secret("title", RANDOM)
 
 
 @pytest.mark.parametrize("escape", ["\x1b", "\\x1b", "\\u001b", "\\033", "\\e", "^[", "\u241b", ""])
@@ -137,11 +237,45 @@ def test_ordinary_text_runs_no_costly_pattern(monkeypatch):
         "postgres://user:${PASSWORD}@db",
         "\x1b[32mPASSED\x1b[0m test_password \x1b[1mAPI_KEY\x1b[0m=$API_KEY",
         "curl localhost\ndocker run -u 1000:1000 app",
+        "token = next(tokens); api_key=settings.API_KEY. The password is hashed.",
+        "login(user=name, password=value)",
+        "connect(\n    db_password=entered,\n    PASSWORD=settings.PASSWORD,\n)",
+        "clientSecret: process.env.AUTH_AZURE_AD_B2C_CLIENT_SECRET!, apiKey: AUTH0_KEY",
+        'token: "https://example.invalid/oauth2/token", authToken: "DATABASE_AUTH_TOKEN"',
+        'RESET_TOKEN = "_password_reset_token"',
+        "token: OAuth2Token, secret: Uint8Array, password: Argon2id",
+        'password: "Password is too short"',
+        "redis://[USER[:PASSWORD]@]HOST or unix://a.sock?db=0[&password=password]",
+        "CACHE_KEY=" + "4f2a9c1e" * 5,
+        "mysql -u root -p shop -P3306; mysql -p && pytest -pno:cacheprovider",
+        "docker run --name mysql -p3306:3306 mysql; docker run --name mongo -p 80:80 mongo",
+        "find /var/lib/mysql -perm 600; find . -name mysql -print",
+        "docker login --password-stdin < key && mkdir -p build",
+        "sshpass -f file ssh -p 2222 host",
+        "sshpass -p leaks the password, and redis-cli -a prints a warning.",
+        "Drop the --password flag. Use `--password` sparingly. Pass --no-password always.",
+        "  --password TEXT  The password.\n  --db-password DB_PASSWORD",
+        "A user is identified by 'email'. ALTER USER a IDENTIFIED BY RANDOM PASSWORD",
+        "ALTER ROLE a PASSWORD NULL; ALTER ROLE b PASSWORD '%s'",
+        'usage: login <user> <password> <b>now</b> <label for="password">Secret</label>',
+        "<token>identifier</token> <password></password>",
+        'f"Server={host};Password={password};Encrypt=true"',
         f"The file starts with {BEGIN} and so is PKCS1.",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
     assert redact(text) == (text, 0)
+
+
+def test_nothing_is_compiled_on_import_and_little_for_ordinary_text():
+    text = "Keep `token_count` in src/app/task_queue.py [1]; see https://example.invalid/design."
+    script = (
+        "from seqthink.views.redaction import compiled, redact\n"
+        "assert compiled.cache_info().currsize == 0\n"
+        f"redact({text!r})\n"
+        "assert compiled.cache_info().currsize <= 3"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_each_secret_is_counted():
@@ -153,7 +287,8 @@ def test_hostile_notes_end():
     units = ["a", " ", "eyJ-", "sk-", "://a:", "token=", 'token="', "bearer a", BEGIN, "\\n", "x*"]
     units += ["curl -u ", "--token ", "a.", "&a", "eyJaaaaaaaaa.", "_-", "aaaaaaaaaaaaaaaa "]
     units += ["\x1b[", "\x1b[1mtoken=hunter22 ", "\\\n", "[1;"]
-    leads = ["", "password=", BEGIN, "eyJaaaaaaaa.aaaaaaaa.", "curl "]
+    units += ["mysql -p'", "; mysql -", "<password>", "=;pwd={", "?pwd=.", "create user a ", "''"]
+    leads = ["", "password=", BEGIN, "eyJaaaaaaaa.aaaaaaaa.", "curl ", "mysql -p"]
     script = (
         "from seqthink.views.redaction import redact\n"
         f"for unit in {units!r}:\n"
