@@ -19,15 +19,24 @@ class _OutOfTime(Cancelled):
 
 
 @contextmanager
-def cancelling_on_exit() -> Iterator[None]:
-    """Work that was started inside this block, and inherited its context, stops once it ends."""
-    abandoned = threading.Event()
-    token = _abandoned.set(abandoned)
+def cancelled_by(event: threading.Event) -> Iterator[None]:
+    """Work inside this block stops once another thread sets the event."""
+    token = _abandoned.set(event)
     try:
         yield
     finally:
-        abandoned.set()
         _abandoned.reset(token)
+
+
+@contextmanager
+def cancelling_on_exit() -> Iterator[None]:
+    """Work that was started inside this block, and inherited its context, stops once it ends."""
+    abandoned = threading.Event()
+    try:
+        with cancelled_by(abandoned):
+            yield
+    finally:
+        abandoned.set()
 
 
 @contextmanager

@@ -3,10 +3,12 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+import anyio.to_thread
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 
 from seqthink._version import __version__
+from seqthink.cancellation import cancelling_on_exit
 from seqthink.server import replies, resources
 from seqthink.toolkit.toolbox import Reply, Toolbox
 
@@ -24,6 +26,14 @@ def client_name(request: RequestContext) -> str | None:
 def meta_of(request: RequestContext) -> Mapping[str, Any] | None:
     meta = (request.params or {}).get("_meta")
     return meta if isinstance(meta, Mapping) else None
+
+
+async def run_read(
+    call: Callable[[], Reply], threads: anyio.CapacityLimiter | None = None
+) -> Reply:
+    """If cancelled, this returns at once, and the call stops at its next `stop_if_cancelled`."""
+    with cancelling_on_exit():
+        return await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=threads)
 
 
 def build_server(

@@ -9,7 +9,9 @@ import orjson
 
 from seqthink.domain import limits
 
-PARSE_ERROR, INVALID_REQUEST = -32700, -32600
+Message = dict[str, Any]
+
+PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
 
 _TOO_DEEP = f"A request nests at most {limits.NESTING} levels deep. Flatten it."
 _EDGE_BYTES = 256
@@ -38,13 +40,9 @@ class LineSplitter:
     def feed(self, data: bytes) -> Iterator[bytes | Rejected]:
         *endings, rest = data.split(b"\n")
         for ending in endings:
-            if self._line or len(ending) > limits.REQUEST_BYTES:
-                self._extend(ending)
-                yield from self.finish()
-            elif ending and not ending.isspace():  # a whole line, which needs no copy
-                yield ending
-        if rest:
-            self._extend(rest)
+            self._extend(ending)
+            yield from self.finish()
+        self._extend(rest)
 
     def finish(self) -> Iterator[bytes | Rejected]:
         """The line so far, at a newline or at the end of input."""
@@ -65,7 +63,7 @@ class LineSplitter:
             del self._line[:-_EDGE_BYTES]
 
 
-def parse(line: bytes) -> dict[str, Any] | Rejected:
+def parse(line: bytes) -> Message | Rejected:
     try:
         try:
             message = orjson.loads(line)
@@ -91,7 +89,25 @@ def id_of(message: object) -> int | str | None:
     return found if type(found) in (int, str) else None
 
 
-def encode(message: dict[str, Any]) -> bytes:
+def is_response(message: Message) -> bool:
+    return "method" not in message and ("result" in message or "error" in message)
+
+
+def is_well_formed(message: Message) -> bool:
+    """Whether it is a JSON-RPC 2.0 request or notification."""
+    return (
+        message.get("jsonrpc") == "2.0"
+        and isinstance(message.get("method"), str)
+        and isinstance(message.get("params"), dict | None)
+        and ("id" not in message or id_of(message) is not None)
+    )
+
+
+def success(request_id: int | str, result: dict[str, Any]) -> Message:
+    return {"jsonrpc": "2.0", "id": request_id, "result": result}
+
+
+def encode(message: Message) -> bytes:
     try:
         return orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE)
     except orjson.JSONEncodeError:  # the reply repeats a client's huge id or broken Unicode

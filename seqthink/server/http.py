@@ -21,11 +21,10 @@ from seqthink.domain import limits
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.server import http_access
 from seqthink.server.app import RequestContext, Runner
-from seqthink.server.http_clients import Clients
+from seqthink.server.http_clients import Clients, SessionCap
 from seqthink.server.http_connections import accept_connections, connection_limit
 from seqthink.server.http_gate import Gate
-from seqthink.server.http_sessions import SessionCap
-from seqthink.server.stderr import bound_stderr
+from seqthink.server.process import bound_stderr
 from seqthink.toolkit.toolbox import Toolbox
 
 _PATHS = {"streamable-http": "/mcp", "sse": "/sse"}

@@ -41,20 +41,66 @@ class Hello(NamedTuple):
         return result | _STAMP if self.revision in ENVELOPE_REVISIONS else result
 
 
+class Opening:
+    """Answers one client's opening, and remembers its handshake."""
+
+    def __init__(self, instructions: str, listing: dict[str, Any]) -> None:
+        self.handshake: Hello | None = None
+        self._about = {"capabilities": _CAPABILITIES, "instructions": instructions}
+        self._listing = listing
+
+    def answer(self, method: str, params: Mapping[str, Any]) -> dict[str, Any] | None:
+        """The result, or None if this is no opening request, or is unfamiliar in any way."""
+        if not _has_usual_meta(params) or params.get("cursor") is not None:
+            return None
+        if method == "initialize":
+            return self._initialize(params)
+        if method == "ping" and not has_envelope(params):  # the newer era has no ping
+            return {}
+        if (hello := self.hello_for(params)) is None:
+            return None
+        if not has_envelope(params):
+            return self._listing if method == "tools/list" else None
+        results = {
+            "server/discover": self._about | {"supportedVersions": ENVELOPE_REVISIONS},
+            "tools/list": self._listing,
+        }
+        return hello.stamped(results[method] | _NOT_CACHED) if method in results else None
+
+    def hello_for(self, params: Mapping[str, Any]) -> Hello | None:
+        """Who sent a request, or None if its revision or its `_meta` is unfamiliar."""
+        if not _has_usual_meta(params):
+            return None
+        if has_envelope(params):
+            meta = params["_meta"]
+            if any(key.startswith(_PREFIX) and key not in _KNOWN_KEYS for key in meta):
+                return None
+            return _hello(ENVELOPE_REVISIONS, *map(meta.get, _ENVELOPE))
+        if self.handshake and self.handshake.revision in HANDSHAKE_REVISIONS:
+            return self.handshake
+        return None
+
+    def note_handshake(self, params: Mapping[str, Any], result: Mapping[str, Any]) -> None:
+        """Remembers an `initialize` that the SDK accepted."""
+        client = params["clientInfo"]
+        self.handshake = Hello(result["protocolVersion"], client["name"], client["version"])
+
+    def _initialize(self, params: Mapping[str, Any]) -> dict[str, Any] | None:
+        parts = map(params.get, ("protocolVersion", "clientInfo", "capabilities"))
+        if (hello := _hello(HANDSHAKE_REVISIONS, *parts)) is None:
+            return None
+        self.handshake = hello
+        return self._about | {"protocolVersion": hello.revision, "serverInfo": _SERVER_INFO}
+
+
 def has_envelope(params: Mapping[str, Any]) -> bool:
     meta = params.get("_meta")
     return isinstance(meta, dict) and _ENVELOPE[0] in meta
 
 
-def hello_in_handshake(params: Mapping[str, Any]) -> Hello | None:
-    parts = map(params.get, ("protocolVersion", "clientInfo", "capabilities"))
-    return _hello(HANDSHAKE_REVISIONS, *parts)
-
-
-def hello_in_envelope(meta: Mapping[str, Any]) -> Hello | None:
-    if any(key.startswith(_PREFIX) and key not in _KNOWN_KEYS for key in meta):
-        return None
-    return _hello(ENVELOPE_REVISIONS, *map(meta.get, _ENVELOPE))
+def _has_usual_meta(params: Mapping[str, Any]) -> bool:
+    meta = params.get("_meta", {})
+    return isinstance(meta, dict) and type(meta.get("progressToken", 0)) in (int, str)
 
 
 def _hello(known: tuple[str, ...], revision: Any, client: Any, capabilities: Any) -> Hello | None:
@@ -62,22 +108,3 @@ def _hello(known: tuple[str, ...], revision: Any, client: Any, capabilities: Any
         case {"name": str(name), "version": str(version)}, dict() if revision in known:
             return Hello(revision, name, version)
     return None
-
-
-def result_of(
-    method: str, hello: Hello, instructions: str, listing: dict[str, Any]
-) -> dict[str, Any] | None:
-    """None if that is no opening request in the client's revision."""
-    about = {"capabilities": _CAPABILITIES, "instructions": instructions}
-    if hello.revision in ENVELOPE_REVISIONS:
-        results = {
-            "server/discover": about | {"supportedVersions": ENVELOPE_REVISIONS} | _NOT_CACHED,
-            "tools/list": listing | _NOT_CACHED,
-        }
-    else:
-        results = {
-            "initialize": about | {"protocolVersion": hello.revision, "serverInfo": _SERVER_INFO},
-            "tools/list": listing,
-            "ping": {},
-        }
-    return results.get(method)

@@ -1,4 +1,4 @@
-"""What the SDK's path and the short path have in common. This works before the SDK is loaded."""
+"""The shapes of results on the wire. This works before the SDK is loaded."""
 
 from functools import lru_cache
 from typing import Any

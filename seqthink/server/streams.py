@@ -1,142 +1,111 @@
-"""Our own streams between the pipes and the SDK's `Server.run`.
+"""Passing a stdio request to the SDK, through streams in memory.
 
-The SDK's own stdio drops replies at the end of input, has no bound on a line and leaves a bad
-line unanswered. These streams mend that, and leave the protocol itself to the SDK.
+Each request gets an SDK connection of its own. The SDK ties a connection to the era of its first
+request, but a client that gives up on `server/discover` goes on with `initialize`.
 """
 
-import asyncio
-import uuid
-from contextlib import suppress
+import logging
+import math
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-import anyio
-from mcp.server import Server
-from mcp.shared.message import ServerMessageMetadata, SessionMessage
-from mcp.types import JSONRPCError, JSONRPCNotification, JSONRPCRequest, JSONRPCResponse
+import anyio.to_thread
+from anyio.from_thread import start_blocking_portal
+from mcp.shared.message import SessionMessage
+from mcp.types import JSONRPCRequest
 
-from seqthink.server import framing, opening
-from seqthink.server.app import Wrapper, build_server
-from seqthink.server.framing import Rejected
-from seqthink.server.pipes import Answer, Item, Pipes
-from seqthink.server.shortcut import Shortcut
-from seqthink.server.sole_client import SoleClient
+from seqthink.server.app import (
+    RequestContext,
+    Wrapper,
+    build_server,
+    client_name,
+    meta_of,
+    run_read,
+)
+from seqthink.server.framing import Message
+from seqthink.server.opening import Hello, has_envelope
+from seqthink.toolkit.context import Connection
+from seqthink.toolkit.toolbox import Reply, Toolbox
 
-_CALLS_IN_FLIGHT = 256
-_OWN_ID = uuid.uuid4().hex  # of the request that repeats a handshake to the SDK
+_READ_THREADS = 32  # apart from anyio's own threads, so that slow reads hold up no write
+
+_log = logging.getLogger(__name__)
+_before_models: ContextVar[Callable[[], None]] = ContextVar("before_models")
 
 
-class _Streams:
-    """Feeds the SDK, and is its write stream, so that reading ends after the last reply.
+class Sdk:
+    """The SDK's server, on an event loop in a thread of its own."""
 
-    The SDK ties a connection to the era of its first request, but a client that gives up on
-    `server/discover` goes on with `initialize`. So each era has an SDK connection of its own.
-    """
+    def __init__(
+        self, toolbox: Toolbox, connection: Connection, instructions: str, wrap: Wrapper | None
+    ) -> None:
+        self._toolbox = toolbox
+        self._connection = connection
+        self._uses_models = wrap is not None
+        self._server = build_server(toolbox, instructions, wrap, self._run_tool)
+        self._lifetime = ExitStack()
+        self._loop = self._lifetime.enter_context(start_blocking_portal())
+        self._read_threads = self._loop.call(anyio.CapacityLimiter, _READ_THREADS)
 
-    def __init__(self, pipes: Pipes, shortcut: Shortcut) -> None:
-        self._pipes = pipes
-        self._shortcut = shortcut
-        self._changed = asyncio.Event()
-        self._unanswered: dict[int | str, JSONRPCRequest] = {}
+    def start(
+        self,
+        request: Message,
+        handshake: Hello | None,
+        before_models: Callable[[], None],
+        finish: Callable[[Message | None], None],
+    ) -> Future[None]:
+        """Begins to answer a request. Cancelling the future cancels the request.
 
-    async def serve(self, server: Server[Any]) -> None:
-        self._pipes.wake = partial(self._wake, asyncio.get_running_loop())
-        self._handshake_era, older = anyio.create_memory_object_stream[SessionMessage]()
-        self._envelope_era, newer = anyio.create_memory_object_stream[SessionMessage]()
-        async with anyio.create_task_group() as tasks, self._handshake_era, self._envelope_era:
-            for incoming in (older, newer):
-                tasks.start_soon(server.run, incoming, self, server.create_initialization_options())
-            while (item := await self._next_item()) is not None:
-                await self._repeat_handshake()
-                await self._accept(item)
+        With a model option, `before_models` is called once the tool itself has run. `finish` is
+        always called at the end, with the response if there is one.
+        """
 
-    async def _next_item(self) -> Item | None:
-        pipes = self._pipes
-        while not pipes.out_of_time:
-            ended = pipes.ended  # read first, or lines that arrive just before the end are lost
-            if pipes.lines and len(self._unanswered) < _CALLS_IN_FLIGHT:
-                return pipes.take()
-            if ended and pipes.idle:
-                break
-            await self._changed.wait()
-            self._changed.clear()
-        return None
-
-    async def _repeat_handshake(self) -> None:
-        if self._shortcut.sdk_missed_handshake and (hello := self._shortcut.handshake):
-            self._shortcut.sdk_missed_handshake = False
-            params = hello.as_handshake()
-            request = JSONRPCRequest(jsonrpc="2.0", id=_OWN_ID, method="initialize", params=params)
-            await self._handshake_era.send(SessionMessage(request))
-
-    async def _accept(self, item: Item) -> None:
-        if isinstance(item, Answer):
-            return self._pipes.settle(item.data)
-        fields = item if isinstance(item, Rejected) else framing.parse(item)
-        if not isinstance(fields, Rejected):
+        async def answer() -> None:
+            response = None
+            _before_models.set(before_models)
             try:
-                return await self._pass_on(fields)
-            except ValueError:
-                problem = "The message is not a JSON-RPC 2.0 request with an id of its own."
-                fields = Rejected(framing.INVALID_REQUEST, problem, framing.id_of(fields))
-        return self._pipes.settle(fields.response())
+                response = await self._exchange(request, handshake)
+            except Exception:
+                _log.exception("the MCP SDK failed")
+            finally:
+                finish(response)
 
-    async def _pass_on(self, fields: dict[str, Any]) -> None:
-        if "method" not in fields and ("result" in fields or "error" in fields):
-            self._pipes.settle()  # a response; this server sends no requests, so it is dropped
-        elif "id" not in fields:
-            notification = SessionMessage(JSONRPCNotification.model_validate(fields))
-            self._pipes.settle()
-            for era in (self._handshake_era, self._envelope_era):  # it may cancel a call of either
-                await era.send(notification)
+        return self._loop.start_task_soon(answer)
+
+    def close(self) -> None:
+        """Waits for the requests under way."""
+        self._lifetime.close()
+
+    async def _exchange(self, request: Message, handshake: Hello | None) -> Message:
+        """Opens a connection, repeats the client's handshake on it, and sends the request."""
+        requests = [request]
+        if handshake and request["method"] != "initialize" and not has_envelope(request["params"]):
+            repeated = {"id": "handshake", "method": "initialize"}
+            requests.insert(0, repeated | {"params": handshake.as_handshake()})
+        to_sdk, incoming = anyio.create_memory_object_stream[SessionMessage](math.inf)
+        outgoing, from_sdk = anyio.create_memory_object_stream[SessionMessage](math.inf)
+        options = self._server.create_initialization_options()
+        with from_sdk:
+            async with anyio.create_task_group() as tasks, to_sdk:
+                tasks.start_soon(self._server.run, incoming, outgoing, options)
+                for fields in requests:
+                    await to_sdk.send(SessionMessage(JSONRPCRequest(jsonrpc="2.0", **fields)))
+                    response = await from_sdk.receive()  # the server sends nothing but responses
+        return response.message.model_dump(by_alias=True, exclude_unset=True)
+
+    async def _run_tool(
+        self, request: RequestContext, name: str, arguments: dict[str, Any]
+    ) -> Reply:
+        sender = self._connection, client_name(request), meta_of(request)
+        call = partial(self._toolbox.call, name, arguments, *sender)
+        if (tool := self._toolbox.tools.get(name)) and tool.independent:
+            reply = await run_read(call, self._read_threads)
         else:
-            request = JSONRPCRequest.model_validate(fields)
-            if request.id in self._unanswered:
-                raise ValueError("the id is in use")
-            self._unanswered[request.id] = request
-            params = request.params or {}
-            enveloped = request.method != "initialize" and opening.has_envelope(params)
-            era = self._envelope_era if enveloped else self._handshake_era
-            metadata = ServerMessageMetadata(
-                on_request_unanswered=partial(self._settle, request.id)
-            )
-            await era.send(SessionMessage(request, metadata))
-
-    async def send(self, item: SessionMessage, /) -> None:
-        message = item.message
-        data = framing.encode(message.model_dump(by_alias=True, exclude_unset=True))
-        if not isinstance(message, JSONRPCResponse | JSONRPCError):
-            self._pipes.notify(data)
-        elif message.id in self._unanswered:
-            request = self._unanswered[message.id]
-            if request.method == "initialize" and isinstance(message, JSONRPCResponse):
-                agreed = {"protocolVersion": message.result["protocolVersion"]}
-                self._shortcut.handshake = opening.hello_in_handshake(
-                    (request.params or {}) | agreed
-                )
-            await self._settle(message.id, data)
-
-    async def _settle(self, request_id: int | str, reply: bytes = b"") -> None:
-        del self._unanswered[request_id]
-        self._pipes.settle(reply)
-        self._changed.set()
-
-    def _wake(self, loop: asyncio.AbstractEventLoop) -> None:
-        with suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(self._changed.set)
-
-    async def aclose(self) -> None:
-        """Nothing to close: stdout stays open until the process exits."""
-
-    async def __aenter__(self) -> "_Streams":
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self.aclose()
-
-
-def serve_with_sdk(
-    shortcut: Shortcut, instructions: str, pipes: Pipes, wrap: Wrapper | None
-) -> None:
-    server = build_server(shortcut.toolbox, instructions, wrap, SoleClient(shortcut).run)
-    asyncio.run(_Streams(pipes, shortcut).serve(server))
+            reply = await anyio.to_thread.run_sync(call)
+        if self._uses_models:
+            _before_models.get()()
+        return reply

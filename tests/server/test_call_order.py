@@ -1,4 +1,4 @@
-"""Which stdio calls wait for which, and that the short path and the SDK's path agree."""
+"""Which stdio calls wait for which, whether they run directly or through the SDK."""
 
 import json
 import re
@@ -14,10 +14,10 @@ from tests.server.watching import WatchedServer
 from tests.support import command
 
 
-@pytest.fixture(scope="module")
-def shared_server(tmp_path_factory):
+@pytest.fixture(scope="module", params=["direct", "sdk"])
+def shared_server(request, tmp_path_factory):
     with WatchedServer(tmp_path_factory.mktemp("watched")) as running:
-        running.request("prompts/list")  # so that the SDK is loaded
+        running.path = request.param
         yield running
 
 
@@ -32,6 +32,7 @@ def server(shared_server):
 @pytest.mark.parametrize("cancelled", [False, True])
 def test_a_slow_write_runs_once_and_holds_up_later_calls_but_no_ping(server, cancelled):
     slow = server.start("add_step", content="slow", hold=True)
+    server.wait_for_a_run()
     assert server.request("ping")["result"] == {}
     if cancelled:
         server.cancel(slow)
@@ -40,15 +41,15 @@ def test_a_slow_write_runs_once_and_holds_up_later_calls_but_no_ping(server, can
     server.release()
     expected = [later] if cancelled else [slow, later]
     assert [server.receive()["id"] for _ in expected] == expected
-    assert server.runs() == ["add_step:short", "add_step:sdk"]
+    assert server.runs() == [f"add_step:{server.path}"] * 2
     assert server.texts(server.session_id) == ["slow", "later"]
 
 
-def test_a_crash_on_the_short_path_is_answered_and_reading_goes_on(server):
-    failed = server.request("tools/call", {"name": "add_step", "arguments": {"fail": True}})
-    assert "error" in failed
+def test_a_crash_is_answered_and_serving_goes_on(server):
+    server.start("add_step", fail=True)
+    assert "error" in server.receive()
     assert server.ok("add_step", content="next")["step_id"] == "s1"
-    assert server.runs() == ["add_step:short", "add_step:short"]
+    assert server.runs() == [f"add_step:{server.path}", "add_step:direct"]
 
 
 @pytest.mark.parametrize("tool", ["search_steps", "list_sessions", "read_session"])
@@ -65,7 +66,7 @@ def test_a_read_waits_for_earlier_writes(server):
     write = server.start("add_step", content="An aardvark.", hold=True)
     search = server.start("search_steps", query="aardvark")
     assert server.request("ping")["result"] == {}
-    assert "search_steps:sdk" not in server.runs()
+    assert f"search_steps:{server.path}" not in server.runs()
     server.release()
     written, found = server.receive(), server.receive()
     assert (written["id"], found["id"]) == (write, search)
@@ -82,8 +83,36 @@ def test_a_slow_resume_still_decides_where_the_next_write_goes(server):
     assert sessions == [server.session_id] * 2
 
 
-def test_a_cancelled_read_gets_no_reply_and_stops(tmp_path):
+def test_a_call_that_is_cancelled_while_it_waits_never_runs(server):
+    slow = server.start("add_step", content="slow", hold=True)
+    server.cancel(str(server.start("add_step", content="cancelled")))
+    assert server.request("ping")["result"] == {}
+    server.release()
+    assert server.receive()["id"] == slow
+    assert server.texts(server.session_id) == ["slow"]
+
+
+def test_an_id_in_use_is_refused(server):
+    slow = server.start("add_step", content="slow", hold=True)
+    server.write(json.dumps({"jsonrpc": "2.0", "id": slow, "method": "ping"}).encode() + b"\n")
+    assert server.receive()["error"]["code"] == -32600
+    server.release()
+    assert server.receive()["result"]["structuredContent"]["step_id"] == "s1"
+
+
+def test_a_resource_is_read_after_earlier_writes(server):
+    server.start("add_step", content="An aardvark.", hold=True)
+    server.send("resources/read", {"uri": f"seqthink://sessions/{server.session_id}/resume"})
+    assert server.request("ping")["result"] == {}
+    server.release()
+    _, read = server.receive(), server.receive()
+    assert "An aardvark." in read["result"]["contents"][0]["text"]
+
+
+@pytest.mark.parametrize("path", ["direct", "sdk"])
+def test_a_cancelled_read_gets_no_reply_and_stops(tmp_path, path):
     with WatchedServer(tmp_path) as server:
+        server.path = path
         search = server.start("search_steps", query="x", hold=True)
         server.ok("add_step", content="later")
         server.cancel(search)
@@ -105,10 +134,11 @@ def test_a_cancelled_search_stops_indexing_and_the_next_one_finds_everything(jou
     assert (len(journal.search("aardvark")), add_some.call_count) == (5, 5)
 
 
+@pytest.mark.parametrize("shared_server", ["sdk"], indirect=True)
 @pytest.mark.parametrize("meta", [{"progressToken": {}}, {"progressToken": 1.5}, [], None])
 def test_malformed_meta_is_left_to_the_sdk(server, meta):
     server.request("tools/call", {"name": "add_step", "arguments": {"content": "x"}, "_meta": meta})
-    assert "add_step:short" not in server.runs()
+    assert "add_step:direct" not in server.runs()
 
 
 def results_of_the_same_calls(folder, mode):
@@ -145,6 +175,8 @@ def results_of_the_same_calls(folder, mode):
         call("process_thought", thought="x", stage="Research")
         call("thinkseq", thought="x", sessionId="named")
         call("thinkseq", thought="")
+        call("read_session", session_id=notes)
+        call("no_such_tool")
         runs = server.runs()
     text = re.sub(r"\d{4}-\d\d-\d\dT[\d:.+]+", "TIME", json.dumps(results))
     for number, session_id in enumerate([chain_a, chain_b, orphan["sessionId"], notes]):
@@ -153,7 +185,7 @@ def results_of_the_same_calls(folder, mode):
 
 
 def test_both_paths_give_the_same_results(tmp_path):
-    short, short_runs = results_of_the_same_calls(tmp_path / "short", "hold-sdk")
+    direct, direct_runs = results_of_the_same_calls(tmp_path / "direct", "hold-sdk")
     sdk, sdk_runs = results_of_the_same_calls(tmp_path / "sdk", "only-sdk")
-    assert short == sdk
-    assert sdk_runs == [run.replace(":short", ":sdk") for run in short_runs]
+    assert direct == sdk
+    assert sdk_runs == [run.replace(":direct", ":sdk") for run in direct_runs]

@@ -44,8 +44,8 @@ def test_more_silent_connections_than_descriptors_stop_no_client(tmp_path):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     small = after(
-        "from seqthink.server import http_connections, http_sessions\n"
-        "http_connections._REQUEST_SECONDS, http_sessions._SESSIONS = 1, 3"
+        "from seqthink.server import http_clients, http_connections\n"
+        "http_connections._REQUEST_SECONDS, http_clients._SESSIONS = 1, 3"
     )
     with HttpServer(tmp_path_factory.mktemp("http"), command=small) as running:
         yield running

@@ -25,13 +25,13 @@ def envelope(revision="2026-07-28", **more):
 
 @pytest.fixture(scope="module")
 def servers(tmp_path_factory):
-    """One that can never load the SDK, one that has no short path, and one as it ships."""
+    """One that can never load the SDK, one that always asks it, and one as it ships."""
     with (
-        WatchedServer(tmp_path_factory.mktemp("short"), "hold-sdk", handshake=False) as short,
+        WatchedServer(tmp_path_factory.mktemp("direct"), "hold-sdk", handshake=False) as direct,
         WatchedServer(tmp_path_factory.mktemp("sdk"), "only-sdk", handshake=False) as sdk,
         WatchedServer(tmp_path_factory.mktemp("both"), handshake=False) as both,
     ):
-        yield short, sdk, both
+        yield direct, sdk, both
 
 
 def test_the_sdk_knows_every_revision_that_is_answered_without_it():
@@ -49,11 +49,11 @@ def test_the_replies_equal_the_sdks_own(servers, revision):
     written = {"name": "thinkseq", "arguments": {"thought": "x", "sessionId": revision}}
     refused = {"name": "add_step", "arguments": {}}
     requests += [("tools/list", params), *(("tools/call", params | c) for c in (written, refused))]
-    short, sdk, _ = servers
+    direct, sdk, _ = servers
     for request in requests:
-        assert short.request(*request)["result"] == sdk.request(*request)["result"]
-    assert (short.runs(), sdk.runs()) == tuple(
-        [f"thinkseq:{path}", f"add_step:{path}"] for path in ("short", "sdk")
+        assert direct.request(*request)["result"] == sdk.request(*request)["result"]
+    assert (direct.runs(), sdk.runs()) == tuple(
+        [f"thinkseq:{path}", f"add_step:{path}"] for path in ("direct", "sdk")
     )
 
 
@@ -84,11 +84,11 @@ def test_anything_unfamiliar_gets_the_sdks_reply(servers, method, params):
     assert replies[0] == replies[1]
 
 
-def test_a_handshake_that_the_sdk_negotiated_opens_the_short_path(servers):
+def test_calls_run_directly_after_a_handshake_that_the_sdk_negotiated(servers):
     server = servers[2]
     server.request("initialize", handshake("2023-01-01"))
     server.ok("add_step", content="x")
-    assert server.runs()[-1] == "add_step:short"
+    assert server.runs()[-1] == "add_step:direct"
 
 
 @pytest.mark.parametrize("revision", ["2026-07-28", "2099-01-01"])
@@ -109,31 +109,36 @@ def test_initialize_is_served_after_an_abandoned_discover(tmp_path, revision):
 def test_what_needs_the_sdk_waits_for_it_and_the_sdk_learns_who_the_client_is(tmp_path):
     with WatchedServer(tmp_path, "hold-sdk") as server:
         session_id = server.ok("create_session", title="T")["session_id"]
-        sent = [
-            server.start("read_session", session_id=session_id),
-            server.send("tools/call", WRITE),
-        ]
+        server.path = "sdk"
+        sent = [server.start("add_step", content="First"), server.send("tools/call", WRITE)]
+        assert server.request("ping")["result"] == {}
         (tmp_path / "sdk").touch()
         server.process.stdin.close()
         replies = [json.loads(line) for line in server.process.stdout]
         assert [(r["id"], r["result"]["isError"]) for r in replies] == [(n, False) for n in sent]
-        assert server.runs() == ["create_session:short", "read_session:sdk", "add_step:sdk"]
+        assert server.runs() == ["create_session:direct", "add_step:sdk", "add_step:direct"]
     with Journal(tmp_path / "store") as journal:
         assert [event["client"] for event in journal.events(session_id)] == ["raw"] * 3
 
 
 def test_a_slow_first_write_holds_up_no_ping(tmp_path):
-    with WatchedServer(tmp_path) as server:
+    with WatchedServer(tmp_path, "hold-sdk") as server:
         slow = server.start("add_step", content="slow", hold=True)
+        server.wait_for_a_run()
         assert server.request("ping")["result"] == {}
         server.release()
         assert server.receive()["id"] == slow
-        assert server.runs() == ["add_step:short"]
+        assert server.runs() == ["add_step:direct"]
 
 
-def test_a_client_that_only_lists_the_tools_never_waits_for_the_sdk(tmp_path):
+def test_a_client_that_only_uses_tools_never_waits_for_the_sdk(tmp_path):
     with WatchedServer(tmp_path, "hold-sdk", handshake=False) as server:
+        assert server.request("ping")["result"] == {}
+        server.cancel(server.send("server/discover", envelope()))
+        assert server.receive()["result"]["supportedVersions"]
         server.send("tools/list", envelope())
+        server.send("tools/call", {"name": "list_sessions"} | envelope())
         server.process.stdin.close()
         assert server.receive()["result"]["tools"]
+        assert server.receive()["result"]["structuredContent"]["sessions"] == []
         assert server.process.wait() == 0

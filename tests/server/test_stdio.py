@@ -78,7 +78,7 @@ def test_a_client_may_send_everything_before_it_reads_and_then_terminate(store):
         assert server.process.wait() == 0
 
 
-def test_bad_lines_get_errors_and_an_unread_stderr_stalls_nothing(store):
+def test_bad_lines_get_errors_and_stall_nothing(store):
     bad = [
         (b"not json", -32700),
         (
@@ -87,6 +87,8 @@ def test_bad_lines_get_errors_and_an_unread_stderr_stalls_nothing(store):
         ),
         (b'{"jsonrpc":"2.0","id":1,"method":"ping","params":"' + b"x" * 5_000_000 + b'"}', -32600),
         (b'{"id":1,"method":7}', -32600),
+        (b'{"jsonrpc":"2.0","id":null,"method":"ping"}', -32600),
+        (b'{"jsonrpc":"2.0","id":1,"method":"ping","params":[]}', -32600),
         (b'{"jsonrpc":"2.0","id":"\\ud83d","method":"nope"}', -32601),
     ]
     with RawServer.on(store, stderr=subprocess.PIPE) as server:
@@ -95,7 +97,7 @@ def test_bad_lines_get_errors_and_an_unread_stderr_stalls_nothing(store):
             assert server.receive()["error"]["code"] == code
             assert server.ok("add_step", content="still here")
         malformed = b'{"jsonrpc":"2.0","method":"notifications/progress","params":{}}\n'
-        server.write(malformed * 2000)  # the SDK logs a warning for each
+        server.write(malformed * 2000)
         assert server.request("ping")["result"] == {}
         assert "U+FFFD" in server.ok("add_step", content="cut \ud83d")["warnings"][0]
 
@@ -116,7 +118,6 @@ def test_a_held_lock_keeps_the_order_but_not_ping_and_a_cancelled_call_gets_no_r
 ):
     with RawServer.on(store) as server:
         session_id = server.ok("add_step", content="first")["session_id"]
-        server.request("prompts/list")  # on a busy machine, loading the SDK can outlast the lock
         with journal._store.lock(SESSIONS, session_id):
             waiting, cancelled, last = (server.send("tools/call", add_step(t)) for t in "abc")
             ping = server.send("ping")

@@ -4,8 +4,8 @@
 A call with the argument `hold` waits until FOLDER/release exists, or until it is told to stop.
 One with `fail` raises.
 
-In the mode `hold-sdk`, the SDK loads only when a line needs it and FOLDER/sdk exists.
-In `only-sdk` there is no short path.
+In the mode `hold-sdk`, importing the SDK waits until FOLDER/sdk exists.
+In `only-sdk`, every request goes to the SDK.
 """
 
 import sys
@@ -15,7 +15,7 @@ from pathlib import Path
 
 from seqthink.cancellation import stop_if_cancelled
 from seqthink.cli import main
-from seqthink.server import pipes, shortcut
+from seqthink.server.opening import Opening
 from seqthink.toolkit.toolbox import Toolbox
 
 folder, mode = Path(sys.argv.pop(1)), sys.argv.pop(1)
@@ -23,7 +23,7 @@ real_call = Toolbox.call
 
 
 def call(toolbox, name, arguments, *rest, **keywords):
-    path = "sdk" if "AnyIO" in threading.current_thread().name else "short"
+    path = "sdk" if "AnyIO" in threading.current_thread().name else "direct"
     with (folder / "runs").open("a") as runs:
         runs.write(f"{name}:{path}\n")
     arguments = dict(arguments)
@@ -42,9 +42,8 @@ def hold_sdk(event, details):
 
 
 if mode == "hold-sdk":
-    pipes._PAUSE_SECONDS = 3600
     sys.addaudithook(hold_sdk)
 if mode == "only-sdk":
-    shortcut.Shortcut.prepare = lambda self, line: None
+    Opening.answer = Opening.hello_for = lambda *_: None
 Toolbox.call = call
 main()

@@ -2,20 +2,25 @@
 
 import json
 import sys
+import time
 from pathlib import Path
 
 from tests.support import RawServer
 
 
 class WatchedServer(RawServer):
+    path = "direct"  # which way `start` sends a call
+
     def __init__(self, folder, mode="plain", **keywords):
         self.folder = folder
+        (folder / "runs").touch()
         script = Path(__file__).with_name("watched_server.py")
         options = ["--store", folder / "store", "--project", folder, "--tools", "all"]
         super().__init__([sys.executable, script, folder, mode, *options], **keywords)
 
     def start(self, name, **arguments):
-        return self.send("tools/call", {"name": name, "arguments": arguments})
+        unfamiliar = {"extension": True} if self.path == "sdk" else {}
+        return self.send("tools/call", {"name": name, "arguments": arguments, **unfamiliar})
 
     def cancel(self, request_id):
         cancel = {"method": "notifications/cancelled", "params": {"requestId": request_id}}
@@ -23,6 +28,11 @@ class WatchedServer(RawServer):
 
     def release(self):
         (self.folder / "release").touch()
+
+    def wait_for_a_run(self):
+        while not (self.folder / "runs").read_text():
+            assert self.process.poll() is None
+            time.sleep(0.005)
 
     def runs(self):
         """The calls that began since this was last asked."""

@@ -16,9 +16,8 @@ from seqthink.clients.callers import identifier
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
 from seqthink.journal import Journal
-from seqthink.server.heap import share_one_heap
 from seqthink.server.pipes import Pipes
-from seqthink.server.stderr import bound_stderr
+from seqthink.server.process import bound_stderr, share_one_heap
 from seqthink.toolkit.instructions import instructions_for
 from seqthink.views.stages import DEFAULT_STAGES
 
@@ -138,9 +137,9 @@ def serve_command(ctx: click.Context, /, **options: Any) -> None:
         toolbox = Toolbox(journal, toolsets.tools_of(names, settings), settings, identify)
         instructions, wrap = instructions_for(names), _models(toolbox, options)
         if pipes:
-            from seqthink.server.stdio import serve_stdio
+            from seqthink.server.stdio import StdioServer
 
-            serve_stdio(toolbox, instructions, pipes, wrap)
+            StdioServer(toolbox, instructions, pipes, wrap).serve()
         else:
             _serve_http(toolbox, instructions, wrap, options)
 

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests.server.watching import WatchedServer
 from tests.support import RawServer
 
 # `malloc_stats` prints each of glibc's heaps on stderr, under the name "Arena".
@@ -24,3 +25,13 @@ def test_a_servers_threads_share_one_heap_so_that_the_budget_holds(store):
         server.ok("list_sessions")
         server.process.kill()
         assert server.process.stderr.read().count(b"Arena ") == 1
+
+
+def test_an_unread_stderr_stalls_nothing(tmp_path):
+    with WatchedServer(tmp_path, stderr=subprocess.PIPE) as server:
+        for _ in range(300):  # each logs a traceback
+            server.start("add_step", fail=True)
+            assert "error" in server.receive()
+        server.process.kill()
+        printed = server.process.stderr.read()
+    assert b"MemoryError" in printed and len(printed) <= 4000
