@@ -53,14 +53,26 @@ def test_the_demo_and_every_part_that_ships_as_data_work(source, clone, tmp_path
     assert (without_extra.returncode, "[models]" in without_extra.stderr) == (1, True)
 
 
-def test_the_plugins_own_command_serves(clone, store):
+def test_the_plugins_own_command_serves(clone, store, tmp_path):
     manifest = json.loads((clone / ".claude-code" / ".mcp.json").read_text())
     entry = manifest["mcpServers"]["seqthink"]
     argv = [word.replace("${CLAUDE_PLUGIN_ROOT}", str(clone)) for word in entry["args"]]
-    env = {**os.environ, "UV_PYTHON": sys.executable, "SEQTHINK_STORE": str(store)}
+    theirs = tmp_path / "their-environment"
+    # What a person may have set for their own projects.
+    env = dict.fromkeys(["UV_LOCKED", "UV_NO_SYNC", "UV_NO_SOURCES", "UV_NO_BUILD"], "1")
+    env |= {"UV_PROJECT_ENVIRONMENT": str(theirs), "UV_PYTHON": "3.8", "UV_WORKING_DIR": "/"}
+    env |= {"UV_ENV_FILE": "missing.env", "UV_PROJECT": "missing", "SEQTHINK_STORE": str(store)}
+    env = {**os.environ, **env}
     with RawServer([entry["command"], *argv], env=env) as server:
         server.ok("add_step", content="A note")
         assert server.ok("list_sessions")["sessions"][0]["project"] == os.getcwd()
+    hooks = json.loads((clone / ".claude-code" / "hooks" / "hooks.json").read_text())["hooks"]
+    hook = hooks["SessionStart"][0]["hooks"][0]["command"]
+    event = json.dumps({"hook_event_name": "SessionStart", "cwd": os.getcwd()})
+    shutil.rmtree(clone / ".claude-code" / ".venv")  # a hook may be the first to start
+    env["CLAUDE_PLUGIN_ROOT"] = str(clone)
+    assert "A note" in run(hook, shell=True, env=env, input=event)
+    assert not theirs.exists()
     resolved = (clone / ".claude-code" / "uv.lock").read_text()
     assert [name for name in ("mcp", "openai", "pytest") if f'\nname = "{name}"' in resolved] == [
         "mcp"

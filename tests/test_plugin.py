@@ -35,7 +35,7 @@ def test_the_permission_hook_is_asked_about_each_of_the_plugins_tools():
     (rule,) = read(MANIFEST["hooks"])["hooks"]["PreToolUse"]
     for tool in NOTES_TOOLS:
         assert re.search(rule["matcher"], f"mcp__plugin_seqthink_seqthink__{tool.name}")
-    assert " seqthink hook claude-code " in rule["hooks"][0]["command"]
+    assert " launch.py hook claude-code " in rule["hooks"][0]["command"]
 
 
 def test_the_plugin_has_the_hooks_that_setup_writes(project):

@@ -95,12 +95,15 @@ class ClaudePlugin(ClaudeCode):
     def connect(self):
         """The first start needs a registry, so it happens here, outside the namespace."""
         peers.copy_checkout(self.folder / "plugin")
-        project = self.folder / "plugin" / ".claude-code"
-        subprocess.run(["uv", "sync", "-q", "-p", sys.executable, "--project", project], check=True)
+        server = json.loads((self.folder / "plugin" / ".claude-code" / ".mcp.json").read_text())
+        words = server["mcpServers"]["seqthink"]["args"]
+        argv = [
+            word.replace("${CLAUDE_PLUGIN_ROOT}", str(self.folder / "plugin")) for word in words
+        ]
+        subprocess.run(["uv", *argv, "--ephemeral"], input=b"", check=True)
         (self.folder / "bin").mkdir()
         (self.folder / "bin" / "uv").symlink_to(shutil.which("uv"))
         self.env["PATH"] += f"{os.pathsep}{self.folder / 'bin'}"
-        self.env["UV_NO_SYNC"] = "1"  # the scratch home has neither uv's cache nor its settings
 
     def argv(self):
         return [*super().argv(), "--plugin-dir", str(self.folder / "plugin")]
