@@ -25,8 +25,9 @@ def start_up(bench):
     store = large_store(bench)
 
     def hook():
-        argv = [SEQTHINK, "resume", "--hook", "--store", store]
-        done = subprocess.run(argv, input=b"{}", stdout=-1, env=bench.env, cwd=bench.project)
+        argv = [SEQTHINK, "hook", "claude-code", "--store", store]
+        start = b'{"hook_event_name": "SessionStart"}'
+        done = subprocess.run(argv, input=start, stdout=-1, env=bench.env, cwd=bench.project)
         if not done.stdout:
             raise RuntimeError("the hook found no session")
 
@@ -40,7 +41,7 @@ def start_up(bench):
     for stored, mine in (("no", empty), ("10,000", full)):
         measure = f"Spawn to `tools/list` with {stored} sessions over the official server's"
         yield Figure(measure, f"{ms(mine)}; {ms(official)}", mine / official, 0.9, 0.7)
-    measure = "`resume --hook` with 10,000 sessions over the official start-up"
+    measure = "The start hook with 10,000 sessions over the official start-up"
     yield Figure(measure, f"{ms(hooked)}; {ms(official)}", hooked / official, 1, 0.5)
 
 

@@ -22,7 +22,7 @@ class World:
     def hook(self, tree, **event):
         """What the start hook tells the model."""
         sent = json.dumps({"hook_event_name": "SessionStart", "cwd": str(tree), **event})
-        printed = command("resume", "--hook", store=self.store, input=sent).stdout
+        printed = command("hook", "claude-code", store=self.store, input=sent).stdout
         return printed and json.loads(printed)["hookSpecificOutput"]["additionalContext"]
 
 

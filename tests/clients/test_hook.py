@@ -1,5 +1,6 @@
 import json
 import subprocess
+import sys
 
 import pytest
 
@@ -57,15 +58,11 @@ def test_a_conversation_that_starts_gets_the_brief_and_the_log_says_so(journal, 
     assert (last["tool"], last["visit"], last["author"]["id"]) == ("hook", "briefed", "a")
 
 
-@pytest.mark.parametrize(
-    ("words", "sent"),
-    [(["hook", "claude-code"], event("", "SessionStart")), (["resume", "--hook"], "")],
-)
-def test_a_hook_answers_while_its_input_stays_open(journal, store, words, sent):
+def test_a_hook_answers_while_its_input_stays_open(journal, store):
     journal.create_session("The goal")
-    argv = [*SEQTHINK, *words, "--store", store]
+    argv = [*SEQTHINK, "hook", "claude-code", "--store", store]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as hook:
-        hook.stdin.write(sent.encode())
+        hook.stdin.write(event("", "SessionStart").encode())
         hook.stdin.flush()
         assert hook.wait(60) == 0
         assert b"# The goal" in hook.stdout.read()
@@ -91,3 +88,19 @@ def test_a_secret_is_redacted_before_a_brief_cuts_it_in_half(journal, store, is_
 def test_an_export_into_the_work_tree_is_left_to_the_person(store, arguments):
     sent = {**json.loads(event(f"{OURS}export_session")), "tool_input": arguments}
     assert answer(store, json.dumps(sent)) == ""
+
+
+@pytest.mark.parametrize("folder", [None, 7, "a\0b"])
+def test_a_store_or_folder_that_cannot_be_used_never_fails_the_hook(store, folder):
+    store.write_text("x")
+    assert answer(store, json.dumps({"hook_event_name": "SessionStart", "cwd": folder})) == ""
+
+
+def test_the_start_hook_imports_nothing_heavy(journal, store):
+    journal.create_session("Goal")
+    argv = [sys.executable, "-X", "importtime", "-m", "seqthink", "hook", "claude-code"]
+    sent = event("", "SessionStart")
+    done = subprocess.run([*argv, "--store", store], input=sent, capture_output=True, text=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "Goal" in done.stdout
+    assert not imported & {"mcp", "pydantic", "rich", "jinja2", "asyncio"}

@@ -98,6 +98,7 @@ CORRECTIONS = {
             now=r"\g<0>, with all of this",
         ),
         Correction("commands/writing/repair */recovery/bytes", _AUTHOR),
+        Correction("commands/flags/resume/--hook", "`hook claude-code` does all that it did."),
         Correction("api/tour/repair/bytes", _AUTHOR),
         Correction(
             "commands/replay */saved.jsonl --view revisions/stdout",

@@ -19,7 +19,6 @@ READING = [
     "search proxy --limit 4",
     "search cache --kind decision --all-projects --json",
     "resume queue",
-    "resume --hook",
     "resume --query uploads --max-chars 900 --json",
     "replay uploads",
     "replay queue --since 5 --at 30 --json",
@@ -41,8 +40,8 @@ READING = [
 FAILING = ["why s999 queue", f"verify queue --head {'0' * 64}", "export why", "list --no-such-flag"]
 
 
-def outcome(sandbox, line, input=""):
-    done = sandbox.command(*shlex.split(line), input=input)
+def outcome(sandbox, line):
+    done = sandbox.command(*shlex.split(line), input="")
     code = re.match(r"[A-Z_]+(?=: )", done.stderr)
     return {
         "exit": done.returncode,
@@ -77,7 +76,7 @@ def test_every_command_and_flag_still_exists(release):
 @pytest.mark.parametrize("line", READING + FAILING)
 def test_a_command_that_reads_prints_the_same(release, line):
     def observe(sandbox):
-        seen = outcome(sandbox, line, input='{"source": "startup"}' if "--hook" in line else "")
+        seen = outcome(sandbox, line)
         # The store is the same, so ids, hashes and times are compared, but for an export's own.
         return steady(seen) if "--format json " in line else seen
 

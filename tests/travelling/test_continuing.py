@@ -172,7 +172,8 @@ def test_inherited_steps_are_not_repeated_as_related_or_in_the_projects_trail(tw
 
 @pytest.mark.parametrize("came_by", ["resume", "hook"])
 def test_once_it_is_finalized_here_the_next_task_starts_anew(two, shared, came_by):
-    two.agent.resume() if came_by == "resume" else two.run("resume", "--hook", input="{}")
+    start = '{"hook_event_name": "SessionStart"}'
+    two.agent.resume() if came_by == "resume" else two.run("hook", "claude-code", input=start)
     two.agent.finalize_session(completion="Done.")
     assert two.agent.resume()["session_id"] is None
     assert two.agent.add_step(content="Another task.")["step_id"] == "s1"

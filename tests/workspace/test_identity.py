@@ -146,7 +146,8 @@ def test_two_repositories_that_take_turns_at_one_path(app, tmp_path, store, seen
     first = work()
     app.rename(tmp_path / "one")
     init(app, **two)
-    assert command("resume", "--hook", "--project", app, store=store, input="{}").stdout == ""
+    start = '{"hook_event_name": "SessionStart"}'
+    assert command("hook", "claude-code", "--project", app, store=store, input=start).stdout == ""
     second = work()
     assert len(first | second) == 6
     assert seen(app) == work() == second
