@@ -10,11 +10,11 @@ from typing import Literal, NamedTuple
 
 from seqthink.clients import NAMES
 from seqthink.clients.client import SERVER_NAME, Json, UnmergeableError, list_at
-from seqthink.clients.settings import entries
-from seqthink.clients.settings.planning import Plan, program
+from seqthink.clients.settings import entries, launchers
+from seqthink.clients.settings.planning import Plan
+from seqthink.clients.settings.tracking import GitFile
 from seqthink.journal import Journal
 from seqthink.views.text import counted, one_line
-from seqthink.workspace.git import ask_git
 
 State = Literal["ok", "warning", "failed"]
 
@@ -51,8 +51,21 @@ def check_clients(root: str, *, trust_project: bool) -> Iterator[tuple[str, Find
         if plan.path() in seen and not _has_hooks(plan):
             continue
         seen.add(plan.path())
-        if finding := _check(name, plan, root, trust_project):
+        finding = _check(name, plan, root, trust_project)
+        if faults := _faults(plan):
+            state, detail = finding or Finding("ok", f"{plan.path()} has no entry for seqthink")
+            detail = " ".join([f"{detail.rstrip('.')}.", *faults])
+            finding = Finding("warning" if state == "ok" else state, detail)
+        if finding:
             yield name, finding
+
+
+def _faults(plan: Plan) -> list[str]:
+    """Those that do not keep the server from starting."""
+    try:
+        return [*(plan.hook_obstacles() if _has_hooks(plan) else ()), *plan.cautions()]
+    except OSError:
+        return []
 
 
 def _has_hooks(plan: Plan) -> bool:
@@ -77,7 +90,8 @@ def _check(name: str, plan: Plan, root: str, trust_project: bool) -> Finding | N
         return Finding("failed", f"the entry in {place} will not run: {' '.join(obstacles)}")
     if entries.address_key(entry):
         return Finding("ok", f"{place} names an HTTP server, which was not contacted")
-    if not (trust_project or _is_harmless(entry)) and _is_tracked(root, str(place)):
+    is_tracked = place.is_relative_to(root) and GitFile(place).staged() is not None
+    if is_tracked and not (trust_project or _is_harmless(entry)):
         return Finding(
             "warning",
             f"{place} came with the repository, so its command was not run: "
@@ -90,7 +104,7 @@ def _check(name: str, plan: Plan, root: str, trust_project: bool) -> Finding | N
     works = f"{place} starts a server with {counted(tools, 'tool')}"
     match plan.hooks_fit():
         case False:
-            differ = "its hooks run another command or store than that"
+            differ = "its hooks run another command or store than that, or show git a path"
             return Finding("warning", f"{works}, but {differ}. Run {setup}.")
         case None if plan.client.hook_files:
             return Finding("ok", f"{works}. `seqthink setup {name} --hooks --write` adds hooks.")
@@ -98,16 +112,14 @@ def _check(name: str, plan: Plan, root: str, trust_project: bool) -> Finding | N
             return Finding("ok", f"{works}, and has hooks" if fit else works)
 
 
-def _is_tracked(root: str, path: str) -> bool:
-    return bool(ask_git(root, "ls-files", "--", f":(literal){os.path.realpath(path)}"))
-
-
 def _is_harmless(entry: Json) -> bool:
-    """Whether it runs only this installation, and has it load no module of the project's."""
+    """Whether it runs only the person's own seqthink, and loads no module of the project's."""
     launcher, arguments = entries.split_command(entry)
     flags = {word.partition("=")[0] for word in arguments if word.startswith("-")}
+    # On Windows, or with "." on the PATH, the name alone may find a program in the project.
+    is_installed = launcher == launchers.BY_NAME and os.path.isabs(shutil.which(SERVER_NAME) or "/")
     return (
-        launcher == program()[:1]
+        (is_installed or launcher == launchers.program()[:1])
         and not entries.environment(entry)
         and flags <= {"--tools", "--project"}
         and not re.search("[:$]", entries.flag_value(entry, "--tools") or "")

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Iterator
 
 from seqthink.clients.client import (
@@ -19,16 +20,20 @@ from seqthink.journal import Journal
 
 _PREFIX, _PLUGIN_PREFIX = "mcp__seqthink__", "mcp__plugin_seqthink_seqthink__"
 _EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-# Past 10,000 characters the model gets only a preview of a hook's context.
-_BRIEF_CHARS = 9500
+_SHARED, _LOCAL = ".claude/settings.json", ".claude/settings.local.json"
 
 
 def describe() -> Client:
+    state = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~", ".claude.json")
     return Client(
         ".mcp.json",
+        personal={".mcp.json": state, _SHARED: _LOCAL},
+        projects_key="projects",
         inherits_environment=True,
         obstacles=_obstacles,
         hook_files=_hook_files,
+        settings_files=_settings_files(),
+        hook_switches={"disableAllHooks": True},
         last_step="When Claude Code asks, trust this folder and approve the server.",
         identify=_identify,
         conversation_variable="CLAUDE_CODE_SESSION_ID",
@@ -36,18 +41,13 @@ def describe() -> Client:
     )
 
 
-def session_start(journal: Journal, event: Json, session_id: str | None, chars: int) -> Json | None:
-    """For `seqthink resume --hook`."""
-    text = Conversation(journal, "claude-code", nested.caller_in(event), with_age=True).start(
-        resumed=event.get("source") == "resume",
-        session_id=session_id,
-        chars=min(chars, _BRIEF_CHARS),
-    )
-    return nested.context("SessionStart", text)
+def _settings_files() -> list[str]:
+    home = os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"
+    return [_LOCAL, _SHARED, os.path.join(home, "settings.json")]
 
 
 def _obstacles(read: ReadFile) -> Iterator[str]:
-    for file in (".claude/settings.local.json", ".claude/settings.json", "~/.claude/settings.json"):
+    for file in _settings_files():
         if SERVER_NAME in list_at(read(file), "disabledMcpjsonServers"):
             yield f"disabledMcpjsonServers in {file} lists seqthink. Take it out there."
 
@@ -61,7 +61,7 @@ def _hook_files(command: HookCommand) -> dict[str, Json]:
     }
     rules = {"permissions": {"allow": [_PREFIX + tool for tool in calls.UNASKED_TOOLS]}}
     hooks = nested.settings(matchers, command.line(), HOOK_SECONDS)
-    return {".claude/settings.json": {**rules, **hooks}}
+    return {_SHARED: {**rules, **hooks}}
 
 
 def _answer_hook(journal: Journal, event: Json) -> Json | None:

@@ -1,5 +1,6 @@
 """What seqthink needs to know about a coding client."""
 
+import os
 import re
 import shlex
 import sys
@@ -55,6 +56,12 @@ class Client(NamedTuple):
     knows_no_project: bool = False
     other_name: str | None = None
     read_files: Sequence[str] = ()  # the first of these that exists is used in place of `file`
+    # For a project's file, the one that takes its place where git would commit a path.
+    personal: Mapping[str, str] = MappingProxyType({})
+    projects_key: str | None = None  # under which the entry's personal file keeps projects apart
+    personal_project: str | None = None  # for `--project`, in that file
+    # Switches that earlier versions set in the entry along with the hooks, and their harm.
+    outdated_keys: Mapping[str, str] = MappingProxyType({})
     has_one_list: bool = False  # its entry's `command` holds the arguments too
     was_pinned: bool = False  # seqthink 1.0 gave its entry the path of one work tree
     inherits_environment: bool = False  # its servers see the variables of the person's shell
@@ -65,8 +72,10 @@ class Client(NamedTuple):
 
     # For `seqthink setup --hooks`: settings to merge into each file, or the whole of its text.
     hook_files: Callable[[HookCommand], Mapping[str, Json | str]] | None = None
-    keys_with_hooks: Json = MappingProxyType({})  # for the entry, unless it has them
+    settings_files: Sequence[str] = ()  # that bear on hooks; an earlier one overrules a later
+    hook_switches: Mapping[str, bool] = MappingProxyType({})  # a setting, and its value for "off"
     last_step: str = ""  # what only the person can do
+    after_removal: str = ""  # what to do about the person's own hooks
 
     # For the server, to tell who is calling.
     identify: Callable[["Journal", Json], CallerId | None] | None = None  # from a call's `_meta`
@@ -74,6 +83,10 @@ class Client(NamedTuple):
 
     # For `seqthink hook`: the reply to an event, if there is anything to say.
     answer_hook: Callable[["Journal", Json], Json | None] | None = None
+
+
+def is_in_project(file: str) -> bool:
+    return not os.path.isabs(os.path.expanduser(file))
 
 
 def id_in(fields: Json, key: str) -> str | None:

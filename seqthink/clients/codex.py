@@ -21,8 +21,10 @@ def describe() -> Client:
         _in_home("config.toml"),
         "mcp_servers",
         hook_files=_hook_files,
-        # Otherwise a server that needs more than a second misses the first request.
-        keys_with_hooks={"required": True},
+        outdated_keys={"required": "with it, Codex cannot start without seqthink"},
+        settings_files=[".codex/config.toml", _in_home("config.toml")],
+        hook_switches={"features.hooks": False, "features.codex_hooks": False},
+        after_removal="Codex trusts hooks by position. Run /hooks in Codex to check your own.",
         last_step="Codex skips hooks in silence until you trust them: run /hooks in Codex.",
         identify=_identify,
         answer_hook=_answer_hook,

@@ -1,4 +1,5 @@
 import json
+import os
 from contextlib import suppress
 
 from seqthink.clients.client import (
@@ -15,22 +16,31 @@ from seqthink.clients.hooks.conversation import Conversation
 from seqthink.journal import Journal
 
 _PREFIX = "seqthink-"
+_HOOKS = ".github/hooks/seqthink.json"
 
 
 def describe() -> Client:
+    home = os.environ.get("COPILOT_HOME") or "~/.copilot"
     return Client(
         ".mcp.json",
         read_files=[".mcp.json", ".github/mcp.json"],
+        personal={
+            ".mcp.json": os.path.join(home, "mcp-config.json"),
+            _HOOKS: ".github/hooks/seqthink.local.json",
+        },
         other_name="copilot-cli",
         inherits_environment=True,
         hook_files=_hook_files,
+        # The same switch in the home folder leaves a project's hooks running.
+        settings_files=[".github/copilot/settings.local.json", ".github/copilot/settings.json"],
+        hook_switches={"disableAllHooks": True},
         last_step="When Copilot CLI asks, trust this folder.",
         conversation_variable="COPILOT_AGENT_SESSION_ID",
         answer_hook=_answer_hook,
     )
 
 
-def _hook_files(command: HookCommand) -> dict[str, str]:
+def _hook_files(command: HookCommand) -> dict[str, Json]:
     handler = {
         "type": "command",
         "bash": command.for_sh(),
@@ -40,8 +50,7 @@ def _hook_files(command: HookCommand) -> dict[str, str]:
     events = ("sessionStart", "subagentStart", "userPromptSubmitted", "preCompact", "postToolUse")
     hooks = {event: [handler] for event in events}
     hooks["preToolUse"] = [{"matcher": f"{_PREFIX}.*", **handler}]
-    text = json.dumps({"version": 1, "hooks": hooks}, indent=2)
-    return {".github/hooks/seqthink.json": f"{text}\n"}
+    return {_HOOKS: {"version": 1, "hooks": hooks}}
 
 
 def _answer_hook(journal: Journal, event: Json) -> Json | None:

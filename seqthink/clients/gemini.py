@@ -37,12 +37,15 @@ priority = 100
 def describe() -> Client:
     return Client(
         _FILE,
+        personal={_FILE: _in_home(_FILE)},
         other_name="gemini-cli",
         inherits_environment=True,
         admit=_admit,
         dismiss=_dismiss,
         obstacles=_obstacles,
         hook_files=_hook_files,
+        settings_files=[_FILE, _in_home(_FILE)],
+        hook_switches={"hooksConfig.enabled": False},
         last_step="When Gemini CLI asks, trust this folder.",
         answer_hook=_answer_hook,
     )

@@ -20,6 +20,7 @@ from seqthink.clients.settings import fragments
 from seqthink.journal import Journal
 
 _PREFIX = "seqthink_"
+_PLUGIN = ".opencode/plugins/seqthink.js"
 _ASKING = {"permission": {_PREFIX + tool: "ask" for tool in calls.ASKED_TOOLS}}
 
 
@@ -29,6 +30,10 @@ def describe() -> Client:
         "mcp",
         {"type": "local"},
         read_files=["opencode.jsonc"],
+        personal={
+            "opencode.json": ".opencode/opencode.json",
+            _PLUGIN: ".opencode/plugins/seqthink.local.js",
+        },
         has_one_list=True,
         inherits_environment=True,
         admit=_admit,
@@ -48,7 +53,7 @@ def _admit(settings: Settings, read: ReadFile) -> None:
 def _hook_files(command: HookCommand) -> dict[str, str]:
     with open(os.path.join(os.path.dirname(__file__), "opencode.js"), encoding="utf-8") as file:
         plugin = file.read().replace('["seqthink", "hook", "opencode"]', json.dumps(command.words))
-    return {".opencode/plugins/seqthink.js": plugin}
+    return {_PLUGIN: plugin}
 
 
 def _answer_hook(journal: Journal, event: Json) -> Json | None:

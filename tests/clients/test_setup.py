@@ -108,15 +108,38 @@ def written_entry(client, tmp_path, *options):
 @pytest.mark.parametrize(
     ("earlier", "kept"),
     [
-        ({"command": "uvx", "args": ["--from", ".", "seqthink", "--ephemeral"]}, ["--ephemeral"]),
-        ({"command": "C:\\bin\\seqthink.exe", "args": ["serve", "--tools=all"]}, ["--tools=all"]),
+        (
+            {"command": "C:\\bin\\seqthink.exe", "args": ["serve", "--tools=all"]},
+            ["serve", "--tools=all"],
+        ),
         ({"command": {"path": "seqthink", "args": ["--ephemeral"]}}, ["--ephemeral"]),
-        ({"command": "docker", "args": ["run", "-i", "--rm", "notes"]}, []),
+        ({"command": "/old/python", "args": ["-m", "seqthink"]}, []),
     ],
 )
-def test_a_launchers_flags_do_not_become_the_servers(tmp_path, earlier, kept):
+def test_an_earlier_entry_gets_this_installation_and_keeps_its_tools(tmp_path, earlier, kept):
     saved(tmp_path / PLACES["zed"][0], {"context_servers": {"seqthink": earlier}})
-    assert written_entry("zed", tmp_path)["args"] == kept
+    entry = written_entry("zed", tmp_path)
+    assert os.path.dirname(entry["command"]) == os.path.dirname(sys.executable)
+    assert entry["args"] == kept
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["uvx", "--from", ".", "seqthink", "--ephemeral"], ["docker", "run", "-i", "--rm", "notes"]],
+)
+def test_the_owners_launcher_stays(tmp_path, words):
+    earlier = {"command": words[0], "args": words[1:]}
+    saved(tmp_path / PLACES["zed"][0], {"context_servers": {"seqthink": earlier}})
+    written_entry("zed", tmp_path, "--tools", "notes")
+    entry = written_entry("zed", tmp_path, "--tools", "staged")
+    assert [entry["command"], *entry["args"]] == [*words, "--tools", "staged"]
+
+
+@pytest.mark.parametrize("client", PLACES)
+def test_a_new_entry_gets_the_notes_tools_unless_told_otherwise(client, tmp_path):
+    assert written_entry(client, tmp_path)["args"][:2] == ["--tools", "notes"]
+    written_entry(client, tmp_path, "--tools", "staged")
+    assert written_entry(client, tmp_path)["args"][:2] == ["--tools", "staged"]
 
 
 @pytest.mark.parametrize("client", ["codex", "windsurf", "zed"])
@@ -137,7 +160,7 @@ def test_zeds_entry_suits_every_work_tree_and_an_earlier_pin_goes(project, tmp_p
     git(project, "init")
     git(project, "commit", "--allow-empty", "-m", "First")
     git(project, "worktree", "add", tmp_path / "second")
-    assert written_entry("zed", tmp_path)["args"] == []
+    assert written_entry("zed", tmp_path)["args"] == ["--tools", "notes"]
     for folder, stays in [("second", False), ("gone", False), ("home", True)]:
         entry = {"command": "seqthink", "args": ["--project", str(tmp_path / folder)]}
         saved(tmp_path / PLACES["zed"][0], {"context_servers": {"seqthink": entry}})

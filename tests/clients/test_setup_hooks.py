@@ -1,6 +1,7 @@
 """`setup --hooks` and `--remove`."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -74,18 +75,136 @@ def test_the_hooks_follow_the_server_to_another_store(client, tmp_path):
     assert sum(content.count(b"second-store") for content in written) >= 2
 
 
-def test_the_released_hook_is_replaced_and_its_neighbour_stays(project):
-    ours = {"type": "command", "command": "seqthink resume --hook"}
-    earlier = {"hooks": {"SessionStart": [{"hooks": [ours, *THEIR_HOOK["hooks"]]}]}}
-    write(project, ".claude/settings.json", json.dumps(earlier))
-    setup("claude-code", "--hooks", "--write")
-    settings = json.loads((project / ".claude" / "settings.json").read_text())
-    theirs, new = settings["hooks"]["SessionStart"]
-    assert theirs == THEIR_HOOK
-    assert " hook claude-code" in new["hooks"][0]["command"]
-    assert not [
-        rule for rule in settings["permissions"]["allow"] if "delete" in rule or "import" in rule
-    ]
+def session_start(path):
+    return json.loads(path.read_text())["hooks"]["SessionStart"]
+
+
+def with_hooks(project, *commands):
+    group = {"hooks": [{"type": "command", "command": line, "timeout": 5} for line in commands]}
+    write(project, ".claude/settings.json", json.dumps({"hooks": {"SessionStart": [group]}}))
+    return project / ".claude" / "settings.json"
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        "seqthink resume --hook",
+        "'/opt/my tools/seqthink' resume --max-chars 900 --hook",
+        "uvx --from . seqthink resume --hook",
+        "/old/python -m seqthink hook claude-code --store '/a;b' ; exit 0",
+        "& 'C:\\My Tools\\seqthink.exe' 'hook' 'claude-code' ; exit 0",
+    ],
+)
+def test_an_earlier_hook_of_ours_is_updated_where_it_stands(project, earlier):
+    path = with_hooks(project, "make lint", earlier, "make test")
+    setup("claude-code", "--write")
+    ((first, ours, last),) = (group["hooks"] for group in session_start(path))
+    assert (first["command"], ours["timeout"], last["command"]) == ("make lint", 5, "make test")
+    assert ours["command"].endswith(" hook claude-code ; exit 0")
+    assert not re.search("delete|import", path.read_text())
+    with_hooks(project, "make lint", earlier, "make test")
+    setup("claude-code", "--remove")
+    assert session_start(path) == [{"hooks": [first, last]}]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "source .env; seqthink hook claude-code",
+        "seqthink hook claude-code | tee -a hooks.log",
+        "seqthink hook claude-code ; notify-send started",
+        "seqthink hook claude-code 2>> errors.log",
+        "LANG=C seqthink hook claude-code",
+        "./with-secrets.sh seqthink hook claude-code",
+        "bash -c 'git fetch && seqthink hook claude-code'",
+        "git fetch\nseqthink hook claude-code",
+    ],
+)
+def test_an_owners_command_that_runs_our_hook_stays_and_gets_no_twin(project, line):
+    before = session_start(path := with_hooks(project, line))
+    assert "other options" not in setup("claude-code", "--hooks", "--write")
+    assert "has other options" in setup("claude-code", "--write", "--store", "elsewhere")
+    assert session_start(path) == before
+    setup("claude-code", "--remove")
+    assert json.loads(path.read_text()) == {"hooks": {"SessionStart": before}}
+
+
+@pytest.mark.parametrize("line", ["seqthink resume --hook", "make env && seqthink resume --hook"])
+def test_doctor_names_a_hook_that_uses_the_option_that_is_gone(project, line):
+    with_hooks(project, line)
+    found = json.loads(command("doctor", "--json").stdout)["checks"]["claude-code"]
+    assert found["state"] == "warning"
+    assert f"`{line}` uses `resume --hook`" in found["detail"]
+    assert (line in setup("claude-code", "--hooks", "--write")) == line.startswith("make")
+    assert command("resume", "--hook").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("client", "name", "event"),
+    [
+        ("codex", "home/.codex/hooks.json", "PostToolUse"),
+        ("gemini", "project/.gemini/settings.json", "AfterTool"),
+        ("copilot", "project/.github/hooks/seqthink.json", "postToolUse"),
+    ],
+)
+def test_the_owners_hooks_around_ours_keep_their_places(tmp_path, client, name, event):
+    setup(client, "--hooks", "--write")
+    settings = json.loads((path := tmp_path / name).read_text())
+    theirs = {"type": "command", "bash": "make lint"} if client == "copilot" else THEIR_HOOK
+    settings["hooks"][event] = [theirs, *settings["hooks"][event], theirs]
+    path.write_text(json.dumps(settings, indent=2))
+    setup(client, "--write", "--store", "moved")
+    first, ours, last = json.loads(path.read_text())["hooks"][event]
+    assert first == last == theirs and "moved" in json.dumps(ours)
+    assert ("/hooks in Codex" in setup(client, "--remove")) == (client == "codex")
+    version = {"version": 1} if client == "copilot" else {}
+    assert json.loads(path.read_text()) == {**version, "hooks": {event: [theirs, theirs]}}
+
+
+def test_a_plugin_that_the_owner_edited_is_left_alone(project):
+    setup("opencode", "--hooks", "--write")
+    path = project / ".opencode" / "plugins" / "seqthink.js"
+    path.write_text(edited := path.read_text() + "console.log('mine');\n")
+    assert "was edited" in setup("opencode", "--write", "--store", "moved")
+    assert "was edited" in setup("opencode", "--remove")
+    assert path.read_text() == edited
+
+
+def test_codex_stops_depending_on_the_server_unless_its_owner_asked_for_that(scratch_home):
+    path = scratch_home / ".codex" / "config.toml"
+    write(scratch_home, path, '[mcp_servers.seqthink]\ncommand = "seqthink"\nrequired = true\n')
+    assert "cannot start without" in setup("codex", "--hooks", "--write")
+    assert "required" in path.read_text()
+    # Beside our hooks, it is what an earlier version wrote.
+    assert "was taken out" in setup("codex", "--write")
+    assert "required" not in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("client", "name", "text", "setting"),
+    [
+        ("claude-code", "home/.claude/settings.json", '{"disableAllHooks": true}', "disableAll"),
+        ("codex", "project/.codex/config.toml", "features.codex_hooks = false", "features.codex"),
+        ("gemini", "home/.gemini/settings.json", '{"hooksConfig": {"enabled": false}}', "enabled"),
+        ("copilot", "project/.github/copilot/settings.json", '{"disableAllHooks": true}', "All"),
+    ],
+)
+def test_a_setting_that_switches_hooks_off_is_named(tmp_path, client, name, text, setting):
+    write(tmp_path, name, text)
+    assert setting not in setup(client, "--write")
+    result = command("setup", client, "--hooks", "--write")
+    found = json.loads(command("doctor", "--json").stdout)["checks"][client]
+    assert (result.exit_code, found["state"]) == (1, "warning")
+    assert all(
+        setting in said and str(tmp_path / name) in said
+        for said in (result.stderr, found["detail"])
+    )
+
+
+def test_a_nearer_file_can_switch_the_hooks_on_again(tmp_path):
+    write(tmp_path, "home/.claude/settings.json", '{"disableAllHooks": true}')
+    write(tmp_path, "project/.claude/settings.local.json", '{"disableAllHooks": false}')
+    assert "disableAllHooks" not in setup("claude-code", "--hooks", "--write")
 
 
 def test_one_bad_file_leaves_all_of_them_alone(project, tmp_path):

@@ -99,6 +99,11 @@ CORRECTIONS = {
         ),
         Correction("commands/writing/repair */recovery/bytes", _AUTHOR),
         Correction("commands/flags/resume/--hook", "`hook claude-code` does all that it did."),
+        Correction(
+            "commands/writing/setup */stderr",
+            "It says how a path of this machine is kept out of git.",
+            ignored=r".* names paths of this machine.*\n",
+        ),
         Correction("api/tour/repair/bytes", _AUTHOR),
         Correction(
             "commands/replay */saved.jsonl --view revisions/stdout",

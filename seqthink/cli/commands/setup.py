@@ -9,7 +9,7 @@ import click
 from seqthink.cli.commands.serve import toolsets_named
 from seqthink.cli.options import project_option, store_option, warn
 from seqthink.clients import NAMES, client_named
-from seqthink.clients.client import UnmergeableError
+from seqthink.clients.client import UnmergeableError, is_in_project
 from seqthink.clients.settings import files
 from seqthink.clients.settings.planning import Plan
 from seqthink.domain.errors import JournalError
@@ -28,7 +28,7 @@ class _ClientName(click.Choice[str]):
 @click.argument("client", type=_ClientName(NAMES), metavar="CLIENT")
 @store_option
 @project_option
-@click.option("--tools", metavar="LIST", help="The toolsets that the server is to offer.")
+@click.option("--tools", metavar="LIST", help="The toolsets to offer. A new entry gets notes.")
 @click.option("--hooks", is_flag=True, help=f"Also hooks and permission rules: {_WITH_HOOKS}.")
 @click.option("--write", is_flag=True, help="Merge it into the client's files.")
 @click.option("--remove", is_flag=True, help="Take all of seqthink's entries out of them.")
@@ -46,7 +46,7 @@ def setup_command(
     \b
     Examples:
       seqthink setup codex --hooks --write
-      seqthink setup cursor --tools notes --write
+      seqthink setup cursor --tools notes,staged --write
       seqthink setup codex --remove
     """
     found = find_project(project)
@@ -54,7 +54,7 @@ def setup_command(
     if remove:
         _remove(Plan(client, root), root)
         return
-    if found is None and not os.path.isabs(os.path.expanduser(client_named(client).file)):
+    if found is None and is_in_project(client_named(client).file):
         advice = "Run this in your project's folder, or give --project."
         warn([f"{root} is no project, and {client} is set up for each project. {advice}"])
     given = {
@@ -73,61 +73,68 @@ def setup_command(
         return plan
 
     if not write:
-        _show(planned(blank=True), ", or run again with --write")
+        plan = planned(blank=True)
+        _say(*plan.notes)
+        _show(plan, ", or run again with --write")
         return
     try:
         plan = planned(blank=False)
-        contents = plan.contents()
+        contents = plan.files.contents()
     except UnmergeableError as reason:
         _show(planned(blank=True))
         raise JournalError(
-            "INVALID_INPUT", f"nothing was changed: {reason}. Add the lines above by hand."
+            "INVALID_INPUT", f"nothing was changed: {reason}. Or add the lines above by hand."
         ) from None
-    _write(plan, contents, hooks)
+    _write(plan, _save(plan, contents, root), hooks)
 
 
-def _write(plan: Plan, contents: dict[Path, bytes], hooks: bool) -> None:
-    written = _save(contents)
-    _say(*plan.notes)
-    if obstacles := plan.obstacles():
+def _write(plan: Plan, written: str, hooks: bool) -> None:
+    _say(*dict.fromkeys(plan.notes))
+    switches = list(plan.hook_obstacles()) if hooks or plan.hooks_fit() is not None else []
+    warn([*plan.cautions(), *(() if hooks else switches)])
+    if obstacles := plan.obstacles() + (switches if hooks else []):
+        what = "will not run" if plan.obstacles() else "its hooks will not run"
         raise JournalError(
-            "INVALID_INPUT",
-            f"seqthink is in {plan.path()}, but will not run: {' '.join(obstacles)}",
+            "INVALID_INPUT", f"seqthink is in {plan.path()}, but {what}: {' '.join(obstacles)}"
         )
     if written:
-        click.echo(f"Added seqthink to {written}. Restart the client to load it.")
+        click.echo(f"Added seqthink, changing {written}. Restart the client to load it.")
     else:
         click.echo(f"seqthink is already in {plan.path()}. Nothing was changed.")
-    if hooks and plan.client.last_step:
+    if (hooks or (written and plan.hooks_fit())) and plan.client.last_step:
         click.echo(plan.client.last_step)
 
 
 def _remove(plan: Plan, root: str) -> None:
     try:
         plan.remove()
-        contents = plan.contents()
+        contents = plan.files.contents()
     except UnmergeableError as reason:
         raise JournalError(
             "INVALID_INPUT", f"nothing was changed: {reason}. Take seqthink out by hand."
         ) from None
     _say(*plan.notes)
-    if written := _save(contents):
-        for path in contents:
-            files.remove_empty_folders(path, root)
+    if written := _save(plan, contents, root):
         click.echo(f"Removed seqthink from {written}. The journal stays in its store.")
     else:
         click.echo("There was nothing of seqthink's to remove.")
 
 
-def _save(contents: dict[Path, bytes]) -> str:
-    for path, content in contents.items():
+def _save(plan: Plan, contents: dict[Path, bytes], root: str) -> str:
+    def growth(path: Path) -> int:
+        return len(contents[path]) - len(files.content_of(path))
+
+    # In this order, a failure halfway neither shows git a path nor loses an entry that moves.
+    ordered = {path: contents[path] for path in sorted(contents, key=growth, reverse=True)}
+    for path, content in (plan.files.exclusions() | ordered).items():
         files.write(path, content)
+        if not content:
+            files.remove_empty_folders(path, root)
     return ", ".join(map(str, contents))
 
 
 def _show(plan: Plan, alternative: str = "") -> None:
-    _say(*plan.notes)
-    for path, content in plan.contents().items():
+    for path, content in plan.files.contents().items():
         _say(f"Add this to {path}{alternative}:")
         click.echo(content.decode(), nl=False)
 

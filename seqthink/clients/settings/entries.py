@@ -1,21 +1,17 @@
 """The entry that tells a client how to start the server."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Any
 
 from seqthink.clients.client import SERVER_NAME, Client, Json, UnmergeableError
+from seqthink.clients.settings import launchers
 
 # The server's flags, and the variables that stand in for each.
 VARIABLES = {"--store": ("SEQTHINK_STORE", "MCP_STORAGE_DIR"), "--tools": ("SEQTHINK_TOOLS",)}
+_FLAGS = ("--store", "--tools", "--project", "--no-shared")
 _ADDRESS_KEYS = ("url", "httpUrl", "serverUrl")
 _REMOTE_TYPES = ("http", "sse", "streamable-http", "streamableHttp", "remote")
-
-
-def entry_in(client: Client, settings: Json) -> dict[str, Any] | None:
-    servers = settings.get(client.key)
-    entry = servers.get(SERVER_NAME) if isinstance(servers, dict) else None
-    return entry if isinstance(entry, dict) else None
 
 
 def address_key(entry: Json) -> str | None:
@@ -46,23 +42,23 @@ def split_command(entry: Json) -> tuple[list[str], list[str]]:
     if os.path.basename(words[0].replace("\\", "/")).startswith(SERVER_NAME):
         return words[:1], words[1:]
     ours = [place for place, word in enumerate(words, 1) if word.partition("@")[0] == SERVER_NAME]
-    end = ours[-1] if ours else len(words)
+    flags = (place for place, word in enumerate(words) if word.partition("=")[0] in _FLAGS)
+    end = ours[-1] if ours else next(flags, 0) or len(words)
     return words[:end], words[end:]
 
 
-def flags_in(entry: Json) -> list[list[str]]:
-    """Each of the server's flags with its values."""
+def _flags_in(entry: Json) -> list[list[str]]:
+    """Each of the server's flags with its values, after any word such as `serve`."""
     flags: list[list[str]] = []
     for word in split_command(entry)[1]:
-        if word.startswith("-"):
-            flags.append([word])
-        elif flags:
-            flags[-1].append(word)
+        if word.startswith("-") or not flags:
+            flags.append([])
+        flags[-1].append(word)
     return flags
 
 
 def flag_value(entry: Json, name: str) -> str | None:
-    for first, *values in reversed(flags_in(entry)):
+    for first, *values in reversed(_flags_in(entry)):
         flag, _, attached = first.partition("=")
         if flag == name:
             return attached or next(iter(values), None)
@@ -77,24 +73,31 @@ def store_of(entry: Json) -> str | None:
     return flag_value(entry, "--store") or variable_for("--store", entry)
 
 
-def put_entry(
-    client: Client, settings: dict[str, Any], command: list[str], without: Collection[str] = ()
-) -> None:
-    """An earlier entry keeps its other keys, and the flags that are not given anew or `without`."""
-    servers = settings.setdefault(client.key, {})
-    entry = servers.setdefault(SERVER_NAME, {}) if isinstance(servers, dict) else None
-    if not isinstance(entry, dict):
-        raise UnmergeableError(f"{client.key} is not a table of servers")
-    if key := address_key(entry):
+def written_paths(entry: Json) -> list[str]:
+    """The paths of this machine, among the words that `setup` writes."""
+    launcher = split_command(entry)[0]
+    values = [flag_value(entry, flag) or "" for flag in ("--store", "--project")]
+    return launchers.paths_among([*values, *(launcher if launchers.is_plain(launcher) else ())])
+
+
+def updated(
+    client: Client, earlier: Json, launcher: list[str], flags: Mapping[str, str | None]
+) -> dict[str, Any]:
+    """The earlier keys and flags keep their order. A flag that is set to None goes."""
+    if key := address_key(earlier):
         raise UnmergeableError(
             f"the seqthink entry is an HTTP server (see its {key}). --remove takes it out"
         )
-    for flag in flags_in(entry):
-        if flag[0].partition("=")[0] not in (*command, *without):
-            command = [*command, *flag]
-    if isinstance(entry.get("command"), dict) and (variables := environment(entry)):
+    command, new = list(launcher), dict(flags)
+    for words in _flags_in(earlier):
+        if (name := words[0].partition("=")[0]) not in flags:
+            command += words
+        elif value := new.pop(name, None):
+            command += [name, value]
+    command += [word for name, value in new.items() if value for word in (name, value)]
+    entry = {**earlier, **client.more_keys}
+    if isinstance(earlier.get("command"), dict) and (variables := environment(earlier)):
         entry["env"] = variables
     if client.has_one_list:
-        entry.update(client.more_keys, command=command)
-    else:
-        entry.update(client.more_keys, command=command[0], args=command[1:])
+        return entry | {"command": command}
+    return entry | {"command": command[0], "args": command[1:]}

@@ -55,7 +55,9 @@ def write(path: Path, content: bytes) -> None:
         path.unlink()
         return
     target = path.resolve()
-    mode = target.stat().st_mode if target.exists() else 0o644
+    # A client may later keep keys in its file in the home folder.
+    new_mode = 0o600 if path.parent == Path.home() else 0o644
+    mode = target.stat().st_mode if target.exists() else new_mode
     target.parent.mkdir(parents=True, exist_ok=True)
     save(str(target), content or (b"{}\n" if path.suffix == ".json" else b""))
     target.chmod(mode)
