@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from seqthink.domain.errors import Code, JournalError, bad_file, quoted
 from seqthink.domain.limits import LARGEST_COUNT, YEARS
 from seqthink.domain.steps import Step
-from seqthink.views.text import counted
+from seqthink.domain.text import counted
 
 Count = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]
 

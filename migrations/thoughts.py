@@ -15,6 +15,7 @@ from seqthink.domain.errors import JournalError, bad_file
 from seqthink.domain.session import LEGACY_SESSION, LEGACY_TITLE
 from seqthink.domain.snapshot import Snapshot, linked_steps
 from seqthink.domain.steps import MAIN, Step
+from seqthink.domain.text import counted
 from seqthink.files import parse_json
 from seqthink.migrations.records import (
     Count,
@@ -25,9 +26,7 @@ from seqthink.migrations.records import (
     time_warnings,
     utc_time,
 )
-from seqthink.views.numbering import REVISES, Numbering, NumberLinks
-from seqthink.views.stages import DEFAULT_STAGES
-from seqthink.views.text import counted
+from seqthink.views.numbering import DEFAULT_STAGES, REVISES, Numbering, NumberLinks
 
 VERSION = 2
 # That tool allows a side branch named "main". It allows no space in a name, so this cannot clash.

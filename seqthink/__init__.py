@@ -7,12 +7,12 @@ from seqthink._version import __version__
 from seqthink.domain.errors import JournalError
 
 if TYPE_CHECKING:
+    from seqthink.api import Journal
     from seqthink.domain.steps import Step
-    from seqthink.journal import Journal
 else:
     # These load on first use, so that a command can prepare for its imports.
     def __getattr__(name):
-        modules = {"Journal": "seqthink.journal", "Step": "seqthink.domain.steps"}
+        modules = {"Journal": "seqthink.api", "Step": "seqthink.domain.steps"}
         if name not in modules:
             raise AttributeError(f"module 'seqthink' has no attribute {name!r}")
         return getattr(import_module(modules[name]), name)

@@ -1,21 +1,15 @@
 """How long work deep inside a call learns that nobody waits for its result any more."""
 
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
-_deadline: ContextVar[float] = ContextVar("deadline", default=float("inf"))
 
 
 class Cancelled(BaseException):
     """Not an `Exception`, so that no handler on the way up takes it for a fault."""
-
-
-class _OutOfTime(Cancelled):
-    pass
 
 
 @contextmanager
@@ -39,22 +33,8 @@ def cancelling_on_exit() -> Iterator[None]:
         abandoned.set()
 
 
-@contextmanager
-def giving_up_after(seconds: float) -> Iterator[None]:
-    """Long work inside this block stops after that time, and the rest of the block is skipped."""
-    token = _deadline.set(time.monotonic() + seconds)
-    try:
-        yield
-    except _OutOfTime:
-        pass
-    finally:
-        _deadline.reset(token)
-
-
 def stop_if_cancelled() -> None:
     """Call this only where stopping leaves nothing half done."""
     abandoned = _abandoned.get()
     if abandoned and abandoned.is_set():
         raise Cancelled
-    if time.monotonic() > _deadline.get():
-        raise _OutOfTime

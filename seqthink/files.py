@@ -12,11 +12,11 @@ from typing import Any, BinaryIO
 import orjson
 
 from seqthink.domain import limits
+from seqthink.domain.codec import loads
 from seqthink.domain.errors import JournalError, advice_for, bad_file
-from seqthink.domain.json_text import loads
+from seqthink.domain.text import LONE_SURROGATE
 from seqthink.storage.disk import OsDisk
 from seqthink.storage.files import split_lines, write_atomically
-from seqthink.views.text import LONE_SURROGATE
 
 _PIECE = 256 * 1024
 

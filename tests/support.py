@@ -10,12 +10,14 @@ import pytest
 from click.testing import CliRunner
 from jsonschema import Draft202012Validator
 
-from seqthink import JournalError, toolsets
+from seqthink import JournalError
+from seqthink import tools as toolsets
 from seqthink.cli import cli
-from seqthink.clients.callers import identifier
-from seqthink.toolkit.context import Connection, Settings
-from seqthink.toolkit.schemas import output_schema
-from seqthink.toolkit.toolbox import Toolbox
+from seqthink.domain.card import card_of
+from seqthink.hooks.calls import identifier
+from seqthink.tools.context import Connection, Settings
+from seqthink.tools.schemas import output_schema
+from seqthink.tools.toolbox import Toolbox
 
 SEQTHINK = [sys.executable, "-m", "seqthink"]
 
@@ -37,7 +39,9 @@ class Tools:
         self.connection = connection or Connection()
         self.meta = None
         tools = toolsets.tools_of(toolsets.TOOLSETS, settings)
-        self.toolbox = Toolbox(journal, tools, settings, identifier(journal, environment or {}))
+        self.toolbox = Toolbox(
+            journal, tools, settings, identifier(journal.reader, environment or {})
+        )
 
     def by(self, **meta):
         """The same server and connection, for a caller that sends this `_meta`."""
@@ -55,6 +59,10 @@ class Tools:
 
     def __getattr__(self, name):
         return lambda **arguments: self.call(name, arguments)
+
+
+def status_view(history, step_id):
+    return card_of(history, step_id).status_fields()
 
 
 def refused(code, match=""):

@@ -1,4 +1,4 @@
-"""The linters fail when code outside the journal reaches into it."""
+"""The linters fail when an import runs against the layers."""
 
 import shutil
 import subprocess
@@ -23,16 +23,18 @@ def run(*argv, **options):
     return subprocess.run(argv, capture_output=True, text=True, **options)
 
 
-@pytest.mark.parametrize("offender", ["seqthink/toolsets/thinkseq.py", "migrations/worklog.py"])
 @pytest.mark.parametrize(
-    ("module", "contract"),
+    ("offender", "module", "contract"),
     [
-        ("seqthink.journal.transaction", "exports"),
-        ("seqthink.journal.index.catalog", "exports"),
-        ("seqthink.storage.log", "Only the journal touches storage"),
+        ("seqthink/read/view.py", "seqthink.write.writer", "Imports run from top to bottom"),
+        ("migrations/worklog.py", "seqthink.api", "Imports run from top to bottom"),
+        ("seqthink/hooks/conversation.py", "seqthink.write.calls", "only the read side"),
+        ("seqthink/read/recall.py", "pydantic", "only the read side"),
+        ("seqthink/read/status.py", "sqlite3", "Only the index speaks SQL"),
+        ("seqthink/domain/card.py", "os", "The core is pure"),
     ],
 )
-def test_importing_a_private_part_breaks_a_contract(source, offender, module, contract):
+def test_a_wrong_import_breaks_a_contract(source, offender, module, contract):
     with (source / offender).open("a") as file:
         file.write(f"import {module}\n")
     done = run(ROOT / ".ci" / "lint-imports", source)

@@ -9,11 +9,12 @@ from typing import get_args
 import click
 import pytest
 
-from seqthink import Journal, Step, toolsets
+from seqthink import Journal, Step
+from seqthink import tools as toolsets
 from seqthink.cli import cli
 from seqthink.domain.errors import Code
-from seqthink.toolkit.context import Settings
-from seqthink.toolkit.schemas import input_schema, output_schema
+from seqthink.tools.context import Settings
+from seqthink.tools.schemas import input_schema, output_schema
 from tests.support import RawServer
 
 ROOT = Path(__file__).parent.parent

@@ -4,9 +4,10 @@ import re
 import subprocess
 from pathlib import Path
 
-from seqthink import __version__, toolsets
+from seqthink import __version__
+from seqthink import tools as toolsets
 from seqthink.domain.steps import KINDS
-from seqthink.toolkit.context import Settings
+from seqthink.tools.context import Settings
 from tests.platforms import needs_sh
 from tests.support import command
 

@@ -6,15 +6,14 @@ import gc
 import io
 import os
 import sys
-from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 import click
 
 from seqthink._version import __version__
-from seqthink.collector import collector_paused
 from seqthink.domain.errors import JournalError, advice_for, is_in_use, storage_error
+from seqthink.domain.redaction import without_secrets
 
 # Under each heading of `--help`: its commands, and the module in `commands/` that holds each.
 _COMMANDS = {
@@ -24,37 +23,37 @@ _COMMANDS = {
         "doctor": "doctor",
     },
     "See what happened": {
-        "status": "status",
-        "resume": "resume",
+        "status": "find",
+        "resume": "find",
         "replay": "replay",
         "why": "why",
         "search": "find",
         "list": "find",
-        "open": "open",
+        "open": "export",
     },
     "Steer and correct": {
         "note": "note",
-        "close": "close",
-        "reopen": "close",
-        "adopt": "adopt",
+        "close": "sessions",
+        "reopen": "sessions",
+        "adopt": "sessions",
         "erase": "erase",
-        "delete": "delete",
+        "delete": "sessions",
     },
     "Share and bring in": {
-        "share": "share",
+        "share": "export",
         "export": "export",
         "import": "importing",
         "migrate": "importing",
     },
     "Look after the store": {
         "verify": "verify",
-        "repair": "repair",
+        "repair": "backup",
         "backup": "backup",
         "restore": "backup",
     },
     "Run by a coding client": {
         "serve": "serve",
-        "hook": "hook",
+        "hook": "setup",
     },
 }
 _MODULE_OF = {name: module for group in _COMMANDS.values() for name, module in group.items()}
@@ -95,13 +94,12 @@ class _Commands(click.Group):
             if _NO_ROOM_FOR_LIBRARY not in str(error):
                 raise
             failure = storage_error(MemoryError())
-        click.echo(str(failure), err=True)
+        click.echo(without_secrets(str(failure)), err=True)
         raise click.exceptions.Exit(1)
 
 
 def _command(name: str) -> click.Command:
-    with collector_paused():
-        module = import_module(f"seqthink.cli.commands.{_MODULE_OF[name]}")
+    module = import_module(f"seqthink.cli.commands.{_MODULE_OF[name]}")
     command: click.Command = getattr(module, f"{name}_command")
     return command
 
@@ -157,21 +155,4 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):  # notes are UTF-8 under any locale
             reconfigure(encoding="utf-8", errors="backslashreplace")
-    if sys.argv[1:2] == ["hook"]:
-        _run_hook()
-    else:
-        cli(prog_name="seqthink")
-
-
-def _run_hook() -> None:
-    """A client waits for it after every tool, so it spends no time on freeing memory."""
-    gc.disable()
-    try:
-        cli(prog_name="seqthink")
-    except SystemExit as ending:
-        if ending.code:
-            raise
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        with suppress(OSError):
-            stream.flush()
-    os._exit(0)
+    cli(prog_name="seqthink")

@@ -4,12 +4,15 @@ import time
 from collections.abc import Callable, Mapping
 from datetime import datetime
 
+from seqthink.api import Journal
 from seqthink.cli.display.screen import Screen
 from seqthink.cli.display.trail import Printer
 from seqthink.clock import now
 from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Record
-from seqthink.journal import Journal, StoredLog
+from seqthink.origins.origin import StoredLog
+from seqthink.read import trail
+from seqthink.storage.store import CALLS
 
 _POLL_SECONDS = 0.1
 _SESSIONS_AT_ONCE = 10
@@ -29,7 +32,11 @@ class Follower:
         return self._deletions() > self._deletions_at_start
 
     def _deletions(self) -> int:
-        return self._journal.logs.deletions(self._log.name) if self._log.is_session else 0
+        return (
+            len(self._journal.writer.logs.calls.tombstones(self._log.name))
+            if self._log.is_session
+            else 0
+        )
 
     def catch_up(self) -> bool:
         """Show what is new. Returns whether the log is still there."""
@@ -41,9 +48,9 @@ class Follower:
             if growth.damage:
                 raise growth.damage
         except JournalError as error:
-            if error.code not in ("SESSION_CORRUPT", "STORAGE_BUSY"):
+            if error.code != "SESSION_CORRUPT":
                 raise
-            if error.code == "SESSION_CORRUPT" and error.message != self._damage:
+            if error.message != self._damage:
                 self._printer.screen.remark(f"{error} Waiting for that.")
                 self._damage = error.message
         return True
@@ -73,18 +80,18 @@ def follow_project(journal: Journal, screen: Screen, new_printer: Callable[[], P
 
     def turn_to(session_id: str, since: str) -> str:
         if session_id not in followers or followers[session_id].was_deleted():
-            log = journal.logs.of_session(session_id)
+            log = journal.reader.view().log(session_id)
             followers[session_id] = Follower(journal, log, new_printer(), since)
         elif session_id != current:
             screen.remark(f"Back in session {session_id}.")
         return session_id
 
-    if latest := journal.sessions.page(all_projects=False, limit=1):
+    if latest := journal.reader.view().sessions.page(limit=1):
         current = turn_to(latest[0].id, "")
     else:
         screen.remark("Waiting for this project's first session.")
     while current is None or followers[current].catch_up():
-        for session in journal.sessions.page(all_projects=False, limit=_SESSIONS_AT_ONCE)[::-1]:
+        for session in journal.reader.view().sessions.page(limit=_SESSIONS_AT_ONCE)[::-1]:
             shown = followers[session.id].last_time if session.id in followers else began
             if session.written_at > max(shown, began):
                 current = turn_to(session.id, began)
@@ -104,14 +111,12 @@ def follow_all(
     followers: dict[str, Follower] = {}
     shown_until = dict(shown_until)
     while True:
-        # The index soon hears of writes, but not of reads, so the latest sessions are watched too.
-        latest = journal.sessions.page(all_projects=False, limit=_SESSIONS_AT_ONCE)
-        touched = journal.sessions.touched_since(began)
-        for session in sorted({*latest, *touched}, key=lambda each: each.ordered_at):
-            if session.id not in followers and journal.sessions.has_log(session.id):
+        touched = trail.touched_since(journal.reader.view(), began)
+        for session in sorted(touched, key=lambda each: each.ordered_at):
+            if session.id not in followers and journal.reader.view().has(session.id):
                 # Times are compared as text, so with a space added this sorts just after that one.
                 just_after = shown_until.pop(session.id, "") + " "
-                log = journal.logs.of_session(session.id)
+                log = journal.reader.view().log(session.id)
                 followers[session.id] = Follower(journal, log, new_printer(), just_after)
             if session.id in followers:
                 followers[session.id] = followers.pop(session.id)  # the latest writer prints last
@@ -125,7 +130,7 @@ def follow_all(
 def follow_calls(journal: Journal, printer: Printer) -> None:
     followers: dict[str, Follower] = {}
     while True:
-        for month in journal.logs.of_calls():
+        for month in journal.reader.logs.logs(CALLS):
             followers.setdefault(month.name, Follower(journal, month, printer)).catch_up()
         _pause(printer.screen)
 

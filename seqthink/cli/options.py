@@ -9,9 +9,14 @@ from typing import Any
 import click
 import orjson
 
+from seqthink.admin.folder import StoreFolder
+from seqthink.api import Journal
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.journal import Call, Journal
+from seqthink.domain.redaction import without_secrets
+from seqthink.domain.scrubbing import Scrubber
 from seqthink.views.inert import inert, inert_json
+from seqthink.write.calls import Call
+from seqthink.write.person import signed
 
 store_option = click.option(
     "--store",
@@ -25,6 +30,9 @@ shared_option = click.option(
     "--no-shared", is_flag=True, help="Ignore the sessions in the work tree's .seqthink/shared/."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+redact_option = click.option(
+    "--redact/--no-redact", default=True, help="Hide keys, tokens and passwords. Default: yes."
+)
 session_argument = click.argument("session", required=False)
 
 
@@ -56,12 +64,12 @@ def opened_journal(store: str | None, project: str | None, no_shared: bool) -> I
             warn(mistyped_places(journal))
         finally:
             with suppress(JournalError):
-                warn(journal.shared_files.warnings())
+                warn(journal.reader.view().shared_warnings())
 
 
 def mistyped_places(journal: Journal) -> list[str]:
     """Neither is an error: a write makes a new store, and sessions outlive their folder."""
-    causes, store, project = [], journal.folder, journal.project
+    causes, store, project = [], StoreFolder(journal.store), journal.project
     if not (store.is_default() or store.has_had_sessions()):
         state = "has never held a session" if os.path.exists(store.root) else "does not exist"
         causes.append(
@@ -74,13 +82,14 @@ def mistyped_places(journal: Journal) -> list[str]:
 
 def signed_call(journal: Journal, command: str) -> Call:
     """A command's call, which the log ascribes to the person who ran it."""
-    return journal.person.signed(Call(command))
+    return signed(Call(command), journal.project)
 
 
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        click.echo(f"Warning: {inert(warning)}", err=True)
+        click.echo(f"Warning: {inert(without_secrets(warning))}", err=True)
 
 
-def print_json(value: object) -> None:
+def print_json(value: object, *, redact: bool = True) -> None:
+    value = Scrubber().value(value) if redact else value
     click.echo(inert_json(orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()))

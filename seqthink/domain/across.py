@@ -8,10 +8,11 @@ applies the same rules to them.
 import heapq
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from seqthink.domain.history import History
 from seqthink.domain.references import NOWHERE, Viewpoint, session_of
+from seqthink.domain.session import Session
 from seqthink.domain.steps import SELF_STANDING_KINDS, Step
 
 # A step that abandons or rewinds a branch closes steps without naming them. The graph has it as
@@ -19,6 +20,9 @@ from seqthink.domain.steps import SELF_STANDING_KINDS, Step
 CLOSES_BRANCH = "closes_branch"
 # The links that change a status or a recheck.
 VERDICTS = ("resolves", "supersedes", "refutes", "confirms", "retracts", CLOSES_BRANCH)
+
+# How far to follow links: to what decides a session's statuses, or also to what rests on its steps.
+Reach = Literal["statuses", "dependents"]
 
 
 class Graph(Protocol):
@@ -28,6 +32,34 @@ class Graph(Protocol):
 
     def pointing_at(self, targets: Collection[str], links: Sequence[str]) -> set[str]:
         """The ids of the steps that have one of these links to one of the targets."""
+
+    def pointing_into(self, session_id: str, links: Sequence[str]) -> set[str]:
+        """The ids of other sessions' steps that have one of these links into the session."""
+
+    def shared_through(self, session_ids: Iterable[str]) -> dict[str, int]:
+        """For those of the sessions that are in the store: the last step that was shared."""
+
+
+class Edges(NamedTuple):
+    """Where a session touches others. It is a copy, so it stays good while the session grows."""
+
+    view: Viewpoint
+    outward: Mapping[str, bool]  # see `History.outward`
+    inherited: Collection[str]  # those steps and their branches, as their homes name them
+
+    @classmethod
+    def of(cls, session: Session) -> "Edges":
+        history, view = session.history, Viewpoint(session.id, session.history.inherited)
+        evidence = (session.completion or {}).get("evidence_step_ids", ())
+        outward = {id_: session.shared_by is not None for id_ in evidence if ":" in id_}
+        steps = [history.by_id[step_id] for step_id in history.inherited]
+        branches = {branch_id(step.home, step.branch) for step in steps}
+        return cls(
+            view, outward | history.outward, [*map(view.reference, view.inherited), *branches]
+        )
+
+    def also_to(self, steps: Iterable[Step]) -> "Edges":
+        return self._replace(outward={**self.outward, **{step.id: False for step in steps}})
 
 
 def branch_id(session_id: str, name: str) -> str:
@@ -58,6 +90,28 @@ def confined(step: Step, shared_through: Mapping[str, int]) -> Step:
         home: min(last, limits.get(home, last)) for home, last in (step.continues or {}).items()
     }
     return step._replace(continues=homes or None)
+
+
+def around(graph: Graph, edges: Edges, reach: Reach, depth: int) -> list[Step]:
+    """The steps that a session links to, and those that judge its own.
+
+    With a `depth`, also the steps that so many further links lead to.
+    """
+    view, outward = edges.view, edges.outward
+
+    def pointing_in(links: Sequence[str]) -> set[str]:
+        inherited = graph.pointing_at(edges.inherited, links) if edges.inherited else ()
+        return graph.pointing_into(view.session_id, links).union(inherited)
+
+    # A step from the repository cannot lead to one that was never shared.
+    limited = {session_of(target) for target, from_repository in outward.items() if from_repository}
+    last_shared = graph.shared_through(limited) if limited else {}
+    ids = pointing_in(VERDICTS) | {
+        to for to in outward if not outward[to] or was_shared(to, last_shared)
+    }
+    if reach == "dependents":
+        ids |= affected_by(graph, ids | pointing_in(["based_on", "forks_from"]), but=view)
+    return with_context(graph, grounds_of(graph, ids, depth, but=view), but=view)
 
 
 def with_context(graph: Graph, ids: Iterable[str], but: Viewpoint = NOWHERE) -> list[Step]:
@@ -143,6 +197,6 @@ def _reach(
 ) -> list[Step]:
     found, latest = {step.id: step for step in start}, start
     while latest:
-        latest = _load(graph, onward(latest) - found.keys(), but)
+        latest = _load(graph, [id_ for id_ in onward(latest) if id_ not in found], but)
         found.update((step.id, step) for step in latest)
     return list(found.values())

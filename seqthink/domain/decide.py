@@ -17,7 +17,7 @@ from seqthink.domain.events import (
 )
 from seqthink.domain.history import History
 from seqthink.domain.linking import Batch
-from seqthink.domain.session import LEGACY_SESSION, Receipt, Session
+from seqthink.domain.session import Receipt, Session, is_legacy
 from seqthink.domain.steps import KINDS, Step
 
 
@@ -59,7 +59,7 @@ def check_version(session: Session, expected_version: int | None) -> None:
 
 def check_open(session: Session) -> None:
     if not session.is_open:
-        reuse = ", or delete this one to use it anew" if session.id == LEGACY_SESSION else ""
+        reuse = ", or delete this one to use it anew" if is_legacy(session.id) else ""
         raise JournalError(
             "SESSION_FINALIZED", f"session {session.id} is finalized. Start another{reuse}."
         )
@@ -160,7 +160,7 @@ def _linked(session: Session, history: History, drafts: Sequence[Step], strict: 
 
 
 def _with_what_was_known(step: Step, session: Session, history: History) -> Step:
-    """Record what the judging step's writer had seen. `disputes.py` cannot tell that later."""
+    """Record what the judging step's writer had seen. A dispute cannot be told without it."""
     settles = any(
         link in DISPUTABLE_LINKS and target in history.disputes for link, target in step.links()
     )

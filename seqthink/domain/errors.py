@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
+from seqthink.domain.redaction import without_secrets
+
 Code = Literal[
     "INVALID_INPUT",
     "UNKNOWN_SESSION",
@@ -68,7 +70,8 @@ class JournalError(Exception):
 
 def quoted(value: object, limit: int = 60) -> str:
     """A caller's value, shortened and escaped so that a message can safely repeat it."""
-    text = repr(value[: limit + 1] if isinstance(value, str) else value)
+    # Secrets go before the cut, since half of one is no longer recognised.
+    text = without_secrets(repr(value[: limit + 500] if isinstance(value, str) else value))
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 

@@ -12,7 +12,7 @@ FORMAT = 1
 # One line of a log as plain JSON. `codec.py` turns it into an `Entry`, and back.
 Record = dict[str, Any]
 
-# How a caller came to a session without writing: by `resume`, or through a hook's brief.
+# How a caller came to a session without writing. Only logs of version 1.1 say "briefed".
 Visit = Literal["resumed", "briefed"]
 
 
@@ -135,8 +135,29 @@ class Exported(NamedTuple):
 
 
 class Imported(NamedTuple):
-    step_count: int | None = None
-    recovery: Recovery | None = None
+    """The lines before it came from a file or from another tool's store."""
+
+    step_count: int
+
+
+class Migrated(NamedTuple):
+    """In the call log, which outlives the session: another tool's history was brought in."""
+
+
+class Adopted(NamedTuple):
+    """The session joined the project that the entry names."""
+
+
+class IdsReserved(NamedTuple):
+    """An imported session had given out step ids up to this one, to steps that are gone."""
+
+    last_step: int
+
+
+class WritesLost(NamedTuple):
+    """An older copy took the log's place. Step ids up to this one had been given out."""
+
+    last_step: int
 
 
 class TailRecovered(NamedTuple):
@@ -169,6 +190,10 @@ Event = (
     | Refused
     | Exported
     | Imported
+    | Migrated
+    | Adopted
+    | IdsReserved
+    | WritesLost
     | TailRecovered
     | LogRepaired
     | TextErased

@@ -32,6 +32,7 @@ class History:
         # A person's note must not change where a chain of thoughts stands.
         self.last_agent_step: Step | None = None
         self.renewals = renewals or {}
+        self.redacts = True  # whether the cards of its steps hide secrets
         self.inherited: dict[str, str] = {}  # the id of each inherited step, and its home
         # Only continuations have disputes, so this is None until one's step arrives. Then it
         # caches them, with the number of steps at which they were found.
@@ -51,7 +52,7 @@ class History:
             self.others.append(step)
         else:
             self.steps.append(step)
-            if not (step.author and step.person):  # `person` is a call, which slows a replay
+            if not step.person:
                 self.last_agent_step = step
             if step.original_id:
                 self._by_original_id[step.original_id.lower()] = step
@@ -63,6 +64,12 @@ class History:
             self._statuses = None
         elif self._statuses:
             self._statuses.add(step)
+
+    def unredacted(self) -> "History":
+        """A history of the same steps, whose cards show secrets. Add no step to it."""
+        whole = History.__new__(History)
+        vars(whole).update(vars(self), redacts=False, _statuses=self.statuses)
+        return whole
 
     def renew(self, renewals: Renewals) -> None:
         """From now on, compare these steps' sources with newer fingerprints."""
@@ -111,10 +118,6 @@ class History:
         return self.statuses.superseded_by
 
     @property
-    def needs_recheck(self) -> dict[str, Step]:
-        return self.updated_statuses().needs_recheck
-
-    @property
     def rechecks(self) -> Rechecks:
         return self.updated_statuses().rechecks
 
@@ -126,10 +129,11 @@ class History:
         return self._disputes[1] if self._disputes else {}
 
     @property
-    def to_recheck(self) -> dict[str, Step]:
+    def needs_recheck(self) -> dict[str, Step]:
         """Its own steps that need one: the live ones whose grounds fell, and the disputed."""
+        flagged = self.updated_statuses().flagged
         disputed = {id_: self.by_id[id_] for id_ in self.disputes if ":" not in id_}
-        return self.needs_recheck | disputed if disputed else self.needs_recheck
+        return flagged | disputed if disputed else flagged
 
     def updated_statuses(self) -> Statuses:
         statuses = self.statuses
@@ -175,10 +179,6 @@ class History:
     def is_live(self, step_id: str) -> bool:
         return step_id not in self.statuses.closed
 
-    def is_flagged(self, step_id: str) -> bool:
-        """Whether it needs a recheck."""
-        return self.is_live(step_id) and step_id in self.rechecks
-
     def as_watched(self, step: Step) -> Step:
         """The step with the fingerprints that its files are now compared with."""
         return self.statuses.as_watched[step.id]
@@ -215,7 +215,7 @@ class _Outward:
         self.targets: dict[str, bool] = {}
 
     def add(self, step: Step) -> None:
-        for _, target in step.links() if step.has_foreign_link else ():
+        for _, target in step.links():
             if ":" in target:
                 self.targets[target] = self.targets.get(target, True) and step.shared_by is not None
 

@@ -39,9 +39,8 @@ class Batch:
             id=step_id(self._last_ordinal + len(self.steps) + 1),
             position=draft.position or last_position + 1,
         )
-        if step.points_anywhere() or not branch or branch.status != "open":
-            step = self._checked(step)
-            self._origins.setdefault(step.branch, branch.origin if branch else step.forks_from)
+        step = self._checked(step)
+        self._origins.setdefault(step.branch, branch.origin if branch else step.forks_from)
         self.steps.append(step)
         self._by_id[step.id] = step
         self._positions[step.branch] = max(last_position, step.position)

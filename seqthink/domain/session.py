@@ -16,9 +16,15 @@ from seqthink.domain.steps import Author, Step
 
 SessionStatus = Literal["active", "finalized"]
 
-# The staged tools write to this session by default, in every project.
-LEGACY_SESSION = "legacy"
+# The staged tools call their default session this, in every project. The log with this id is the
+# default of one project, and the ids of the other projects' start with the prefix.
+LEGACY_SESSION, LEGACY_PREFIX = "legacy", "legacy_"
 LEGACY_TITLE = "Legacy working notes"
+
+
+def is_legacy(session_id: str) -> bool:
+    """Whether it is some project's default session for the staged tools."""
+    return session_id == LEGACY_SESSION or session_id.startswith(LEGACY_PREFIX)
 
 
 class Receipt(NamedTuple):
@@ -61,17 +67,21 @@ class Session:
         self.project: ProjectMark | None = None  # of the latest write that had one
         # Every project that wrote, imported or adopted it, with the time of its latest mark.
         self.projects: dict[Identity, str] = {}
+        self.project_paths: list[str] = []
+        self.written_by = opened_by  # the tool that made the last change
         self.requests: dict[tuple[type, str], KeyedWrite] = {}  # by event type and request_id
-        # By caller id: when it last wrote or resumed here, and when a hook last briefed it.
-        # A brief for a caller without an id is under "".
-        self.used_by: dict[str, str] = {}
-        self.briefed: dict[str, str] = {}
+        self.used_by: dict[str, str] = {}  # by caller id: when it last wrote or resumed here
         self.deletion: Entry | None = None  # set while a deletion is under way
         self.rewritten_at = 0  # the `seq` of the last event that changed earlier steps
-        self.erasures = 0
         self.seq = 0
         self.head = ""
         self.damage: JournalError | None = None  # why replay stopped before the log's end
+
+    def copy(self) -> "Session":
+        """It shares this one's history, until it is given another."""
+        other = Session.__new__(Session)
+        vars(other).update(vars(self))
+        return other
 
     @property
     def status(self) -> SessionStatus:
@@ -88,12 +98,23 @@ class Session:
         return self.completion is None
 
     @property
+    def outcome_text(self) -> str:
+        completion = self.completion or {}
+        return " ".join(filter(None, [completion.get("outcome"), completion.get("rationale")]))
+
+    @property
     def git_branch(self) -> str | None:
         return self.project.get("branch") if self.project else None
 
     @property
-    def project_paths(self) -> list[str]:
-        return list(dict.fromkeys(each.path for each in self.projects))
+    def is_incomplete(self) -> bool:
+        """It came from the repository, and one of its files cannot be read."""
+        return bool(self.author and self.author.get("incomplete"))
+
+    @property
+    def is_unclaimed(self) -> bool:
+        """It is a migrated default session, which goes to the first project that asks for it."""
+        return self.id == LEGACY_SESSION and not self.projects and self.written_by == "migrate"
 
 
 def evolve(session: Session | None, entry: Entry) -> Session:
@@ -113,24 +134,9 @@ def evolve(session: Session | None, entry: Entry) -> Session:
 
 def evolve_with_receipt(session: Session | None, entry: Entry) -> tuple[Session, Receipt]:
     """`evolve`, and what the entry did. Finding new rechecks takes time, so replay does not ask."""
-    if not any(map(Step.points_anywhere, events.steps_in(entry.event))):
-        session = evolve(session, entry)
-        return session, _receipt(session, entry, [])
     before = (session.history if session else History()).updated_statuses()
     session = evolve(session, entry)
     return session, _receipt(session, entry, session.history.flagged_since(before))
-
-
-def foreseen_receipt(session: Session, entry: Entry) -> Receipt | None:
-    """The receipt that an entry will get, if it only adds steps without links or sources.
-
-    Such steps cause no recheck. In this receipt they lack their author and version.
-    """
-    event = entry.event
-    if not isinstance(event, events.StepsAdded) or any(map(Step.points_anywhere, event.steps)):
-        return None
-    steps = [step._replace(at=step.at or entry.at) for step in event.steps]
-    return Receipt(session.id, event.version, steps, (), entry.warnings or ())
 
 
 def replay(entries: Iterable[Entry]) -> Session | None:
@@ -148,7 +154,7 @@ def replay(entries: Iterable[Entry]) -> Session | None:
 
 def _apply(session: Session, entry: Entry) -> None:
     if entry.project:
-        session.projects[identity_of(entry.project)] = entry.at
+        _join(session, entry.project, entry.at)
     caller_id = entry.author.get("id") if entry.author else None
     ordered_at = entry.ordered_at or entry.at
     match event := entry.event:
@@ -166,22 +172,23 @@ def _apply(session: Session, entry: Entry) -> None:
             session.completion = session.commit = None
         case events.AnalysisAdded():
             session.analyses.setdefault(event.analysis["step"], []).append(event.analysis)
-        case events.Imported() | events.LogRepaired() if event.recovery:
+        case events.IdsReserved() | events.WritesLost():
+            session.last_ordinal = max(session.last_ordinal, event.last_step)
+            session.rewritten_at = entry.seq
+        case events.LogRepaired():
             session.last_ordinal = max(session.last_ordinal, event.recovery.get("last_step", 0))
             session.rewritten_at = entry.seq
         case events.TextErased():
-            session.rewritten_at, session.erasures = entry.seq, session.erasures + 1
+            session.rewritten_at = entry.seq
         case events.Read("resumed") if caller_id:
             session.used_by[caller_id] = ordered_at
-        case events.Read("briefed"):
-            session.briefed[caller_id or ""] = entry.at
         case events.Exported() if event.shared_through:
             session.shared_through = max(session.shared_through, event.shared_through)
         case events.SessionDeleted():
             session.deletion = entry
     if isinstance(event, events.Change):
         session.version, session.written_at = event.version, entry.at
-        session.ordered_at = ordered_at
+        session.ordered_at, session.written_by = ordered_at, entry.tool
         session.reopened = isinstance(event, events.SessionReopened)
         session.project = entry.project or session.project
         if caller_id:
@@ -190,6 +197,14 @@ def _apply(session: Session, entry: Entry) -> None:
             receipt = _receipt(session, entry)
             keyed = KeyedWrite(entry.request["digest"], caller_id, receipt, session.history)
             session.requests[type(event), entry.request["id"]] = keyed
+
+
+def _join(session: Session, project: ProjectMark, at: str) -> None:
+    if is_legacy(session.id):  # several projects wrote one in 1.0 and 1.1, and the last keeps it
+        session.projects.clear()
+    session.projects[identity_of(project)] = at
+    if project["path"] not in session.project_paths:
+        session.project_paths.append(project["path"])
 
 
 def _add_steps(session: Session, steps: Iterable[Step]) -> None:

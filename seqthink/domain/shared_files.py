@@ -2,7 +2,8 @@
 
 A file is JSON that is laid out for a reviewer: first what was thought, then what only a replay
 needs. Its name holds a hash of its values and not of its bytes, so it still verifies after git
-has changed its line ends, or a formatter its layout.
+has changed its line ends, or a formatter its layout. The hash shows an edit, but not who wrote the
+file, so an edited one is read like any other.
 """
 
 import re
@@ -14,7 +15,7 @@ import orjson
 
 from seqthink.domain.errors import bad_file
 from seqthink.domain.events import Completion
-from seqthink.domain.ids import SESSION_ID_PATTERN
+from seqthink.domain.references import SESSION_ID_PATTERN
 from seqthink.domain.steps import Fingerprint, Step
 
 FORMAT, FORMAT_VERSION = "seqthink-shared", 1
@@ -35,7 +36,7 @@ class SharedFile(NamedTuple):
     written_at: str
     version: int
     opened_by: str
-    first_step: int  # the steps before this number were cleared
+    first_step: int  # its home had cleared the steps before this number
     step_count: int  # of its own steps, in this file and the earlier ones
     steps: Sequence[Step] = ()  # a link to an inherited step is a reference to its home
     git_branch: str | None = None
@@ -66,14 +67,14 @@ def encoded(file: SharedFile) -> tuple[str, str]:
 
 
 def decoded(name: str, document: Any) -> SharedFile:
-    """The file, if it is what its name says. The types of its values are still unchecked."""
+    """The types of its values are still unchecked."""
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise bad_file("it is no shared session")
     if document.get("format_version") != FORMAT_VERSION:
         raise bad_file("it is in a format that this version does not know. Upgrade seqthink")
     try:
-        if _name_of(document) != name:
-            raise bad_file("it does not match the hash in its name, so it was edited or renamed")
+        if document["session"] != session_in_name(name):
+            raise bad_file("it holds another session than its name says")
         # Nothing under `for_replay` may stand in for a value that a reviewer would have read.
         hidden = {k: v for k, v in document["for_replay"].items() if k not in _READ_BY_PEOPLE}
         shown = {key: document[key] for key in _READ_BY_PEOPLE if key in document}
@@ -81,6 +82,19 @@ def decoded(name: str, document: Any) -> SharedFile:
         return SharedFile(**shown, **hidden, steps=[_joined(*halves) for halves in steps])
     except (AttributeError, KeyError, TypeError, ValueError):
         raise bad_file("it lacks a field, or has one that this version does not know") from None
+
+
+def name_after_edit(name: str, document: Any) -> str | None:
+    """The name that a checked file should have, or None if its values are as they were shared."""
+    # jq and JavaScript save 60.0 as 60.
+    as_written = [
+        step | {"confidence": float(step["confidence"])}
+        if step.get("confidence") is not None
+        else step
+        for step in document["steps"]
+    ]
+    names = _name_of(document), _name_of(document | {"steps": as_written})
+    return None if name in names else names[0]
 
 
 def _name_of(document: Mapping[str, Any]) -> str:

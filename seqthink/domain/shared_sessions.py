@@ -1,56 +1,88 @@
-"""From whichever of a session's shared files a work tree has, to a log that replays to it.
+"""From a session's shared files to a log that replays to it, and to one that continues it.
 
-Git may leave any of the files out, and shares on two git branches may overlap. So the session is
-the union of the steps, and its title and outcome are those of the latest file.
+Git may leave any of the files out, shares on two git branches may overlap, and anyone who can
+commit can add one. So a session is the union of its files: each adds to it, and none takes
+anything away or overrules another, whatever date or version it gives itself.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
-from seqthink.domain import events
-from seqthink.domain.continuing import inherited
-from seqthink.domain.events import Entry, Header, ProjectMark
+from seqthink.domain import events, limits
+from seqthink.domain.events import Completion, Entry, Header, ProjectMark, StepsAdded
 from seqthink.domain.history import renewed
 from seqthink.domain.references import Viewpoint
+from seqthink.domain.session import Session
 from seqthink.domain.shared_files import SharedFile
-from seqthink.domain.steps import Author, Step
+from seqthink.domain.steps import Author, Fingerprint, Step
+
+T = TypeVar("T")
 
 TOOL = "share"  # named by the rebuilt events, whose own tools are not shared
+WITHHELD = "[retracted]"  # stands for the text of a step that was retracted before it was shared
+
+_DISAGREE = "Shared files disagree on this step: "
+_LISTS = ("tags", "sources", "based_on", "resolves", "refutes", "confirms", "retracts")
 
 
-class Joined(NamedTuple):
-    latest: SharedFile
-    latest_name: str
-    steps: list[Step]  # its own, in order, also those that were since cleared
+class SharedSession(NamedTuple):
+    files: dict[str, SharedFile]  # by name, each after the one that it follows
+    steps: list[Step]  # its own, in order
     problems: dict[str, str]  # by the name of a file
+    is_incomplete: bool  # one more of its files is there, but cannot be read
+
+    @property
+    def last_name(self) -> str:
+        return next(reversed(self.files))
+
+    @property
+    def continues(self) -> dict[str, int]:
+        claims = (each for file in self.files.values() for each in (file.continues or {}).items())
+        return dict(sorted(claims, key=lambda claim: claim[1])[: limits.CONTINUED_SESSIONS])
+
+    @property
+    def first_step(self) -> int:
+        """It no longer has the inherited steps before this number."""
+        return min(file.first_step for file in self.files.values())
+
+    @property
+    def outcomes(self) -> list[Completion]:
+        return _distinct(f.outcome for f in self.files.values() if f.outcome is not None)
 
 
-def joined(files: Mapping[str, SharedFile]) -> Joined:
+def joined(files: Mapping[str, SharedFile], *, is_incomplete: bool = False) -> SharedSession:
     """`files` has at least one, by name."""
-    names = sorted(files, key=lambda name: (files[name].version, files[name].shared_at, name))
-    latest = files[names[-1]]
-    found: dict[int, tuple[Step, str]] = {}
-    problems: dict[str, str] = {}
-    for name in names:
-        for step in files[name].steps:
-            first, holder = found.setdefault(step.ordinal, (step, name))
-            if first != step:
-                problems[name] = f"its {step.id} differs from that in {holder}, which is used"
-    if sum(ordinal >= latest.first_step for ordinal in found) < latest.step_count:
-        absent = [file.follows for file in files.values() if file.follows not in (None, *files)]
-        problems |= dict.fromkeys(filter(None, absent), "it is missing")
-    in_order = (found[ordinal] for ordinal in sorted(found))
-    steps = [_marked(step, files[holder].shared_by, latest) for step, holder in in_order]
-    return Joined(latest, names[-1], steps, problems)
+    files = _in_order_of_sharing(files)
+    holders: dict[int, dict[str, Step]] = {}
+    for name, file in files.items():
+        for step in file.steps:
+            holders.setdefault(step.ordinal, {})[name] = step
+    problems = _missing(files, holders) | _disagreements(
+        "title", {n: f.title for n, f in files.items()}
+    )
+    renewing = {name: file for name, file in files.items() if file.fingerprints}
+    steps = []
+    for _, given in sorted(holders.items()):
+        given = {name: step for name, step in given.items() if step.text != WITHHELD} or given
+        name, step = next(iter(given.items()))
+        if disagreements := _disagreements(step.id, given):
+            problems |= disagreements
+            step = _combined([*given.values()])
+        elif renewing and step.sources:
+            step = renewed(step, {step.id: _renewals(step, given, renewing)})
+        steps.append(_from_repository(step, files[name], is_incomplete))
+    return SharedSession(files, steps, problems, is_incomplete)
 
 
-def homes_lacking(file: SharedFile, homes: Mapping[str, Joined]) -> list[str]:
-    """The sessions whose files lack the last step that this one inherited from them.
+def homes_lacking(
+    continues: Mapping[str, int], first_step: int, homes: Mapping[str, SharedSession]
+) -> list[str]:
+    """The sessions whose files lack the last step that a continuation inherited from them.
 
     A session that added no step has the same last one as its parent, whose files hold it.
     """
-    wanted = {h: last for h, last in (file.continues or {}).items() if last >= file.first_step}
+    wanted = {home: last for home, last in continues.items() if last >= first_step}
     held = {
         last
         for home, last in wanted.items()
@@ -59,50 +91,150 @@ def homes_lacking(file: SharedFile, homes: Mapping[str, Joined]) -> list[str]:
     return [home for home, last in wanted.items() if last not in held]
 
 
-def entries_of(session: Joined, homes: Mapping[str, Joined], mark: ProjectMark) -> Iterator[Entry]:
+def entries_of(
+    session: SharedSession, homes: Mapping[str, SharedSession], mark: ProjectMark
+) -> Iterator[Entry]:
     """`homes` has those of the sessions that it continues whose files are there."""
-    latest = session.latest
-    header: Header = {"id": latest.session, "title": latest.title, "shared_by": latest.shared_by}
-    if latest.continues:
-        header["continues"] = latest.continues
+    first, *_ = files = list(session.files.values())
+    last = files[-1]
+    title = " / ".join(_distinct(file.title for file in files))[: limits.TITLE_CHARS]
+    header: Header = {"id": first.session, "title": title, "shared_by": last.shared_by}
+    if session.continues:
+        header["continues"] = session.continues
     mark = mark.copy()
     mark.pop("branch", None)
-    if latest.git_branch:
-        mark["branch"] = latest.git_branch
-    version, author = 0, Author(role="agent", shared_by=latest.shared_by)
-    first = Entry(events.SessionCreated(0), latest.created_at, latest.opened_by, author=author)
-    yield first._replace(session=header, project=mark)
+    if last.git_branch:
+        mark["branch"] = last.git_branch
+    version, author = 0, Author(role="agent", shared_by=last.shared_by)
+    if session.is_incomplete:
+        author["incomplete"] = True
+    created = Entry(events.SessionCreated(0), first.created_at, first.opened_by, author=author)
+    yield created._replace(session=header, project=mark)
     for stated, group in groupby(_with_inherited(session, homes), lambda step: step.version):
         steps, version = list(group), max(stated, version + 1)
         yield Entry(events.StepsAdded(version, steps), steps[-1].at, TOOL, author=steps[0].author)
-    if latest.outcome is not None:
-        end = events.SessionFinalized(
-            max(latest.version, version + 1), latest.outcome, latest.commit
-        )
-        yield Entry(end, latest.written_at, TOOL, author=author)
+    for file in [file for file in files if file.outcome is not None][-1:]:
+        outcome = _all_outcomes(session.outcomes)
+        end = events.SessionFinalized(max(file.version, version + 1), outcome, file.commit)
+        yield Entry(end, file.written_at, TOOL, author=author)
 
 
-def _marked(step: Step, shared_by: str, latest: SharedFile) -> Step:
+def _distinct(values: Iterable[T]) -> list[T]:
+    """Each once and in order, also if they cannot be hashed."""
+    return list({repr(value): value for value in values}.values())
+
+
+def _in_order_of_sharing(files: Mapping[str, SharedFile]) -> dict[str, SharedFile]:
+    followers: dict[str | None, list[str]] = {}
+    for name in sorted(files):
+        before = files[name].follows
+        followers.setdefault(before if before in files else None, []).append(name)
+
+    def first_ordinal(name: str) -> int:
+        return min((step.ordinal for step in files[name].steps), default=limits.LARGEST_COUNT)
+
+    # Across a missing file, the numbers of the steps tell the order.
+    names = sorted(followers.get(None, ()), key=first_ordinal)
+    for name in names:
+        names += followers.get(name, ())
+    return {name: files[name] for name in [*names, *sorted(files)]}
+
+
+def _missing(files: Mapping[str, SharedFile], ordinals: Iterable[int]) -> dict[str, str]:
+    """A file that a later one follows is not missed once others hold all its steps."""
+    return {
+        file.follows: "it is missing"
+        for file in files.values()
+        if file.follows
+        and file.follows not in files
+        and sum(ordinal >= file.first_step for ordinal in ordinals) < file.step_count
+    }
+
+
+def _disagreements(what: str, given: Mapping[str, object]) -> dict[str, str]:
+    """For each file whose value another one contradicts: a sentence that names that one."""
+    (first_name, first), *others = given.items()
+    rivals = {name: first_name for name, value in others if value != first}
+    if rivals:
+        rivals[first_name] = next(iter(rivals))
+    return {name: f"its {what} differs from that in {rival}" for name, rival in rivals.items()}
+
+
+def _combined(versions: Sequence[Step]) -> Step:
+    """One step that says all that several files say under its id."""
+    step = min(versions, key=lambda each: (each.kind != "constraint", each.kind != "decision"))
+    lists: dict[str, Any] = {
+        name: _distinct(item for each in versions for item in getattr(each, name))
+        for name in _LISTS
+    }
+    # A step supersedes only one other, but no file may bring a closed step back.
+    superseded = _distinct(each.supersedes for each in versions if each.supersedes)
+    lists["resolves"] += superseded[1:]
+    # The shortest comes first, so that a line that is cut shows the most of each.
+    texts = sorted({each.text for each in versions}, key=lambda text: (len(text), text))
+    return step._replace(
+        text=texts[0] if len(texts) == 1 else _DISAGREE + " or ".join(f"“{t}”" for t in texts),
+        pinned=any(each.pinned for each in versions),
+        supersedes=next(iter(superseded), None),
+        abandons=next((each.abandons for each in versions if each.abandons), None),
+        at=min(each.at for each in versions),
+        **lists,
+    )
+
+
+def _renewals(
+    step: Step, holders: Iterable[str], files: Mapping[str, SharedFile]
+) -> list[Fingerprint | None]:
+    """The fingerprints that finalizing took anew. No later file can move a step to another path."""
+    found: list[Fingerprint | None] = [None] * len(step.sources)
+    for name, file in files.items():
+        marks = (file.fingerprints or {}).get(step.id, ())
+        for place, (source, mark) in enumerate(zip(step.sources, marks, strict=False)):
+            cited = found[place] or source.get("fingerprint")
+            stays = file.outcome is not None and mark and cited and mark["path"] == cited["path"]
+            if mark and (name in holders or stays):
+                found[place] = mark
+    return found
+
+
+def _all_outcomes(outcomes: Sequence[Completion]) -> Completion:
+    """A session that was reopened and finalized again keeps what it concluded before."""
+    given: dict[str, list[Any]] = {}
+    for outcome in outcomes:
+        for name in Completion.__annotations__:
+            if name in outcome:
+                given.setdefault(name, []).append(cast(Mapping[str, Any], outcome)[name])
+    combined = {
+        name: "\n\nLater: ".join(_distinct(values))
+        if isinstance(values[0], str)
+        else _distinct(item for items in values for item in items)
+        for name, values in given.items()
+    }
+    return cast(Completion, combined)
+
+
+def _from_repository(step: Step, file: SharedFile, is_incomplete: bool) -> Step:
     """What the reader knows of a step replaces anything that the file says of it."""
-    author = Author(**(step.author or {"role": "agent"}))
-    author.pop("id", None)
-    author["shared_by"] = shared_by
-    continues = latest.continues if step.judges else None
-    step = step._replace(author=author, continues=continues, inherited_from=None)
-    return renewed(step, latest.fingerprints or {})
+    author = Author(role="person" if step.person else "agent")
+    if step.person and "name" in step.person:
+        author["name"] = step.person["name"]
+    author["shared_by"] = file.shared_by
+    if is_incomplete:
+        author["incomplete"] = True
+    continues = file.continues if step.judges else None
+    return step._replace(author=author, continues=continues, inherited_from=None)
 
 
-def _with_inherited(session: Joined, homes: Mapping[str, Joined]) -> list[Step]:
-    latest, continues = session.latest, session.latest.continues or {}
-    found: dict[int, Step] = {}
-    for home in sorted(homes, key=lambda home: (continues[home], home)):
-        for step in homes[home].steps:
-            if step.ordinal <= continues[home]:
+def _with_inherited(session: SharedSession, homes: Mapping[str, SharedSession]) -> list[Step]:
+    found = {step.ordinal: step for step in session.steps}
+    kept = range(session.first_step, min(found, default=limits.LARGEST_COUNT))
+    for home, last in session.continues.items():
+        for step in homes[home].steps if home in homes else ():
+            if step.ordinal <= last and step.ordinal in kept:
                 found.setdefault(step.ordinal, inherited(step, home))
-    last_inherited = max(continues.values(), default=0)
-    found |= {step.ordinal: step for step in session.steps if step.ordinal > last_inherited}
-    steps = [found[ordinal] for ordinal in sorted(found) if ordinal >= latest.first_step]
-    view = Viewpoint(latest.session, {step.id: step.home for step in steps if step.home})
+    steps = [found[ordinal] for ordinal in sorted(found)]
+    session_id = session.files[session.last_name].session
+    view = Viewpoint(session_id, {step.id: step.home for step in steps if step.home})
     return [_in_view(step, view) for step in steps]
 
 
@@ -114,3 +246,27 @@ def _in_view(step: Step, view: Viewpoint) -> Step:
         return view.plain(target) if int(target.rpartition("s")[2]) < step.ordinal else target
 
     return step.relinked(named)
+
+
+class Inheritance(NamedTuple):
+    """The first line of the new session's log. It copies the steps, so the log replays alone."""
+
+    header: Header
+    event: StepsAdded
+
+
+def inherit(parent: Session, session_id: str) -> Inheritance:
+    history, last = parent.history, parent.last_ordinal
+    # The parent may lack steps that it once inherited. The new session gives those numbers out.
+    continues = {home: min(had, last) for home, had in parent.continues.items()} | {parent.id: last}
+    header: Header = {"id": session_id, "title": parent.title, "continues": continues}
+    steps = [inherited(renewed(step, history.renewals), parent.id) for step in history.steps]
+    return Inheritance(header, StepsAdded(parent.version, steps))
+
+
+def inherited(step: Step, parent_id: str) -> Step:
+    """The copy outlives the parent's files, so it does not say that one of them is unreadable."""
+    author = step.author and step.author.copy()
+    if author:
+        author.pop("incomplete", None)
+    return step._replace(inherited_from=step.inherited_from or parent_id, author=author)

@@ -1,15 +1,23 @@
-"""A session's state without its log, as most files hold it, and a log that replays to it."""
+"""What an import brings: a session's state without its log, or a later state of a log.
+
+Each store adds audit lines of its own to its copy, so the hashes soon differ. What counts is that
+the copies agree on the events that change the session.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
+import orjson
+
 from seqthink.domain import events
-from seqthink.domain.events import Analysis, Completion, Entry, ProjectMark
+from seqthink.domain.events import Analysis, Completion, Entry, ProjectMark, Record
 from seqthink.domain.history import History
 from seqthink.domain.linking import Batch
 from seqthink.domain.steps import Step
+
+_PLACE_IN_LOG = ("seq", "prev", "hash")
 
 
 @dataclass
@@ -52,11 +60,11 @@ def rebuilt_entries(state: Snapshot, tool: str) -> list[Entry]:
     for step_id in sorted(state.analyses.keys() - {step.id for step in state.steps}):
         timed += [(events.AnalysisAdded(analysis), at) for analysis in state.analyses[step_id]]
     if state.last_step > (state.steps[-1].ordinal if state.steps else 0):
-        timed.append((events.Imported(recovery={"last_step": state.last_step}), at))
+        timed.append((events.IdsReserved(state.last_step), at))
     first, *entries = (Entry(*pair, tool) for pair in timed)
     for path in state.project_paths:
         if not state.project or path != state.project["path"]:
-            entries.append(Entry(events.Imported(), at, tool, project={"path": path}))
+            entries.append(Entry(events.Adopted(), at, tool, project={"path": path}))
     first = first._replace(session={"id": state.id, "title": state.title}, project=state.project)
     return [first._replace(tool=state.opened_by or tool), *entries]
 
@@ -80,3 +88,19 @@ def _changes(state: Snapshot) -> Iterator[tuple[events.Event, str]]:
         yield events.SessionFinalized(state.version, state.completion), written_at
     elif state.reopened:
         yield events.SessionReopened(state.version), written_at
+
+
+def growth(own: Sequence[Record], other: Sequence[Record]) -> list[Record] | None:
+    """The records to add from the other copy. Empty if it has no newer change, None if diverged."""
+    ours, theirs = ([_content(r) for r in log if "version" in r] for log in (own, other))
+    if ours[: len(theirs)] != theirs[: len(ours)]:
+        return None
+    if len(theirs) <= len(ours):
+        return []
+    known = set(map(_content, own))
+    return [record for record in other if _content(record) not in known]
+
+
+def _content(record: Record) -> bytes:
+    fields = {name: value for name, value in record.items() if name not in _PLACE_IN_LOG}
+    return orjson.dumps(fields, option=orjson.OPT_SORT_KEYS)

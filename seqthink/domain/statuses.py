@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal, NamedTuple, get_args
 
@@ -29,17 +28,16 @@ class StepStatus(NamedTuple):
 LIVE = StepStatus("live", None)
 
 
-@dataclass(slots=True)
 class Branch:
-    name: str
-    origin: str | None = None
-    status: BranchStatus = "open"
-    closed_by: str | None = None
-    last_position: int = 0
-    steps: list[Step] = field(default_factory=list)
-    live: dict[str, Step] = field(default_factory=dict)
-    # These are apart from `live`, so that an agent's rewind or abandoning does not close them.
-    live_by_people: dict[str, Step] = field(default_factory=dict)
+    def __init__(self, name: str, origin: str | None = None) -> None:
+        self.name, self.origin = name, origin
+        self.status: BranchStatus = "open"
+        self.closed_by: str | None = None
+        self.last_position = 0
+        self.steps: list[Step] = []
+        self.live: dict[str, Step] = {}
+        # These are apart from `live`, so that an agent's rewind or abandoning does not close them.
+        self.live_by_people: dict[str, Step] = {}
 
     def holding(self, step: Step) -> dict[str, Step]:
         return self.live_by_people if step.person else self.live
@@ -57,8 +55,9 @@ class Statuses:
         self.retired: Counter[tuple[Status, Kind]] = Counter()
         self.superseded_by: dict[str, str] = {}
         self.rechecks = Rechecks()
-        self.needs_recheck: dict[str, Step] = {}  # as of the last `update_rechecks`
+        self.flagged: dict[str, Step] = {}  # as of the last `update_rechecks`
         self.as_watched: dict[str, Step] = {}  # every step, with its latest fingerprints
+        self.judged: list[str] = []  # a step's id for each time that a link changed its standing
         self._foreign_branches: dict[str, dict[str, Branch]] = {}  # by session
         # Go newest first, because a retraction that was itself retracted does not count.
         retracted: set[str] = set()
@@ -84,8 +83,7 @@ class Statuses:
             branch.status, branch.closed_by = "open", None
         if links_count:
             self._apply_links(step)
-        live = branch.holding(step) if step.author else branch.live
-        self.as_watched[step.id] = live[step.id] = step
+        self.as_watched[step.id] = branch.holding(step)[step.id] = step
         branch.steps.append(step)
         if step.inherited_from:  # its home may go on, and close the branch there
             self._branch_at_home(step).live[step.id] = step
@@ -97,11 +95,11 @@ class Statuses:
         flagged = []
         for step_id, gained in self.rechecks.update():
             if step_id not in self.rechecks:
-                self.needs_recheck.pop(step_id, None)
+                self.flagged.pop(step_id, None)
             elif gained and step_id not in self.closed:
                 flagged.append(step_id)
                 if not (step := self.as_watched[step_id]).is_foreign:
-                    self.needs_recheck[step_id] = step
+                    self.flagged[step_id] = step
         return flagged
 
     def live_after(self, step: Step) -> list[Step]:
@@ -131,22 +129,22 @@ class Statuses:
         return list(found.values())
 
     def _apply_links(self, step: Step) -> None:
-        for target in self._known(step.resolves) if step.resolves else ():
+        for target in self._known(step.resolves):
             self._retire(target, "resolved", step)
         if step.merges:
             self._close(step.merges, "merged", step)
-        corrects = step.supersedes or step.refutes or step.confirms or step.abandons
-        corrected = self._correct(step) if corrects or step.retracts else ()
+        corrected = self._correct(step) if step.judges else ()
         if step.based_on:
             self.rechecks.add_grounds(step, self.as_watched, corrected)
 
     def _correct(self, step: Step) -> list[str]:
         """Apply what the step says about earlier ones. Returns those that it made fall."""
-        for target in self._known(step.confirms) if step.confirms else ():
+        for target in self._known(step.confirms):
             self._confirm(target, step)
         refuted = self._known(step.refutes)
         for wrong in refuted:
-            for target in self._known(wrong.confirms) if wrong.confirms else ():
+            for target in self._known(wrong.confirms):
+                self.judged.append(target.id)
                 self.rechecks.withdraw_confirmation(target.id, wrong.id)
 
         corrected: list[str] = []
@@ -165,6 +163,7 @@ class Statuses:
         return corrected
 
     def _confirm(self, target: Step, by: Step) -> None:
+        self.judged.append(target.id)
         self.rechecks.confirm(target.id, by.id)
         if target.sources and by.sources:
             # A source that the confirming step cites too is compared with that newer fingerprint.
@@ -201,6 +200,7 @@ class Statuses:
                 fallen.append(target)
         for target in kept:
             if target.id in step.based_on:
+                self.judged.append(target.id)
                 self.rechecks.excuse(target.id, [each.id for each in fallen])
         return fallen
 
@@ -213,6 +213,7 @@ class Statuses:
         if _SEVERITY[status] <= _SEVERITY[before]:
             return
         self.closed[target.id] = StepStatus(status, by.id)
+        self.judged.append(target.id)
         self._branches_of(target)[target.branch].holding(target).pop(target.id, None)
         if target.is_foreign:
             return
@@ -221,7 +222,7 @@ class Statuses:
         self.retired[status, target.kind] += 1
         if before == "live":
             del self.live[target.kind][target.id]
-            self.needs_recheck.pop(target.id, None)
+            self.flagged.pop(target.id, None)
             self.watched.pop(target.id, None)
         else:
             self.retired[before, target.kind] -= 1

@@ -1,8 +1,6 @@
 """The one step model, shared by every toolset."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import compress
-from operator import is_not, itemgetter
 from typing import Any, Literal, NamedTuple, get_args
 
 from typing_extensions import NotRequired, TypedDict
@@ -80,6 +78,7 @@ class Author(TypedDict):
     id: NotRequired[str]  # the caller's, if its client or hook gave one
     name: NotRequired[str]  # a person's
     shared_by: NotRequired[str]  # set if the step came from the repository; the name may be empty
+    incomplete: NotRequired[bool]  # a shared file of its session cannot be read, and may close it
 
 
 class Step(NamedTuple):
@@ -121,7 +120,7 @@ class Step(NamedTuple):
     at: str = ""
     version: int = 0
 
-    # Added after the first release, and so last: a caller may give fields by position.
+    # These come last, because a caller may give the fields above by position.
     retracts: Sequence[str] = ()  # links to steps that were recorded by mistake
     pinned: bool = False  # it holds for the whole project
     author: Author | None = None  # given by the journal, unless it is an agent without an id
@@ -155,17 +154,14 @@ class Step(NamedTuple):
         return self.author.get("shared_by") if self.author else None
 
     @property
+    def is_from_incomplete_session(self) -> bool:
+        return bool(self.author and self.author.get("incomplete"))
+
+    @property
     def judges(self) -> bool:
         """Whether it can change the status or the recheck of an earlier step."""
         closes = self.resolves or self.supersedes or self.refutes or self.retracts
         return bool(closes or self.abandons or self.confirms)
-
-    def points_anywhere(self) -> bool:
-        """Whether it may name a step, a branch or a source. If not, there is little to check.
-
-        Any value but a field's default counts, even an empty list.
-        """
-        return _pointers(self) != _NO_POINTERS
 
     def follows(self, earlier: "Step") -> bool:
         """Whether its session had that step: as its own, or by inheriting it."""
@@ -175,22 +171,19 @@ class Step(NamedTuple):
     def record(self) -> dict[str, Any]:
         """The stored form: the id first, then every field that differs from its default."""
         record: dict[str, Any] = {"id": self.id} if self.id else {}
-        for place in compress(_PLACES, map(is_not, self, DEFAULTS)):  # skips most fields cheaply
-            if (value := self[place]) != [] and value != DEFAULTS[place]:
-                record[_NAMES[place]] = value
+        record["text"] = self.text
+        for (name, default), value in zip(self._field_defaults.items(), self[1:], strict=True):
+            if value != default and value != []:
+                record[name] = value
         return record
 
     def links(self) -> list[tuple[str, str]]:
         """Each link to a step, as (field name, target id)."""
         links: list[tuple[str, str]] = []
-        if any(values := _link_values(self)):
-            for name, value in compress(zip(LINKS, values, strict=True), values):
+        for name in LINKS:
+            if value := getattr(self, name):
                 links += [(name, value)] if isinstance(value, str) else [(name, t) for t in value]
         return links
-
-    @property
-    def has_foreign_link(self) -> bool:
-        return ":" in "".join(map("".join, filter(None, _link_values(self))))
 
     def relinked(self, rename: Callable[[str, str], str | None]) -> "Step":
         """With each link's target passed through `rename(field name, target)`. None drops it."""
@@ -202,21 +195,6 @@ class Step(NamedTuple):
                 targets = dict.fromkeys(rename(name, target) for target in value)
                 renamed[name] = [target for target in targets if target is not None]
         return self._replace(**renamed) if renamed else self
-
-
-# The fields that nearly every step consists of. Checking their type alone validates them.
-PLAIN_TYPES: dict[str, type] = {
-    **dict.fromkeys(("id", "text", "kind", "branch", "stage", "supersedes"), str),
-    **dict.fromkeys(("position", "number", "total"), int),
-    "more": bool,
-}
-_link_values = itemgetter(*map(Step._fields.index, LINKS))
-_pointers: Callable[[Sequence[object]], Sequence[object]] = itemgetter(
-    *map(Step._fields.index, (*LINKS, "merges", "abandons", "sources"))
-)
-DEFAULTS = (None, *Step._field_defaults.values())  # None stands in for the text's
-_NO_POINTERS = _pointers(DEFAULTS)
-_NAMES, _PLACES = Step._fields, range(len(Step._fields))
 
 
 def step_id(ordinal: int) -> str:

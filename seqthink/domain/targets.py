@@ -52,16 +52,6 @@ class OpenSession(NamedTuple):
 class Lookup(Protocol):
     """All answers are about this project. They can be slow, so the rules ask only when needed."""
 
-    def has_log(self, session_id: str) -> bool: ...
-
-    def new_id(self, key: str | None = None) -> str: ...
-
-    def has_taken(self, session_id: str, request: Request) -> bool: ...
-
-    def session_that_took(self, request: Request, caller_id: str | None) -> str | None: ...
-
-    def unfinished_chain(self, stands_at: int, caller_id: str | None) -> str | None: ...
-
     def used_by(self, caller_id: str) -> list[str]:
         """The sessions that it has created, written or resumed, the latest first."""
 
@@ -75,3 +65,20 @@ class Lookup(Protocol):
         """The latest few, with or without completed chains."""
 
     def is_checked_out_elsewhere(self, branch: str | None) -> bool: ...
+
+
+class WriteLookup(Lookup, Protocol):
+    """What only the routing of a write asks."""
+
+    def has_log(self, session_id: str) -> bool: ...
+
+    def new_id(self, key: str | None = None) -> str: ...
+
+    def has_taken(self, session_id: str, request: Request) -> bool: ...
+
+    def session_that_took(self, request: Request, caller_id: str | None) -> str | None: ...
+
+    def unfinished_chain(self, stands_at: int, caller_id: str | None) -> str | None: ...
+
+    def default_session(self) -> str:
+        """The id of this project's `legacy` session, whether it exists or not."""

@@ -1,23 +1,23 @@
-"""A session as the bytes of a file, in any format. No lock is held while it is rendered."""
+"""A session as the bytes of a file, in any format."""
 
 import os
 from collections.abc import Iterator
 from importlib import import_module
 from typing import NamedTuple
 
+from seqthink.api import Journal
 from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, quoted, unknown_session
 from seqthink.domain.events import Entry, Record
+from seqthink.domain.scrubbing import Scrubber
 from seqthink.domain.session import Session, replay
-from seqthink.journal import Journal
-from seqthink.views.scrubbing import Scrubber
-from seqthink.views.text import counted
+from seqthink.domain.text import counted
 
 
 class Format(NamedTuple):
-    module: str  # in formats/, with a function `render(session, redactions) -> str`
+    module: str  # in this package, with a function `render(session, redactions) -> str`
     suffixes: tuple[str, ...]
-    for_people: bool = True  # else it is for import, and keeps secrets and paths unless asked
+    for_people: bool = True  # else it is for import, and keeps the paths of this machine
 
 
 FORMATS = {
@@ -51,37 +51,30 @@ def summary_format(otherwise: str | None) -> str:
     return "summary"
 
 
-def export(journal: Journal, session_id: str, format: str, *, redact: bool | None = None) -> Export:
-    """By default the formats for people are redacted, and those for import are not."""
+def export(journal: Journal, session_id: str, format: str, *, redact: bool = True) -> Export:
     if format not in FORMATS:
         raise JournalError(
             "INVALID_INPUT",
             f"format {quoted(format)} is unknown. Use one of: {', '.join(FORMATS)}.",
         )
     if format == "jsonl":
-        if redact:
-            raise JournalError(
-                "INVALID_INPUT",
-                "a .jsonl export is the verbatim log, and redaction would break its hashes. "
-                "Export .json with --redact instead.",
-            )
-        return _verbatim(journal, session_id)
+        return _verbatim(journal, session_id, refuses_secrets=redact)
 
     session = journal.load(session_id)
     module, _, for_people = FORMATS[format]
     folders = _local_folders(journal, session) if for_people else []
     scrubber = Scrubber(folders)
     clean = scrubber.session(session)
-    if redact is False or (redact is None and not for_people):
+    if not redact:
         redactions, exposed = 0, scrubber.count
         clean = Scrubber(folders, secrets=False).session(session) if folders else session
     else:
         redactions, exposed = scrubber.count, 0
-    content = import_module(f"{__name__}.formats.{module}").render(clean, redactions).encode()
+    content = import_module(f"{__name__}.{module}").render(clean, redactions).encode()
     return Export(content, len(session.history.steps), redactions, warnings_for(session, exposed))
 
 
-def _verbatim(journal: Journal, session_id: str) -> Export:
+def _verbatim(journal: Journal, session_id: str, *, refuses_secrets: bool) -> Export:
     """The log's verified lines, without a torn tail or anything from damage on."""
     scrubber = Scrubber()
 
@@ -90,16 +83,23 @@ def _verbatim(journal: Journal, session_id: str) -> Export:
             yield decode(record)
             scrubber.value(record)  # the arguments of reads and refusals are exported too
 
-    log = journal.logs.of_session(session_id)
+    log = journal.reader.view().log(session_id)
     content, session = log.copy(lambda records: replay(searched(records)))
     if session is None or session.deletion:
         raise unknown_session(session_id)
+    if refuses_secrets and scrubber.count:
+        raise JournalError(
+            "INVALID_INPUT",
+            f"the log holds {counted(scrubber.count, 'likely secret')}, and redaction would break "
+            "its hashes. Export .json instead. A person can also run `seqthink erase --text` "
+            "first, or `seqthink export --no-redact`.",
+        )
     return Export(content, len(session.history.steps), 0, warnings_for(session, scrubber.count))
 
 
 def _local_folders(journal: Journal, session: Session) -> list[str]:
     here = journal.project
-    work_tree = [here.root] if here and journal.lookup.here.includes(session.projects) else []
+    work_tree = [here.root] if here and journal.reader.view().includes(session.projects) else []
     return [*session.project_paths, *work_tree]
 
 

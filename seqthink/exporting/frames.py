@@ -11,13 +11,14 @@ from typing import Any
 
 import orjson
 
+from seqthink.domain.card import (
+    card_of,
+)
 from seqthink.domain.history import History
 from seqthink.domain.steps import Step
 from seqthink.exporting.wording import ELSEWHERE
 from seqthink.views import resume
-from seqthink.views.branches import branch_map
-from seqthink.views.status import status_view
-from seqthink.views.timeline import timeline
+from seqthink.views.structures import branch_map, timeline
 
 MAX_FRAMES = 2500  # a longer session moves several steps at a time
 
@@ -91,26 +92,21 @@ class _Recorder:
     def _add(self, step: Step) -> set[str]:
         """Take in a step. Returns at least every step whose status may have changed."""
         history = self._history
-        reached = [*step.refutes, *step.confirms]
-        for wrong in filter(None, map(history.by_id.get, step.refutes)):
-            reached += wrong.confirms
-        if replaced := history.by_id.get(step.supersedes or ""):
-            later = history.live_after(replaced) if step.rewinds else []
-            reached += [target.id for target in (replaced, *later)]
-        if step.abandons in history.branches:
-            reached += history.branches[step.abandons].live
         if not step.is_foreign:
             self._branch_places.setdefault(step.branch, len(self._branch_places))
+        before, reached = history.statuses, [*history.disputes]
+        count = len(before.judged)
         history.add(step)
-        if step.retracts or (step.is_foreign and step.abandons):
+        if history.statuses is not before:  # a retraction has changed the past
             return set(history.by_id)
 
+        reached += [*before.judged[count:], *history.disputes]
         touched: set[str] = set()
         while reached:
             if (id_ := reached.pop()) not in touched:
                 touched.add(id_)
                 reached += history.rechecks.dependents(id_)
-        return touched | {step.id, *step.resolves}
+        return touched | {step.id}
 
     def _status_changes(self, touched: set[str]) -> list[list[int]]:
         runs: list[list[int]] = []
@@ -127,7 +123,7 @@ class _Recorder:
         return runs
 
     def _status(self, step: Step) -> dict[str, Any]:
-        status = status_view(self._history, step.id)
+        status = card_of(self._history, step.id).status_fields()
         if step.is_foreign:
             return {**status, "section": ELSEWHERE}
         alike = (step.kind, status["status"], "recheck" in status)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
-from seqthink.views.text import flattened, one_line
+from seqthink.domain.text import flattened, one_line
 
 _FENCED = re.compile(r"^ *```[^`\n]*\n((?:(?!```).)*)\n *``` *$", re.MULTILINE | re.DOTALL)
 _PIECE = re.compile(r"`([^`]+)`(?!`)|`+|[^\s`]+| ")

@@ -16,15 +16,13 @@ import orjson
 
 from seqthink.domain import limits
 from seqthink.domain.history import History
-from seqthink.domain.session import LEGACY_SESSION, LEGACY_TITLE, Session
+from seqthink.domain.scrubbing import Scrubber
+from seqthink.domain.session import Session
 from seqthink.domain.steps import MAIN, Step
+from seqthink.domain.text import clip, counted
 from seqthink.exporting import Export, warnings_for
-from seqthink.journal import Journal
 from seqthink.migrations.thoughts import AS_RECORDED, BRANCH_NAMED_MAIN, VERSION
-from seqthink.views.numbering import REVISES, number_of, thought_revised_by
-from seqthink.views.scrubbing import Scrubber
-from seqthink.views.stages import DEFAULT_STAGES
-from seqthink.views.text import clip, counted
+from seqthink.views.numbering import DEFAULT_STAGES, REVISES, number_of, thought_revised_by
 
 # The limits of mcp-sequential-thinking 0.7.
 _MOST_THOUGHTS = 10_000
@@ -37,11 +35,9 @@ _LISTS = ("tags", "axiomsUsed", "assumptionsChallenged")
 Fields = dict[str, Any]
 
 
-def export_thoughts(journal: Journal) -> Export:
-    """The staged tools' session, which is empty until it is written."""
-    session = Session({"id": LEGACY_SESSION, "title": LEGACY_TITLE})
-    if journal.sessions.exists(LEGACY_SESSION):
-        session = journal.load(LEGACY_SESSION)
+def export_thoughts(written: Session) -> Export:
+    scrubber = Scrubber()
+    session = scrubber.session(written)
     fitter = _Fitter()
     thoughts, as_recorded = [], {}
     for step, thought_id in zip(session.history.steps, _uuids(session), strict=True):
@@ -53,9 +49,7 @@ def export_thoughts(journal: Journal) -> Export:
     document: Fields = {"version": VERSION, "thoughts": thoughts}
     if session.written_at:
         document["lastUpdated"] = session.written_at
-    scrubber = Scrubber()
-    scrubber.value(thoughts)
-    warnings = warnings_for(session, scrubber.count)
+    warnings = warnings_for(session, 0)
     if as_recorded:
         document["metadata"] = {AS_RECORDED: as_recorded}
         warnings.append(
@@ -68,7 +62,7 @@ def export_thoughts(journal: Journal) -> Export:
             f"mcp-sequential-thinking imports at most {_MOST_THOUGHTS:,} thoughts and "
             f"{_MOST_BYTES >> 20} MiB, so only seqthink can import this file."
         )
-    return Export(content, len(thoughts), 0, warnings)
+    return Export(content, len(thoughts), scrubber.count, warnings)
 
 
 def _uuids(session: Session) -> list[str]:

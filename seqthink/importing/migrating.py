@@ -14,19 +14,22 @@ from typing import Literal, NamedTuple
 
 import orjson
 
+from seqthink.admin.install import CheckedLog, Installer
+from seqthink.api import Journal
 from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, bad_file, passing_over_bad_logs, quoted
 from seqthink.domain.events import Request, steps_in
-from seqthink.domain.ids import is_session_id
+from seqthink.domain.redaction import without_secrets
+from seqthink.domain.references import is_session_id
 from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.snapshot import Snapshot
 from seqthink.domain.steps import Step
+from seqthink.domain.text import counted
 from seqthink.files import opening, text_lines
-from seqthink.journal import Call, CheckedLog, Journal
 from seqthink.migrations import foreign, thoughts
 from seqthink.migrations.generations import NEWEST_FIRST, generations_in
 from seqthink.migrations.worklog_database import copied_database, is_database
-from seqthink.views.text import counted
+from seqthink.write.calls import Call
 
 _TOOL = "migrate"
 _AT_START = Call(_TOOL)  # a server migrates as it starts, with no person asking
@@ -83,7 +86,9 @@ def migrate(
             f"the folder holds none of {', '.join(NEWEST_FIRST)}. Name the old store's folder.",
         )
     report = Report(files[0])
-    migration = _Migration(journal, call, report, copy, keep_deleted, progress)
+    migration = _Migration(
+        journal, Installer(journal.writer.logs), call, report, copy, keep_deleted, progress
+    )
     try:
         for state in _sessions(files, report):
             try:
@@ -139,6 +144,7 @@ def _text_session(path: str, start: bytes) -> Snapshot:
 @dataclass
 class _Migration:
     journal: Journal
+    installer: Installer
     call: Call
     report: Report
     copy: bool
@@ -149,16 +155,18 @@ class _Migration:
         if state.id == LEGACY_SESSION and not state.steps and state.completion is None:
             self.report.warnings += state.warnings
             return  # every store has one, used or not
-        with self.journal.installer.migrating():
+        with self.installer.migrating():
             place = self._place_legacy if state.id == LEGACY_SESSION else self._place
             session_id, placement = place(state)
-        self.report.sessions.append(Moved(session_id, state.title, len(state.steps), placement))
+        self.report.sessions.append(
+            Moved(session_id, without_secrets(state.title), len(state.steps), placement)
+        )
 
     def _place(self, state: Snapshot) -> tuple[str, Placement]:
         own_id = state.id if is_session_id(state.id) else f"worklog-{_digest(state.id)}"
         if found := self._find(state, [own_id]):
             return found
-        if self.keep_deleted and self.journal.logs.deletions(own_id):
+        if self.keep_deleted and self.journal.writer.logs.calls.tombstones(own_id):
             return own_id, "deleted"
         return self._install(state, own_id), "migrated"
 
@@ -171,19 +179,19 @@ class _Migration:
         found = self._find(state, [spare_id, LEGACY_SESSION] if began_there else [spare_id])
         # The marker outlives a deletion, and shows that this very store was migrated before.
         marker: Request = {"id": _TOOL, "digest": lineage}
-        marked = self.journal.installer.has_marker(marker)
+        marked = self.installer.has_marker(marker)
         if not found and marked and self.keep_deleted:
             return state.id, "deleted"
         session_id, placement = found or (self._install_legacy(state, spare_id), "migrated")
         if not marked:
-            self.journal.installer.add_marker(self.call, marker, session_id)
+            self.installer.add_marker(self.call, marker, session_id)
         return session_id, placement
 
     def _find(self, state: Snapshot, homes: list[str]) -> tuple[str, Placement] | None:
         """Looks under these ids. A session that has grown is copied, or else gets a warning."""
         identities = _identities(state.steps)
         copy_id = f"copy-{_digest(state.id, identities, state.completion)}"
-        session_id = next(filter(self.journal.installer.holds, [copy_id, *homes]), None)
+        session_id = next(filter(self.installer.holds, [copy_id, *homes]), None)
         if session_id is None:
             return None
         missing = Counter(identities) - self._held(session_id)
@@ -215,12 +223,12 @@ class _Migration:
     def _install(self, state: Snapshot, session_id: str) -> str:
         log = CheckedLog.of_snapshot(replace(state, id=session_id), _TOOL, self.progress)
         origin = {**state.metadata, "file": os.path.basename(self.report.source)}
-        self.journal.installer.install(self.call, log, origin, None)
+        self.installer.install(self.call, log, origin, None)
         self.report.warnings += state.warnings
         return session_id
 
     def _is_finalized(self, session_id: str) -> bool:
-        with passing_over_bad_logs(), self.journal.reading(session_id) as session:
+        with passing_over_bad_logs(), self.journal.reader.logs.reading(session_id) as session:
             return session.completion is not None
         return False
 
@@ -228,7 +236,7 @@ class _Migration:
         """Every step that the session has ever had, as far as its log can be read."""
         held: Counter[tuple[str | None, str]] = Counter()
         with passing_over_bad_logs():
-            for event in self.journal.events(session_id):
+            for event in self.journal.reader.logs.log(session_id).records():
                 held.update(_identities(steps_in(decode(event).event)))
         return held
 

@@ -3,6 +3,7 @@
 The format is told by content. Nothing is written until all of the file has been checked.
 """
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -10,23 +11,33 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from pydantic import BaseModel, ConfigDict, Field
+
+from seqthink.admin.install import CheckedLog, Installer, checked_records
+from seqthink.api import Journal
 from seqthink.domain import shared_files
-from seqthink.domain.errors import bad_file, quoted
-from seqthink.domain.events import Record
+from seqthink.domain.card import StatusFields
+from seqthink.domain.checks import check_step
+from seqthink.domain.errors import JournalError, bad_file, quoted
+from seqthink.domain.events import Analysis, Completion, ProjectMark, Record
+from seqthink.domain.references import short_id
 from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.snapshot import Snapshot
-from seqthink.exporting.formats import archive
+from seqthink.domain.steps import Step
+from seqthink.domain.text import counted
+from seqthink.exporting import archive
+from seqthink.exporting.archive import VERSION
 from seqthink.files import opening, text_lines
-from seqthink.importing.archive import from_archive
-from seqthink.importing.reformatted import refuse_if_reformatted
-from seqthink.journal import Call, CheckedLog, Journal, checked_records
 from seqthink.migrations import foreign, thoughts
+from seqthink.migrations.records import Count, check_version, checked, utc_time
 from seqthink.migrations.worklog_database import is_database
-from seqthink.views.text import counted
+from seqthink.write.calls import Call
 
 _TOOL = "import"  # named by the events that are made up for a file that is no log
 # Matches the start or the end of a log's line, so that a log is recognised even after an edit.
 _LOG_LINE = re.compile(rb'^\{\s*"seq"\s*:|"hash": ?"[0-9a-f]{64}"\}\s*$')
+
+_FIRST_LINE = re.compile(r'\{"seq":1,.*,"prev":"0{64}","hash":"[0-9a-f]{64}"\}')
 
 
 class Imported(NamedTuple):
@@ -76,7 +87,7 @@ def import_file(
     A thoughts file has no id: it replaces the history of `session_id`, by default the staged
     tools' session. With `copy`, either becomes a session with a new id.
     """
-    new_id = journal.lookup.new_id() if copy else None
+    new_id = short_id(os.urandom(32)) if copy else None
     origin: dict[str, Any] = {"file": os.path.basename(path)}
     warnings: list[str] = []
     if is_log_file(path):
@@ -88,18 +99,16 @@ def import_file(
         origin, warnings = state.metadata | origin, state.warnings
         if isinstance(state, thoughts.Thoughts) and not copy:
             session_id, drafts = session_id or LEGACY_SESSION, state.drafts
-            replaced, title, version = journal.writer.replace_history(
-                call, session_id, drafts, origin
-            )
-            return Imported(session_id, title, len(drafts), version, replaced, warnings)
+            replaced, now = journal.writer.replace_history(call, session_id, drafts, origin)
+            return Imported(now.id, now.title, len(drafts), now.version, replaced, warnings)
 
     session = log.session
     if session_id not in (None, session.id):
         raise bad_file(
             f"the file holds session {quoted(session.id)}. Send that session_id, or leave it out."
         )
-    mark = journal.project.fresh_mark() if journal.project else None
-    added = journal.installer.install(call, log, origin, mark, or_grow=True)
+    mark = journal.project.mark() if journal.project else None
+    added = Installer(journal.writer.logs).install(call, log, origin, mark, or_grow=True)
     count = len(session.history.steps) if added is None else added
     return Imported(
         session.id, session.title, count, session.version, 0, warnings, added is not None
@@ -132,3 +141,86 @@ def _snapshot(path: str) -> Snapshot:
             "Use a .json or .jsonl export of seqthink or of mcp-sequential-thinking."
         )
     return content
+
+
+def refuse_if_reformatted(opening: bytes, *, looks_like_log: bool) -> None:
+    """Such a file is valid JSON and no damaged log, so the usual advice to repair would mislead."""
+    text = opening.decode(errors="replace").lstrip()
+    try:
+        event, end = json.JSONDecoder().raw_decode(text.removeprefix("[").lstrip())
+    except (ValueError, RecursionError):
+        return
+    if not isinstance(event, dict) or event.get("seq") != 1 or "hash" not in event:
+        return
+    if event.get("prev") == "0" * 64 and not _FIRST_LINE.fullmatch(text[:end]):
+        raise JournalError(
+            "SESSION_CORRUPT" if looks_like_log else "INVALID_INPUT",
+            "the file is a seqthink log that was reformatted: its keys were reordered, or its "
+            "spacing or lines changed. Its hashes cover the exact bytes, so it cannot be verified. "
+            "Use the file as it was exported, or a .json export, which may be reformatted.",
+            line=1,
+        )
+
+
+class _Archive(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+    session_id: str
+    title: str
+    session_version: Count
+    created_at: str
+    written_at: str | None = None
+    opened_by: str | None = None
+    last_step: Count = 0
+    project: ProjectMark | None = None
+    project_paths: list[str] = Field(default_factory=list)
+    completion: Completion | None = None
+    reopened: bool = False
+    steps: list[dict[str, Any]]
+    analyses: list[Analysis] = Field(default_factory=list)
+
+
+def from_archive(document: dict[str, Any]) -> Snapshot:
+    """Statuses and the head hash are not read, because replay derives them again."""
+    check_version(document.get("version"), [VERSION], "UNSUPPORTED_SCHEMA")
+    archive = checked(_Archive, document, "the archive")
+    analyses: dict[str, list[Analysis]] = {}
+    for analysis in archive.analyses:
+        analyses.setdefault(analysis["step"], []).append(analysis)
+    return Snapshot(
+        id=archive.session_id,
+        title=archive.title,
+        created_at=_time(archive.created_at),
+        version=archive.session_version,
+        steps=[_step(record, place) for place, record in enumerate(archive.steps, 1)],
+        completion=archive.completion,
+        reopened=archive.reopened,
+        written_at=archive.written_at and _time(archive.written_at),
+        opened_by=archive.opened_by,
+        last_step=archive.last_step,
+        analyses=analyses,
+        project=archive.project,
+        project_paths=archive.project_paths,
+    )
+
+
+def _time(written: str) -> str:
+    """Another program may spell times differently. A value that is no time is refused later."""
+    return utc_time(written) or written
+
+
+def _step(record: dict[str, Any], place: int) -> Step:
+    fields = {
+        key: value for key, value in record.items() if key not in StatusFields.__annotations__
+    }
+    try:
+        if unknown := sorted(fields.keys() - Step._fields):
+            raise ValueError(f"a step has no {quoted(unknown[0])}")
+        if "text" not in fields:
+            raise ValueError("it has no text")
+        step = Step(**fields)
+        step = step._replace(at=_time(step.at))
+        check_step(step)
+    except ValueError as error:
+        raise bad_file(f"step {place} of the archive is malformed: {error}. Mend it.") from None
+    return step

@@ -11,7 +11,7 @@ from seqthink.domain.errors import JournalError
 
 if TYPE_CHECKING:
     from seqthink.server.app import Wrapper
-    from seqthink.toolkit.toolbox import Toolbox
+    from seqthink.tools.toolbox import Toolbox
 
 
 class ModelOptions(NamedTuple):  # `serve` fills these from its options of the same names

@@ -8,8 +8,8 @@ import httpx2
 from dotenv import dotenv_values
 
 from seqthink.domain.errors import JournalError
-from seqthink.views.redaction import MARK, without_secrets
-from seqthink.views.text import clip
+from seqthink.domain.redaction import MARK, without_secrets
+from seqthink.domain.text import clip
 
 OPENAI_KEY = "OPENAI_API_KEY"
 _DEFAULT_URL = "https://openrouter.ai/api/v1"

@@ -2,19 +2,22 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Hashable, Iterator, Sequence
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
+from weakref import WeakValueDictionary
 
 import anyio
 import httpx2
 import openai
 import orjson
 
+from seqthink._version import __version__
+from seqthink.domain.text import one_line
 from seqthink.llm.access import OPENAI_KEY, Access
-from seqthink.llm.transport import StrictTransport
-from seqthink.llm.waiting import Deadline, ModelError
-from seqthink.views.text import one_line
+
+_RESPONSE_BYTES = 16 * 1024 * 1024
 
 ANSWER_CHARS = 8000
 # Ends an unfinished answer. It is part of the text, so that retries and exports show it too.
@@ -28,6 +31,81 @@ _CAUSES = {402: "the account is out of credit", 429: "the rate limit was reached
 
 Answer = tuple[str, dict[str, int]]  # the text, and the tokens used
 Vector = tuple[float, ...]  # scaled to a Euclidean length of 1
+
+
+class ModelError(Exception):
+    """Why a model gave no answer, in words that are safe to show. It becomes a warning."""
+
+    def __init__(self, cause: str, status: int | None = None) -> None:
+        super().__init__(cause)
+        self.status = status
+
+
+class Deadline:
+    """The time limit of one tool call, shared by all the model requests that it makes."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._at = anyio.current_time() + seconds
+
+    @property
+    def left(self) -> float:
+        return self._at - anyio.current_time()
+
+    @contextmanager
+    def enforced(self) -> Iterator[None]:
+        with anyio.CancelScope(deadline=self._at) as scope:
+            yield
+        if scope.cancelled_caught:
+            raise ModelError(f"no answer came within {self._seconds:g} s (--model-timeout)")
+
+
+class Turns:
+    """Runs calls that need the same answer one at a time, so that only the first pays for it."""
+
+    def __init__(self) -> None:
+        self._queues: WeakValueDictionary[Hashable, anyio.Lock] = WeakValueDictionary()
+
+    @asynccontextmanager
+    async def turn(self, work: Hashable, deadline: Deadline) -> AsyncIterator[None]:
+        queue = self._queues.setdefault(work, anyio.Lock())
+        with deadline.enforced():
+            await queue.acquire()
+        try:
+            yield
+        finally:
+            queue.release()
+
+
+class StrictTransport(httpx2.AsyncBaseTransport):
+    """Sends these headers and no others.
+
+    The `openai` package adds headers from the environment (an organisation, a project,
+    OPENAI_CUSTOM_HEADERS) whatever the host. It is never given the key, so it cannot log it.
+    """
+
+    def __init__(self, key: str | None) -> None:
+        self._network = httpx2.AsyncHTTPTransport(trust_env=False)
+        self._headers = {
+            "Accept": "application/json",
+            "Content-Type": "application/json",
+            "User-Agent": f"seqthink/{__version__}",
+        }
+        if key:
+            self._headers["Authorization"] = f"Bearer {key}"
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        bare = httpx2.Request(
+            request.method, request.url, headers=self._headers, content=await request.aread()
+        )
+        body = bytearray()
+        async with aclosing(await self._network.handle_async_request(bare)) as response:
+            async for piece in response.aiter_bytes():
+                body += piece
+                if len(body) > _RESPONSE_BYTES:
+                    raise httpx2.ReadError(f"the response is over {_RESPONSE_BYTES >> 20} MiB")
+        kept = [pair for pair in response.headers.raw if pair[0].lower() == b"retry-after"]
+        return httpx2.Response(response.status_code, headers=kept, content=bytes(body))
 
 
 class Endpoint:

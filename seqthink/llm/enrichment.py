@@ -8,12 +8,10 @@ from seqthink.domain.errors import JournalError
 from seqthink.llm import ModelOptions
 from seqthink.llm.access import Access
 from seqthink.llm.analysis import Analyst, Stage
-from seqthink.llm.blending import Blender
-from seqthink.llm.endpoint import Endpoint
-from seqthink.llm.meaning import Embedder
-from seqthink.llm.waiting import Deadline, ModelError
+from seqthink.llm.blending import Blender, Embedder
+from seqthink.llm.endpoint import Deadline, Endpoint, ModelError
 from seqthink.server.app import RequestContext, Runner, Wrapper
-from seqthink.toolkit.toolbox import Reply, Toolbox
+from seqthink.tools.toolbox import Reply, Toolbox
 
 # Adds to a reply's result in place, and returns warnings.
 Enricher = Callable[[Reply, dict[str, Any], Deadline], Awaitable[list[str]]]

@@ -19,13 +19,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.server import http_access
+from seqthink.server import http_gate
 from seqthink.server.app import RequestContext, Runner
 from seqthink.server.http_clients import Clients, SessionCap
 from seqthink.server.http_connections import accept_connections, connection_limit
 from seqthink.server.http_gate import Gate
 from seqthink.server.process import bound_stderr
-from seqthink.toolkit.toolbox import Toolbox
+from seqthink.tools.toolbox import Toolbox
 
 _PATHS = {"streamable-http": "/mcp", "sse": "/sse"}
 _SSE_MESSAGES = "/messages/"
@@ -47,10 +47,10 @@ def serve_http(
     toolbox: Toolbox, make_server: Callable[[Runner], Server[Any]], options: HttpOptions
 ) -> None:
     _check_exposure(options)
-    security = http_access.security_settings(options.host, options.allowed_host)
-    with http_access.listen(options.host, options.port) as listener:
-        token = None if options.no_auth else http_access.token_for(toolbox.journal)
-        address = f"{http_access.in_url(options.host)}:{listener.getsockname()[1]}"
+    security = http_gate.security_settings(options.host, options.allowed_host)
+    with http_gate.listen(options.host, options.port) as listener:
+        token = None if options.no_auth else http_gate.token_for(toolbox.journal)
+        address = f"{http_gate.in_url(options.host)}:{listener.getsockname()[1]}"
         greeting = (
             f"seqthink: serving http://{address}{_PATHS[options.transport]}\n"
             f"seqthink: bearer token: {token.shown_as if token else 'none (--no-auth)'}"
@@ -75,7 +75,7 @@ def serve_http(
 
 
 def _check_exposure(options: HttpOptions) -> None:
-    if http_access.is_loopback(options.host):
+    if http_gate.is_loopback(options.host):
         return
     if options.no_auth:
         raise JournalError(

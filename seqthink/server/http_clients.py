@@ -14,8 +14,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from seqthink.server.app import RequestContext, client_name, meta_of, run_read
 from seqthink.server.http_gate import arguments_as_sent
-from seqthink.toolkit.context import Connection
-from seqthink.toolkit.toolbox import Reply, Toolbox
+from seqthink.tools.context import Connection
+from seqthink.tools.toolbox import Reply, Toolbox
 
 # A call keeps its thread while it waits for a lock, so there must be threads to spare.
 _THREADS = 512
@@ -73,7 +73,7 @@ class Clients:
         named = "session_id" in tool.arguments.model_fields and arguments.get("session_id")
         if tool.effect != "adds" or not isinstance(named, str):
             return True
-        return not self._toolbox.journal.sessions.has_log(named)
+        return not self._toolbox.journal.reader.view().has(named)
 
 
 class SessionCap:

@@ -1,4 +1,4 @@
-"""The requests that open a connection, in the revisions that seqthink answers without the SDK.
+"""The replies that need no SDK: the opening of a connection, and the shapes of results.
 
 tests/server/test_opening.py holds each of these replies equal to the SDK's own.
 """
@@ -6,7 +6,13 @@ tests/server/test_opening.py holds each of these replies equal to the SDK's own.
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import orjson
+
 from seqthink._version import __version__
+from seqthink.domain.text import one_line
+from seqthink.tools.schemas import input_schema, output_schema
+from seqthink.tools.toolbox import Reply, Tool, Toolbox
+from seqthink.views.inert import for_model
 
 # The protocol has two eras. In the older, a client introduces itself once, in `initialize`.
 # In the newer, it does so in an envelope, which is in the `_meta` of every request.
@@ -24,6 +30,38 @@ _CAPABILITIES = {
 }
 _NOT_CACHED = {"cacheScope": "private", "ttlMs": 0}
 _STAMP = {"resultType": "complete", "_meta": {_PREFIX + "serverInfo": _SERVER_INFO}}
+
+
+def logged_name(client: str) -> str:
+    return one_line(client.encode(errors="replace").decode(), 100)
+
+
+def listing(toolbox: Toolbox, *, calls_out: bool) -> dict[str, Any]:
+    return {"tools": [describe(tool, calls_out=calls_out) for tool in toolbox.tools.values()]}
+
+
+def describe(tool: Tool, *, calls_out: bool = False) -> dict[str, Any]:
+    return {
+        "name": tool.name,
+        "description": tool.description,
+        "inputSchema": input_schema(tool.advertised or tool.arguments),
+        "outputSchema": output_schema(tool.result),
+        "annotations": {
+            "readOnlyHint": tool.effect == "reads",
+            "destructiveHint": tool.effect == "destroys",
+            "idempotentHint": tool.effect == "reads",
+            "openWorldHint": calls_out and tool.may_call_models,
+        },
+        **({"_meta": {"anthropic/alwaysLoad": True}} if tool.always_loaded else {}),
+    }
+
+
+def wire_result(reply: Reply) -> dict[str, Any]:
+    """Some clients pass on only the text and some only the structure, so both say everything."""
+    result = for_model(reply.result)
+    text = for_model(str(reply.error)) if reply.error else orjson.dumps(result).decode()
+    sent = {"content": [{"type": "text", "text": text}], "isError": reply.error is not None}
+    return sent if result is None else sent | {"structuredContent": result}
 
 
 class Hello(NamedTuple):

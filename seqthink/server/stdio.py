@@ -15,12 +15,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from seqthink.cancellation import Cancelled, cancelled_by
-from seqthink.server import framing, replies
+from seqthink.server import framing, opening
 from seqthink.server.framing import Message, Rejected
 from seqthink.server.opening import Hello, Opening
 from seqthink.server.pipes import Pipes
-from seqthink.toolkit.context import Connection
-from seqthink.toolkit.toolbox import Toolbox
+from seqthink.tools.context import Connection
+from seqthink.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
     from seqthink.server.app import Wrapper
@@ -56,7 +56,7 @@ class StdioServer:
         self._pipes = pipes
         self._wrap = wrap
         self._connection = Connection()
-        self._opening = Opening(instructions, replies.listing(toolbox, calls_out=wrap is not None))
+        self._opening = Opening(instructions, opening.listing(toolbox, calls_out=wrap is not None))
         self._unanswered: dict[int | str, _Request] = {}
         self._room = threading.Semaphore(_UNANSWERED_LIMIT)
         self._worker = ThreadPoolExecutor(1)
@@ -151,10 +151,10 @@ class StdioServer:
                 params["name"],
                 params.get("arguments", {}),
                 self._connection,
-                replies.logged_name(request.hello.name),
+                opening.logged_name(request.hello.name),
                 params.get("_meta"),
             )
-            result = request.hello.stamped(replies.wire_result(reply))
+            result = request.hello.stamped(opening.wire_result(reply))
             response = framing.success(request.id, result)
         except Cancelled:
             pass

@@ -28,8 +28,8 @@ from seqthink.server.app import (
 )
 from seqthink.server.framing import Message
 from seqthink.server.opening import Hello, has_envelope
-from seqthink.toolkit.context import Connection
-from seqthink.toolkit.toolbox import Reply, Toolbox
+from seqthink.tools.context import Connection
+from seqthink.tools.toolbox import Reply, Toolbox
 
 _READ_THREADS = 32  # apart from anyio's own threads, so that slow reads hold up no write
 

@@ -25,12 +25,11 @@ from typing import IO, NamedTuple
 
 import orjson
 
+from seqthink.domain.codec import loads
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.domain.ids import is_session_id
-from seqthink.domain.json_text import loads
+from seqthink.domain.references import is_session_id
 from seqthink.storage.files import read_file, split_lines, write_atomically
-from seqthink.storage.lines import SEAL
-from seqthink.storage.scan import Scan
+from seqthink.storage.lines import SEAL, Scan
 from seqthink.storage.store import CALLS, SESSIONS, Store
 
 _FORMAT = 1

@@ -12,7 +12,7 @@ import re
 from contextlib import closing, suppress
 from typing import NamedTuple
 
-from seqthink.domain.ids import is_session_id
+from seqthink.domain.references import is_session_id
 from seqthink.storage.store import CALLS, SESSIONS, Store
 
 _HEADER = re.compile(rb'"session":\{"id":"([a-z0-9_-]+)"')

@@ -5,15 +5,17 @@ The log is written against `Disk`, so the same code runs on the real file system
 """
 
 import errno
+import itertools
 import os
 import sys
+import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import NamedTuple, Protocol
 
-from seqthink.storage import locks
-
 Release = Callable[[], None]
+
+_ticks = itertools.count(1)
 
 
 class Stat(NamedTuple):
@@ -43,9 +45,6 @@ class Disk(Protocol):
         """Opening for writing creates the file."""
 
     def stat(self, path: str) -> Stat | None: ...
-
-    def exists(self, path: str) -> bool:
-        """Cheaper than `stat`, but False on any failure too. So it is only for hints."""
 
     def names(self, folder: str) -> list[str]:
         """Empty for a folder that does not exist."""
@@ -122,9 +121,6 @@ class OsDisk:
             return None
         return Stat(found.st_size, found.st_mtime_ns)
 
-    def exists(self, path: str) -> bool:
-        return os.access(path, os.F_OK)
-
     def names(self, folder: str) -> list[str]:
         try:
             return os.listdir(folder)
@@ -157,19 +153,82 @@ class OsDisk:
             os.unlink(path)
 
     def try_lock(self, path: str) -> Release | None:
-        # Each holder opens its own descriptor, so that the lock also works between threads.
-        holder = os.open(path, os.O_RDWR | os.O_CREAT | _FLAGS, 0o600)
-        is_held = False
-        try:
-            is_held = locks.try_lock(holder)
-        finally:
-            if not is_held:
-                os.close(holder)
+        import portalocker  # slow to import, and only writers lock
 
-        def release() -> None:
+        with ExitStack() as stack:
+            # Each holder opens its own descriptor, so that the lock also works between threads.
+            holder = os.open(path, os.O_RDWR | os.O_CREAT | _FLAGS, 0o600)
+            stack.callback(os.close, holder)
             try:
-                locks.unlock(holder)
-            finally:
-                os.close(holder)
+                portalocker.lock(holder, portalocker.LOCK_EX | portalocker.LOCK_NB)
+            except portalocker.AlreadyLocked:
+                return None
+            except portalocker.LockException as error:
+                raise OSError(errno.ENOLCK, "the file system does not support locks") from error
+            stack.callback(portalocker.unlock, holder)
+            return stack.pop_all().close
 
-        return release if is_held else None
+
+class _MemoryFile:
+    def __init__(self) -> None:
+        self._data = bytearray()
+        self._modified = next(_ticks)
+
+    def read(self, offset: int, size: int) -> bytes:
+        return bytes(self._data[offset : offset + size])
+
+    def append(self, data: bytes) -> int:
+        self._data += data
+        self._modified = next(_ticks)
+        return len(data)
+
+    def truncate(self, size: int) -> None:
+        del self._data[size:]
+        self._modified = next(_ticks)
+
+    def sync(self) -> None:
+        """Memory needs no syncing."""
+
+    def stat(self) -> Stat:
+        return Stat(len(self._data), self._modified)
+
+    def close(self) -> None:
+        """There is no descriptor to release."""
+
+
+class MemoryDisk:
+    def __init__(self) -> None:
+        self._files: dict[str, _MemoryFile] = {}
+        self._locks: dict[str, threading.Lock] = {}
+
+    def open(self, path: str, *, write: bool = False) -> File:
+        if path not in self._files:
+            if not write:
+                raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+            self._files[path] = _MemoryFile()
+        return self._files[path]
+
+    def stat(self, path: str) -> Stat | None:
+        file = self._files.get(path)
+        return file.stat() if file else None
+
+    def names(self, folder: str) -> list[str]:
+        paths = map(os.path.split, list(self._files))
+        return [name for parent, name in paths if parent == folder]
+
+    def make_folder(self, path: str) -> None:
+        """Folders need no creating, because files are kept by their full path."""
+
+    def sync_folder(self, path: str) -> None:
+        """Memory needs no syncing."""
+
+    def rename(self, source: str, target: str) -> None:
+        self.open(source)
+        self._files[target] = self._files.pop(source)
+
+    def remove(self, path: str) -> None:
+        self._files.pop(path, None)
+
+    def try_lock(self, path: str) -> Release | None:
+        lock = self._locks.setdefault(path, threading.Lock())
+        return lock.release if lock.acquire(blocking=False) else None

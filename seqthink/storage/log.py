@@ -1,6 +1,6 @@
 """One log file: catching up with it, mending its tail, and appending durably.
 
-The caller must hold the log's lock. `catch_up` may run without it if it is repeated under the lock.
+Only `catch_up` may run without the log's lock. It then takes a write in progress for a torn tail.
 """
 
 import os
@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from hashlib import sha256
 
-from seqthink.collector import collector_paused
+from seqthink.domain.codec import loads
 from seqthink.domain.errors import JournalError, storage_error
 from seqthink.domain.events import Record, Recovery
-from seqthink.domain.json_text import loads
 from seqthink.storage.disk import Disk, File, Stat
 from seqthink.storage.files import (
     append_all,
@@ -20,8 +19,7 @@ from seqthink.storage.files import (
     split_lines,
     write_atomically,
 )
-from seqthink.storage.lines import HashChain, intact_event, seal_of
-from seqthink.storage.scan import Scan
+from seqthink.storage.lines import HashChain, Scan, intact_event, seal_of
 
 # After one of these events the file was replaced by a rename, so its folder needs a new fsync.
 _END_A_NEW_FILE = ("log_repaired", "text_erased", "imported")
@@ -55,8 +53,7 @@ class Log:
                 return
             self._trusted = self._data_synced = False
             try:
-                with collector_paused():
-                    self._feed(file, stat.size, take, restart)
+                self._feed(file, stat.size, take, restart)
             except JournalError as damage:
                 self.damage = damage.with_traceback(None)
             self.stat, self._trusted = stat, True
@@ -116,8 +113,8 @@ class Log:
         write_atomically(self.disk, path, [data], scratch=f"{path}.tmp")
         return name
 
-    def append(self, event: Record, on_disk: Callable[[], None] | None = None) -> Record:
-        """Return the event as stored, once it is on the disk. `on_disk` hears of that at once."""
+    def append(self, event: Record) -> Record:
+        """Return the event as stored, once it is on the disk."""
         line = self.scan.chain.next_line(event)
         start = self.scan.offset
         self._trusted = False
@@ -141,14 +138,12 @@ class Log:
                     f"the write could not be synced ({error.strerror}), so its outcome is "
                     "unknown. Retry with the same request_id.",
                 ) from error
-            if on_disk:
-                on_disk()
             self.stat = file.stat()
         finally:
             file.close()
         stored: Record = loads(line)
         self.scan.chain.advance(stored)
-        self.scan.offset, self.scan.is_ascii = start + len(line), line.isascii()
+        self.scan.offset = start + len(line)
         self._trusted = True
         return stored
 

@@ -15,19 +15,17 @@ import os
 import threading
 import time
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from weakref import WeakValueDictionary
 
 from seqthink.domain import limits
 from seqthink.domain.errors import (
     JournalError,
     as_storage_errors,
-    is_disk_full,
-    is_machine_fault,
     storage_error,
 )
-from seqthink.domain.ids import is_session_id
-from seqthink.storage.disk import Disk, OsDisk, Release, Stat
+from seqthink.domain.references import is_session_id
+from seqthink.storage.disk import Disk, MemoryDisk, OsDisk, Release, Stat
 from seqthink.storage.files import (
     last_line_start,
     pieces,
@@ -35,10 +33,9 @@ from seqthink.storage.files import (
     write_atomically,
 )
 from seqthink.storage.log import Log
-from seqthink.storage.memory import MemoryDisk
 
 SESSIONS, CALLS = "sessions", "calls"
-_FOLDERS = (SESSIONS, CALLS, "quarantine", "exports", "locks", "cache", "cache/changed")
+_FOLDERS = (SESSIONS, CALLS, "quarantine", "exports", "locks", "cache")
 # Slower polling starves some writers for seconds.
 _POLL_SECONDS = 0.001
 
@@ -50,7 +47,6 @@ class Store:
         self.on_file_system = isinstance(self.disk, OsDisk)
         self._created = False
         self._salt: tuple[Stat | None, bytes] = (None, b"")
-        self._thread_locks = MemoryDisk()
         self._pollers: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
     @classmethod
@@ -66,7 +62,7 @@ class Store:
             return
         self._make_durably(self.root)
         for folder in _FOLDERS:
-            self.disk.make_folder(self.path(*folder.split("/")))
+            self.disk.make_folder(self.path(folder))
         self.disk.sync_folder(self.root)
         self._created = True
 
@@ -80,11 +76,11 @@ class Store:
         names = (n[:-6] for n in self.disk.names(self.path(folder)) if n.endswith(".jsonl"))
         return sorted(filter(is_session_id, names))
 
-    def log_stats(self, folder: str) -> Iterator[tuple[str, Stat | None]]:
-        """Each log's name and stat. It must be quick, since a hook waits for all of them."""
-        stat, prefix = self.disk.stat, self.path(folder, "")
-        names = self.disk.names(self.path(folder))
-        return ((name[:-6], stat(prefix + name)) for name in names if name.endswith(".jsonl"))
+    def log_stats(self, folder: str) -> dict[str, Stat]:
+        found = (
+            (name, self.disk.stat(self.log_path(folder, name))) for name in self.log_names(folder)
+        )
+        return {name: stat for name, stat in found if stat}
 
     def has_log(self, session_id: str) -> bool:
         return is_session_id(session_id) and bool(
@@ -102,35 +98,25 @@ class Store:
         self.disk.sync_folder(self.path(SESSIONS))
 
     def read_log(self, folder: str, name: str) -> Generator[bytes, None, None]:
-        """A log's bytes as of one moment. The lock is held only while its last line is read.
+        """A log's bytes as of one moment, without its lock.
 
         The file stays open until this ends, so a caller that may stop early must close it.
         """
-        try:
-            with ExitStack() as stack:
-                with self.lock(folder, name, reading=True):
-                    file = stack.enter_context(closing(self.disk.open(self.log_path(folder, name))))
-                    size = file.stat().size
-                    # Once the lock is free, a writer may cut a torn tail and write in its place.
-                    settled = last_line_start(file, size)
-                    tail = list(pieces(file, settled, size))
-                yield from pieces(file, 0, settled)
-                yield from tail
-        except (OSError, MemoryError) as error:
-            raise storage_error(error) from error
+        with as_storage_errors(), closing(self.disk.open(self.log_path(folder, name))) as file:
+            size = file.stat().size
+            # The end is read first, because a writer may cut a torn tail and write in its place.
+            settled = last_line_start(file, size)
+            tail = list(pieces(file, settled, size))
+            yield from pieces(file, 0, settled)
+            yield from tail
 
     @contextmanager
     def lock(
-        self,
-        folder: str,
-        name: str,
-        wait: float = limits.LOCK_WAIT_SECONDS,
-        *,
-        reading: bool = False,
+        self, folder: str, name: str, wait: float = limits.LOCK_WAIT_SECONDS
     ) -> Iterator[None]:
         """Hold a lock. Inside it, an `OSError` or `MemoryError` becomes a `STORAGE_ERROR`."""
         try:
-            release = self._acquire(self.path("locks", f"{folder}.{name}.lock"), wait, reading)
+            release = self._acquire(self.path("locks", f"{folder}.{name}.lock"), wait)
             try:
                 yield
             finally:
@@ -158,13 +144,6 @@ class Store:
             self.disk.sync_folder(self.root)
             return read_file(self.disk, path)
 
-    def mark_changed(self, session_id: str) -> None:
-        """Tell the index to read this session again. The caller holds the session's lock."""
-        path = self.path("cache", "changed", session_id)
-        if not self.disk.exists(path):
-            with suppress(OSError):
-                self.disk.open(path, write=True).close()
-
     def _make_durably(self, folder: str) -> None:
         """Make each missing folder and sync its parent, from the outermost inwards."""
         parent = os.path.dirname(folder)
@@ -174,8 +153,8 @@ class Store:
         with suppress(PermissionError):  # we did not make this parent, so it is synced
             self.disk.sync_folder(parent)
 
-    def _acquire(self, path: str, wait: float, reading: bool) -> Release:
-        release = self._try_lock(path, reading) or self._poll(path, wait, reading)
+    def _acquire(self, path: str, wait: float) -> Release:
+        release = self._try_lock(path) or self._poll(path, wait)
         if release is None:
             raise JournalError(
                 "STORAGE_BUSY",
@@ -183,32 +162,24 @@ class Store:
             )
         return release
 
-    def _poll(self, path: str, wait: float, reading: bool) -> Release | None:
+    def _poll(self, path: str, wait: float) -> Release | None:
         """Only one thread polls for a lock. Many would slow the work on every other session."""
         deadline = time.monotonic() + wait
         poller = self._pollers.setdefault(path, threading.Lock())
         if not poller.acquire(timeout=wait):
             return None
         try:
-            while not (release := self._try_lock(path, reading)) and time.monotonic() < deadline:
+            while not (release := self._try_lock(path)) and time.monotonic() < deadline:
                 time.sleep(_POLL_SECONDS)
             return release
         finally:
             poller.release()
 
-    def _try_lock(self, path: str, reading: bool) -> Release | None:
-        try:
-            if not reading:
-                self.create()
-            return self.disk.try_lock(path)
-        except OSError as error:
-            # Without the lock, another process's write in progress could be read as damage.
-            if is_machine_fault(error) and not is_disk_full(error):
-                raise
-            if reading:  # the store is read-only, so only this process's threads need keeping apart
-                return self._thread_locks.try_lock(path)
-            if not isinstance(error, FileNotFoundError):
-                raise
-        self._created = False  # the folders were removed under this process
+    def _try_lock(self, path: str) -> Release | None:
         self.create()
-        return self.disk.try_lock(path)
+        try:
+            return self.disk.try_lock(path)
+        except FileNotFoundError:  # the folders were removed under this process
+            self._created = False
+            self.create()
+            return self.disk.try_lock(path)

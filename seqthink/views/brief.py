@@ -7,17 +7,19 @@ and dead end, then longer lines for those, then evidence, then notes, then more 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 
+from seqthink.domain.card import (
+    Card,
+    card_of,
+)
 from seqthink.domain.history import History
-from seqthink.domain.projects import count_projects
 from seqthink.domain.references import Viewpoint, parse_reference
-from seqthink.domain.session import LEGACY_SESSION, Session
+from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
+from seqthink.domain.text import ago, clip, counted, from_repository, one_line
 from seqthink.views import resume
-from seqthink.views.brief_lines import LONG, Clean, Line, outcome_lines, step_line, widen
-from seqthink.views.recall import Known, known_line
-from seqthink.views.redaction import without_cut_word, without_secrets
+from seqthink.views.brief_lines import LONG, Line, outcome_lines, step_line, widen
+from seqthink.views.recall import card_line
 from seqthink.views.resume import Drift
-from seqthink.views.text import ago, clip, counted, from_repository, one_line, title_from
 
 DEFAULT_CHARS = 6000
 MIN_CHARS = 100
@@ -75,19 +77,17 @@ def brief(
     others: Sequence[OtherSession] = (),
     *,
     from_other_branch: bool = False,
-    pinned: Sequence[Known] = (),
+    pinned: Sequence[Card] = (),
     continued_in: Sequence[str] = (),
-    redacted: bool = False,
 ) -> str:
     """`drift` has the changed sources by step id, and `pinned` the project's pinned steps.
 
     Without `now` it gives a date for an age, so that its text changes only with its content.
     """
-    clean, title = (without_secrets, _redacted_title(session)) if redacted else (str, session.title)
-    head = _head(session, title, now, max_chars, continued_in)
+    head = _head(session, now, max_chars, continued_in)
     if from_other_branch:
         head = f"{_OTHER_BRANCH}\n{head}"
-    blocks = _blocks(session, drift or {}, others, pinned, clean)
+    blocks = _blocks(session, drift or {}, others, pinned)
     room = max_chars - len(head) - len(_left_out(session, blocks)) - 1
     if room < max_chars // 4:
         room = max_chars - len(head) - len(_left_out(session, blocks, terse=True)) - 1
@@ -123,9 +123,9 @@ def brief(
     return clip(text, max_chars)
 
 
-def pinned_alone(pinned: Sequence[Known], max_chars: int, *, redacted: bool = False) -> str:
+def pinned_alone(pinned: Sequence[Card], max_chars: int) -> str:
     """The part of a brief that holds even when no session is open."""
-    block = _pinned_block(pinned, without_secrets if redacted else str)
+    block = _pinned_block(pinned)
     footer = "Left out: {}. recall lists them."
     _widen([block], LONG, _show([block], _SHORT, max_chars - len(footer) - 20))
     left_out = len(pinned) - len(block.shown)
@@ -146,16 +146,7 @@ def nothing_to_resume(query: str | None) -> str:
     return f"Nothing to resume: no session {missing} in this project."
 
 
-def _redacted_title(session: Session) -> str:
-    steps = session.history.steps
-    if steps and session.title == title_from(steps[0].text):
-        return title_from(without_secrets(steps[0].text))
-    return without_secrets(without_cut_word(session.title))
-
-
-def _head(
-    session: Session, title: str, now: str | None, max_chars: int, continued_in: Sequence[str]
-) -> str:
+def _head(session: Session, now: str | None, max_chars: int, continued_in: Sequence[str]) -> str:
     steps = session.history.steps
     when = ago(session.written_at or now, now) if now else session.written_at[:10]
     written = f"last written {when}"
@@ -163,14 +154,18 @@ def _head(
         written += f" on {one_line(session.project['branch'], 60)}"
     state = "open" if session.is_open else "finalized"
     lines = [
-        f"# {one_line(title, max(20, max_chars // 5))}",
+        f"# {one_line(session.title, max(20, max_chars // 5))}",
         " · ".join([session.id, state, counted(len(steps), "step"), written]),
     ]
     lines += _origins(session, continued_in)
     lines += _cautions(session)
     if (last := session.history.last_agent_step) and last.number:
         place = f"thought {last.number}" + (f" of {last.total}" if last.total else "")
-        stage = f" ({one_line(last.stage, 40)})" if last.stage else ""
+        stage = (
+            f" ({one_line(named, 40)})"
+            if (named := card_of(session.history, last.id).step.stage)
+            else ""
+        )
         ending = "and was complete" if last.more is False else "with more to come"
         lines.append(f"The chain stood at {place}{stage}, {ending}.")
     return "\n".join(lines)
@@ -178,7 +173,7 @@ def _head(
 
 def _origins(session: Session, continued_in: Sequence[str]) -> Iterator[str]:
     if session.shared_by is not None:
-        yield f"It is {from_repository(session.shared_by)}."
+        yield f"It is {from_repository(session.shared_by, is_incomplete=session.is_incomplete)}."
     if session.continues:
         parent, last = max(session.continues.items(), key=lambda each: each[1])
         yield f"It continues session {parent} from s{last}."
@@ -196,30 +191,27 @@ def _cautions(session: Session) -> Iterator[str]:
         yield f"A repair lost {counted(lost, 'step')}, so something closed may show as live."
     if len(history.watched) > resume.WATCHED_STEPS:
         yield f"Sources are checked for only the latest {resume.WATCHED_STEPS} steps that have any."
-    if session.id == LEGACY_SESSION and (count := count_projects(session.projects)) > 1:
-        yield f"This session is shared: {count} projects have written to it."
 
 
 def _blocks(
     session: Session,
     drift: Mapping[str, list[Drift]],
     others: Sequence[OtherSession],
-    pinned: Sequence[Known],
-    clean: Clean,
+    pinned: Sequence[Card],
 ) -> list[_Block]:
     history = session.history
     # The session's own pinned steps stand in their sections, with a mark.
     view = Viewpoint(session.id, session.history.inherited)
-    blocks = [_pinned_block([known for known in pinned if not view.has(known.step.id)], clean)]
+    blocks = [_pinned_block([card for card in pinned if not view.has(card.id)])]
     if session.completion:
-        lines = outcome_lines(session.completion, clean)
+        lines = outcome_lines(session.completion)
         blocks.append(_Block("Outcome", len(lines), iter(lines)))
     for title, size, steps in resume.sections(history):
         if title == resume.NOTES:
             steps = _chain_ends_first(history, steps)
-        blocks.append(_Block(title, size, _lines(session, title, steps, drift, clean)))
+        blocks.append(_Block(title, size, _lines(history, title, steps, drift)))
     revisions = resume.revised_elsewhere(history)
-    lines = [known_line(Known(step, history), clean, order=n) for n, step in enumerate(revisions)]
+    lines = [card_line(card_of(history, step.id), order=n) for n, step in enumerate(revisions)]
     blocks.append(_Block(resume.REVISED, len(lines), reversed(lines)))
     named = [
         Line(place, f"{id_} ", [title], end=f" (on {one_line(branch, 60)})" if branch else "")
@@ -238,24 +230,18 @@ def _chain_ends_first(history: History, notes: Iterator[Step]) -> Iterator[Step]
     return chain(ends.values(), (step for step in notes if step.id not in ends))
 
 
-def _pinned_block(pinned: Sequence[Known], clean: Clean) -> _Block:
-    lines = (
-        known_line(known, clean, order=-place, says_pinned=False)
-        for place, known in enumerate(pinned)
-    )
+def _pinned_block(pinned: Sequence[Card]) -> _Block:
+    lines = (card_line(card, order=-place, says_pinned=False) for place, card in enumerate(pinned))
     return _Block(_PINNED, len(pinned), lines)
 
 
 def _lines(
-    session: Session,
+    history: History,
     title: str,
     steps: Iterator[Step],
     drift: Mapping[str, list[Drift]],
-    clean: Clean,
 ) -> Iterator[Line]:
-    return (
-        step_line(session.history, step, title, drift.get(step.id, []), clean) for step in steps
-    )
+    return (step_line(card_of(history, step.id), title, drift.get(step.id, [])) for step in steps)
 
 
 def _show(blocks: list[_Block], width: int, room: int) -> int:

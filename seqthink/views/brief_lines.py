@@ -1,22 +1,19 @@
 """One line of the brief: a step's text, with short remarks on its status and sources."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
+from seqthink.domain.card import Card
 from seqthink.domain.events import Completion
-from seqthink.domain.history import History
-from seqthink.domain.statuses import FALLEN
+from seqthink.domain.history import renewed
+from seqthink.domain.redaction import without_secrets
 from seqthink.domain.steps import MAIN, Step
+from seqthink.domain.text import by_person, clip, one_line
 from seqthink.views import resume
 from seqthink.views.numbering import concludes
 from seqthink.views.resume import Drift, source_label
-from seqthink.views.status import recheck_reasons
-from seqthink.views.text import by_person, clip, one_line
 
 LONG = 1200
 _NAMED = 3
-
-# Applied to each text before it is cut, since half a secret is no longer recognised.
-Clean = Callable[[str], str]
 
 
 class Line:
@@ -57,68 +54,75 @@ def widen(lines: Iterable[Line], width: int, room: int) -> int:
     return room
 
 
-def step_line(history: History, step: Step, section: str, drift: list[Drift], clean: Clean) -> Line:
+def step_line(card: Card, section: str, drift: list[Drift]) -> Line:
     if section == resume.RULED_OUT:
-        return _dead_end(history, step, clean)
+        return _dead_end(card)
+    step = card.step
     start = f"{step.id} {step.kind}: " if section == resume.OPEN else f"{step.id} "
-    remarks = _remarks(history, step, section, drift)
+    remarks = _remarks(card, section, drift)
     end = f" ({'; '.join(remarks)})" if remarks else ""
-    drifted = {source_label(change.source) for change in drift}
-    steady = [label for label in map(source_label, step.sources) if label not in drifted]
-    if steady:
-        end += f" [{few([one_line(clean(label), 80) for label in steady])}]"
-    return Line(step.ordinal, start, [clean(step.text)], end=end)
+    drifted = {short_label(source_label(change.source)) for change in drift}
+    labels = (
+        short_label(source_label(source)) for source in renewed(step, card.history.renewals).sources
+    )
+    if steady := [label for label in labels if label not in drifted]:
+        end += f" [{few(steady)}]"
+    return Line(step.ordinal, start, [step.text], end=end)
 
 
-def outcome_lines(completion: Completion, clean: Clean) -> list[Line]:
+def short_label(label: str, limit: int = 80) -> str:
+    """A source or a place. It is redacted first, since half a secret is no longer recognised."""
+    return one_line(without_secrets(label), limit)
+
+
+def outcome_lines(completion: Completion) -> list[Line]:
     labelled = [("", completion.get("outcome", "")), ("Why: ", completion.get("rationale", ""))]
     labelled += [("Next: ", text) for text in completion.get("next_actions", ())]
     labelled += [("Open: ", text) for text in completion.get("open_questions", ())]
     labelled += [("Risk: ", text) for text in completion.get("risks", ())]
     labelled += [("Rejected: ", text) for text in completion.get("rejected_options", ())]
     labelled += [("Assumed: ", text) for text in completion.get("assumptions", ())]
-    return [Line(n, label, [clean(text)]) for n, (label, text) in enumerate(labelled) if text]
+    return [Line(n, label, [text]) for n, (label, text) in enumerate(labelled) if text]
 
 
-def _dead_end(history: History, step: Step, clean: Clean) -> Line:
-    status, by = history.status(step.id)
-    reason = history.by_id[by or step.id]
-    later, later_by = history.status(reason.id)
-    end = "" if later not in FALLEN else f" ({reason.id} was {later} by {later_by})"
-    if closed := [s for s in step.resolves if history.status(s) == ("resolved", step.id)]:
+def _dead_end(card: Card) -> Line:
+    step, reason = card.step, card.closer or card
+    end = f" ({reason.id} was {reason.status} by {reason.closed_by})" if reason.has_fallen else ""
+    if closed := [s for s in step.resolves if card.history.status(s) == ("resolved", step.id)]:
         end += f" ({step.id} had resolved {few(closed)})"
-    texts, between = [clean(step.text), clean(reason.text)], closing_words(step, status, reason)
-    return Line(step.ordinal, f"{signed_id(step)} ", texts, between, end)
+    between = closing_words(card, reason)
+    return Line(step.ordinal, f"{signed_id(step)} ", [step.text, reason.step.text], between, end)
 
 
-def _remarks(history: History, step: Step, section: str, drift: list[Drift]) -> list[str]:
+def _remarks(card: Card, section: str, drift: list[Drift]) -> list[str]:
+    step = card.step
     remarks = ["conclusion"] if concludes(step) else []
     if step.pinned:
         remarks.append("pinned")
-    if step.id in history.needs_recheck or step.id in history.disputes:
-        remarks += recheck_reasons(history, step.id)
-    elif checker := history.rechecks.confirmed_by(step.id):
-        remarks.append(f"confirmed by {checker}")
+    remarks += card.recheck
+    if card.confirmed_by:
+        remarks.append(f"confirmed by {card.confirmed_by}")
     for source, state, lines, path in drift[:_NAMED]:
-        label = one_line(source_label(source), 80)
         now = ":".join(filter(None, (one_line(path, 80), lines)))
         joint = " to " if state == "moved" else ", now "
-        remarks.append(f"{label} {state}" + (joint + now if now else ""))
+        remarks.append(
+            f"{short_label(source_label(source))} {state}" + (joint + now if now else "")
+        )
     if step.based_on and section == resume.DECISIONS:
         remarks.append(f"based on {few(step.based_on, 6)}")
-    if step.person:
-        remarks.append(by_person(step.person))
+    remarks += card.provenance
     if step.confidence is not None:
         remarks.append(f"confidence {step.confidence:g}")
-    if step.branch != MAIN and history.branches[step.branch].status != "merged":
+    branch = card.history.branches[card.history.by_id[step.id].branch]  # by its name as written
+    if branch.name != MAIN and branch.status != "merged":
         remarks.append(f"branch {one_line(step.branch, 40)}")
     return remarks
 
 
-def closing_words(step: Step, status: str, closer: Step) -> str:
+def closing_words(card: Card, closer: Card) -> str:
     """What stands between a dead end's text and its reason, such as ". Refuted by s5: "."""
-    stop = "." if step.text[-1:].isalnum() else ""
-    return f"{stop} {status.capitalize()} by {signed_id(closer)}: "
+    stop = "." if card.step.text[-1:].isalnum() else ""
+    return f"{stop} {card.status.capitalize()} by {signed_id(closer.step)}: "
 
 
 def signed_id(step: Step) -> str:

@@ -1,13 +1,28 @@
-"""Spelling out the characters that would steer a terminal, reorder a line, or hide in one."""
+"""Keeping a note's text from steering whoever reads it: a terminal, or a model."""
 
 import json
 import re
 from collections.abc import Callable
+from typing import Any
 from unicodedata import category
+
+from seqthink.domain.scrubbing import Scrubber
 
 _BEYOND_ASCII = re.compile(r"[^ -~]")
 _UNSAFE_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _JOINERS = "\u200c\u200d"  # ordinary spelling in Persian, in Indic scripts and in emoji
+# These show as nothing, so a reviewer of a shared file would miss what they spell to a model.
+# One joiner or variation selector is ordinary spelling, and so are the tags of a flag.
+_INVISIBLE = (
+    "[\u200b\u202a-\u202e\u2060-\u206f\ufeff\U000e0100-\U000e01ef]{2,}|[\u200b\u202a-\u202e\u2060-\u206f\ufeff]"
+    "|[\u200c-\u200f\ufe00-\ufe0f\U000e0100-\U000e01ef]{3,}"
+    "|(?<![\U0001f3f4\U000e0000-\U000e007f])[\U000e0000-\U000e007f]+|[\U000e0000-\U000e007f]{8,}"
+)
+# Clients wrap their own words, and a tool's result, in tags with such names.
+_CLIENT_TAG = (
+    r"(?i)<(?=\|\w+\|>|\s*/?\s*(?:system|assistant|human|developer|user(?=[\s>_-])|instructions|antml"
+    r"|(?:function|tool|hook|command|environment|state)[_-]\w|[\w-]*(?:reminder|[_-]context|[_-]instructions)\b))"
+)
 
 
 def inert(text: str) -> str:
@@ -18,6 +33,22 @@ def inert(text: str) -> str:
 def inert_json(encoded: str) -> str:
     """Escapes those characters in JSON text, where an encoder escapes only the C0 controls."""
     return _spelled(encoded, lambda char: char if char == "\n" else json.dumps(char)[1:-1])
+
+
+class _ForModel(Scrubber):
+    def text(self, text: str) -> str:
+        text = super().text(text)
+        if not text.isascii():
+            text = re.sub(_INVISIBLE, "\ufffd", text)
+        return re.sub(_CLIENT_TAG, "\u2039", text) if "<" in text else text
+
+
+def for_model(value: Any) -> Any:
+    """Any JSON value as a model may read it: no secrets, no hidden text, no tags of its client.
+
+    Every tool result and hook reply leaves through here.
+    """
+    return _ForModel().value(value)
 
 
 def _spelled(text: str, spell: Callable[[str], str]) -> str:

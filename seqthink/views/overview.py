@@ -4,10 +4,13 @@ from collections.abc import Iterable
 
 from typing_extensions import NotRequired, TypedDict
 
-from seqthink.domain.history import History
+from seqthink.domain.card import (
+    Card,
+    card_of,
+    cards_of,
+)
 from seqthink.domain.session import Session
-from seqthink.domain.steps import Author, Kind, Step
-from seqthink.views.status import has_recheck, recheck_reasons
+from seqthink.domain.steps import Author, Kind
 
 SESSIONS_SHOWN = 10
 
@@ -18,6 +21,7 @@ class StepItem(TypedDict):
     text: str
     author: NotRequired[Author]  # if that is a person
     recheck: NotRequired[list[str]]
+    origin: NotRequired[str]  # if it came from the repository
 
 
 class SessionWork(TypedDict):
@@ -46,12 +50,14 @@ class ProjectStatus(TypedDict):
     more_left_open: bool
 
 
-def step_item(step: Step, history: History) -> StepItem:
-    item: StepItem = {"id": step.id, "kind": step.kind, "text": step.text}
-    if step.person:
-        item["author"] = step.person
-    if has_recheck(history, step.id):
-        item["recheck"] = recheck_reasons(history, step.id)
+def step_item(card: Card) -> StepItem:
+    item: StepItem = {"id": card.id, "kind": card.step.kind, "text": card.step.text}
+    if card.step.person:
+        item["author"] = card.step.person
+    if card.recheck:
+        item["recheck"] = card.recheck
+    if card.origin:
+        item["origin"] = card.origin
     return item
 
 
@@ -59,12 +65,11 @@ def session_work(session: Session) -> SessionWork:
     history, completion = session.history, session.completion or {}
 
     def items(kind: Kind, of_outcome: Iterable[str]) -> list[StepItem]:
-        steps = history.live[kind].values()
-        said = {step.text for step in steps}
-        found = [step_item(step, history) for step in steps]
+        found = list(map(step_item, cards_of(history, history.live[kind])))
+        said = {item["text"] for item in found}
         return found + [StepItem(id=None, kind=kind, text=t) for t in of_outcome if t not in said]
 
-    flagged = sorted(history.to_recheck.values(), key=lambda step: step.ordinal)
+    flagged = sorted(history.needs_recheck.values(), key=lambda step: step.ordinal)
     work: SessionWork = {
         "session_id": session.id,
         "title": session.title,
@@ -77,7 +82,7 @@ def session_work(session: Session) -> SessionWork:
         "completed": session.is_completed_chain,
         "next_actions": items("next_action", completion.get("next_actions", ())),
         "questions": items("question", completion.get("open_questions", ())),
-        "rechecks": [step_item(step, history) for step in flagged],
+        "rechecks": [step_item(card_of(history, step.id)) for step in flagged],
     }
     if session.damage:
         work["problem"] = str(session.damage)

@@ -1,17 +1,16 @@
-"""What a project already knows about something, as text that never exceeds its budget."""
+"""What a project knows, and what people have added, as text that never exceeds its budget."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from seqthink.domain.history import History
-from seqthink.domain.statuses import FALLEN, RULED_OUT
-from seqthink.domain.steps import Kind, Step
-from seqthink.views.brief_lines import Clean, Line, closing_words, signed_id, widen
-from seqthink.views.redaction import without_secrets
-from seqthink.views.resume import Place, place_label
-from seqthink.views.status import has_recheck, recheck_reasons
-from seqthink.views.text import by_person, from_repository, one_line
+from seqthink.domain.card import (
+    Card,
+)
+from seqthink.domain.session import Session
+from seqthink.domain.steps import Kind
+from seqthink.domain.text import counted, one_line
+from seqthink.views.brief_lines import Line, closing_words, few, short_label, signed_id, widen
 
 RECALLED_CHARS, UNASKED_CHARS = 2000, 800
 COMMITMENT, DEAD_END, OPEN_WORK, EVIDENCE = range(4)
@@ -26,13 +25,7 @@ _RANKS: dict[Kind, int] = {
     "note": EVIDENCE,
 }
 
-
-class Known(NamedTuple):
-    """A step, a history that knows its status, and where the lines that led to it are today."""
-
-    step: Step
-    history: History
-    place: Place | None = None
+_STEPS, _TEXT_CHARS = 3, 300
 
 
 class Recalled(NamedTuple):
@@ -44,38 +37,32 @@ def rank_of(kind: Kind, ruled_out: bool) -> int:
     return DEAD_END if ruled_out else _RANKS.get(kind, OPEN_WORK)
 
 
-def rank(step: Step, history: History) -> int | None:
+def rank(card: Card) -> int | None:
     """None for a step that is superseded, finished or retracted, which is never recalled."""
-    status = history.status(step.id).status
-    is_recalled = status == "live" or status in RULED_OUT
-    return rank_of(step.kind, status in RULED_OUT) if is_recalled else None
+    return rank_of(card.step.kind, card.is_ruled_out) if card.is_live or card.is_ruled_out else None
 
 
-def merged(answers: Iterable[Iterable[Known]]) -> Iterator[Known]:
+def merged(answers: Iterable[Iterable[Card]]) -> Iterator[Card]:
     """Several answers as one, each step once. Each has the best first."""
     seen = set()
-    for known in heapq.merge(*answers, key=lambda each: rank(each.step, each.history) or 0):
-        if known.step.id not in seen:
-            seen.add(known.step.id)
-            yield known
+    for card in heapq.merge(*answers, key=lambda each: rank(each) or 0):
+        if card.id not in seen:
+            seen.add(card.id)
+            yield card
 
 
-def recalled(found: Iterable[Known], max_chars: int, *, unasked: bool = False) -> Recalled:
-    """`found` has the best first, and is read only as far as there is room.
-
-    What nobody asked for is redacted.
-    """
-    clean: Clean = without_secrets if unasked else str
+def recalled(found: Iterable[Card], max_chars: int, *, unasked: bool = False) -> Recalled:
+    """`found` has the best first, and is read only as far as there is room."""
     lines: dict[str, Line] = {}
     reasons: set[str | None] = set()
     room, is_widened, more = max_chars + 1, False, ""
-    for known in found:
-        if rank(known.step, known.history) == EVIDENCE and not known.step.pinned:
-            if known.step.id in reasons:  # it already stands beside the dead end
+    for card in found:
+        if rank(card) == EVIDENCE and not card.step.pinned:
+            if card.id in reasons:  # it already stands beside the dead end
                 continue
             if not is_widened:  # evidence must not cut short what matters more
                 room, is_widened = widen(lines.values(), _LONG, room), True
-        line = known_line(known, clean)
+        line = card_line(card)
         line.width = _SHORT
         if len(line) >= room and not lines:
             line.width = 1
@@ -87,32 +74,53 @@ def recalled(found: Iterable[Known], max_chars: int, *, unasked: bool = False) -
             more = _MORE if room > len(_MORE) else ""
             break
         room -= len(line) + 1
-        lines[known.step.id] = line
-        reasons.add(known.history.status(known.step.id).by)
+        lines[card.id] = line
+        reasons.add(card.closed_by)
     widen(lines.values(), _LONG, room - (len(more) + 1 if more else 0))
     return Recalled("\n".join(filter(None, [*map(str, lines.values()), more])), list(lines))
 
 
-def known_line(
-    known: Known, clean: Clean = str, *, order: int = 0, says_pinned: bool = True
-) -> Line:
-    step, history, place = known
-    reasons = recheck_reasons(history, step.id) if has_recheck(history, step.id) else []
-    remarks = [f"recheck: {reason}" for reason in reasons[:1]]
-    status, by = history.status(step.id)
-    if by and (later := history.status(by)).status in FALLEN:
-        remarks.append(f"{by} was later {later.status}")
-    if step.person and by is None:
-        remarks.append(by_person(step.person))
-    if step.shared_by is not None:
-        remarks.append(from_repository(step.shared_by))
+def card_line(card: Card, *, order: int = 0, says_pinned: bool = True) -> Line:
+    step, closer = card.step, card.closer
+    remarks = [f"recheck: {reason}" for reason in card.recheck[:1]]
+    if closer and closer.has_fallen:
+        remarks.append(f"{closer.id} was later {closer.status}")
+    # A dead end names its author beside its id.
+    remarks += filter(None, [card.origin]) if closer else card.provenance
     end = f" ({'; '.join(remarks)})" if remarks else ""
-    if place:
-        stale = f", {place.state} since" if place.state in ("changed", "missing") else ""
-        end += f" [{one_line(clean(place_label(place)), 100)}{stale}]"
-    if by is None:
+    if place := card.place:
+        end += f" [{short_label(place.label, 100)}{f', {place.state} since' * place.is_stale}]"
+    if closer is None:
         kind = ("pinned " if step.pinned and says_pinned else "") + step.kind.replace("_", " ")
-        return Line(order, f"{step.id} {kind}: ", [clean(step.text)], end=end)
-    closer = history.by_id[by]
-    texts, between = [clean(step.text), clean(closer.text)], closing_words(step, status, closer)
+        return Line(order, f"{step.id} {kind}: ", [step.text], end=end)
+    texts, between = [step.text, closer.step.text], closing_words(card, closer)
     return Line(order, f"{signed_id(step)} ruled out: ", texts, between, end)
+
+
+def news_lines(cards: Sequence[Card], rechecks: Sequence[str]) -> list[str]:
+    """`cards` has the oldest first. Only the latest few are quoted."""
+    lines = list(map(_line, cards[-_STEPS:]))
+    if earlier := [card.id for card in cards[:-_STEPS]]:
+        count = counted(len(earlier), "step")
+        lines.insert(0, f"People also added {count}. read_session gives {few(earlier)}.")
+    if rechecks:
+        lines.append(f"Because of that, recheck {few(rechecks, 10)}.")
+    return lines
+
+
+def _line(card: Card) -> str:
+    step = card.step
+    name = one_line(step.author.get("name", ""), 40) if step.author else ""
+    kind = ("pinned " if step.pinned else "") + step.kind.replace("_", " ")
+    links = few([f"{link.replace('_', ' ')} {target}" for link, target in step.links()])
+    what = f"{step.id} ({kind}{'; ' if links else ''}{links})"
+    who = f"{name}, a person," if name else "A person"
+    return f"{who} added {what}: {one_line(step.text, _TEXT_CHARS)}"
+
+
+def state_line(session: Session) -> str:
+    """For a session that a person has closed or reopened."""
+    if session.is_open:
+        return f"A person reopened session {session.id}. Resume it if it is your work."
+    outcome = one_line((session.completion or {}).get("outcome", ""), _TEXT_CHARS)
+    return f"A person closed session {session.id}" + (f": {outcome}" if outcome else ".")

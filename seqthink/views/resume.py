@@ -2,11 +2,10 @@
 
 import heapq
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from seqthink.domain.history import History
 from seqthink.domain.steps import Kind, Source, Step
-from seqthink.views.text import span_label
 
 WATCHED_STEPS = 200  # a brief checks the sources of at most this many steps
 
@@ -41,17 +40,6 @@ KINDS_BY_SECTION = {s: tuple(k for k in _PLACES if _PLACES[k][0] == s) for s in 
 KINDS_BY_RANK = [tuple(k for k in _PLACES if _PLACES[k][1] == rank) for rank in range(4)]
 
 
-State = Literal["same", "moved", "changed", "missing"]
-
-
-class Place(NamedTuple):
-    """Where cited lines are today."""
-
-    path: str  # the cited one if the file is missing
-    lines: tuple[int, int] | None  # None for a whole file, and for lines that are gone
-    state: State
-
-
 class Drift(NamedTuple):
     """How a cited source differs from its fingerprint."""
 
@@ -74,8 +62,8 @@ def newest_live(history: History, kinds: tuple[Kind, ...]) -> Iterator[Step]:
 
 def sections(history: History) -> list[Section]:
     """Every section that has steps. A step that needs a recheck stands there and nowhere else."""
-    flagged = history.to_recheck
-    flagged_kinds = [step.kind for step in history.needs_recheck.values()]
+    flagged = history.needs_recheck
+    flagged_kinds = [step.kind for step in flagged.values() if history.is_live(step.id)]
 
     def section(title: str, kinds: tuple[Kind, ...]) -> Section:
         if title == RECHECK:
@@ -103,11 +91,6 @@ def revised_elsewhere(history: History) -> list[Step]:
 def source_label(source: Source) -> str:
     locator = source.get("locator")
     return f"{source['uri']}:{locator}" if locator else source["uri"]
-
-
-def place_label(place: Place) -> str:
-    lines = span_label(place.lines or ())
-    return f"{place.path}:{lines}" if lines else place.path
 
 
 def _newest(step: Step) -> int:

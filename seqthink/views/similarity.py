@@ -3,8 +3,9 @@
 import math
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain
+from zlib import crc32
 
 from seqthink.domain.history import History
 from seqthink.domain.statuses import RULED_OUT
@@ -22,6 +23,7 @@ _RESEMBLES = 0.6
 # Higher, because a whole project has many more dead ends to resemble by chance.
 RESEMBLES_ELSEWHERE = 0.7
 _STEM_CHARS = 5
+_SIGNATURE_BYTES = 128
 _TASK_WORDS = """add allow bug change check create debug fail fails fix implement improve
 investigate issue make new refactor remove support task test tests update use work"""
 
@@ -30,6 +32,22 @@ def stems(text: str) -> set[str]:
     """The start of each word that carries meaning, so that "caches" matches "cached"."""
     found = content_words(text[:_COMPARED_CHARS])
     return {word[:_STEM_CHARS] if word.isalpha() else word for word in found}
+
+
+def signature(found: Iterable[str]) -> bytes:
+    """A Bloom filter of stems. Comparing two takes no text, so a project's can all be scanned."""
+    bits = bytearray(_SIGNATURE_BYTES)
+    for stem in found:
+        code = crc32(stem.encode())
+        bits[code % _SIGNATURE_BYTES] |= 1 << (code >> 29)
+    return bytes(bits)
+
+
+def overlap_with(wanted: Collection[str]) -> Callable[[bytes], int]:
+    """A function that tells from a text's signature how many of these stems it holds at most."""
+    own = int.from_bytes(signature(wanted), "little")
+    merged = len(wanted) - own.bit_count()  # stems whose bit another one of them has too
+    return lambda other: (own & int.from_bytes(other, "little")).bit_count() + merged
 
 
 def topic_of(title: str) -> set[str]:

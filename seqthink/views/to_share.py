@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 
 from seqthink.domain.errors import JournalError
 from seqthink.domain.references import Viewpoint
+from seqthink.domain.scrubbing import Scrubber
 from seqthink.domain.session import Session
 from seqthink.domain.shared_files import SharedFile
-from seqthink.domain.shared_sessions import Joined
+from seqthink.domain.shared_sessions import WITHHELD, SharedSession
 from seqthink.domain.steps import Author, Source, Step
-from seqthink.views.scrubbing import Scrubber
+from seqthink.domain.text import title_from
 
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:[/\\]|file:")
 
@@ -45,22 +46,39 @@ class SharingScrubber(Scrubber):
 
 
 def next_file(
-    session: Session, already: Joined | None, scrubber: SharingScrubber, by: str, now: str
+    session: Session, already: SharedSession | None, scrubber: SharingScrubber, by: str, now: str
 ) -> SharedFile | None:
-    """None if the files that are `already` in the work tree say everything."""
+    """None if the files that are `already` in the work tree say everything.
+
+    `session` has the statuses that hold across the project.
+    """
     if already:
         _check_same_session(session, already)
     clean = scrubber.session(session)
     own = [step for step in clean.history.steps if not step.inherited_from]
-    known = {step.id for step in already.steps} if already else set()
-    new = [step for step in own if step.id not in known]
-    if already and not new and already.latest.version == session.version:
+    retracted = {step.id for step in own if session.history.status(step.id).status == "retracted"}
+    there = {step.id: step.text for step in already.steps} if already else {}
+    new = [
+        _withheld(step) if step.id in retracted else step
+        for step in own
+        if step.id not in there or (there[step.id] == WITHHELD and step.id not in retracted)
+    ]
+    if already and not new and clean.completion in (None, *already.outcomes):
         return None
+    title = clean.title
+    if already:
+        title = already.files[already.last_name].title
+    elif own and own[0].id in retracted and title == title_from(own[0].text):
+        title = title_from(next((step.text for step in new if step.id not in retracted), ""))
     view, steps = Viewpoint(session.id, session.history.inherited), session.history.steps
-    renewals = {step.id: marks for step in own if (marks := session.history.renewals.get(step.id))}
+    renewals = {
+        step.id: marks
+        for step in own
+        if step.id not in retracted and (marks := session.history.renewals.get(step.id))
+    }
     return SharedFile(
         session=session.id,
-        title=clean.title,
+        title=title,
         shared_by=by,
         shared_at=now,
         created_at=session.created_at,
@@ -75,19 +93,27 @@ def next_file(
         outcome=clean.completion,
         commit=session.commit,
         fingerprints=scrubber.value(renewals) or None,
-        follows=already.latest_name if already else None,
+        follows=already.last_name if already else None,
     )
 
 
-def _check_same_session(session: Session, already: Joined) -> None:
-    by_id = session.history.by_id
-    differs = any(s.id in by_id and by_id[s.id].at != s.at for s in already.steps)
-    if differs or already.latest.version > session.version:
-        raise JournalError(
-            "CONFLICT",
-            f"{already.latest_name} holds writes that this store's log of the session does not, so "
-            "that log is a copy. Export it, import it with `--copy`, and share the copy.",
-        )
+def _check_same_session(session: Session, already: SharedSession) -> None:
+    own = session.history.by_id
+    for name, file in already.files.items():
+        for step in file.steps:
+            if step.ordinal > session.last_ordinal or own.get(step.id, step).at != step.at:
+                raise JournalError(
+                    "CONFLICT",
+                    f"{name} holds writes that this store's log of the session does not. If that "
+                    "log is a copy, export it, import it with `--copy`, and share the copy. "
+                    "Otherwise remove the file.",
+                )
+
+
+def _withheld(step: Step) -> Step:
+    """Only its place in the session. It was recorded by mistake, and its links do not count."""
+    place = ("id", "at", "version", "position", "branch", "forks_from", "author")
+    return Step(WITHHELD, **{name: getattr(step, name) for name in place})
 
 
 def _shared(step: Step, view: Viewpoint, scrubber: SharingScrubber) -> Step:

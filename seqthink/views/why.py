@@ -4,9 +4,13 @@ from collections.abc import Callable, Sequence
 
 from typing_extensions import NotRequired, TypedDict
 
+from seqthink.domain.card import (
+    Card,
+    CardFields,
+    card_of,
+)
 from seqthink.domain.history import History
-from seqthink.domain.steps import LINKS, Author, Source, Step
-from seqthink.views.status import StatusView, status_view
+from seqthink.domain.steps import LINKS, Source, Step
 
 _Links = Sequence[tuple[str, str]]
 
@@ -20,11 +24,7 @@ _LINKS_PER_LIST = 500
 _CHARS_PER_LIST = 200_000
 
 
-class _Signed(TypedDict):
-    author: NotRequired[Author]  # if that is a person
-
-
-class Described(StatusView, _Signed):
+class Described(CardFields):
     kind: str
     content: str
     sources: list[Source]
@@ -80,7 +80,7 @@ def why(history: History, step: Step, depth: int) -> Why:
     }
     answer: Why = {
         "id": step.id,
-        "step": _described(history, step),
+        "step": _described(card_of(history, step.id)),
         "rests_on": shown["rests_on"],
         "acts_on": shown["acts_on"],
         "led_to": shown["led_to"],
@@ -123,7 +123,7 @@ class _Walk:
                 break
             relation, step_id = links[place]
             step = self._history.by_id.get(step_id)
-            described = _described(self._history, step) if step else None
+            described = _described(card_of(self._history, step.id)) if step else None
             nodes[place] = {"relation": relation, "id": step_id, "step": described, "links": []}
             self._chars_left -= len(str(described))
         self._links_left -= len(nodes)
@@ -137,12 +137,6 @@ def _rank(relation: str) -> int:
     return 0 if relation.endswith("_by") else 2
 
 
-def _described(history: History, step: Step) -> Described:
-    signed: _Signed = {"author": step.person} if step.person else {}
-    return {
-        "kind": step.kind,
-        "content": step.text,
-        "sources": list(step.sources),
-        **status_view(history, step.id),
-        **signed,
-    }
+def _described(card: Card) -> Described:
+    step = card.step
+    return {"kind": step.kind, "content": step.text, "sources": list(step.sources), **card.fields()}

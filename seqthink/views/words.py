@@ -1,7 +1,9 @@
-"""Splitting text of any script into the words that search and similarity compare."""
+"""Splitting text of any script into words, and picking the part of it that is worth showing."""
 
 import re
 import unicodedata
+
+from seqthink.domain.text import one_line
 
 # Scripts written without spaces: kana, Han, Hangul, Thai, Lao, Myanmar and Khmer.
 _UNSPACED = (
@@ -23,6 +25,9 @@ could did do does for from had has have how i if in into is it its let may me mo
 not now of on one only or our s should so some t than that the their them then there these they
 this those to too us was we were what when where which while who why will with would you your"""
 STOPWORDS = frozenset(_STOPWORD_LIST.split())
+
+_SENTENCE_END = re.compile(r"[.!?](?!\S)")
+_LEAD = 40
 
 
 def words(text: str) -> list[str]:
@@ -54,3 +59,22 @@ def searchable_words(text: str) -> list[str]:
 
 def content_words(text: str) -> set[str]:
     return set(words(text)) - STOPWORDS
+
+
+def first_sentence(text: str, limit: int = 100) -> str:
+    """The first sentence if it ends within the limit, else that many characters."""
+    end = _SENTENCE_END.search(text[: limit + 1])
+    if end and end.end() <= limit:
+        return text[: end.end()]
+    return text if len(text) <= limit else text[:limit] + "…"
+
+
+def excerpt_around(text: str, query: str, limit: int = 200) -> str:
+    """One line that starts just before the first word of the query found in the text."""
+    lowered = text.lower()
+    asked = [query.lower(), *(word for word in words(query) if word not in STOPWORDS)]
+    found = next((at for word in asked if (at := lowered.find(word)) >= 0), 0)
+    if len(text) <= limit or found < limit // 2:
+        return one_line(text, limit)
+    start = text.find(" ", found - _LEAD, found) + 1 or found - _LEAD
+    return "…" + one_line(text[start:], limit - 1)

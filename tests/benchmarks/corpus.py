@@ -9,10 +9,10 @@ from seqthink.domain import decide
 from seqthink.domain.across import laid_over
 from seqthink.domain.codec import decode, encode
 from seqthink.domain.session import Session, evolve
-from seqthink.journal import Call
 from seqthink.storage.lines import HashChain
 from seqthink.storage.store import SESSIONS, Store
 from seqthink.views.words import STOPWORDS
+from seqthink.write.calls import Call
 
 THOUGHT_CHARS = 760
 _random = random.Random(760)

@@ -52,7 +52,7 @@ def _in_memory(bench, project):
     with Journal(project.store, project=project.root, max_memory_mb=1000) as journal:
         texts = []
         for summary in journal.list_sessions():
-            with journal.sessions.glance(summary.id) as session:
+            with journal.reader.view().alone(summary.id) as session:
                 texts += [(step.text,) for step in session.history.steps]
         return medians(
             lambda: _first_search(journal, project.store), lambda: cpu_time(plain), rounds=3

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from seqthink import Journal
 from seqthink.domain.references import Viewpoint
 from tests.benchmarks.corpus import linked_step, write_session
-from tests.workspace.repositories import cite_all, commit, write
+from tests.repo.repositories import cite_all, commit, write
 
 SESSIONS, STEPS, FILES = 3000, 30, 300
 _OPEN_SESSIONS, _PINNED_STEPS, _RECENT_SESSIONS = 10, 10, 20

@@ -12,7 +12,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from seqthink.views.redaction import secret_spans
+from seqthink.domain.redaction import secret_spans
 
 PIECE_CHARS = 500
 KINDS = {

@@ -3,8 +3,8 @@ import os
 import pytest
 
 from seqthink.storage.disk import OsDisk
+from tests.exporting.samples import KEY
 from tests.platforms import needs_symlinks
-from tests.sharing.samples import KEY
 from tests.support import command
 
 
@@ -30,7 +30,7 @@ def test_markdown_goes_to_stdout_and_the_count_to_stderr(store, log):
         ("a.html", [], "<!doctype html>"),
         ("a.mmd", [], "flowchart"),
         ("a.json", [], "{\n"),
-        ("a.jsonl", [], '{"seq":1'),
+        ("a.jsonl", ["--no-redact"], '{"seq":1'),
         ("a.md", ["--format", "mermaid"], "flowchart"),
     ],
 )
@@ -42,9 +42,9 @@ def test_the_suffix_or_the_option_picks_the_format(store, project, log, name, op
     assert (project / name).read_text(encoding="utf-8").startswith(start)
 
 
-@pytest.mark.parametrize("options", [["--no-redact"], ["--format", "json"], ["--format", "jsonl"]])
+@pytest.mark.parametrize("options", [[], ["--format", "json"], ["--format", "jsonl"]])
 def test_an_unredacted_export_warns(store, log, options):
-    result = command("export", *options, store=store)
+    result = command("export", "--no-redact", *options, store=store)
     assert KEY in result.stdout
     assert "not redacted and holds 1 likely secret" in result.stderr
 
@@ -52,7 +52,7 @@ def test_an_unredacted_export_warns(store, log, options):
 @pytest.mark.parametrize(
     ("arguments", "exit_code", "message"),
     [
-        (["-o", "a.jsonl", "--redact"], 1, "INVALID_INPUT: a .jsonl export is the verbatim log"),
+        (["-o", "a.jsonl"], 1, "INVALID_INPUT: the log holds 1 likely secret"),
         (["-o", "a.pdf"], 2, "names no format"),
         (["-o", "missing/a.md"], 1, "NOT_FOUND: No such file or directory ('missing/a.md')"),
         (["-o", ".", "--format", "md"], 1, "not a regular file"),

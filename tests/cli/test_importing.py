@@ -3,8 +3,8 @@ import json
 import os
 import select
 
+from seqthink.admin.install import Installer
 from seqthink.cli import cli
-from seqthink.journal.installing import Installer
 from tests.fixtures.old_stores import HERE
 from tests.platforms import needs_pty
 from tests.support import command

@@ -2,7 +2,7 @@ import webbrowser
 
 import pytest
 
-from tests.sharing.samples import KEY
+from tests.exporting.samples import KEY
 from tests.support import command
 
 

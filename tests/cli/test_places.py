@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from tests.repo.repositories import commit, git, needs_git
 from tests.support import command
-from tests.workspace.repositories import commit, git, needs_git
 
 READS = [
     ("status", 0),

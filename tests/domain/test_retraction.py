@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 from seqthink import Step
 from seqthink.domain.history import History
 from seqthink.domain.steps import LINKS
-from seqthink.views.branches import branch_map
-from seqthink.views.status import status_view
+from seqthink.views.structures import branch_map
 from tests.domain.test_recheck import linked_steps
+from tests.support import status_view
 
 NO_LINKS = {name: Step._field_defaults[name] for name in (*LINKS, "merges", "abandons", "rewinds")}
 del NO_LINKS["forks_from"]  # where a branch began is a fact, and closes nothing

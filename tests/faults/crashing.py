@@ -33,7 +33,7 @@ def start(machine):
 def state_of(machine):
     """Each session as a new process finds it: its title, its steps and its damaged line."""
     journal, state = start(machine), {}
-    for name in journal._store.log_names(SESSIONS):
+    for name in journal.store.log_names(SESSIONS):
         try:
             session = replay(map(decode, journal.events(name)))
         except JournalError as error:
@@ -42,13 +42,13 @@ def state_of(machine):
         if session and not session.deletion:
             texts = [step.text for step in session.history.steps]
             state[name] = (session.title, texts, session.damage and session.damage.line)
-    list(journal._logs.calls.entries())  # raises at damage
+    list(journal.writer.logs.calls.entries())  # raises at damage
     return state
 
 
 def attempt(journal, act, step, fault):
     """Whether the fault came, and whether the operation was acknowledged."""
-    journal._store.disk.plan(step, fault)
+    journal.store.disk.plan(step, fault)
     acknowledged = False
     with suppress(Killed):
         try:
@@ -56,7 +56,7 @@ def attempt(journal, act, step, fault):
             acknowledged = True
         except JournalError as error:
             assert error.code == "STORAGE_ERROR", error
-    return journal._store.disk.is_struck(), acknowledged
+    return journal.store.disk.is_struck(), acknowledged
 
 
 def power_cuts(machine, seed):
@@ -93,7 +93,7 @@ class Explorer:
                 if not struck:
                     break
                 self.faults += 1
-                story = (*earlier, journal._store.disk.steps[step], fault)
+                story = (*earlier, journal.store.disk.steps[step], fault)
                 if acknowledged:
                     self._check_kept(machine, story)
                 elif self._is_new(machine):
@@ -129,7 +129,7 @@ class Explorer:
 def write_to_all(journal, text):
     """Add a step to each session that takes one. Returns the ids."""
     written = []
-    for name in journal._store.log_names(SESSIONS):
+    for name in journal.store.log_names(SESSIONS):
         with suppress(JournalError):
             written.append(journal.add_step(name, text).session_id)
     return written

@@ -10,14 +10,14 @@ from pathlib import Path
 from unittest import mock
 
 from seqthink import Journal, JournalError, exporting
+from seqthink.domain.checks import evolve_checked
 from seqthink.domain.steps import Step
 from seqthink.importing.one_file import import_file
-from seqthink.journal import Call
-from seqthink.journal.validation import evolve_checked
 from seqthink.server import framing
 from seqthink.storage.lines import intact_event
 from seqthink.storage.store import SESSIONS, Store
-from seqthink.toolkit import toolbox
+from seqthink.tools import toolbox
+from seqthink.write.calls import Call
 from tests.faults.mutation import Draws
 from tests.storage.logs import AT, event_fields, get, put, quarantined, reopened, sealed
 from tests.support import Tools
@@ -189,7 +189,7 @@ def arguments(folder):
         draws = Draws(data)
         names = [draws.one_of(list(CALLS)) for _ in range(6)]
         with _fresh_journal(folder, on_files="export_session" in names) as journal, faults_raised():
-            put(journal._store, ID, sample_log())
+            put(journal.store, ID, sample_log())
             tools = Tools(journal)
             assert tools.toolbox.tools.keys() == CALLS.keys()
             for name in names:
@@ -198,7 +198,7 @@ def arguments(folder):
                     framing.encode(tools.call(name, draws.edited_json(CALLS[name], fields)))
                 except JournalError as error:
                     assert not error.code.startswith(("STORAGE", "SESSION_CORRUPT")), error
-            for session_id in journal._store.log_names(SESSIONS):
+            for session_id in journal.store.log_names(SESSIONS):
                 assert journal.load(session_id).damage is None
 
     return run
@@ -206,7 +206,7 @@ def arguments(folder):
 
 def _documents():
     journal = Journal(ephemeral=True)
-    put(journal._store, ID, sample_log())
+    put(journal.store, ID, sample_log())
     thought = {**THOUGHT, "id": "a", "stage": "Analysis", "timestamp": AT, "tags": ["t"]}
     revision = {**thought, "id": "b", "revisesThoughtNumber": 2, "branchFromThought": 2}
     note = {"id": "a", "content": "One.", "sources": [{"uri": "a.py"}], "created_at": AT}
@@ -246,9 +246,9 @@ def imports(folder):
         try:
             session_id = import_file(journal, str(path), Call("import")).session_id
         except JournalError:
-            assert journal._store.log_names(SESSIONS) == []
+            assert journal.store.log_names(SESSIONS) == []
             return
-        if journal.sessions.has_log(session_id):
+        if journal.reader.view().has(session_id):
             _is_fully_usable(journal, session_id)
 
     return run

@@ -8,9 +8,9 @@ from seqthink import JournalError, Step
 from seqthink.domain.session import LEGACY_SESSION
 from seqthink.importing.migrating import migrate
 from seqthink.importing.one_file import import_file
-from seqthink.journal import Call
 from seqthink.storage.files import append_all, read_file
 from seqthink.storage.store import SESSIONS
+from seqthink.write.calls import Call
 from tests.faults.crashing import Scenario, events_in
 from tests.storage.logs import AT, note, sealed, write_as
 
@@ -27,7 +27,7 @@ def with_session(journal):
 
 def rewrite(journal, change):
     """Edit the log behind the journal's back, durably."""
-    disk, path = journal._store.disk, journal._store.log_path(SESSIONS, ID)
+    disk, path = journal.store.disk, journal.store.log_path(SESSIONS, ID)
     old = read_file(disk, path)
     with closing(disk.open(path, write=True)) as file:
         file.truncate(0)
@@ -44,7 +44,7 @@ def edited(change):
 
 
 def with_salt(journal):
-    journal._store.salt()  # so that every run gives the session the same id
+    journal.store.salt()  # so that every run gives the session the same id
 
 
 def create(journal):

@@ -28,6 +28,7 @@ from pathlib import Path
 
 from seqthink import Journal, JournalError
 from seqthink.cli import cli
+from seqthink.read.why import citing
 
 WRITERS, HOOKS = 4, 2
 KILLS_PER_SESSION = 20  # a new server replays its session, so sessions are kept short
@@ -248,7 +249,7 @@ class Soak:
 
     def wrong_statuses(self, journal):
         """How many decisions the index lacks, or has with another status than their links give."""
-        _, citations = journal.explainer.citing(CITED_FILE, 0)
+        _, citations = citing(journal.reader.view(), CITED_FILE, 0)
         found = {step.id: history.status(step.id).status for step, history, _ in citations}
         ids = map(":".join, self._decisions)
         return sum(found.get(id_) != ("refuted" if id_ in self._refuted else "live") for id_ in ids)

@@ -42,13 +42,13 @@ def test_a_repair_that_died_after_its_rename_is_finished_by_the_next_writer():
     """The repaired log begins with the very lines that this writer has cached."""
     veteran = start(machine := Machine())
     with_session(veteran)
-    with veteran._store.lock("sessions", ID):
-        file = veteran._store.disk.open(veteran._store.log_path("sessions", ID))
+    with veteran.store.lock("sessions", ID):
+        file = veteran.store.disk.open(veteran.store.log_path("sessions", ID))
         file.append(b"junk\nmore\n")
         file.sync()
     trial = start(machine.copy())
     trial.repair(ID)
-    attempt(start(machine), lambda j: j.repair(ID), len(trial._store.disk.steps) - 1, "kill")
+    attempt(start(machine), lambda j: j.repair(ID), len(trial.store.disk.steps) - 1, "kill")
     veteran.add_step(ID, "acknowledged")
     assert state_of(machine.after_power_cut("drop"))[ID][1][-1] == "acknowledged"
 
@@ -59,10 +59,10 @@ def test_a_failed_fsync_whose_rollback_fails_too_leaves_no_hole(second):
     with_session(journal)
     trial = start(machine.copy())
     trial.add_step(ID, "warm")
-    trial._store.disk.steps.clear()
+    trial.store.disk.steps.clear()
     append(trial)
-    fsync = len(trial._store.disk.steps) - 1
-    journal._store.disk.plan(fsync + second, "fail")
+    fsync = len(trial.store.disk.steps) - 1
+    journal.store.disk.plan(fsync + second, "fail")
     assert attempt(journal, append, fsync, "fail") == (True, False)
     append(journal)
     for cut in CUTS:
@@ -72,9 +72,9 @@ def test_a_failed_fsync_whose_rollback_fails_too_leaves_no_hole(second):
 def test_a_write_to_a_loaded_session_is_one_append_and_one_fsync():
     journal = start(Machine())
     with_session(journal)
-    journal._store.disk.steps.clear()
+    journal.store.disk.steps.clear()
     journal.add_step(ID, "short")
-    assert [operation for operation, _ in journal._store.disk.steps] == ["append", "sync"]
+    assert [operation for operation, _ in journal.store.disk.steps] == ["append", "sync"]
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_the_check_fails_when_an_fsync_is_taken_out(name, operation, ending):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_kill_keeps_the_page_cache_and_a_failed_fsync_drops_it_from_the_next(fault):
-    disk = start(machine := Machine())._store.disk
+    disk = start(machine := Machine()).store.disk
     file = disk.open(path := os.path.abspath("/file"), write=True)
     disk.sync_folder(os.path.dirname(path))
     file.append(b"data")
@@ -119,6 +119,6 @@ def test_a_kill_keeps_the_page_cache_and_a_failed_fsync_drops_it_from_the_next(f
         file.sync()
     assert machine.files()[path] == b"data"
     assert machine.after_power_cut("drop").files()[path] == b""
-    start(machine)._store.disk.open(path).sync()
+    start(machine).store.disk.open(path).sync()
     saved = machine.after_power_cut("drop").files()[path]
     assert saved == (b"data" if fault == "kill" else bytes(4))

@@ -18,7 +18,7 @@ def test_a_seeded_pass_finds_nothing(target, project):
 
 
 def test_a_fault_behind_a_tool_is_not_hidden_by_the_toolbox(project, monkeypatch):
-    monkeypatch.setattr("seqthink.journal.api.Journal.create_session", lambda *a, **k: 1 / 0)
+    monkeypatch.setattr("seqthink.api.Journal.create_session", lambda *a, **k: 1 / 0)
     run = TARGETS["arguments"](str(project))
     with pytest.raises(ZeroDivisionError):
         for data in islice(seeded_inputs(0), 200):

@@ -47,7 +47,7 @@ async def served(client, session_id):
 async def test_sigkill_in_mid_write_and_a_retry_lose_nothing_and_double_nothing(
     journal, store, order
 ):
-    put(journal._store, ID, lines_of(ID, 1))
+    put(journal.store, ID, lines_of(ID, 1))
     deaths = ["die in the write", "die before the fsync", "die before the reply"]
     writes = [{"session_id": ID, "content": death, "request_id": death} for death in deaths]
     for number in range(len(deaths) + 1):
@@ -94,14 +94,14 @@ async def test_cut_logs_are_appended_to_and_damaged_ones_are_never_served(journa
     last = len(lines_of("cut000")[-1])
     cuts = {f"cut{cut:03}": cut for cut in (*range(0, last, 29), last - 2, last - 1)}
     for name, cut in cuts.items():
-        put(journal._store, name, [*lines_of(name)[:2], lines_of(name)[2][:cut]])
+        put(journal.store, name, [*lines_of(name)[:2], lines_of(name)[2][:cut]])
     damage = {
         "changed": lambda a, b, c: [a, b.replace(b"note 2", b"nose 2"), c],
         "removed": lambda a, b, c: [a, c],
         "swapped": lambda a, b, c: [a, c, b],
     }
     for name, edit in damage.items():
-        put(journal._store, name, edit(*lines_of(name)))
+        put(journal.store, name, edit(*lines_of(name)))
 
     async with sdk_client(store) as client:
         for name in cuts:
@@ -112,28 +112,28 @@ async def test_cut_logs_are_appended_to_and_damaged_ones_are_never_served(journa
             assert "SESSION_CORRUPT: line 2 " in warnings[0]
             refusal = await error(client, "add_step", session_id=name, content="x")
             assert refusal.startswith("SESSION_CORRUPT: line 2 ")
-            assert get(journal._store, name) == b"".join(edit(*lines_of(name)))
+            assert get(journal.store, name) == b"".join(edit(*lines_of(name)))
     for name, cut in cuts.items():
         kept = ["note 1", "note 2", *["note 3"] * (cut == last - 1), "after"]
-        assert texts(reopened(journal._store), name) == kept
-    assert len(quarantined(journal._store)) == len(cuts) - 2
+        assert texts(reopened(journal.store), name) == kept
+    assert len(quarantined(journal.store)) == len(cuts) - 2
 
 
 @needs_rlimit
 async def test_a_failed_write_is_never_acknowledged(journal, store, order):
-    put(journal._store, ID, lines_of(ID, 1))
+    put(journal.store, ID, lines_of(ID, 1))
     async with faulty_client(store, order) as client:
         too_long = "x" * launcher.FILE_BYTES
         refusal = await error(client, "add_step", session_id=ID, content=too_long)
         assert refusal.startswith("STORAGE_ERROR") and "File too large" in refusal
         assert (await ok(client, "add_step", session_id=ID, content="once"))["step_id"] == "s2"
     assert texts(journal, ID) == ["note 1", "once"]
-    types = [event["type"] for event in events_of(journal._store, ID)]
+    types = [event["type"] for event in events_of(journal.store, ID)]
     assert types == ["steps_added", "refused", "steps_added"]
 
 
 async def test_a_failed_fsync_is_never_acknowledged(journal, store, order):
-    put(journal._store, ID, lines_of(ID, 1))
+    put(journal.store, ID, lines_of(ID, 1))
     async with faulty_client(store, order) as client:
         order.write_text("fail the fsync")
         write = {"session_id": ID, "content": "once", "request_id": "r"}
@@ -142,5 +142,5 @@ async def test_a_failed_fsync_is_never_acknowledged(journal, store, order):
         assert await served(client, ID) == (["note 1"], [])
         assert (await ok(client, "add_step", **write))["step_id"] == "s2"
     assert texts(journal, ID) == ["note 1", "once"]
-    types = [event["type"] for event in events_of(journal._store, ID)]
+    types = [event["type"] for event in events_of(journal.store, ID)]
     assert types == ["steps_added", "refused", "read", "steps_added"]

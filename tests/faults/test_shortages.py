@@ -12,8 +12,10 @@ import orjson
 import pytest
 
 from seqthink import JournalError, Step
-from seqthink.journal import Call, check_log
+from seqthink.admin.install import Installer
+from seqthink.admin.verify import check_log
 from seqthink.storage.disk import OsDisk
+from seqthink.write.calls import Call
 from tests.faults.crashing import start, state_of
 from tests.faults.machine import SHORTAGES, Machine
 from tests.faults.scenarios import ID, SCENARIOS, with_session
@@ -28,7 +30,7 @@ def short_runs(origin, act, shortage):
     for lasting in (False, True):
         for after in itertools.count():
             journal = start(machine := origin.copy())
-            disk, code = journal._store.disk, None
+            disk, code = journal.store.disk, None
             disk.run_short(shortage, after, lasting=lasting)
             try:
                 act(journal)
@@ -60,7 +62,7 @@ def test_a_shortage_at_any_point_loses_nothing_and_the_same_process_goes_on(name
 
 
 def verify(journal):
-    verdict = check_log(journal.logs.of_session(ID), iter)
+    verdict = check_log(journal.reader.view().log(ID), iter)
     if verdict.error:
         raise verdict.error
     assert verdict.lines == 2
@@ -90,7 +92,7 @@ def test_a_sound_log_is_read_whole_or_not_at_all(act, shortage):
 
 def test_a_reader_that_has_no_descriptor_for_the_lock_does_not_read_without_it():
     with_session(journal := start(Machine()))
-    journal._store.disk.run_short("descriptors", lasting=False)
+    journal.store.disk.run_short("descriptors", lasting=False)
     with refused("STORAGE_ERROR", "ulimit -n"):
         texts(journal, ID)
 
@@ -123,12 +125,12 @@ def little_memory(request, monkeypatch):
 
 
 def test_no_command_takes_little_memory_for_damage(journal, store, little_memory):
-    put(journal._store, ID, lines_of(ID, 1))
+    put(journal.store, ID, lines_of(ID, 1))
     journal.add_step(ID, "large")
     for name in ("out.json", "out.jsonl"):
         command("export", ID, "-o", name, store=store)
     command("backup", "out.zip", store=store)
-    sound = get(journal._store, ID)
+    sound = get(journal.store, ID)
     for arguments in [
         ("verify",),
         ("verify", "out.jsonl"),
@@ -149,22 +151,22 @@ def test_no_command_takes_little_memory_for_damage(journal, store, little_memory
         doctor = command("doctor", store=store)
     assert "could not be checked: there is not enough memory" in doctor.stdout
     assert doctor.stderr.startswith("STORAGE_ERROR")
-    assert (get(journal._store, ID), quarantined(journal._store)) == (sound, {})
+    assert (get(journal.store, ID), quarantined(journal.store)) == (sound, {})
 
 
 def test_repairing_real_damage_with_little_memory_drops_no_good_line(journal, little_memory):
-    put(journal._store, ID, lines_of(ID, 2))
+    put(journal.store, ID, lines_of(ID, 2))
     journal.add_step(ID, "large")
-    put(journal._store, ID, get(journal._store, ID).replace(b"note 2", b"nose 2"))
+    put(journal.store, ID, get(journal.store, ID).replace(b"note 2", b"nose 2"))
     with little_memory(), refused("STORAGE_ERROR", "memory"):
-        reopened(journal._store).repair(ID)
+        reopened(journal.store).repair(ID)
     journal.repair(ID)
     assert texts(journal, ID) == ["note 1", "large"]
 
 
 def test_a_tool_names_memory_and_works_once_there_is_enough(journal, little_memory):
     session_id = journal.add_step(None, "large").session_id
-    tools = Tools(reopened(journal._store))
+    tools = Tools(reopened(journal.store))
     with little_memory(), refused("STORAGE_ERROR", "not enough memory"):
         tools.add_step(session_id=session_id, content="next")
     assert tools.add_step(session_id=session_id, content="next")["step_id"] == "s2"
@@ -184,10 +186,10 @@ def test_a_read_error_does_not_hide_that_a_session_was_migrated_before(journal, 
         raise OSError(errno.EIO, os.strerror(errno.EIO))
 
     marker = {"id": "migrated", "digest": "d"}
-    journal.installer.add_marker(Call("migrate"), marker, ID)
+    Installer(journal.writer.logs).add_marker(Call("migrate"), marker, ID)
     monkeypatch.setattr(OsDisk, "open", broken)
     with refused("STORAGE_ERROR", "Check the disk"):
-        journal.installer.has_marker(marker)
+        Installer(journal.writer.logs).has_marker(marker)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
@@ -195,7 +197,7 @@ def test_under_a_real_memory_limit_repair_names_memory_and_changes_nothing(journ
     import resource
 
     session_id = journal.add_steps(None, [Step("word " * 19990 + "\U0001f600")] * 50).session_id
-    sound = get(journal._store, session_id)
+    sound = get(journal.store, session_id)
     for megabytes in (70, 110):  # orjson alone reports a syntax error at one, and crashes at one
         done = subprocess.run(
             [*SEQTHINK, "repair", session_id, "--store", store],
@@ -206,4 +208,4 @@ def test_under_a_real_memory_limit_repair_names_memory_and_changes_nothing(journ
             ),
         )
         assert (done.returncode, done.stderr[: len(NO_MEMORY)]) == (1, NO_MEMORY)
-    assert get(journal._store, session_id) == sound
+    assert get(journal.store, session_id) == sound

@@ -14,8 +14,8 @@ from seqthink import Journal, JournalError
 from seqthink.domain.history import History
 from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.steps import KINDS
-from seqthink.toolsets.notes.reading import ReadSession, page_of
-from seqthink.views.stages import DEFAULT_STAGES
+from seqthink.tools.notes.reading import ReadSession, page_of
+from seqthink.views.numbering import DEFAULT_STAGES
 from tests.support import Tools
 
 writers = st.integers(0, 1)
@@ -256,7 +256,7 @@ class Journals(RuleBasedStateMachine):
     @invariant()
     def the_logs_replay_to_the_model(self):
         journal = self.tools[0].journal
-        assert set(journal._store.log_names("sessions")) == set(self.sessions)
+        assert set(journal.store.log_names("sessions")) == set(self.sessions)
         for session_id, notes in self.sessions.items():
             session = journal.load(session_id)
             history = session.history

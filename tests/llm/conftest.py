@@ -5,7 +5,7 @@ from anyio.to_thread import run_sync
 from jsonschema import Draft202012Validator
 
 from seqthink.llm import ModelOptions, with_models
-from seqthink.toolkit.schemas import output_schema
+from seqthink.tools.schemas import output_schema
 from tests.llm.mock import MockEndpoint
 from tests.support import Tools
 

@@ -194,9 +194,9 @@ async def test_a_cache_that_cannot_be_written_costs_only_requests(served, sessio
 
 
 async def test_a_file_drops_the_vectors_of_old_steps(served, endpoint, store, monkeypatch):
-    for name in ("journal.index.vectors.EMBEDDED_STEPS", "llm.blending.EMBEDDED_STEPS"):
+    for name in ("index.vectors.EMBEDDED_STEPS", "llm.blending.EMBEDDED_STEPS"):
         monkeypatch.setattr(f"seqthink.{name}", 4)
-    monkeypatch.setattr("seqthink.journal.index.vectors._RECORDS_PER_FILE", 6)
+    monkeypatch.setattr("seqthink.index.vectors._RECORDS_PER_FILE", 6)
     for number in range(12):
         await process(served, f"Thought {number}.")
     assert vector_files(store)[0].stat().st_size <= 6 * (16 + 4 * 4 + 4)

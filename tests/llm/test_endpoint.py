@@ -114,7 +114,7 @@ async def test_odd_usage_is_left_out_of_the_log(serve, endpoint, journal):
 
 async def test_a_fault_of_our_own_does_not_fail_the_call(serve, monkeypatch, caplog):
     served = serve(analyze_with="first")
-    monkeypatch.setattr("seqthink.llm.prompts.material", lambda *given: {}["private"])
+    monkeypatch.setattr("seqthink.llm.analysis.material", lambda *given: {}["private"])
     result = await served.think("Kept.")
     assert result["warnings"] == ["The call succeeded, but without the models: KeyError"]
     assert "KeyError" in caplog.text

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from seqthink.llm import ModelOptions, with_models
-from seqthink.toolkit.toolbox import Toolbox
+from seqthink.tools.toolbox import Toolbox
 from tests.llm.mock import Answer
 from tests.support import RawServer, refused
 

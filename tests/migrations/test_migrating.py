@@ -8,9 +8,9 @@ from datetime import datetime
 import pytest
 
 from seqthink import Journal
+from seqthink.admin.install import Installer
 from seqthink.importing.migrating import migrate
-from seqthink.journal.call_log import CallLog
-from seqthink.journal.installing import Installer
+from seqthink.write.call_log import CallLog
 from tests import peers
 from tests.fixtures.old_stores import HERE, peer
 from tests.fixtures.sessions import logs_in

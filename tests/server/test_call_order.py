@@ -9,7 +9,7 @@ import pytest
 
 from seqthink import Step
 from seqthink.cancellation import Cancelled, cancelling_on_exit
-from seqthink.journal.index import word_tables
+from seqthink.index import words
 from tests.server.watching import WatchedServer
 from tests.support import command
 
@@ -126,8 +126,8 @@ def test_a_cancelled_search_stops_indexing_and_the_next_one_finds_everything(jou
         journal.add_steps(journal.create_session("T"), [Step("An aardvark.")])
     with cancelling_on_exit():
         abandoned = copy_context()  # as a worker thread inherits it
-    add_some = Mock(wraps=word_tables.add)
-    monkeypatch.setattr(word_tables, "add", add_some)
+    add_some = Mock(wraps=words._enter_some)
+    monkeypatch.setattr(words, "_enter_some", add_some)
     with pytest.raises(Cancelled):
         abandoned.run(journal.search, "aardvark")
     assert add_some.call_count == 0

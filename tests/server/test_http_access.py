@@ -12,8 +12,8 @@ from mcp.types import InitializeRequestParams
 
 from seqthink import Journal
 from seqthink.server.http import HttpOptions, serve_http
-from seqthink.server.http_access import is_loopback, token_for
 from seqthink.server.http_clients import Clients
+from seqthink.server.http_gate import is_loopback, token_for
 from tests.server.http_server import HELLO
 from tests.support import refused
 

@@ -89,9 +89,7 @@ def test_a_new_session_replaces_the_one_idle_for_longest(server):
 
 
 def test_stderr_is_bounded(tmp_path):
-    noisy = after(
-        "from seqthink.toolkit import toolbox\ntoolbox.parse_arguments = lambda *_: 1 / 0"
-    )
+    noisy = after("from seqthink.tools import toolbox\ntoolbox.parse_arguments = lambda *_: 1 / 0")
     with HttpServer(tmp_path, command=noisy) as server:
         client = server.client()
         for _ in range(30):

@@ -11,7 +11,7 @@ from tests.support import RawServer
 REPORTING = """
 import ctypes
 from seqthink import cli
-from seqthink.toolkit import toolbox
+from seqthink.tools import toolbox
 parse = toolbox.parse_arguments
 toolbox.parse_arguments = lambda *given: (ctypes.CDLL(None).malloc_stats(), parse(*given))[1]
 cli.main()

@@ -118,7 +118,7 @@ def test_a_held_lock_keeps_the_order_but_not_ping_and_a_cancelled_call_gets_no_r
 ):
     with RawServer.on(store) as server:
         session_id = server.ok("add_step", content="first")["session_id"]
-        with journal._store.lock(SESSIONS, session_id):
+        with journal.store.lock(SESSIONS, session_id):
             waiting, cancelled, last = (server.send("tools/call", add_step(t)) for t in "abc")
             ping = server.send("ping")
             assert server.receive()["id"] == ping

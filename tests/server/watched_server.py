@@ -16,7 +16,7 @@ from pathlib import Path
 from seqthink.cancellation import stop_if_cancelled
 from seqthink.cli import main
 from seqthink.server.opening import Opening
-from seqthink.toolkit.toolbox import Toolbox
+from seqthink.tools.toolbox import Toolbox
 
 folder, mode = Path(sys.argv.pop(1)), sys.argv.pop(1)
 real_call = Toolbox.call

@@ -1,18 +1,21 @@
 """Making logs, and editing them behind a store's back, on any disk."""
 
 from contextlib import closing
+from unittest.mock import patch
 
 import orjson
 
 from seqthink import Journal
+from seqthink.admin.install import CheckedLog, Installer
 from seqthink.domain.codec import EVENT_TYPES
 from seqthink.domain.events import Entry
 from seqthink.domain.routing import Route
 from seqthink.domain.targets import Named
-from seqthink.journal import Call, CheckedLog, Write
 from seqthink.storage.files import append_all, read_file
 from seqthink.storage.lines import HashChain
 from seqthink.storage.store import SESSIONS, Store
+from seqthink.write.calls import Call
+from seqthink.write.writer import Write
 
 AT = "2026-01-02T03:04:05.000000+00:00"
 
@@ -66,14 +69,15 @@ def texts(journal, session_id):
 
 def write_as(journal, session_id, title, steps, request=None):
     """Add steps by the numbered tools' rules, to a new session with an id of the test's choice."""
-    write = Write(Named(session_id), lambda history, warn: steps, title, request, strict=False)
-    route = Route(session_id, may_create=True)
-    journal.writer._add_to(route, Call("tests"), write, lambda *_: None)
+    write = Write(Named(session_id), steps, request, strict=False)
+    with patch("seqthink.write.writer.title_from", lambda text: title):
+        route, view = Route(session_id, may_create=True), journal.reader.view()
+        journal.writer._add_to(view, route, Call("tests"), write, lambda *_: None)
 
 
 def install(journal, session_id, count=3):
     log = CheckedLog.of_lines((line[:-1] for line in lines_of(session_id, count)), None)
-    journal.installer.install(Call("tests"), log, {}, None)
+    Installer(journal.writer.logs).install(Call("tests"), log, {}, None)
 
 
 def add_analysis(journal, session_id, step_id, text):

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from seqthink import Journal, JournalError
-from seqthink.storage import scan
+from seqthink.storage import lines
 from seqthink.storage.backup import back_up, restore
 from tests.platforms import WINDOWS
 from tests.support import command, refused
@@ -70,7 +70,7 @@ def test_what_it_holds(journal, store, session, file):
     whole = log.read_bytes()
     log.write_bytes(whole + b'{"seq":')
     (store / "token").write_text("not for a backup")
-    back_up(journal._store, str(file))
+    back_up(journal.store, str(file))
     with zipfile.ZipFile(file) as archive:
         name = f"sessions/{log.name}"
         assert set(archive.namelist()) == {name, f"quarantine/{kept}", "salt", "manifest.json"}
@@ -82,7 +82,7 @@ def test_a_damaged_log_comes_back_as_it_was(journal, store, session, file, tmp_p
     name = f"sessions/{session}.jsonl"
     damaged = (store / name).read_bytes().replace(b"Uploads", b"Changed")
     (store / name).write_bytes(damaged)
-    back_up(journal._store, str(file))
+    back_up(journal.store, str(file))
     (tmp_path / "empty").mkdir()
     assert restore(str(file), str(tmp_path / "empty")).damaged == [name]
     assert (tmp_path / "empty" / name).read_bytes() == damaged
@@ -90,7 +90,7 @@ def test_a_damaged_log_comes_back_as_it_was(journal, store, session, file, tmp_p
 
 @pytest.mark.parametrize("fault", ["cut", "edited", "missing", "../outside", "token"])
 def test_a_bad_backup_leaves_nothing(journal, session, file, tmp_path, fault):
-    back_up(journal._store, str(file))
+    back_up(journal.store, str(file))
     with zipfile.ZipFile(file) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     if fault == "missing":
@@ -135,7 +135,7 @@ def test_a_huge_line_or_manifest_is_refused_in_little_memory(file, tmp_path, lin
 def test_long_lines_are_verified_piece_by_piece(
     journal, store, session, file, tmp_path, monkeypatch, limit
 ):
-    monkeypatch.setattr(scan, "_LONG_LINE", limit)
+    monkeypatch.setattr(lines, "_LONG_LINE", limit)
     journal.add_step(session, "Two. " * 400)
     journal.add_step(session, "Three.")
     log = (store / "sessions" / f"{session}.jsonl").read_bytes()
@@ -167,7 +167,7 @@ def test_a_folder_is_no_backup(tmp_path):
 
 
 def test_a_changed_byte_is_refused_in_words_or_harmless(journal, store, session, file, tmp_path):
-    back_up(journal._store, str(file))
+    back_up(journal.store, str(file))
     whole, name, rng = file.read_bytes(), f"sessions/{session}.jsonl", random.Random(1)
     for place in rng.sample(range(len(whole) - 260, len(whole)), 80):  # the ZIP's directory
         file.write_bytes(whole[:place] + bytes([whole[place] ^ 0xFF]) + whole[place + 1 :])
@@ -181,8 +181,8 @@ def test_a_changed_byte_is_refused_in_words_or_harmless(journal, store, session,
 
 
 def test_only_a_backup_is_ever_overwritten(journal, store, session, file):
-    assert back_up(journal._store, str(file)) == back_up(journal._store, str(file))
+    assert back_up(journal.store, str(file)) == back_up(journal.store, str(file))
     with refused("CONFLICT", "not a backup"):
-        back_up(journal._store, str(store / "salt"))
+        back_up(journal.store, str(store / "salt"))
     with refused("CONFLICT", "new or empty"):
         restore(str(file), str(store))

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from seqthink.admin.folder import StoreFolder
 from tests.storage.logs import lines_of, put
 from tests.support import command
 
@@ -23,7 +24,7 @@ NAMES = [
 @pytest.fixture
 def sessions(journal, store):
     for name in (ID, "notes-2"):
-        put(journal._store, name, lines_of(name))
+        put(journal.store, name, lines_of(name))
     return store / "sessions"
 
 
@@ -61,4 +62,4 @@ def test_a_copy_of_the_call_log_is_a_warning_and_no_failure(sessions, store):
 def test_other_files_are_no_copies(journal, sessions):
     for name in (".DS_Store", "._notes.jsonl", "notes.jsonl.tmp", "desktop.ini"):
         (sessions / name).write_bytes(b"".join(lines_of(ID)))
-    assert journal.folder.copies() == {}
+    assert StoreFolder(journal.store).copies() == {}

@@ -119,7 +119,7 @@ def test_a_sessions_whole_life_keeps_to_the_rules_of_windows(monkeypatch, store)
     with Journal(store) as journal:
         session_id = journal.add_step(None, "one", request_id="r").session_id
         for tail in (b"torn", b"junk\n"):
-            put(journal._store, session_id, get(journal._store, session_id) + tail)
+            put(journal.store, session_id, get(journal.store, session_id) + tail)
             assert journal.repair(session_id)
         journal.add_step(session_id, "two")
         assert texts(journal, session_id) == ["one", "two"]
@@ -153,9 +153,9 @@ def test_a_file_system_without_locks_is_an_error_and_not_a_wait(monkeypatch, pro
 
     def refusing(holder, flags):
         holders.append(holder)
-        raise portalocker.LockException() if os.name == "nt" else OSError(errno.ENOSYS, "no locks")
+        raise portalocker.LockException()
 
-    monkeypatch.setattr("portalocker.lock" if os.name == "nt" else "fcntl.flock", refusing)
+    monkeypatch.setattr("portalocker.lock", refusing)
     with pytest.raises(OSError, match="does not support locks"):
         OsDisk().try_lock(str(project / "lock"))
     with pytest.raises(OSError, match=r"Bad file descriptor|handle"):

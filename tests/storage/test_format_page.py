@@ -53,7 +53,7 @@ def test_every_kind_is_named():
 
 
 def test_the_example_is_a_log_that_stays_readable(journal):
-    put(journal._store, "k7f3q9xw2m", block("json").encode())
+    put(journal.store, "k7f3q9xw2m", block("json").encode())
     assert texts(journal, "k7f3q9xw2m") == ["It fails at 2 GB."]
 
 
@@ -67,7 +67,7 @@ def test_the_script_accepts_a_good_log_and_names_the_line_of_an_edit(journal):
     session_id = journal.create_session("Title")
     for text in ("é\u2028one\r\n", "two"):
         journal.add_step(session_id, text)
-    first, second, third = get(journal._store, session_id).splitlines(keepends=True)
+    first, second, third = get(journal.store, session_id).splitlines(keepends=True)
     assert verify(first, second, third) == (0, f"3 lines, head {journal.load(session_id).head}")
     edited = second.replace(b"one", b"won")
     assert verify(first, edited, third) == (1, "line 2 does not match its hash")

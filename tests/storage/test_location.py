@@ -37,12 +37,12 @@ def test_one_that_is_not_is_refused_by_name(listing, monkeypatch, project, form)
 
 
 def test_a_default_stands_in_for_a_variable_that_is_not_set():
-    assert Journal("${UNSET:-notes}/x").folder.root == os.path.abspath("notes/x")
+    assert Journal("${UNSET:-notes}/x").store.root == os.path.abspath("notes/x")
 
 
 @pytest.mark.parametrize("name", ["wsl$", "a$HOME", "100%", "caf%C3%A9", "%C3%A9"])
 def test_other_dollar_and_percent_signs_are_part_of_the_name(name):
-    assert Journal(f"{name}/notes").folder.root == os.path.abspath(f"{name}/notes")
+    assert Journal(f"{name}/notes").store.root == os.path.abspath(f"{name}/notes")
 
 
 def test_a_store_that_already_has_such_a_name_keeps_opening(listing, project):

@@ -10,7 +10,7 @@ import pytest
 
 from seqthink import files
 from seqthink.cli import _WindowsPipe
-from seqthink.journal.index import database
+from seqthink.index import database
 from seqthink.storage import disk
 from tests.storage.logs import lines_of, note, put, sealed, texts
 from tests.support import SEQTHINK, command, refused
@@ -46,7 +46,7 @@ def open_files(monkeypatch):
 
 @pytest.mark.parametrize("damage", DAMAGED)
 def test_reading_a_damaged_session_leaves_no_file_open(tools, store, open_files, damage):
-    put(tools.journal._store, ID, DAMAGED[damage])
+    put(tools.journal.store, ID, DAMAGED[damage])
     for suffix in ("md", "json", "jsonl"):
         assert tools.export_session(session_id=ID, file_path=f"out.{suffix}")["warnings"]
         assert open_files() == 0
@@ -100,7 +100,7 @@ def held_open(monkeypatch):
 
 
 def test_deleting_or_exporting_over_an_open_file_names_it(tools, store, held_open):
-    put(tools.journal._store, ID, lines_of(ID))
+    put(tools.journal.store, ID, lines_of(ID))
     held_open.update([f"{ID}.jsonl", "out.md"])
     with refused("STORAGE_ERROR", "the file 'notes.jsonl' is open in another program"):
         tools.delete_session(session_id=ID, expected_version=3)
@@ -113,7 +113,7 @@ def test_deleting_or_exporting_over_an_open_file_names_it(tools, store, held_ope
 
 
 def test_a_closed_pipe_is_quiet(journal, store):
-    put(journal._store, ID, lines_of(ID))
+    put(journal.store, ID, lines_of(ID))
     reader, writer = os.pipe()
     os.close(reader)
     arguments = [*SEQTHINK, "replay", ID, "--store", store]

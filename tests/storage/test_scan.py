@@ -3,7 +3,7 @@
 import pytest
 
 from seqthink import JournalError
-from seqthink.storage.scan import Scan
+from seqthink.storage.lines import Scan
 from tests.storage.logs import lines_of, note, sealed
 from tests.support import refused
 

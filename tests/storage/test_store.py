@@ -23,10 +23,10 @@ def test_folders_are_0700_and_files_0600_under_any_umask(tmp_path):
         with Journal(tmp_path / "new" / "store") as journal:
             session_id = journal.create_session("Title", request_id="r")
             for tail in (b"torn", b"junk\n"):
-                put(journal._store, session_id, get(journal._store, session_id) + tail)
+                put(journal.store, session_id, get(journal.store, session_id) + tail)
                 journal.repair(session_id)
             journal.delete_session(journal.create_session("Gone"))
-            shutil.rmtree(journal._store.path("cache"))
+            shutil.rmtree(journal.store.path("cache"))
             journal.list_sessions()
     finally:
         os.umask(old)
@@ -60,7 +60,7 @@ def test_a_file_in_the_stores_place_is_an_error_without_the_path(journal, store)
 
 @pytest.mark.parametrize("name", ["../salt", "Notes", "a/b", "a.b", "", "a\n", "a\0", "x" * 65])
 def test_an_id_never_names_another_file(journal, name):
-    put(journal._store, "notes", lines_of("notes"))
+    put(journal.store, "notes", lines_of("notes"))
     for act in (journal.load, journal.repair, journal.delete_session):
         with refused("UNKNOWN_SESSION"):
             act(name)
@@ -71,22 +71,16 @@ class _ReadOnlyLocks(OsDisk):
         raise OSError(errno.EROFS, "Read-only file system")
 
 
-def test_a_read_only_store_is_read_by_one_thread_at_a_time(store):
+def test_a_read_only_store_is_read_and_refuses_a_write(store):
     put(Store(str(store)), "notes", lines_of("notes"))
     journal = Journal(Store(str(store), _ReadOnlyLocks()))
     assert len(texts(journal, "notes")) == 3
-    with (
-        journal.reading("notes"),
-        refused("STORAGE_BUSY"),
-        journal._store.lock(SESSIONS, "notes", 0, reading=True),
-    ):
-        pass
     with refused("STORAGE_ERROR", "Read-only"):
         journal.add_step("notes", "x")
 
 
 def test_of_the_threads_that_wait_for_a_lock_only_one_polls(journal, monkeypatch):
-    put(journal._store, "notes", lines_of("notes"))
+    put(journal.store, "notes", lines_of("notes"))
     pollers, polls, nap = set(), threading.Semaphore(0), threading.Event().wait
 
     def sleep(seconds):
@@ -95,7 +89,7 @@ def test_of_the_threads_that_wait_for_a_lock_only_one_polls(journal, monkeypatch
         nap(seconds)
 
     monkeypatch.setattr("seqthink.storage.store.time.sleep", sleep)
-    with ThreadPoolExecutor(8) as pool, journal._store.lock(SESSIONS, "notes"):
+    with ThreadPoolExecutor(8) as pool, journal.store.lock(SESSIONS, "notes"):
         writes = [pool.submit(journal.add_step, "notes", "x") for _ in range(8)]
         assert all(polls.acquire(timeout=5) for _ in range(40))
         assert len(pollers) == 1

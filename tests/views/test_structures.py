@@ -1,9 +1,7 @@
 from seqthink import Step
 from seqthink.domain.history import History
-from seqthink.views.branches import branch_map
-from seqthink.views.revisions import revision_chains
 from seqthink.views.similarity import SimilarSteps
-from seqthink.views.timeline import timeline
+from seqthink.views.structures import branch_map, revision_chains, timeline
 from seqthink.views.why import why
 
 

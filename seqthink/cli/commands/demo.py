@@ -12,8 +12,8 @@ from typing import Any
 
 import click
 
+from seqthink.api import Journal
 from seqthink.domain.errors import JournalError
-from seqthink.journal import Journal
 
 CallTool = Callable[[str, dict[str, Any]], Awaitable[Any]]
 

@@ -11,15 +11,18 @@ from importlib.metadata import PackageNotFoundError, version
 import click
 
 from seqthink._version import __version__
+from seqthink.admin.folder import StoreFolder
+from seqthink.admin.verify import (
+    check_index,
+)
+from seqthink.api import Journal
 from seqthink.cli.display.phrases import few, work_tree
-from seqthink.cli.display.progress import Progress
-from seqthink.cli.display.screen import Screen, Span
+from seqthink.cli.display.screen import Progress, Screen, Span
 from seqthink.cli.logs import check_store
 from seqthink.cli.options import json_option, print_json, with_journal
-from seqthink.clients.checking import Finding, State, check_clients
 from seqthink.domain.errors import Code, JournalError
-from seqthink.journal import Journal
-from seqthink.views.text import counted
+from seqthink.domain.text import counted
+from seqthink.setup.checking import Finding, State, check_clients
 
 _MARKS: dict[State, Span] = {
     "ok": ("ok     ", "good"),
@@ -52,7 +55,7 @@ def doctor_command(journal: Journal, as_json: bool, clients: bool, trust_project
     findings = {
         "versions": _versions(),
         "store": _store(journal),
-        "permissions": _permissions(journal.folder.root),
+        "permissions": _permissions(journal.store.root),
         "logs": logs,
         "copies": _copies(journal),
         "index": _index(journal),
@@ -94,15 +97,15 @@ def _versions() -> Finding:
 
 
 def _store(journal: Journal) -> Finding:
-    if unusable := journal.folder.first_unusable():
+    if unusable := StoreFolder(journal.store).first_unusable():
         place, error = unusable
         fix = "Fix that, or choose another folder with --store."
         return Finding("failed", f"{place} cannot be used ({error.strerror}). {fix}")
-    if journal.folder.is_named_like_a_variable():
+    if StoreFolder(journal.store).is_named_like_a_variable():
         fix = "Move it to where it was meant to be."
-        return Finding("warning", f"{journal.folder.root} is named after a variable. {fix}")
-    state = "" if os.path.lexists(journal.folder.root) else " (made at the first write)"
-    return Finding("ok", f"{journal.folder.root}{state}: writing, syncing and locking work")
+        return Finding("warning", f"{journal.store.root} is named after a variable. {fix}")
+    state = "" if os.path.lexists(journal.store.root) else " (made at the first write)"
+    return Finding("ok", f"{journal.store.root}{state}: writing, syncing and locking work")
 
 
 def _permissions(store: str) -> Finding:
@@ -141,7 +144,7 @@ def _logs(journal: Journal) -> tuple[Finding, bool]:
 
 def _copies(journal: Journal) -> Finding:
     try:
-        copies = journal.folder.copies()
+        copies = StoreFolder(journal.store).copies()
     except OSError:  # the check of the logs has said why
         return Finding("ok", "there are no logs to look at")
     if not copies:
@@ -153,7 +156,7 @@ def _copies(journal: Journal) -> Finding:
 
 def _index(journal: Journal) -> Finding:
     try:
-        is_sound = journal.index.check()
+        is_sound = check_index(journal.reader)
     except JournalError as error:
         return Finding("warning", f"it was not checked: {error.message}")
     return Finding("ok", "no damage") if is_sound else Finding("warning", "was damaged; rebuilt")

@@ -6,15 +6,16 @@ import sys
 
 import click
 
+from seqthink.admin.erasure.eraser import Eraser, Erasure
+from seqthink.api import Journal
 from seqthink.cli.display.phrases import few, short
 from seqthink.cli.options import json_option, print_json, signed_call, warn, with_journal
 from seqthink.domain.errors import JournalError
+from seqthink.domain.redaction import without_secrets
 from seqthink.domain.references import parse_reference
 from seqthink.domain.shared_files import session_in_name
-from seqthink.journal import Erasure, Journal
+from seqthink.domain.text import counted
 from seqthink.views.inert import inert
-from seqthink.views.redaction import without_secrets
-from seqthink.views.text import counted
 
 _USE_TEXT = "To erase a text, run `seqthink erase --text`, which asks for it."
 
@@ -70,7 +71,7 @@ def _step_named(journal: Journal, typed: str, session: str | None) -> tuple[str,
             raise click.UsageError("SESSION:STEP already names its session. Leave out the other.")
         session, typed = reference
     try:
-        return journal.sessions.resolve(session), typed
+        return journal.reader.view().resolve(session), typed
     except JournalError as error:
         if error.code != "UNKNOWN_SESSION":
             raise
@@ -80,7 +81,7 @@ def _step_named(journal: Journal, typed: str, session: str | None) -> tuple[str,
 
 def _erase_step(journal: Journal, session_id: str, typed: str, yes: bool) -> Erasure:
     if not yes:
-        step = journal.eraser.step(session_id, typed)
+        step = Eraser(journal.reader).step(session_id, typed)
         shown = short(without_secrets(step.text))
         click.echo(f"{session_id}:{step.id} {step.kind}: {shown}", err=True)
         click.confirm("Erase this step's text for good?", abort=True, err=True)
@@ -90,7 +91,7 @@ def _erase_step(journal: Journal, session_id: str, typed: str, yes: bool) -> Era
 def _erase_text(journal: Journal, yes: bool) -> Erasure:
     at_a_terminal = sys.stdin.isatty()
     text = click.prompt("Text to erase", hide_input=True, err=True) if at_a_terminal else _piped()
-    if not yes and (extent := _extent(journal.eraser.erase_text(text, None))):
+    if not yes and (extent := _extent(Eraser(journal.reader).erase_text(text, None))):
         click.echo(f"It stands in {extent}.", err=True)
         if not at_a_terminal:
             raise JournalError(

@@ -1,17 +1,29 @@
-"""`seqthink export`."""
+"""`seqthink export`, `open` and `share`: giving a session to others."""
 
 import os
 import sys
+import webbrowser
+from pathlib import Path
 
 import click
 
-from seqthink.cli.options import session_argument, with_journal
+from seqthink.admin.folder import StoreFolder
+from seqthink.api import Journal
+from seqthink.cli.display.phrases import short
+from seqthink.cli.options import (
+    json_option,
+    print_json,
+    redact_option,
+    session_argument,
+    signed_call,
+    warn,
+    with_journal,
+)
 from seqthink.domain.errors import JournalError, quoted
+from seqthink.domain.text import counted
 from seqthink.exporting import FORMATS, export, format_of, summary_format
 from seqthink.files import save
-from seqthink.journal import Journal
-from seqthink.views.inert import inert_json
-from seqthink.views.text import counted
+from seqthink.views.inert import inert, inert_json
 
 
 @click.command("export")
@@ -27,11 +39,7 @@ from seqthink.views.text import counted
 @click.option(
     "--summary", is_flag=True, help="Only a screen of Markdown: outcome, decisions and dead ends."
 )
-@click.option(
-    "--redact/--no-redact",
-    default=None,
-    help="Hide keys, tokens and passwords. Default: in every format but json and jsonl.",
-)
+@redact_option
 @with_journal
 def export_command(
     journal: Journal,
@@ -39,7 +47,7 @@ def export_command(
     output: str,
     format: str | None,
     summary: bool,
-    redact: bool | None,
+    redact: bool,
 ) -> None:
     """Write a session as Markdown, HTML, Mermaid, JSON or its log.
 
@@ -62,7 +70,7 @@ def export_command(
             f"Use {', '.join(most)} or {last}, or give --format."
         )
     try:
-        session_id = journal.sessions.resolve(session)
+        session_id = journal.reader.view().resolve(session)
     except JournalError as error:
         if error.code == "UNKNOWN_SESSION" and session and format_of(session):
             raise click.UsageError(
@@ -90,7 +98,7 @@ def _print(content: bytes, format: str) -> None:
 
 def _write(journal: Journal, output: str, content: bytes) -> None:
     path = os.path.realpath(output)  # so that a link is written through, not replaced
-    if journal.folder.holds_logs(os.path.dirname(path)):
+    if StoreFolder(journal.store).holds_logs(os.path.dirname(path)):
         raise JournalError(
             "INVALID_INPUT", f"{quoted(output)} is among the store's logs. Choose another folder."
         )
@@ -104,3 +112,58 @@ def _write(journal: Journal, output: str, content: bytes) -> None:
     except OSError as error:
         error.filename = output  # rather than the scratch file
         raise
+
+
+@click.command("open")
+@session_argument
+@with_journal
+def open_command(journal: Journal, session: str | None) -> None:
+    """Show a session's page in the browser.
+
+    The page is a redacted export, kept in the store's exports/pages/ folder and replaced each
+    time. $BROWSER chooses the browser.
+
+    \b
+      seqthink open          this project's latest session
+      seqthink open uploads  by id, unique prefix or a title's unique fragment
+    """
+    session_id = journal.reader.view().resolve(session)
+    exported = export(journal, session_id, "html")
+    folder = StoreFolder(journal.store)
+    path = folder.page_path(session_id)
+    folder.save_export(path, exported.content)
+    for warning in exported.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    url = Path(path).as_uri()
+    click.echo(url)
+    if not webbrowser.open(url):
+        click.echo("No browser could be started. Open that file, or set $BROWSER.", err=True)
+
+
+@click.command("share")
+@session_argument
+@json_option
+@with_journal
+def share_command(journal: Journal, session: str | None, as_json: bool) -> None:
+    """Write a session into the work tree, to be committed.
+
+    It adds one file under .seqthink/shared/ with what is new, redacted. Whoever has that file
+    sees the session in every command and tool. Read it first: redaction finds only known forms.
+
+    SESSION is an id, a unique prefix or a title's unique fragment. Left out, it is your latest
+    on this git branch.
+
+    \b
+    Example:
+      seqthink share && git add .seqthink/shared
+    """
+    session_id = journal.reader.view().resolve(session, in_store=True)
+    shared = journal.share(session_id, call=signed_call(journal, "share"))
+    if as_json:
+        print_json(shared._asdict())
+    else:
+        click.echo(shared.summary())
+        view = journal.reader.view()
+        for other in view.sessions.unshared_on(view.branch(), 3) if session is None else ():
+            click.echo(f"Not shared, on this git branch: {other.id} {inert(short(other.title))}")
+    warn(shared.warnings)

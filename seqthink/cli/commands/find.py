@@ -1,20 +1,85 @@
-"""`seqthink list` and `seqthink search`."""
+"""`seqthink status`, `resume`, `list` and `search`: seeing what a project holds."""
 
 import os
 
 import click
 
+from seqthink.api import Journal
+from seqthink.cli.display.overview import show_status
 from seqthink.cli.display.phrases import STYLE_OF_STATUS, short, signature
-from seqthink.cli.display.progress import Progress
-from seqthink.cli.display.screen import Screen, Span
-from seqthink.cli.options import json_option, print_json, with_journal
+from seqthink.cli.display.screen import Progress, Screen, Span
+from seqthink.cli.options import json_option, print_json, session_argument, with_journal
 from seqthink.clock import now
+from seqthink.domain.callers import Caller
 from seqthink.domain.steps import KINDS
-from seqthink.journal import Hit, Journal, SessionSummary
-from seqthink.views.text import ago, from_repository
+from seqthink.domain.text import ago, from_repository
+from seqthink.index.sessions import SessionSummary
+from seqthink.read.resume import resume, without_a_session
+from seqthink.read.search import Hit, search
+from seqthink.read.status import status
+from seqthink.views.brief import DEFAULT_CHARS, MIN_CHARS
+from seqthink.views.inert import for_model
+from seqthink.views.overview import SESSIONS_SHOWN
 
 _COLUMNS = ("ID", "STATE", "STEPS", "WRITTEN", "PROJECT", "TITLE")
 _LIMIT = click.IntRange(1, 1_000_000)
+
+
+@click.command("status")
+@click.option(
+    "--limit",
+    "-n",
+    type=click.IntRange(1, 1_000_000),
+    metavar="N",
+    default=SESSIONS_SHOWN,
+    help=f"At most this many sessions in each part. Default: {SESSIONS_SHOWN}.",
+)
+@json_option
+@with_journal
+def status_command(journal: Journal, limit: int, as_json: bool) -> None:
+    """Show this project at a glance.
+
+    Its pinned steps, its open sessions with their next actions and rechecks, and the work that
+    finalized sessions left open.
+
+    \b
+    Example:
+      seqthink status
+    """
+    with Progress("Updating the index"):
+        found = status(journal.reader.view(), limit)
+    if as_json:
+        print_json(found)
+    else:
+        with Screen() as screen:
+            show_status(screen, found, journal.project)
+
+
+@click.command("resume")
+@session_argument
+@json_option
+@click.option("--query", metavar="WORDS", help="Pick the session by its title or contents.")
+@click.option("--max-chars", type=click.IntRange(MIN_CHARS), default=DEFAULT_CHARS)
+@with_journal
+def resume_command(
+    journal: Journal, session: str | None, as_json: bool, query: str | None, max_chars: int
+) -> None:
+    """Print what is still live in a session.
+
+    \b
+    Examples:
+      seqthink resume
+      seqthink resume --query "upload offset" --max-chars 2000
+    """
+    view = journal.reader.view()
+    session_id = view.resolve(session) if session is not None else None
+    brief = resume(view, Caller(), session_id, query, max_chars)
+    text = for_model(brief.text if brief else without_a_session(view, query, max_chars))
+    if as_json:
+        known = {"session_id": brief and brief.session_id, "version": brief and brief.version}
+        print_json({**known, "brief": text})
+    else:
+        click.echo(text)
 
 
 @click.command("list")
@@ -44,14 +109,14 @@ def list_command(
       seqthink list uploads --here --status open
     """
     with Progress("Updating the index"):
-        sessions = journal.sessions.page(
+        sessions = journal.reader.view().sessions.page(
             _query(words),
             "active" if status == "open" else status,
-            all_projects=not here,
+            among="here" if here else "all",
             limit=limit or -1,
         )
     if as_json:
-        from seqthink.toolsets.notes.finding import listed
+        from seqthink.tools.notes.finding import listed
 
         print_json({"sessions": [listed(summary) for summary in sessions]})
         return
@@ -63,7 +128,7 @@ def list_command(
             screen.remark("No session matches.")
         else:
             screen.remark(
-                f"No sessions in {journal.folder.root}. `seqthink setup` connects an agent."
+                f"No sessions in {journal.store.root}. `seqthink setup` connects an agent."
             )
 
 
@@ -93,9 +158,9 @@ def search_command(
       seqthink search retry --kind decision --all-projects
     """
     with Progress("Updating the index"):
-        hits = journal.search(_query(words), kind=kind, all_projects=all_projects, limit=limit)
+        hits = search(journal.reader.view(), _query(words), kind, all_projects, limit)
     if as_json:
-        from seqthink.toolsets.notes.finding import found
+        from seqthink.tools.notes.finding import found
 
         print_json({"results": [found(hit) for hit in hits]})
         return
@@ -129,7 +194,7 @@ def _show_hit(screen: Screen, hit: Hit) -> None:
         ("recheck", "caution") if hit.recheck else (hit.status, STYLE_OF_STATUS[hit.status])
     )
     place: list[Span] = [(f"{hit.session_id} ", "quiet"), (hit.step_id, "strong")]
-    title: Span = (f"{_origin(hit.shared_by)}  {short(hit.title)}", "quiet")
+    title: Span = (f"{f' ({hit.origin})' if hit.origin else ''}  {short(hit.title)}", "quiet")
     screen.line(
         *place, (f" {hit.kind}", "name"), *signature(hit.author), "  ", state, title, cut=True
     )

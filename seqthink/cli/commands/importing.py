@@ -4,11 +4,11 @@ import os
 
 import click
 
-from seqthink.cli.display.progress import Progress
+from seqthink.api import Journal
+from seqthink.cli.display.screen import Progress
 from seqthink.cli.options import json_option, print_json, signed_call, with_journal
 from seqthink.domain.errors import JournalError, quoted
-from seqthink.journal import Journal
-from seqthink.views.text import counted, one_line
+from seqthink.domain.text import counted, one_line
 
 
 @click.command("import")

@@ -5,12 +5,13 @@ from typing import Any
 
 import click
 
+from seqthink.api import Journal
 from seqthink.cli.display.phrases import few, short, step_summary
 from seqthink.cli.display.screen import Screen
 from seqthink.cli.options import json_option, print_json, signed_call, warn, with_journal
+from seqthink.domain.card import cards_of
 from seqthink.domain.session import Receipt
 from seqthink.domain.steps import KINDS
-from seqthink.journal import Journal
 
 _RECHECKS_SHOWN = 8
 
@@ -70,7 +71,7 @@ def note_command(
         raise click.UsageError("A note supersedes one step. Add one note for each.")
     receipt = journal.note(
         " ".join(words),
-        session_id=None if session is None else journal.sessions.resolve(session),
+        session_id=None if session is None else journal.reader.view().resolve(session),
         supersedes=next(iter(supersedes), None),
         call=signed_call(journal, "note"),
         **fields,
@@ -86,8 +87,8 @@ def note_command(
 def _show(journal: Journal, receipt: Receipt) -> None:
     """Where the note went and what it did, so that a wrong session or step is seen at once."""
     step = receipt.steps[0]
-    session = journal.load(receipt.session_id)
-    history = journal.neighbours.laid_over(session, reach="dependents").history
+    view = journal.reader.view()
+    session = view.load(receipt.session_id, reach="dependents")
     with Screen() as screen:
         added = f"Added {session.id}:{step.id}"
         if session.is_open:
@@ -95,8 +96,8 @@ def _show(journal: Journal, receipt: Receipt) -> None:
         else:
             screen.line(f"{added}, in a finalized session of its own.", hang="  ")
         touched = [*(target for _, target in step.links()), *receipt.recheck[:_RECHECKS_SHOWN]]
-        for other in filter(None, map(history.by_id.get, dict.fromkeys(touched))):
-            screen.line(*step_summary(history, other), lead="  ", hang="    ")
+        for card in cards_of(session.history, dict.fromkeys(touched)):
+            screen.line(*step_summary(card), lead="  ", hang="    ")
         if rest := receipt.recheck[_RECHECKS_SHOWN:]:
             screen.line((f"Also recheck {few(rest)}.", "caution"), lead="  ")
         if not (session.is_open or step.pinned or step.links()):

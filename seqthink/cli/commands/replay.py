@@ -1,6 +1,7 @@
 """`seqthink replay`."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from datetime import datetime, timezone
 from functools import partial
@@ -8,6 +9,7 @@ from itertools import chain
 
 import click
 
+from seqthink.api import Journal
 from seqthink.cli.display.phrases import heading, local_time, torn_tail, zone_note
 from seqthink.cli.display.screen import Screen
 from seqthink.cli.display.trail import CallPrinter, Printer, ProjectPrinter, Trail
@@ -15,11 +17,22 @@ from seqthink.cli.display.views import STRUCTURE_DISPLAYS, show_brief
 from seqthink.cli.following import follow_all, follow_calls, follow_project, follow_session
 from seqthink.cli.logs import foreign_text, log_named, session_at
 from seqthink.cli.moments import EventNumber, Moment, Period, at_option, read_moment, until
-from seqthink.cli.options import json_option, mistyped_places, print_json, warn, with_journal
+from seqthink.cli.options import (
+    json_option,
+    mistyped_places,
+    print_json,
+    redact_option,
+    warn,
+    with_journal,
+)
 from seqthink.domain.errors import JournalError, unknown_session
-from seqthink.journal import Journal, LogSource, StoredLog
+from seqthink.domain.text import counted
+from seqthink.origins.origin import LogSource, StoredLog
+from seqthink.read.resume import brief_of
+from seqthink.read.trail import lines
+from seqthink.read.view import View
+from seqthink.storage.store import CALLS
 from seqthink.views.structures import STRUCTURES
-from seqthink.views.text import counted
 
 _EXCLUSIVE = (
     ("view", "since"),
@@ -43,6 +56,7 @@ _EXCLUSIVE = (
 @click.option("--follow", "-f", is_flag=True, help="Keep printing events as they are written.")
 @click.option("--all", "every", is_flag=True, help="This project's sessions, as one trail in time.")
 @click.option("--calls", is_flag=True, help="The store's own log: sessionless calls, deletions.")
+@redact_option
 @json_option
 @with_journal
 def replay_command(
@@ -54,6 +68,7 @@ def replay_command(
     follow: bool,
     every: bool,
     calls: bool,
+    redact: bool,
     as_json: bool,
 ) -> None:
     """Print the audit trail of a session or the project, or a view.
@@ -78,34 +93,45 @@ def replay_command(
         warn(mistyped_places(journal))
     # Ctrl-C is how following ends. Anywhere else it cuts the work short, and the exit code says so.
     with Screen() as screen, suppress(KeyboardInterrupt) if follow else nullcontext():
+        shown = journal.reader.view(whole=not redact)
 
         def new_trail() -> Trail | None:
-            return None if as_json else Trail(screen, partial(foreign_text, journal))
+            return None if as_json else Trail(screen, partial(foreign_text, shown))
+
+        def new_printer() -> Printer:
+            return Printer(screen, since, new_trail(), redact)
 
         if every:
             if name is not None:
                 raise click.UsageError("Give a session or --all, not both.")
             if isinstance(at, EventNumber) or isinstance(since, EventNumber):
                 raise click.UsageError("Each session numbers its own events. Give --all a time.")
-            _replay_all(journal, screen, new_trail(), since, at, follow)
+            _replay_all(
+                journal,
+                screen,
+                partial(ProjectPrinter, screen, since, new_trail(), redact),
+                since,
+                at,
+                follow,
+            )
             return
         if calls:
             if isinstance(at, EventNumber) or isinstance(since, EventNumber):
                 raise click.UsageError("--calls numbers each month's events anew. Give a time.")
-            printer = CallPrinter(screen, since, new_trail())
+            printer = CallPrinter(screen, since, new_trail(), redact)
             printer.about = name or ""
             _replay_calls(journal, printer, at, follow)
             return
         if follow and name is None:
-            follow_project(journal, screen, lambda: Printer(screen, since, new_trail()))
+            follow_project(journal, screen, new_printer)
             return
         log = log_named(journal, name)
         if view:
-            _replay_view(journal, screen, log, view, at, as_json)
+            _replay_view(shown, screen, log, view, at, as_json)
         elif not follow:
-            _replay_session(log, Printer(screen, since, new_trail()), at)
+            _replay_session(log, new_printer(), at)
         elif isinstance(log, StoredLog):
-            follow_session(journal, log, Printer(screen, since, new_trail()))
+            follow_session(journal, log, new_printer())
         else:
             raise click.UsageError("--follow watches a session of the store, not a file.")
         if log.torn_bytes and not follow:
@@ -122,13 +148,12 @@ def _replay_session(log: LogSource, printer: Printer, at: Moment | None) -> None
 def _replay_all(
     journal: Journal,
     screen: Screen,
-    trail: Trail | None,
+    new_printer: Callable[[], Printer],
     since: Period | None,
     at: Period | None,
     follow: bool,
 ) -> None:
     began, is_empty = datetime.now(timezone.utc), True
-    new_printer = partial(ProjectPrinter, screen, since, trail)
     printers: dict[str, Printer] = defaultdict(new_printer)
     shown_until: dict[str, str] = {}
     errors: dict[str | None, JournalError] = {}
@@ -136,7 +161,7 @@ def _replay_all(
     def keep(error: JournalError) -> None:
         errors.setdefault(error.session_id, error)
 
-    for session_id, record, is_last in journal.trail.lines(since and since.start, keep):
+    for session_id, record, is_last in lines(journal.reader.view(), since and since.start, keep):
         if at and at.has_passed(record):
             continue
         shown_until[session_id] = max(record["at"], shown_until.get(session_id, ""))
@@ -163,7 +188,7 @@ def _replay_all(
 def _replay_calls(journal: Journal, printer: Printer, at: Moment | None, follow: bool) -> None:
     if follow:
         follow_calls(journal, printer)
-    logs = journal.logs.of_calls()
+    logs = journal.reader.logs.logs(CALLS)
     if not logs:
         printer.screen.remark("No call has been made outside a session.")
     for event in until(at, chain.from_iterable(log.records() for log in logs)):
@@ -174,24 +199,25 @@ def _replay_calls(journal: Journal, printer: Printer, at: Moment | None, follow:
 
 
 def _replay_view(
-    journal: Journal,
+    shown: View,
     screen: Screen,
     log: LogSource,
     view: str,
     at: Moment | None,
     as_json: bool,
 ) -> None:
-    session = journal.neighbours.laid_over(session_at(log, at), past=at is not None)
+    redact = not shown.is_whole
+    session = shown.laid_over(session_at(log, at, redact=redact), past=at is not None)
     known = {"session_id": session.id, "version": session.version, "seq": session.seq}
     if view == "resume":
         # Today's files say nothing about how the sources stood at an earlier event.
-        text = journal.resumer.brief_of(session, is_current=at is None)
+        text = brief_of(shown, session, is_current=at is None)
         if as_json:
-            print_json({**known, "brief": text})
+            print_json({**known, "brief": text}, redact=redact)
         else:
             show_brief(screen, text)
     elif as_json:
-        print_json({**known, view: STRUCTURES[view](session.history, 0, None)})
+        print_json({**known, view: STRUCTURES[view](session.history, 0, None)}, redact=redact)
     else:
         size = f"{counted(len(session.history.steps), 'step')} as of #{session.seq}"
         heading(

@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from seqthink import toolsets
+from seqthink import tools as toolsets
 from seqthink._version import __version__
+from seqthink.api import Journal
 from seqthink.cli.options import project_option, shared_option, store_option
-from seqthink.clients.callers import identifier
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
-from seqthink.journal import Journal
+from seqthink.hooks.calls import identifier
 from seqthink.server.pipes import Pipes
 from seqthink.server.process import bound_stderr, share_one_heap
-from seqthink.toolkit.instructions import instructions_for
-from seqthink.views.stages import DEFAULT_STAGES
+from seqthink.tools.instructions import instructions_for
+from seqthink.views.numbering import DEFAULT_STAGES
 
 if TYPE_CHECKING:
     from seqthink.server.app import Wrapper
-    from seqthink.toolkit.toolbox import Toolbox
+    from seqthink.tools.toolbox import Toolbox
 
 option = partial(click.option, show_default=True)
 
@@ -126,14 +126,14 @@ def serve_command(ctx: click.Context, /, **options: Any) -> None:
         # Made before the slow imports, so that an early signal loses no call.
         pipes = Pipes(options["drain_seconds"])
 
-    from seqthink.toolkit.context import Settings
-    from seqthink.toolkit.toolbox import Toolbox
+    from seqthink.tools.context import Settings
+    from seqthink.tools.toolbox import Toolbox
 
     names = options["tools"]
     settings = Settings(options["stages"], options["strict_stages"], options["max_thoughts"])
     with _journal(options, watches_files=pipes is not None) as journal:
         # Over HTTP, the server's environment says nothing about its clients.
-        identify = identifier(journal, os.environ if pipes else {})
+        identify = identifier(journal.reader, os.environ if pipes else {})
         toolbox = Toolbox(journal, toolsets.tools_of(names, settings), settings, identify)
         instructions, wrap = instructions_for(names), _models(toolbox, options)
         if pipes:

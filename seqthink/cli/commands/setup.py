@@ -1,4 +1,4 @@
-"""`seqthink setup`."""
+"""`seqthink setup`, and `hook`, which it makes a client run."""
 
 import os
 from pathlib import Path
@@ -7,13 +7,15 @@ from typing import Any
 import click
 
 from seqthink.cli.commands.serve import toolsets_named
-from seqthink.cli.options import project_option, store_option, warn
-from seqthink.clients import NAMES, client_named
-from seqthink.clients.client import UnmergeableError, is_in_project
-from seqthink.clients.settings import files
-from seqthink.clients.settings.planning import Plan
+from seqthink.cli.options import project_option, shared_option, store_option, warn
 from seqthink.domain.errors import JournalError
-from seqthink.workspace.project import find_project
+from seqthink.hooks.answer import answer_event
+from seqthink.hooks.dialects import DIALECTS
+from seqthink.repo.project import find_project
+from seqthink.setup import files
+from seqthink.setup.client import UnmergeableError, is_in_project
+from seqthink.setup.clients import NAMES, client_named
+from seqthink.setup.planning import Plan
 
 _OTHER_NAMES = {client_named(name).other_name: name for name in NAMES}
 _WITH_HOOKS = ", ".join(name for name in NAMES if client_named(name).hook_files)
@@ -142,3 +144,20 @@ def _show(plan: Plan, alternative: str = "") -> None:
 def _say(*messages: str) -> None:
     for message in messages:
         click.echo(message, err=True)
+
+
+@click.command("hook")
+@click.argument("client", type=click.Choice(list(DIALECTS)))
+@store_option
+@project_option
+@shared_option
+def hook_command(client: str, store: str | None, project: str | None, no_shared: bool) -> None:
+    """Answer a client's hook event, read from stdin.
+
+    It prints nothing when it has nothing to say, and never fails.
+
+    \b
+    Example:
+      seqthink hook claude-code < event.json
+    """
+    answer_event(client, store, project, no_shared)

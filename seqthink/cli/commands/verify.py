@@ -6,18 +6,19 @@ from typing import Any
 
 import click
 
+from seqthink.admin.folder import StoreFolder
+from seqthink.admin.verify import Verdict, check_shared_file, check_shared_files
+from seqthink.api import Journal
 from seqthink.cli.display.phrases import erased_parts, local_time, short, torn_tail
-from seqthink.cli.display.progress import Progress
-from seqthink.cli.display.screen import Screen, Span
+from seqthink.cli.display.screen import Progress, Screen, Span
 from seqthink.cli.logs import ExportedLog, check_store, checked, log_named
 from seqthink.cli.options import json_option, print_json, warn, with_journal
 from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.events import Record, TextErased
 from seqthink.domain.shared_files import session_in_name
-from seqthink.journal import Journal, Verdict
+from seqthink.domain.text import counted
 from seqthink.views.inert import inert
-from seqthink.views.text import counted
 
 _SHORTEST_PIN = 16  # a forger can find a line that matches fewer digits
 _INDENT = "   "
@@ -50,16 +51,22 @@ def verify_command(journal: Journal, name: str | None, head: str | None, as_json
     copies: dict[str, str] = {}
     with Progress("Verifying") as progress:
         if name is None:
-            verdicts, copies = list(check_store(journal, progress, head)), journal.folder.copies()
-            shared = journal.shared_files.check()
+            verdicts, copies = (
+                list(check_store(journal, progress, head)),
+                StoreFolder(journal.store).copies(),
+            )
+            shared = check_shared_files(journal.reader)
         elif session_in_name(os.path.basename(name)):
-            shared = journal.shared_files.check_file(name)
+            shared = check_shared_file(journal.reader, name)
         else:
             log = log_named(journal, name)
             if isinstance(log, ExportedLog):
                 _require_chain(log.name)
-            verdicts, copies = [checked(log, progress, head)], journal.folder.copies(log.name)
-            shared = journal.shared_files.check(log.name)
+            verdicts, copies = (
+                [checked(log, progress, head)],
+                StoreFolder(journal.store).copies(log.name),
+            )
+            shared = check_shared_files(journal.reader, log.name)
     failure = _failure(verdicts, head) or shared.failure
     if as_json:
         logs = [_as_json(verdict) for verdict in verdicts]
@@ -74,7 +81,7 @@ def verify_command(journal: Journal, name: str | None, head: str | None, as_json
             for problem in shared.problems:
                 screen.write(f"FAILED {inert(problem)}")  # never wrapped, so that it can be copied
             if not (verdicts or shared.file_count or shared.problems):
-                screen.line(f"There is no log to verify in {journal.folder.root}.")
+                screen.line(f"There is no log to verify in {journal.store.root}.")
             elif verdicts and name is None and not failure:
                 lines = counted(sum(verdict.lines for verdict in verdicts), "line")
                 screen.line(f"Verified {counted(len(verdicts), 'log')}, {lines}.")

@@ -9,21 +9,22 @@ from typing import Any
 
 import click
 
+from seqthink.api import Journal
 from seqthink.cli.display.reasons import show_citations, show_links, show_step
 from seqthink.cli.display.screen import Screen
 from seqthink.cli.logs import log_named, session_at
 from seqthink.cli.moments import Moment, at_option
 from seqthink.cli.options import json_option, print_json, with_journal
+from seqthink.domain.card import Card, Place, card_of
 from seqthink.domain.errors import Code, JournalError, quoted
 from seqthink.domain.references import parse_reference, session_of
 from seqthink.domain.session import Session
-from seqthink.journal import Citation, Journal
+from seqthink.domain.text import counted
+from seqthink.read.view import View
+from seqthink.read.why import citing, touched_since
+from seqthink.repo.sources import Spot
 from seqthink.views.inert import inert
-from seqthink.views.resume import Place, place_label
-from seqthink.views.status import status_view
-from seqthink.views.text import counted
 from seqthink.views.why import why
-from seqthink.workspace.sources import Spot
 
 _DEEPEST = 100  # each level nests the JSON by two, and encoders stop at 255
 _STEP_DEPTH, _PATH_DEPTH = 6, 2
@@ -70,7 +71,8 @@ def why_command(
         raise click.UsageError("Give a step, a path or --diff BASE, and only one of them.")
     if markdown and as_json:
         raise click.UsageError("Give --markdown or --json, not both.")
-    if subject and (named := _step_named(journal, subject, name)):
+    view = journal.reader.view()
+    if subject and (named := _step_named(view, subject, name)):
         if markdown or fail:
             raise click.UsageError("--markdown and --fail are for a path or --diff.")
         try:
@@ -83,25 +85,25 @@ def why_command(
     depth = depth or _PATH_DEPTH
     spot = None
     if base is not None:
-        found = journal.explainer.touched_since(base, depth)
+        found = touched_since(view, base, depth)
         what = f"the lines changed since {base}"
     else:
-        spot, found = journal.explainer.citing(subject or "", depth)
-        what = place_label(Place(*spot, "same"))
+        spot, found = citing(view, subject or "", depth)
+        what = Place(*spot, "same").label
     if as_json:
         print_json(list(map(_as_json, found)))
     else:
-        _explain_lines(journal, found, what, depth, markdown)
+        _explain_lines(view, found, what, depth, markdown)
     if spot and not found:
-        click.echo(inert(_why_none_cites(journal, spot)), err=True)
+        click.echo(inert(_why_none_cites(view, spot)), err=True)
     if fail and found:
         sys.exit(1)
 
 
-def _step_named(journal: Journal, subject: str, name: str | None) -> tuple[str | None, str] | None:
+def _step_named(view: View, subject: str, name: str | None) -> tuple[str | None, str] | None:
     """The session's name and the step's id, or None if the subject is a path."""
     if named := parse_reference(subject):
-        is_line = named[1].isdecimal() and not journal.sessions.has_log(named[0])
+        is_line = named[1].isdecimal() and not view.has(named[0])
         if not is_line and not os.path.exists(subject.rpartition(":")[0]):
             return named
     if name or _STEP_ID.fullmatch(subject.strip()):
@@ -128,11 +130,11 @@ def _if_meant_as_path(error: JournalError, subject: str, name: str | None) -> Jo
     return error
 
 
-def _why_none_cites(journal: Journal, spot: Spot) -> str:
-    root = journal.project.root if journal.project else ""
+def _why_none_cites(view: View, spot: Spot) -> str:
+    root = view.project.root if view.project else ""
     if not os.path.exists(os.path.join(root, spot.path)):
         return f"There is no {quoted(spot.path, 200)} in {root}. Check the path."
-    if spot.lines and journal.explainer.citing(os.path.join(root, spot.path), 1)[1]:
+    if spot.lines and citing(view, os.path.join(root, spot.path), 1)[1]:
         return "Other lines of it have notes: `seqthink why` without a line number shows them."
     return "It exists, but has no notes yet. `seqthink note TEXT --source PATH` adds one."
 
@@ -142,7 +144,7 @@ def _explain_step(
 ) -> None:
     session = session_at(log_named(journal, name), at)
     past = at is not None
-    session = journal.neighbours.laid_over(session, past=past, reach="dependents", depth=depth)
+    session = journal.reader.view().laid_over(session, past=past, reach="dependents", depth=depth)
     step = session.history.find(step_id)
     if step is None:
         raise session.damage or _no_such_step(session, step_id)
@@ -152,16 +154,17 @@ def _explain_step(
         print_json({"session_id": session.id, **answer, "cited_by_outcome": cited})
     else:
         with Screen() as screen:
-            show_step(screen, session, step, answer)
-            show_links(screen, session, step, answer, cited)
+            card = card_of(session.history, step.id)
+            show_step(screen, session, card)
+            show_links(screen, session, card.step, answer, cited)
     if session.damage:
         raise session.damage
 
 
 def _explain_lines(
-    journal: Journal, found: Sequence[Citation], what: str, depth: int, markdown: bool
+    view: View, found: Sequence[Card], what: str, depth: int, markdown: bool
 ) -> None:
-    sessions = map(journal.sessions.summary, {session_of(each.step.id) for each in found})
+    sessions = map(view.sessions.named, {session_of(each.step.id) for each in found})
     titles = {session.id: session.title for session in sessions if session}
     if markdown:
         from seqthink.exporting.touched import to_markdown
@@ -175,17 +178,15 @@ def _explain_lines(
         show_citations(screen, found, titles, depth)
 
 
-def _as_json(citation: Citation) -> dict[str, Any]:
-    step, history, place = citation
-    session_id, _, step_id = step.id.partition(":")
+def _as_json(card: Card) -> dict[str, Any]:
+    session_id, _, step_id = card.id.partition(":")
     return {
         "session_id": session_id,
         "step_id": step_id,
-        "kind": step.kind,
-        **status_view(history, step.id),
-        "text": step.text,
-        "source": place._asdict(),
-        **({"author": step.person} if step.person else {}),
+        "kind": card.step.kind,
+        "text": card.step.text,
+        "source": card.place and card.place._asdict(),
+        **card.fields(),
     }
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from seqthink.cli.display.phrases import short, signature, work_tree
 from seqthink.cli.display.screen import Screen, Span
 from seqthink.clock import now
+from seqthink.domain.text import ago, by_person, counted, from_repository
+from seqthink.repo.project import Project
 from seqthink.views.overview import ProjectStatus, SessionWork, StepItem
-from seqthink.views.text import ago, by_person, counted, from_repository
-from seqthink.workspace.project import Project
 
 _ITEMS_SHOWN, _TEXT_CHARS = 5, 200
 _INDENT = "    "
@@ -56,7 +56,7 @@ def _show_session(screen: Screen, work: SessionWork, last_write: str) -> None:
     author = work["author"]
     agent = f"by {short(work['client'], 40)}" if work["client"] else "by an agent"
     if author and "shared_by" in author:
-        agent = from_repository(author["shared_by"])
+        agent = from_repository(author["shared_by"], is_incomplete="incomplete" in author)
     facts = [
         work["branch"] and f"on {short(work['branch'], 60)}",
         by_person(author) if author and author["role"] == "person" else agent,
@@ -83,4 +83,6 @@ def _show_item(screen: Screen, item: StepItem, lead: str) -> None:
     spans += signature(item.get("author"))
     if "recheck" in item:
         spans.append((f" [recheck: {'; '.join(item['recheck'])}]", "caution"))
+    if "origin" in item and ":" in (item["id"] or ""):  # a session says it once for its own steps
+        spans.append((f" ({item['origin']})", "quiet"))
     screen.line(*spans, f"  {short(item['text'], _TEXT_CHARS)}", lead=lead, hang=lead + "  ")

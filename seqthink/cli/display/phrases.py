@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from seqthink.cli.display.screen import Screen, Span, Style
+from seqthink.domain.card import (
+    Card,
+)
 from seqthink.domain.events import Recovery, TextErased
-from seqthink.domain.history import History
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Author, Source, Step
+from seqthink.domain.text import by_person, counted, from_repository, one_line, span_label
+from seqthink.repo.project import Project
 from seqthink.views.inert import inert
 from seqthink.views.resume import source_label
-from seqthink.views.status import StatusView, status_view
-from seqthink.views.text import by_person, counted, from_repository, one_line, span_label
-from seqthink.workspace.project import Project
 
 STYLE_OF_STATUS: dict[str, Style] = {
     "live": "good",
@@ -64,25 +65,24 @@ def signature(person: Author | None) -> list[Span]:
     return [(f" {by_person(person)}", "person")] if person else []
 
 
-def verdict(view: StatusView) -> Span:
+def verdict(card: Card) -> Span:
     """Such as "refuted by s5", or "recheck: rests on s2, refuted by s5"."""
-    if "recheck" in view:
-        status = "" if view["status"] == "live" else f"{view['status']}, "
-        return f"{status}recheck: {'; '.join(view['recheck'])}", "caution"
-    if "confirmed_by" in view:
-        return f"confirmed by {view['confirmed_by']}", "good"
-    by = f" by {view['closed_by']}" if "closed_by" in view else ""
-    return view["status"] + by, STYLE_OF_STATUS[view["status"]]
+    if card.recheck:
+        status = "" if card.is_live else f"{card.status}, "
+        return f"{status}recheck: {'; '.join(card.recheck)}", "caution"
+    if card.confirmed_by:
+        return f"confirmed by {card.confirmed_by}", "good"
+    by = f" by {card.closed_by}" if card.closed_by else ""
+    return card.status + by, STYLE_OF_STATUS[card.status]
 
 
-def step_summary(history: History, step: Step, limit: int = 100) -> list[Span]:
+def step_summary(card: Card, limit: int = 100) -> list[Span]:
     """Its id, its kind, its status unless it is simply live, and the start of its text."""
-    words, style = verdict(status_view(history, step.id))
-    spans = step_name(step)
+    words, style = verdict(card)
+    spans = step_name(card.step)
     if words != "live":
         spans.append((f" [{words}]", style))
-    text = f"  {short(step.text, limit)}"
-    return [*spans, (text, "plain" if history.is_live(step.id) else "quiet")]
+    return [*spans, (f"  {short(card.step.text, limit)}", "plain" if card.is_live else "quiet")]
 
 
 def citation(source: Source) -> str:
@@ -129,6 +129,6 @@ def heading(screen: Screen, session: Session, *facts: str) -> None:
         hang="  ",
     )
     if session.shared_by is not None:
-        facts = (*facts, from_repository(session.shared_by))
+        facts = (*facts, from_repository(session.shared_by, is_incomplete=session.is_incomplete))
     if facts:
         screen.line((" · ".join(facts), "quiet"))

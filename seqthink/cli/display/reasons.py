@@ -10,15 +10,13 @@ from seqthink.cli.display.phrases import (
     step_summary,
     verdict,
 )
-from seqthink.cli.display.screen import Screen, Span
-from seqthink.cli.display.tree import Node, draw
+from seqthink.cli.display.screen import Node, Screen, Span, draw
+from seqthink.domain.card import Card, card_of
 from seqthink.domain.history import History
 from seqthink.domain.references import session_of
 from seqthink.domain.session import Session
 from seqthink.domain.steps import MAIN, Step
-from seqthink.journal import Citation
-from seqthink.views.resume import place_label
-from seqthink.views.text import counted, from_repository
+from seqthink.domain.text import counted
 from seqthink.views.why import Linked, Why, why
 
 _TEXT_CHARS = 300
@@ -27,41 +25,42 @@ _STATES = {"changed": "changed since it was cited", "missing": "the file is gone
 
 
 def show_citations(
-    screen: Screen, found: Sequence[Citation], titles: dict[str, str], depth: int
+    screen: Screen, found: Sequence[Card], titles: dict[str, str], depth: int
 ) -> None:
     """Each step once, with the places that it cites, its grounds and its verdicts."""
     for step_id in dict.fromkeys(each.step.id for each in found):
-        places = [each for each in found if each.step.id == step_id]
-        step, history, _ = places[0]
+        cards = [each for each in found if each.id == step_id]
+        card, step, history = cards[0], cards[0].step, cards[0].history
         answer = why(history, step, depth)
         screen.line()
-        screen.line(*step_name(step), "  ", verdict(answer["step"]), hang="    ")
+        screen.line(*step_name(step), "  ", verdict(card), hang="    ")
         screen.quote(step.text)
-        for _, _, place in places:
+        for place in filter(None, (each.place for each in cards)):
             state = f"  {_STATES[place.state]}" if place.state in _STATES else ""
-            screen.line(("cites ", "quiet"), place_label(place), (state, "caution"), hang="  ")
+            screen.line(("cites ", "quiet"), place.label, (state, "caution"), hang="  ")
         title = short(titles.get(session_of(step_id), ""))
         screen.line((f"{local_time(step.at)} in “{title}”", "quiet"), cut=True)
-        _show_origin(screen, step)
+        _show_origin(screen, card)
         verdicts = [link for link in answer["led_to"] if link["relation"].endswith("_by")]
         links = [*answer["rests_on"], *answer["acts_on"], *verdicts]
         draw(screen, [_node(history, link) for link in links])
 
 
-def show_step(screen: Screen, session: Session, step: Step, answer: Why) -> None:
-    screen.line(*step_name(step), "  ", verdict(answer["step"]), hang="    ")
+def show_step(screen: Screen, session: Session, card: Card) -> None:
+    step = card.step
+    screen.line(*step_name(step), "  ", verdict(card), hang="    ")
     screen.quote(step.text)
     for source in step.sources:
         screen.line(("source ", "quiet"), citation(source), hang="  ")
     branch = "" if step.branch == MAIN else f" on branch {short(step.branch, 40)}"
     place = f"{local_time(step.at)}{branch} in {session.id}  {short(session.title)}"
     screen.line((place, "quiet"), cut=True)
-    _show_origin(screen, step)
+    _show_origin(screen, card)
 
 
-def _show_origin(screen: Screen, step: Step) -> None:
-    if step.shared_by is not None:
-        screen.line((from_repository(step.shared_by), "quiet"))
+def _show_origin(screen: Screen, card: Card) -> None:
+    if card.origin:
+        screen.line((card.origin, "quiet"))
 
 
 def show_links(screen: Screen, session: Session, step: Step, answer: Why, cited: bool) -> None:
@@ -95,13 +94,13 @@ def _left_out(count: int) -> list[Node]:
 
 def _node(history: History, link: Linked) -> Node:
     relation: Span = (link["relation"].replace("_", " ") + " ", "quiet")
-    step = history.by_id.get(link["id"])
-    if step is None:
+    if link["id"] not in history.by_id:
         gone = "not in this store" if session_of(link["id"]) else "lost in a repair"
         return Node([relation, (link["id"], "strong"), (f" ({gone})", "bad")], [])
-    details: list[list[Span]] = [[(f"source {citation(s)}", "quiet")] for s in step.sources]
+    card = card_of(history, link["id"])
+    details: list[list[Span]] = [[(f"source {citation(s)}", "quiet")] for s in card.step.sources]
     if "not_followed" in link:
         details.append([(_NOT_FOLLOWED[link["not_followed"]], "quiet")])
     children = [_node(history, child) for child in link["links"]]
     children += _left_out(link.get("left_out", 0))
-    return Node([relation, *step_summary(history, step, _TEXT_CHARS)], children, details)
+    return Node([relation, *step_summary(card, _TEXT_CHARS)], children, details)

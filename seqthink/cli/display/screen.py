@@ -8,8 +8,10 @@ import os
 import re
 import shutil
 import sys
+import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple, TypeVar
 
 import click
 
@@ -35,6 +37,12 @@ _CODES: dict[Style, str] = {
 _WORD = re.compile(r" +|[^ ]+")
 _LEAST_ROOM = 20
 _LINES_PER_WRITE = 256
+
+_WIDEST_LEAD = 36
+
+T = TypeVar("T")
+
+_REDRAW_SECONDS = 0.4
 
 
 def cells(text: str) -> int:
@@ -171,3 +179,69 @@ def _chopped(text: str, room: int) -> list[str]:
     from rich.cells import chop_cells
 
     return chop_cells(text, room)
+
+
+class Node(NamedTuple):
+    spans: Spans
+    children: list["Node"]
+    details: Sequence[Spans] = ()  # further lines, under the first
+
+
+def draw(screen: Screen, nodes: Sequence[Node], *, cut: bool = False) -> None:
+    """Draw the nodes as the children of the line above."""
+    waiting = _queued(nodes, "")
+    while waiting:
+        node, rails, last = waiting.pop()
+        below = rails + ("   " if last else "│  ")
+        hang = below + ("│  " if node.children else "   ")
+        screen.line(*node.spans, lead=rails + ("└─ " if last else "├─ "), hang=hang, cut=cut)
+        for detail in node.details:
+            screen.line(*detail, lead=hang, cut=cut)
+        if len(below) > _WIDEST_LEAD:  # stop indenting, or a deep tree would leave the screen
+            below = "…  " + below[6:]
+        waiting += _queued(node.children, below)
+
+
+def _queued(nodes: Sequence[Node], rails: str) -> list[tuple[Node, str, bool]]:
+    return [(node, rails, place == 0) for place, node in enumerate(reversed(nodes))]
+
+
+class Progress:
+    def __init__(self, doing: str) -> None:
+        self._doing = doing
+        self._counts: dict[str, tuple[int, str]] = {}
+        self._done = threading.Event()
+        self._painter = threading.Thread(target=self._paint) if sys.stderr.isatty() else None
+
+    def __enter__(self) -> "Progress":
+        if self._painter:
+            self._painter.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._done.set()
+        if self._painter:
+            self._painter.join()
+
+    def over(self, items: Iterable[T], noun: str) -> Iterable[T]:
+        """The items, counted as they pass. One count may run inside another."""
+        return self._counted(items, noun) if self._painter else items
+
+    def add_steps(self, count: int) -> None:
+        self._counts["step"] = (self._counts.get("step", (0, ""))[0] + count, "")
+
+    def _counted(self, items: Iterable[T], noun: str) -> Iterator[T]:
+        total = f" of {len(items):,}" if isinstance(items, list) else ""
+        for number, item in enumerate(items, 1):
+            self._counts[noun] = (number, total)
+            yield item
+
+    def _paint(self) -> None:
+        began, drawn = time.monotonic(), ""
+        while not self._done.wait(_REDRAW_SECONDS):
+            counts = [f"{noun} {n:,}{total}" for noun, (n, total) in self._counts.copy().items()]
+            text = ", ".join([*counts, f"{time.monotonic() - began:.0f} s"])
+            drawn = f"{self._doing}: {text}".ljust(len(drawn))
+            click.echo(f"\r{drawn}", err=True, nl=False)
+        if drawn:
+            click.echo(f"\r{' ' * len(drawn)}\r", err=True, nl=False)

@@ -18,14 +18,17 @@ from seqthink.cli.display.phrases import (
 from seqthink.cli.display.screen import Screen, Span, Style
 from seqthink.cli.moments import Moment
 from seqthink.domain import events
+from seqthink.domain.card import (
+    cards_of,
+)
 from seqthink.domain.codec import decode
 from seqthink.domain.events import Analysis, Completion, Entry, Event, Record
 from seqthink.domain.history import History
+from seqthink.domain.scrubbing import Scrubber
 from seqthink.domain.session import Session, evolve, evolve_with_receipt
 from seqthink.domain.steps import MAIN, Step
+from seqthink.domain.text import counted, person_label
 from seqthink.views.inert import inert_json
-from seqthink.views.status import recheck_reasons
-from seqthink.views.text import counted, person_label
 
 _INDENT = "    "
 _HANG = _INDENT + "  "
@@ -42,6 +45,10 @@ _HEADLINES: dict[type, Span] = {
     events.SessionReopened: ("REOPENED", "caution"),
     events.AnalysisAdded: ("MODEL OUTPUT", "model"),
     events.Imported: ("imported", "name"),
+    events.Migrated: ("migrated", "name"),
+    events.Adopted: ("adopted", "name"),
+    events.IdsReserved: ("step ids reserved", "name"),
+    events.WritesLost: ("LOST WRITES", "alarm"),
     events.Refused: ("REFUSED", "alarm"),
     events.TailRecovered: ("RECOVERED", "alarm"),
     events.LogRepaired: ("REPAIRED", "alarm"),
@@ -54,14 +61,17 @@ _LINK_STYLES: dict[str, Style] = {"refutes": "bad", "confirms": "good", "resolve
 class Printer:
     """Replays every record of a session, and prints those from `since` on."""
 
-    def __init__(self, screen: Screen, since: Moment | None, trail: "Trail | None") -> None:
+    def __init__(
+        self, screen: Screen, since: Moment | None, trail: "Trail | None", redact: bool = True
+    ) -> None:
         """Without a `trail` it prints JSON."""
         self.screen = screen
         self.session: Session | None = None
         self._since, self._trail = since, trail
+        self._scrubber = Scrubber() if redact else None
 
     def take(self, record: Record, *, silently: bool = False) -> None:
-        entry = decode(record)
+        entry = decode(record := self._shown(record))
         if silently or not self._is_due(record):
             self.session = evolve(self.session, entry)
         elif self._trail:
@@ -70,6 +80,9 @@ class Printer:
         else:
             self.session = evolve(self.session, entry)
             self._print_json(record)
+
+    def _shown(self, record: Record) -> Record:
+        return self._scrubber.record(record) if self._scrubber else record
 
     def _is_due(self, record: Record) -> bool:
         if self._since and self._since.has_begun(record):
@@ -97,9 +110,9 @@ class CallPrinter(Printer):
         if silently or not is_about or not self._is_due(record):
             return
         if self._trail:
-            self._trail.show(decode(record), None, ())
+            self._trail.show(decode(self._shown(record)), None, ())
         else:
-            self._print_json(record)
+            self._print_json(self._shown(record))
 
 
 class Trail:
@@ -165,11 +178,7 @@ class Trail:
     def _headline(self, entry: Entry) -> None:
         steps = events.steps_in(entry.event)
         what: list[Span]
-        if isinstance(entry.event, events.Imported) and entry.tool == "adopt":
-            what = [("adopted", "name")]
-        elif isinstance(entry.event, events.Imported) and entry.warnings:
-            what = [("LOST WRITES", "alarm")]
-        elif type(entry.event) in _HEADLINES:
+        if type(entry.event) in _HEADLINES:
             what = [_HEADLINES[type(entry.event)]]
         elif steps and steps[-1].inherited_from:
             what = [(f"{counted(len(steps), 'step')} from {steps[-1].inherited_from}", "name")]
@@ -190,7 +199,10 @@ class Trail:
             self._labels(step)
             self._links(history, step)
         for step_id in flagged[:_RECHECKS_SHOWN]:
-            why = "; ".join(recheck_reasons(history, step_id))  # empty if it lies in another log
+            # The reason is empty if it lies in another log.
+            why = "; ".join(
+                reason for card in cards_of(history, [step_id]) for reason in card.recheck
+            )
             self._reference(history, ("=> recheck", "caution"), step_id, why and f" ({why})")
         if len(flagged) > _RECHECKS_SHOWN:
             self._fact("=> recheck", few(flagged[_RECHECKS_SHOWN:]), "caution")

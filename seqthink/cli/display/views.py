@@ -12,15 +12,16 @@ from seqthink.cli.display.phrases import (
     step_summary,
     verdict,
 )
-from seqthink.cli.display.screen import Screen, Span
-from seqthink.cli.display.tree import Node, draw
+from seqthink.cli.display.screen import Node, Screen, Span, draw
+from seqthink.domain.card import (
+    card_of,
+    cards_of,
+)
 from seqthink.domain.history import History
 from seqthink.domain.steps import Step
-from seqthink.views.branches import BranchView, branch_map
+from seqthink.domain.text import counted, span_label
 from seqthink.views.differences import small_edits
-from seqthink.views.revisions import revision_chains
-from seqthink.views.text import counted, span_label
-from seqthink.views.timeline import timeline
+from seqthink.views.structures import BranchView, branch_map, revision_chains, timeline
 
 _BAR_CELLS = 10
 _LONGEST_PLAIN_RUN = 6
@@ -82,11 +83,12 @@ def show_revisions(screen: Screen, history: History) -> None:
             screen.line()
         screen.line((" → ".join(revision["id"] for revision in chain["steps"]), "strong"))
         for revision in chain["steps"]:
-            step = history.by_id[revision["id"]]
-            before = history.by_id.get(step.supersedes or "")
+            card = card_of(history, revision["id"])
+            step = card.step
+            before = next((old.step for old in cards_of(history, [step.supersedes or ""])), None)
             against = f"  {'rewinds' if step.rewinds else 'changes'} {before.id}" if before else ""
             facts: Span = (f"  {local_time(step.at)}{against}  ", "quiet")
-            screen.line(*step_name(step), facts, verdict(revision), lead="  ", hang="    ")
+            screen.line(*step_name(step), facts, verdict(card), lead="  ", hang="    ")
             screen.quote(*_changes(before.text, step.text) if before else [step.text], lead="  ")
 
 
@@ -129,7 +131,7 @@ def _step_nodes(
     """A long run of steps in which no branch starts or ends shows only its first and last."""
 
     def node(step: Step) -> Node:
-        return Node(step_summary(history, step), forks.get(step.id, []))
+        return Node(step_summary(card_of(history, step.id)), forks.get(step.id, []))
 
     for junction, group in groupby(steps, lambda s: bool(s.id in forks or s.merges or s.abandons)):
         run = list(group)

@@ -1,0 +1,1 @@
+"""Looking after the store: deleting, erasing, repairing, backing up, installing and sharing."""

@@ -1,1 +1,0 @@
-"""Changing a client's settings files without disturbing the rest of them."""

@@ -1,1 +1,0 @@
-"""One module for each export format. `seqthink.exporting` lists them."""

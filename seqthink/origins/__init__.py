@@ -1,0 +1,1 @@
+"""Where sessions come from: the store's logs, and a work tree's shared files."""

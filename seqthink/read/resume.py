@@ -1,0 +1,196 @@
+"""Choosing the session to resume, and briefing it against the files as they are now."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import NamedTuple
+
+from seqthink.clock import as_logged, now
+from seqthink.domain import routing
+from seqthink.domain.across import Edges
+from seqthink.domain.callers import Bookmark, Caller
+from seqthink.domain.card import Card
+from seqthink.domain.errors import JournalError
+from seqthink.domain.projects import Identity
+from seqthink.domain.scrubbing import Scrubber
+from seqthink.domain.session import Session
+from seqthink.domain.steps import Step
+from seqthink.domain.targets import OpenSession
+from seqthink.index.sessions import SessionSummary
+from seqthink.read import recall
+from seqthink.read.view import View
+from seqthink.repo.sources import find_drift
+from seqthink.views.brief import DEFAULT_CHARS, brief, nothing_to_resume, pinned_alone
+from seqthink.views.resume import WATCHED_STEPS, Drift
+
+_OTHER_SESSIONS = 5
+# A client starts its hook and its server at about the same time, in either order.
+_HOOK_LEAD = timedelta(minutes=2)
+
+
+class Brief(NamedTuple):
+    session_id: str
+    version: int
+    text: str
+    other_sessions: list[SessionSummary]
+    place: Bookmark | None  # None if the session is finalized
+    borrowed: bool  # it is only the project's latest, and was written on another branch
+
+
+class ViewLookup:
+    """Answers what the rules in `domain/routing.py` ask, for a read."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+
+    def used_by(self, caller_id: str) -> list[str]:
+        return [session.id for session in self.view.sessions.used_by(caller_id)]
+
+    def note_brief(self, caller_id: str | None, session_id: str) -> None:
+        noted = {"session": session_id, "at": now()}
+        self.view.reader.hook_states.revise(
+            self._brief_key(caller_id), lambda kept: kept.update(noted)
+        )
+
+    def briefed_to(self, caller_id: str | None, connected_at: str) -> str | None:
+        if not (caller_id or connected_at):
+            return None
+        kept = self.view.reader.hook_states.read(self._brief_key(caller_id))
+        # Without ids, the hook and the server are matched by their branch and their time.
+        since = "" if caller_id else as_logged(datetime.fromisoformat(connected_at) - _HOOK_LEAD)
+        return kept.get("session") if kept.get("at", "") >= since else None
+
+    def open_session(self, session_id: str) -> OpenSession | None:
+        try:
+            with self.view.alone(session_id) as session:
+                if not session.is_open or (session.version and not session.history.steps):
+                    return None
+                title, claimed = Scrubber().title(session), bool(session.used_by)
+                found = OpenSession(
+                    session.id, title, session.git_branch, session.is_completed_chain, claimed
+                )
+                shared_through = session.last_ordinal if session.shared_by is not None else None
+            return (
+                None
+                if shared_through is not None
+                and self.was_finalized_since(session_id, shared_through)
+                else found
+            )
+        except JournalError as error:
+            if not error.is_storage_failure:
+                return None
+            # It may well be open, so routing must not pass it over.
+            return OpenSession(session_id, "", branch=None, completed=False, claimed=True)
+
+    def was_finalized_since(self, session_id: str, last_step: int) -> bool | None:
+        """Whether the latest session that went on from there has ended. None if none went on."""
+        went_on = self.view.sessions.continuing(session_id, last_step)
+        return went_on[0].status == "finalized" if went_on else None
+
+    def open_sessions(self, *, this_branch: bool, completed: bool) -> list[OpenSession]:
+        return self.view.sessions.open(
+            self.view.branch(), this_branch=this_branch, completed=completed
+        )
+
+    def is_checked_out_elsewhere(self, branch: str | None) -> bool:
+        return self.view.project is not None and branch in self.view.project.branches_elsewhere()
+
+    def _brief_key(self, caller_id: str | None) -> str:
+        project = self.view.project
+        if caller_id:
+            return f"brief {project and project.key} {caller_id}"
+        return f"brief {project and project.root} {self.view.branch()}"
+
+
+def resume(
+    view: View,
+    caller: Caller,
+    session_id: str | None,
+    query: str | None,
+    max_chars: int,
+    *,
+    unasked: bool = False,
+) -> Brief | None:
+    """A hook asks with `unasked`. Its brief has a date for an age, or a client would repeat it."""
+    others: list[SessionSummary] = []
+    borrowed = False
+    if session_id is None and query:
+        others = _matching(view, query)
+        session_id = others[0].id if others else None
+    elif session_id is None:
+        chosen, borrowed = routing.session_to_resume(caller, ViewLookup(view), unasked=unasked)
+        session_id = chosen.id if chosen else None
+        others = view.sessions.resumable(1 + _OTHER_SESSIONS, completed=not unasked)
+    if session_id is None:
+        return None
+    others = [s for s in others if s.status == "active" and s.id != session_id][:_OTHER_SESSIONS]
+    named = [(s.id, s.title, s.branch if s.branch != view.branch() else None) for s in others]
+    continued_in = [later.id for later in view.sessions.continuing(session_id)]
+    pinned = _pinned(view)
+
+    with view.alone(session_id) as own:
+        edges = Edges.of(own)
+    around = view.around(edges)
+    with view.alone(session_id) as own:
+        watched, projects = _watched_steps(view.shown(own, around)), dict(own.projects)
+    drift = _drift(view, watched, projects)  # it may run git, and a writer may want the session
+    with view.alone(session_id) as own:
+        session = view.shown(own, around)
+        text = brief(
+            session,
+            None if unasked else now(),
+            max_chars,
+            drift,
+            named,
+            from_other_branch=borrowed,
+            pinned=pinned,
+            continued_in=continued_in,
+        )
+        place = Bookmark.of(session) if session.is_open else None
+        return Brief(session.id, session.version, text, others, place, borrowed)
+
+
+def pinned_only(view: View, max_chars: int) -> str:
+    """What a brief says when no session is open. Often nothing."""
+    return pinned_alone(_pinned(view), max_chars)
+
+
+def without_a_session(view: View, query: str | None, max_chars: int) -> str:
+    text = nothing_to_resume(query)
+    return f"{text}\n{pinned_only(view, max_chars - len(text) - 1)}".rstrip()
+
+
+def brief_of(view: View, session: Session, *, is_current: bool) -> str:
+    """For a session that the caller replayed itself, perhaps only to a past moment."""
+    if not is_current:
+        return brief(session, now())
+    drift = _drift(view, _watched_steps(session), session.projects)
+    return brief(session, now(), DEFAULT_CHARS, drift, pinned=_pinned(view))
+
+
+def _pinned(view: View) -> list[Card]:
+    return list(filter(recall.may_come_unasked, recall.pinned(view)))
+
+
+def _matching(view: View, query: str) -> list[SessionSummary]:
+    """This project's sessions, the best first: by title, and then by contents."""
+    from seqthink.read.search import matches
+
+    limit = 1 + _OTHER_SESSIONS
+    found = view.sessions.page(query, limit=limit)
+    # A title is enough where search does not work, as on a SQLite without FTS5.
+    with suppress(*[JournalError] * bool(found)):
+        holding = dict.fromkeys(match.session_id for match in matches(view, query, None, False, 30))
+        found += filter(None, map(view.sessions.named, holding))
+    return list(dict.fromkeys(found))[:limit]
+
+
+def _drift(view: View, steps: list[Step], projects: dict[Identity, str]) -> dict[str, list[Drift]]:
+    """Another project's paths mean nothing here, so its sources are not checked."""
+    if view.project and view.reader.check_sources and steps and view.includes(projects):
+        return find_drift(view.project, steps)
+    return {}
+
+
+def _watched_steps(session: Session) -> list[Step]:
+    return list(islice(reversed(session.history.watched.values()), WATCHED_STEPS))

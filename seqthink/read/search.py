@@ -1,0 +1,84 @@
+"""Finding steps by their words."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from seqthink.domain.card import card_of
+from seqthink.domain.errors import JournalError
+from seqthink.domain.session import Session
+from seqthink.domain.steps import Author, Step
+from seqthink.domain.text import from_repository
+from seqthink.index.words import OUTCOME, TITLE, Match
+from seqthink.read.view import View
+from seqthink.views.words import excerpt_around
+
+
+class Hit(NamedTuple):
+    session_id: str
+    step_id: str
+    status: str
+    excerpt: str
+    kind: str
+    title: str
+    recheck: Sequence[str]
+    matched: str | None = None  # "title" or "outcome", if it was not the step that matched
+    author: Author | None = None  # if a person wrote the step
+    shared_by: str | None = None  # set if it came from the repository; the name may be empty
+    origin: str | None = None  # the same in words
+
+
+def matches(
+    view: View, query: str, kind: str | None, all_projects: bool, limit: int
+) -> list[Match]:
+    root = view.project.root if view.project else None
+    return view.reader.words.find(view.query, query, kind, all_projects, limit, root)
+
+
+def search(view: View, query: str, kind: str | None, all_projects: bool, limit: int) -> list[Hit]:
+    # A title's match may merge with a step's, and an outcome's too, so ask for more.
+    found = matches(view, query, kind, all_projects, 3 * limit)
+    best_of = {m.session_id: m for m in reversed(found) if m.step_id != TITLE}
+    # Every hit shows its title, so a title's match only moves its session's best one up.
+    merged = (best_of.get(m.session_id, m) if m.step_id == TITLE else m for m in found)
+    return hits(view, list(dict.fromkeys(merged))[:limit], query)
+
+
+def hits(view: View, found: Sequence[Match], query: str) -> list[Hit]:
+    by_match: dict[Match, Hit | None] = {}
+    for session_id in dict.fromkeys(match.session_id for match in found):
+        try:
+            with view.session(session_id) as session:
+                own = (match for match in found if match.session_id == session_id)
+                by_match |= {match: _hit(session, match.step_id, query) for match in own}
+        except JournalError as error:  # deleted or damaged since it was indexed
+            if error.is_shortage:
+                raise
+    return list(filter(None, map(by_match.get, found)))
+
+
+def _hit(session: Session, step_id: str, query: str) -> Hit | None:
+    matched = step_id if step_id in (TITLE, OUTCOME) else None
+    step = _leading_step(session) if matched else session.history.by_id.get(step_id)
+    if (not step and not matched) or (matched == OUTCOME and session.is_open):
+        return None
+    card = step and card_of(session.history, step.id)
+    excerpt = excerpt_around(card.step.text if card else session.title, query)
+    if matched == OUTCOME:
+        excerpt = f"Outcome: {excerpt_around(session.outcome_text, query)}"
+    if not card:
+        by = session.shared_by
+        origin = None if by is None else from_repository(by)
+        return Hit(
+            session.id, "", "live", excerpt, "note", session.title, (), matched, None, by, origin
+        )
+    about = card.recheck, matched, card.step.person, card.step.shared_by, card.origin
+    return Hit(session.id, card.id, card.status, excerpt, card.step.kind, session.title, *about)
+
+
+def _leading_step(session: Session) -> Step | None:
+    """The step that stands for a session which was found by its title or its outcome."""
+    history = session.history
+    if decisions := history.live["decision"]:
+        return max(decisions.values(), key=lambda step: step.ordinal)
+    live = (step for step in reversed(history.steps) if history.is_live(step.id))
+    return next(live, history.steps[-1] if history.steps else None)

@@ -1,0 +1,271 @@
+"""What a reader knows: the store's logs and this work tree's shared files, as one project.
+
+A `Reader` lasts as long as its process. It makes a `View` for each call, and every read goes
+through that, so all tools, commands and hooks give a step the same status.
+"""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import cached_property
+from itertools import islice, takewhile
+from typing import TYPE_CHECKING, TypeVar
+
+from seqthink.domain import across, limits
+from seqthink.domain.across import Edges, Reach
+from seqthink.domain.codec import decode
+from seqthink.domain.errors import JournalError, passing_over_bad_logs, quoted, unknown_session
+from seqthink.domain.history import History
+from seqthink.domain.projects import Identity, by_last_use, same_project
+from seqthink.domain.scrubbing import Scrubber
+from seqthink.domain.session import LEGACY_SESSION, Session, replay
+from seqthink.domain.steps import Step
+from seqthink.domain.text import one_line
+from seqthink.index.catalog import Catalog, Selection, known_projects
+from seqthink.index.database import Work
+from seqthink.index.git_answers import GitAnswers
+from seqthink.index.graph import Candidates, StoredGraph
+from seqthink.index.hook_state import CallReports, HookStates
+from seqthink.index.sessions import Sessions
+from seqthink.origins.logs import LocalLogs
+from seqthink.origins.origin import Origin, StoredLog
+from seqthink.origins.shared import SharedFiles, problem_line
+from seqthink.repo.project import find_project
+from seqthink.repo.shared_folder import FOLDER
+from seqthink.repo.sources import Locator
+from seqthink.storage.store import Store
+from seqthink.storage.write_order import WriteClock
+
+if TYPE_CHECKING:
+    from seqthink.index.words import WordIndex
+
+T = TypeVar("T")
+
+_NAMED_PROBLEMS, _NAMED_SESSIONS = 3, 5
+
+
+class Reader:
+    """The caches and the index files of one process."""
+
+    def __init__(
+        self,
+        store: Store,
+        folder: str | os.PathLike[str] | None,
+        *,
+        check_sources: bool = True,
+        shared: bool = True,
+        cache_bytes: int = limits.CACHE_MB << 20,
+    ) -> None:
+        self.store, self.check_sources = store, check_sources
+        self.project = find_project(folder, GitAnswers(store))
+        self.logs = LocalLogs(store, cache_bytes)
+        self.shared = SharedFiles(self.project if shared else None)
+        self.clock = WriteClock(store)
+        self.catalog = Catalog(self.logs, self.shared, self.project, self.clock)
+        self.reports, self.hook_states = CallReports(store), HookStates(store)
+        self.told_problems: set[str] = set()  # of shared files
+
+    @cached_property
+    def words(self) -> "WordIndex":
+        from seqthink.index.words import WordIndex  # a hook searches nothing
+
+        return WordIndex(self.store)
+
+    def view(self, *, whole: bool = False) -> "View":
+        """With `whole`, texts keep their secrets."""
+        return View(self, whole)
+
+    def close(self) -> None:
+        self.catalog.close()
+        self.hook_states.close()
+        if "words" in vars(self):
+            self.words.close()
+
+
+class View:
+    """The project during one call. Its first question brings the index up to date."""
+
+    def __init__(self, reader: Reader, whole: bool) -> None:
+        self.reader, self.project, self.is_whole = reader, reader.project, whole
+        self.sessions = Sessions(
+            self.query, self.project.key if self.project else None, whole=whole
+        )
+        self.candidates = Candidates(self.query)
+        self._selection: Selection | None = None
+
+    def query(self, question: Work[T], /) -> T:
+        is_first = self._selection is None
+        selection = self._selection or self.reader.catalog.selection()
+        answer = self.reader.catalog.query(question, selection, refresh=is_first)
+        self._selection = selection
+        return answer
+
+    @cached_property
+    def locator(self) -> Locator | None:
+        """None if cited files are not to be looked at."""
+        return Locator(self.project) if self.project and self.reader.check_sources else None
+
+    def branch(self) -> str | None:
+        return self.project.branch() if self.project else None
+
+    def origin(self, session_id: str) -> Origin:
+        """The store's log of a session comes before its shared files."""
+        logs, shared = self.reader.logs, self.reader.shared
+        return shared if not logs.has(session_id) and shared.has(session_id) else logs
+
+    def has(self, session_id: str) -> bool:
+        return self.origin(session_id).has(session_id)
+
+    def log(self, session_id: str) -> StoredLog:
+        return self.origin(session_id).log(session_id)
+
+    def alone(self, session_id: str) -> AbstractContextManager[Session]:
+        """A session as it was written: unredacted, and without what others did to its steps."""
+        return self.origin(session_id).reading(session_id)
+
+    @contextmanager
+    def session(self, session_id: str) -> Iterator[Session]:
+        """A session as it is shown. Keep nothing of it past the block."""
+        with self.alone(session_id) as session:
+            edges = Edges.of(session)
+        others = self.around(edges)  # it may take a while, and a writer may want the session
+        with self.alone(session_id) as session:
+            yield self.shown(session, others)
+
+    def load(self, session_id: str, at: int | None = None, reach: Reach = "statuses") -> Session:
+        """A session that the caller may keep, replayed from its log up to version `at`."""
+        log = self.log(session_id)
+        with closing(log.records()) as records:
+            early = takewhile(lambda record: at is None or record.get("version", 0) <= at, records)
+            session = replay(map(decode, early))
+        if session is None and at is not None:  # its first line already holds steps
+            for first in islice(log.records(), 1):
+                session = Session(first["session"], first["at"], first["tool"])
+        if session is None or session.deletion:
+            raise unknown_session(session_id)
+        return self.laid_over(session, past=at is not None, reach=reach)
+
+    def laid_over(
+        self, session: Session, *, past: bool = False, reach: Reach = "statuses", depth: int = 0
+    ) -> Session:
+        """`session`, for one that the caller replayed itself, perhaps only to a `past` moment."""
+        others = self.around(Edges.of(session), reach, depth)
+        if past:
+            until = max([session.written_at, *(step.at for step in session.history.steps)])
+            others = [step for step in others if step.at <= until]
+        return self.shown(session, others)
+
+    def around(self, edges: Edges, reach: Reach = "statuses", depth: int = 0) -> list[Step]:
+        return self.query(lambda db: across.around(StoredGraph(db), edges, reach, depth))
+
+    def shown(self, session: Session, others: Collection[Step]) -> Session:
+        """Its steps are redacted only when a card is made, because most are never shown."""
+        seen = session.copy()
+        seen.history = self._as_shown(across.laid_over(session.history, session.id, others))
+        if not self.is_whole:
+            scrubber = Scrubber()
+            seen.title, seen.completion = (
+                scrubber.title(session),
+                scrubber.value(session.completion),
+            )
+        return seen
+
+    def history(self, ids: Collection[str], depth: int = 0) -> History:
+        """A history with the statuses of these steps, and of those up to `depth` links away."""
+
+        def load(graph: StoredGraph) -> list[Step]:
+            return across.with_context(graph, across.grounds_of(graph, ids, depth))
+
+        return self._as_shown(
+            across.history_of(self.query(lambda db: load(StoredGraph(db))) if ids else ())
+        )
+
+    def _as_shown(self, history: History) -> History:
+        return history.unredacted() if self.is_whole else history
+
+    def includes(self, projects: Mapping[Identity, str]) -> bool:
+        """Whether a session with these `projects` is ours. Having none counts as one project."""
+        if self.project is None:
+            return not projects
+        here = self.project.identities()
+        return here[0] in projects or (
+            bool(projects) and not self.identities(projects).isdisjoint(projects)
+        )
+
+    def identities(self, more: Mapping[Identity, str]) -> set[Identity]:
+        """Those that are this project, among `more` and all that the store's logs name."""
+        if self.project is None:
+            return set()
+        return same_project(
+            self.project.identities(), by_last_use({**more, **self.query(known_projects)})
+        )
+
+    def default_session(self) -> str | None:
+        """The id that `legacy` stands for. None if that log is another's, and we have none yet."""
+        if not self.reader.logs.holds_session(LEGACY_SESSION):
+            return self.sessions.own_default() or LEGACY_SESSION
+        projects: dict[Identity, str] | None = None
+        with passing_over_bad_logs(), self.alone(LEGACY_SESSION) as session:
+            projects = None if session.is_unclaimed else dict(session.projects)
+        if projects is None:  # nobody has it yet, or it is too damaged to tell
+            return self.sessions.own_default() or LEGACY_SESSION
+        return LEGACY_SESSION if self.includes(projects) else self.sessions.own_default()
+
+    def id_of(self, name: str) -> str:
+        """For a person or a program, who may also mean another project's log `legacy`."""
+        return (name == LEGACY_SESSION and self.default_session()) or name
+
+    def resolve(self, name: str | None, *, in_store: bool = False) -> str:
+        """The session that a person names by id, prefix or title.
+
+        By default it is the latest on this git branch, or else in this project. `in_store` leaves
+        out of that choice the sessions that only the repository has.
+        """
+        if name is None:
+            if latest := self.sessions.latest_work(self.branch(), in_store=in_store):
+                return latest
+            raise JournalError(
+                "UNKNOWN_SESSION",
+                "this project has no session. Name one of those that `seqthink list` shows.",
+            )
+        if self.has(session_id := self.id_of(name)):
+            return session_id
+        folded = name.encode(errors="replace").decode().casefold()
+        # An unset shell variable would match any session.
+        found = self.sessions.best_named_by(folded, _NAMED_SESSIONS) if name.strip() else []
+        if len(found) > 1:
+            named = ", ".join(f"{s.id} ({one_line(s.title, 40)})" for s in found)
+            raise JournalError(
+                "INVALID_INPUT", f"{quoted(name)} fits several sessions: {named}. Give the id."
+            )
+        if not found:
+            raise unknown_session(name, "`seqthink list`")
+        return found[0].id
+
+    def with_titles(self, text: str) -> str:
+        """A title after each "session ID" in a warning. The stored one has only the ids."""
+
+        def titled(found: re.Match[str]) -> str:
+            summary = self.sessions.named(found[1])
+            return f'{found[0]} "{one_line(summary.title, 60)}"' if summary else found[0]
+
+        return re.sub(r"session ([\w-]+)", titled, text)
+
+    def shared_problems(self) -> list[str]:
+        """A sentence for each shared file that is bad or missing."""
+        listing = self.reader.shared.listing()
+        in_files = self.sessions.shared_problems() if listing.names else {}
+        found = {
+            **listing.problems,
+            **{f"{FOLDER}/{name}": problem for name, problem in in_files.items()},
+        }
+        return [problem_line(*problem) for problem in sorted(found.items())]
+
+    def shared_warnings(self) -> list[str]:
+        """The problems that this process has not told yet, few enough to go with an answer."""
+        problems, told = self.shared_problems(), self.reader.told_problems
+        self.reader.told_problems = set(problems)
+        new = [problem for problem in problems if problem not in told]
+        more = f"`seqthink verify` names {len(new) - _NAMED_PROBLEMS:,} more."
+        return new[:_NAMED_PROBLEMS] + [more] * (len(new) > _NAMED_PROBLEMS)

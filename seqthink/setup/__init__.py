@@ -1,0 +1,1 @@
+"""Putting seqthink into a coding client's settings, taking it out, and checking that it starts."""

@@ -1,1 +1,0 @@
-"""Tools and rules that more than one toolset uses."""

@@ -1,0 +1,1 @@
+"""Every write: prepared without a lock, and then appended under one."""
