@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -11,9 +12,21 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
+    max_examples=25,
     suppress_health_check=list(HealthCheck),
 )
+settings.register_profile("exhaustive", settings.get_profile("seeded"), max_examples=300)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, because some tests only wait for a server or the disk."""
+    return (os.cpu_count() or 1) + 1
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks through every test and module
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +38,8 @@ def scratch_home(tmp_path, monkeypatch):
     monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.setenv("APPDATA", str(home / "AppData" / "Roaming"))
     monkeypatch.setenv("LOCALAPPDATA", str(home / "AppData" / "Local"))
+    # Else each commit and fetch starts a second git.
+    monkeypatch.setenv("GIT_CONFIG_PARAMETERS", "'maintenance.auto=false' 'receive.autogc=false'")
     prefixes = (
         "SEQTHINK_",
         "MCP_",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import orjson
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from seqthink import Journal, JournalError
@@ -126,7 +126,6 @@ def test_earlier_lines_keep_their_bytes_and_the_event_has_the_former_head(journa
     assert get(journal.store, "log") == again
 
 
-@settings(max_examples=40)
 @given(st.text('ab "\\\n\té😀<', max_size=12), st.integers(0, 40), st.booleans())
 def test_a_copy_that_was_escaped_or_cut_short_goes_too(middle, shift, by_step):
     text = f"zebra123{middle}quagga"

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from seqthink import Step
@@ -137,7 +137,6 @@ def naive_flags(steps):
     return {step_id: causes for step_id, causes in flags.items() if causes}
 
 
-@settings(max_examples=200)
 @given(linked_steps())
 def test_flags_equal_a_naive_recomputation_after_every_step(steps):
     history, before = History(), {}

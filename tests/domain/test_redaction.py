@@ -282,6 +282,7 @@ def test_each_secret_is_counted():
     assert redact(f"ghp_{RANDOM} and hf_{RANDOM}") == (f"{MARK} and {MARK}", 2)
 
 
+@pytest.mark.exhaustive
 def test_hostile_notes_end():
     """At this size, a pattern that took quadratic time would not finish."""
     units = ["a", " ", "eyJ-", "sk-", "://a:", "token=", 'token="', "bearer a", BEGIN, "\\n", "x*"]

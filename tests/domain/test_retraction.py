@@ -1,4 +1,4 @@
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from seqthink import Step
@@ -30,7 +30,6 @@ def views(history):
     return statuses, ruled_out, branch_map(history), +history.retired
 
 
-@settings(max_examples=150)
 @given(branched_steps(), st.data())
 def test_a_retracted_step_counts_as_if_its_links_were_never_set(steps, data):
     mistakes = data.draw(st.lists(st.sampled_from([s.id for s in steps]), min_size=1, unique=True))
@@ -44,7 +43,6 @@ def test_a_retracted_step_counts_as_if_its_links_were_never_set(steps, data):
     assert views(history) == views(History([*unlinked, retraction]))
 
 
-@settings(max_examples=50)
 @given(branched_steps(), st.data())
 def test_retracting_a_retraction_puts_everything_back(steps, data):
     first = Step("Oops.", id="s98", retracts=[data.draw(st.sampled_from(steps)).id])

@@ -6,11 +6,14 @@ from seqthink.domain.steps import Step
 from seqthink.exporting import frames
 from seqthink.views import resume
 from seqthink.views.structures import branch_map, timeline
+from tests.exhaustive import sampled
 from tests.exporting import samples
 from tests.support import status_view
 
 
-@pytest.mark.parametrize(("seed", "most"), [(0, 200), (1, 200), (2, 200), (3, 200), (4, 17)])
+@pytest.mark.parametrize(
+    ("seed", "most"), sampled([(0, 200), (1, 200), (2, 200), (3, 200), (4, 17)], every=4)
+)
 def test_the_frames_add_up_to_the_views_at_every_moment(seed, most, monkeypatch):
     monkeypatch.setattr(frames, "MAX_FRAMES", most)
     steps = samples.tangled(150, seed).history.steps

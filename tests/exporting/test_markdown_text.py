@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -38,7 +38,6 @@ def test_a_hostile_note_stays_text(note, render):
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e\u2028]", render(note))
 
 
-@settings(max_examples=300)
 @given(notes)
 def test_any_note_stays_text_and_loses_nothing(note):
     for render in (inline, code):

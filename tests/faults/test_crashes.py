@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from tests.exhaustive import sampled
 from tests.faults.crashing import FAULTS, Explorer, attempt, start, state_of, write_to_all
 from tests.faults.machine import CUTS, Machine
 from tests.faults.scenarios import ID, LONG, SCENARIOS, append, with_session
@@ -21,7 +22,7 @@ def test_a_fault_at_any_step_loses_nothing_and_halves_nothing(name, record_prope
     assert explorer.faults > 10 if DEPTH > 1 else explorer.faults >= 2 * len(FAULTS)
 
 
-@pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.parametrize("name", sampled(SCENARIOS, every=4))
 def test_a_running_process_builds_safely_on_what_a_fault_left(name):
     """It has the session cached, and believes the file and its name to be synced."""
     scenario = SCENARIOS[name]

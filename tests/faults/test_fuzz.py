@@ -4,16 +4,18 @@ from itertools import islice
 
 import pytest
 
+from tests.exhaustive import sized
 from tests.faults.fuzz import seeded_inputs
 from tests.faults.fuzz_targets import TARGETS
 
 INPUTS = {"lines": 200, "resealed": 50, "framing": 400, "arguments": 25, "imports": 60}
 
 
+@sized("one_in", plain=5, exhaustive=1)
 @pytest.mark.parametrize("target", TARGETS)
-def test_a_seeded_pass_finds_nothing(target, project):
+def test_a_seeded_pass_finds_nothing(target, one_in, project):
     run = TARGETS[target](str(project))
-    for data in islice(seeded_inputs(0), INPUTS[target]):
+    for data in islice(seeded_inputs(0), INPUTS[target] // one_in):
         run(data)
 
 

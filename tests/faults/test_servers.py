@@ -65,6 +65,7 @@ async def test_sigkill_in_mid_write_and_a_retry_lose_nothing_and_double_nothing(
     assert (types.count("tail_recovered"), types.count("retried")) == (1, 2)
 
 
+@pytest.mark.exhaustive
 async def test_four_processes_on_one_session_get_unique_positions_and_none_starves(journal, store):
     session_id, count = journal.create_session("Shared"), 60
     positions = {name: [] for name in "abcd"}

@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager
+from itertools import product
 
 import orjson
 import pytest
@@ -16,6 +17,7 @@ from seqthink.admin.install import Installer
 from seqthink.admin.verify import check_log
 from seqthink.storage.disk import OsDisk
 from seqthink.write.calls import Call
+from tests.exhaustive import sampled
 from tests.faults.crashing import start, state_of
 from tests.faults.machine import SHORTAGES, Machine
 from tests.faults.scenarios import ID, SCENARIOS, with_session
@@ -44,8 +46,7 @@ def short_runs(origin, act, shortage):
             yield journal, machine, code is None
 
 
-@pytest.mark.parametrize("shortage", SHORTAGES)
-@pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.parametrize(("name", "shortage"), sampled(product(SCENARIOS, SHORTAGES), every=5))
 def test_a_shortage_at_any_point_loses_nothing_and_the_same_process_goes_on(name, shortage):
     scenario = SCENARIOS[name]
     scenario.prepare(start(origin := Machine()))

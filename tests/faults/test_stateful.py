@@ -22,7 +22,7 @@ writers = st.integers(0, 1)
 picks = st.integers(0, 20)
 words = st.sampled_from(["cache key", "é\u2028😀", 'a "quoted"\nline', "x" * 600])
 VIEWS = ("resume", "steps", "timeline", "branches", "revisions")
-EXAMPLES = int(os.environ.get("STATEFUL_EXAMPLES", "10"))
+EXAMPLES = int(os.environ.get("STATEFUL_EXAMPLES", settings().max_examples // 10))
 
 
 @dataclass

@@ -212,6 +212,7 @@ def test_a_deletion_that_leaves_text_fails_and_can_be_repeated(
     assert holders(store, b"zebra") == []
 
 
+@pytest.mark.exhaustive
 def test_no_copy_of_a_deleted_row_stays_in_a_page(journal, store, monkeypatch):
     """Rows of many sizes make SQLite move them between pages, which leaves copies behind."""
     monkeypatch.setattr("seqthink.storage.disk._sync", lambda descriptor: None)

@@ -3,7 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from seqthink import Journal, Step
@@ -57,7 +57,6 @@ def test_no_query_is_a_syntax_error(journal, session_id, store):
     journal.search("warm")
     index = next((store / "cache").glob("words*.sqlite3"))
 
-    @settings(max_examples=150)
     @given(st.text() | st.text("\"'*^:(){}+-, ANDOT\0缓"))
     def check(query):
         assert set(found(journal, query)) <= {f"s{n}" for n in range(1, 7)}

@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from seqthink import Step
 from tests.repo.clones import git, init
 
@@ -72,6 +74,7 @@ class Project:
         self.journal.finalize_session(session_id, {})
 
 
+@pytest.mark.exhaustive
 def test_recall_gives_what_is_live_or_ruled_out_and_nothing_that_is_closed(project, journal):
     world = Project(init(project), journal)
     for _ in range(100):

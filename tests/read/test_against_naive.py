@@ -8,6 +8,7 @@ import pytest
 
 from seqthink import Journal, JournalError, Step
 from seqthink.domain.references import Viewpoint, reference
+from tests.exhaustive import sampled
 
 KINDS = ["note", "note", "decision", "option", "next_action", "evidence", "risk"]
 GRAVITY = ["live", "resolved", "superseded", "abandoned", "refuted", "retracted"]
@@ -110,7 +111,7 @@ def draft(chance, session_id, written):
     )
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", sampled(range(12), every=4))
 def test_statuses_and_rechecks_equal_a_naive_recomputation(store, seed):
     chance = random.Random(seed)
     servers = [Journal(store), Journal(store)]

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from seqthink.repo.sources.resolving import spellings
@@ -296,7 +296,6 @@ def test_any_text_gives_lines_that_exist(project):
     ]
     texts = st.lists(st.sampled_from(pieces), max_size=10).map("".join)
 
-    @settings(max_examples=150)
     @given(texts, texts)
     def check(uri, locator):
         path, lines, _ = watched(project, {"uri": uri, "locator": locator})

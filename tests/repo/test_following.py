@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from seqthink.domain.steps import Step
@@ -109,7 +109,6 @@ def test_a_long_citation_has_a_short_fingerprint_and_is_followed(project):
     assert len(str(cite(project, "a.py:100-400"))) < 400
 
 
-@settings(max_examples=60)
 @given(st.data())
 def test_distinct_lines_are_found_wherever_lines_are_added(data):
     lines = [f"value_{number} = {number}" for number in range(30)]

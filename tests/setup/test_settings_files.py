@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from seqthink.setup import jsonc, toml
@@ -115,7 +115,6 @@ OBJECTS = st.dictionaries(st.sampled_from("abc"), VALUES)
 GAPS = ["", " ", "\n", "\n\t", ' // "c", }\n', "/* ] */"]
 
 
-@settings(max_examples=150)
 @given(OBJECTS, OBJECTS, st.randoms())
 def test_any_json_with_any_comments_becomes_any_other(before, wanted, random):
     def written(value):

@@ -3,10 +3,12 @@
 import json
 import os
 import sys
+from itertools import product
 
 import pytest
 
 from seqthink.setup.entries import program
+from tests.exhaustive import sampled
 from tests.platforms import needs_symlinks
 from tests.repo.repositories import commit, git, needs_git, write
 from tests.setup.test_setup_hooks import files, setup
@@ -58,8 +60,9 @@ def with_owners_files(project, client, state):
         commit(project)
 
 
-@pytest.mark.parametrize("state", ["absent", "untracked", "tracked"])
-@pytest.mark.parametrize("client", USUAL_FILES)
+@pytest.mark.parametrize(
+    ("client", "state"), sampled(product(USUAL_FILES, ["tracked", "absent", "untracked"]), every=5)
+)
 def test_no_path_reaches_git_and_remove_gives_back_every_byte(client, state, project, tmp_path):
     with_owners_files(project, client, state)
     before, status = files(tmp_path), git(project, "status", "--short")
@@ -77,7 +80,7 @@ def test_no_path_reaches_git_and_remove_gives_back_every_byte(client, state, pro
 
 
 @needs_symlinks
-@pytest.mark.parametrize("client", USUAL_FILES)
+@pytest.mark.parametrize("client", sampled(USUAL_FILES, every=6))
 def test_a_command_on_the_path_is_named_alone(client, project, tmp_path, on_path):
     with_owners_files(project, client, "tracked")
     setup(client, "--hooks", "--write", "--project", project)
@@ -87,7 +90,7 @@ def test_a_command_on_the_path_is_named_alone(client, project, tmp_path, on_path
 
 
 @needs_symlinks
-@pytest.mark.parametrize("client", USUAL_FILES)
+@pytest.mark.parametrize("client", sampled(USUAL_FILES, every=7))
 def test_a_store_takes_an_uncommitted_entry_out_of_git(client, project, tmp_path, on_path):
     with_owners_files(project, client, "tracked")
     setup(client, "--hooks", "--write")
@@ -108,7 +111,7 @@ def test_the_teams_entry_is_not_taken_away_for_one_persons_store(project, tmp_pa
     assert "SEQTHINK_STORE" in result.stderr
 
 
-@pytest.mark.parametrize("client", USUAL_FILES)
+@pytest.mark.parametrize("client", sampled(USUAL_FILES, every=7))
 def test_paths_that_were_committed_are_named_and_taken_out(client, project, tmp_path):
     setup(client, "--hooks", "--write", "--tools", "sequential", "--store", tmp_path / "mine")
     commit(project)

@@ -8,6 +8,7 @@ import pytest
 from seqthink import Step
 from seqthink.storage.lines import GENESIS
 from seqthink.storage.store import SESSIONS, Store
+from tests.exhaustive import sized
 from tests.storage.logs import (
     events_of,
     get,
@@ -68,10 +69,11 @@ def test_a_retry_from_another_process_gets_the_first_result(store, journal):
         journal.add_step(ID, "other", request_id="r")
 
 
-def test_a_log_cut_at_every_byte_of_its_last_line_is_appended_to_and_reopened(store):
+@sized("stride", plain=13, exhaustive=1)
+def test_a_log_cut_at_every_byte_of_its_last_line_is_appended_to_and_reopened(store, stride):
     *whole, last = sealed([note(ID, 1), note(ID, 2, "é\u2028😀")])
     writer = reopened(store)
-    for cut in range(len(last)):
+    for cut in [*range(0, len(last) - 1, stride), len(last) - 1]:
         put(store, ID, [*whole, last[:cut]])
         is_whole = cut == len(last) - 1
         writer.add_step(ID, "after")

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from seqthink import Step
@@ -114,7 +114,6 @@ def test_a_finalized_session_leads_with_its_outcome(max_chars):
     ]
 
 
-@settings(max_examples=150)
 @given(
     st.lists(st.tuples(st.sampled_from(KINDS), st.integers(0, 900), st.booleans()), max_size=40),
     st.integers(MIN_CHARS, 5000),

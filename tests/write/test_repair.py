@@ -1,6 +1,7 @@
 import pytest
 
 from seqthink.storage.store import Store
+from tests.exhaustive import sized
 from tests.storage.logs import get, lines_of, note, put, quarantined, reopened, sealed, texts
 from tests.support import refused
 
@@ -8,9 +9,10 @@ ID = "notes"
 LINES = lines_of(ID, 4)
 
 
-def test_after_any_changed_byte_every_other_line_is_kept_and_no_id_is_reused():
+@sized("stride", plain=13, exhaustive=1)
+def test_after_any_changed_byte_every_other_line_is_kept_and_no_id_is_reused(stride):
     data = b"".join(LINES[:3])
-    for place, byte in enumerate(data):
+    for place, byte in list(enumerate(data))[::-stride]:
         store = Store.in_memory()
         put(store, ID, damaged := data[:place] + bytes([byte ^ 1]) + data[place + 1 :])
         journal = reopened(store)

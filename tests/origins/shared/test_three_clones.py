@@ -8,6 +8,7 @@ import pytest
 
 from seqthink import Journal, JournalError
 from seqthink.domain.references import Viewpoint
+from tests.exhaustive import sampled
 
 CLOSING = ("resolves", "refutes", "supersedes")
 
@@ -73,7 +74,7 @@ def state(journal):
     return found
 
 
-@pytest.mark.parametrize("number", range(3))
+@pytest.mark.parametrize("number", sampled(range(3), every=3))
 def test_no_conflict_nothing_comes_back_and_all_agree(join, number, tmp_path):
     chance, members = random.Random(number), [join(name) for name in ("one", "two", "three")]
     for _ in range(24):
