@@ -38,20 +38,6 @@ def linked_step(number):
     return Step(thought(), kind, **links)
 
 
-def refuting_step(number):
-    """Each hypothesis rests on the one before. Every fifth step refutes one from long ago."""
-    if number % 5 == 0:
-        return Step(thought(), "evidence", refutes=[f"s{number // 10 * 5 + 1}"])
-    ground = number - 2 if number % 5 == 1 else number - 1
-    return Step(thought(), "hypothesis", based_on=[f"s{ground}"] if ground > 0 else [])
-
-
-def retracting_step(number):
-    """An investigation in which every hundredth step takes an earlier one back."""
-    step = linked_step(number)
-    return step._replace(retracts=[f"s{number - 50}"]) if number % 100 == 0 else step
-
-
 def write_session(
     store, session_id, steps, project, step_at=linked_step, *, others=(), finalized=False
 ):

@@ -4,7 +4,9 @@ import itertools
 import json
 import os
 import re
+import resource
 import statistics
+import subprocess
 import sys
 import time
 from contextlib import ExitStack
@@ -21,30 +23,28 @@ SEQTHINK = str(Path(sys.executable).with_name("seqthink"))
 class Figure(NamedTuple):
     measure: str
     detail: str
-    ratio: float | None = None
-    must: float | None = None
-    aim: float | None = None
-    higher_is_better: bool = False
+    ratio: float
+    limit: float | None = None
 
-    def meets(self, target):
-        return self.ratio >= target if self.higher_is_better else self.ratio <= target
+    @property
+    def is_missed(self):
+        return self.limit is not None and self.ratio > self.limit
 
     def row(self):
-        if self.ratio is None:
-            return f"| {self.measure} | {self.detail} | | | |"
-        must, aim = (
-            f"{target:g}: {'met' if self.meets(target) else 'missed'}"
-            for target in (self.must, self.aim)
-        )
-        return f"| {self.measure} | {self.detail} | {self.ratio:.3g} | {must} | {aim} |"
+        limit = f"{self.limit:g}: {'missed' if self.is_missed else 'met'}" if self.limit else ""
+        return f"| {self.measure} | {self.detail} | {self.ratio:.3g} | {limit} |"
+
+
+def compared(measure, seconds, other_seconds, limit=None):
+    return Figure(measure, f"{ms(seconds)}; {ms(other_seconds)}", seconds / other_seconds, limit)
 
 
 class Bench(ExitStack):
     """A scratch folder, and servers that are killed when it closes."""
 
-    def __init__(self, scratch):
+    def __init__(self, scratch, sessions):
         super().__init__()
-        self.scratch = Path(scratch)
+        self.scratch, self.sessions = Path(scratch).absolute(), sessions
         self.project = self.folder("project")
         # A repository of its own, or it would count as a part of the checkout.
         (self.folder("project/.git") / "HEAD").write_text("ref: refs/heads/main\n")
@@ -53,30 +53,28 @@ class Bench(ExitStack):
 
     def folder(self, name=None):
         folder = self.scratch / (name or f"store-{time.monotonic_ns()}")
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         return folder
 
     def start(self, argv, **env):
         return self.enter_context(RawServer(argv, env=self.env | env, cwd=self.project))
 
-    def starting(self, store=None, *options):
-        return self.start([SEQTHINK, "--store", store or self.folder(), *options])
+    def run(self, argv, stdin=""):
+        """The CPU time of a whole process and its children, and what it printed."""
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        printed = subprocess.check_output(argv, input=stdin, env=self.env, text=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, printed
 
     def seqthink(self, store=None, *options):
-        server = self.starting(store, *options)
-        server.request("prompts/list")  # it needs the SDK, which must not load during a measure
-        return server
-
-    def release(self, *options):
-        command = Path(peers.release_python(peers.RELEASES[0])).with_name("seqthink")
-        return self.start([command, "--store", self.folder(), *options])
+        return self.start([SEQTHINK, "--store", store or self.folder(), *options])
 
     def official(self):
         # Without its log of each thought on stderr, which only slows it.
         return self.start(peers.official_server(), DISABLE_THOUGHT_LOGGING="true")
 
-    def predecessor(self, store=None):
-        return self.start(peers.python_server("0.7.0"), MCP_STORAGE_DIR=str(store or self.folder()))
+    def predecessor(self):
+        return self.start(peers.python_server("0.7.0"), MCP_STORAGE_DIR=str(self.folder()))
 
     def writer(self, server, session_id=None):
         """A function that times one `add_step`."""
@@ -122,9 +120,9 @@ def medians(*timers, rounds, block=1):
     return [statistics.median(taken) for taken in samples]
 
 
-def memory_mib(server, field="VmHWM"):
+def peak_mib(server):
     status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(rf"{field}:\s+(\d+)", status)[1]) / 1024
+    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
 
 
 def ms(seconds):

@@ -1,69 +1,86 @@
-"""The hook, which a client runs after each file that its agent reads."""
+"""The hook, which a client runs after its agent's tools. In CPU time, with that of any git."""
 
-import itertools
+import hashlib
 import json
-import subprocess
+import shutil
+import sys
+import time
+import uuid
 
-from seqthink import Journal
-from tests.benchmarks.harness import SEQTHINK, Figure, medians, ms, timed
-from tests.benchmarks.large_project import FILES, large_project
-from tests.benchmarks.starting import from_spawn, list_tools
+import orjson
+
+from tests.benchmarks.harness import SEQTHINK, compared, medians
+from tests.benchmarks.large_project import WITHOUT_SHARED_FILES, large_project, shared_clone
+from tests.repo.repositories import git
+
+CITED, UNCITED = "src/file7.py", "uncited.py"
 
 
-def file_read(bench):
-    project, store = large_project(bench)
-    numbers = itertools.count()
+def hook(bench, project, path, *, speaks):
+    """A timer for a new conversation's read of that file. Without a path, for its start."""
+    event = {"hook_event_name": "SessionStart", "source": "startup"}
+    if path:
+        read = {"tool_name": "Read", "tool_input": {"file_path": str(project.root / path)}}
+        event = {"hook_event_name": "PostToolUse", **read}
 
-    def read(name, has_notes):
-        number = next(numbers)
-        event = {"hook_event_name": "PostToolUse", "tool_name": "Read", "cwd": str(project)}
-        path = str(project / name.format(number % FILES))
-        event |= {"session_id": f"conversation{number}", "tool_input": {"file_path": path}}
-        argv = [SEQTHINK, "hook", "claude-code", "--store", store]
-        said = subprocess.check_output(argv, input=json.dumps(event).encode(), env=bench.env)
-        if bool(said) != has_notes:
-            raise RuntimeError(f"for {path} the hook said {said!r}")
+    def timer():
+        sent = json.dumps(event | {"cwd": str(project.root), "session_id": uuid.uuid4().hex})
+        seconds, said = bench.run([SEQTHINK, "hook", "claude-code", "--store", project.store], sent)
+        if bool(said) != speaks:
+            raise RuntimeError(f"to {event} the hook said {said!r}")
+        return seconds
 
-    cited, uncited, official = medians(
-        lambda: timed(lambda: read("src/file{}.py", True)),
-        lambda: timed(lambda: read("uncited.py", False)),
-        from_spawn(bench, bench.official, list_tools),
+    return timer
+
+
+def warm_hooks(bench):
+    project = large_project(bench)
+    silent, note, brief, bare = medians(
+        hook(bench, project, UNCITED, speaks=False),
+        hook(bench, project, CITED, speaks=True),
+        hook(bench, project, None, speaks=True),
+        lambda: bench.run([sys.executable, "-c", "pass"])[0],
         rounds=21,
     )
-    for which, mine in (("100 steps cite", cited), ("no step cites", uncited)):
-        measure = f"The hook on a file that {which}, 3,000 sessions, over the official start-up"
-        yield Figure(measure, f"{ms(mine)}; {ms(official)}", mine / official, 0.5, 0.25)
+    yield compared("A hook with nothing to say, over a bare interpreter", silent, bare, limit=5)
+    yield compared("A hook that gives notes, over the same", note, bare, limit=6.5)
+    yield compared("The hook that gives the brief, over the same", brief, bare)
 
 
-def shared_files(bench):
-    project, store = large_project(bench, 1000)
-    empty, numbers = bench.folder(), itertools.count()
-    with Journal(store, project=project, shared=False) as journal:
-        for summary in journal.list_sessions():
-            journal.share(summary.id)
+def fresh_clone(bench):
+    clone = shared_clone(bench)
 
-    def index():
-        with Journal(empty, project=project) as journal:
-            if len(journal.list_sessions()) != 1000:
-                raise RuntimeError("the shared sessions were not all found")
+    def first_notes():
+        shutil.rmtree(clone.store, ignore_errors=True)
+        return hook(bench, clone, CITED, speaks=True)()
 
-    yield Figure("Indexing 1,000 shared sessions of 30 steps in a fresh clone", ms(timed(index)))
+    def parse_and_hash():
+        started = time.process_time()
+        for path in (clone.root / ".seqthink" / "shared").iterdir():
+            content = path.read_bytes()
+            orjson.loads(content)
+            hashlib.sha256(content).digest()
+        return time.process_time() - started
 
-    def hook(event, *options):
-        sent = json.dumps(event | {"cwd": str(project), "session_id": f"talk{next(numbers)}"})
-        argv = [SEQTHINK, "hook", "claude-code", "--store", *options]
-        if not subprocess.check_output(argv, input=sent.encode(), env=bench.env):
-            raise RuntimeError(f"the hook said nothing to {event}")
+    ours, least = medians(first_notes, lambda: medians(parse_and_hash, rounds=3)[0], rounds=3)
+    measure = "A fresh clone until a file's notes come, over parsing and hashing its shared files"
+    yield compared(measure, ours, least, limit=15)
 
-    read = {"tool_name": "Read", "tool_input": {"file_path": str(project / "src/file7.py")}}
-    for moment, event in [
-        ("on a file read", {"hook_event_name": "PostToolUse", **read}),
-        ("at the start", {"hook_event_name": "SessionStart", "source": "startup"}),
-    ]:
-        shared, stored = medians(
-            lambda event=event: timed(lambda: hook(event, empty)),
-            lambda event=event: timed(lambda: hook(event, store, "--no-shared")),
-            rounds=21,
-        )
-        measure = f"The hook {moment}, 1,000 shared sessions over the same in the store"
-        yield Figure(measure, f"{ms(shared)}; {ms(stored)}", shared / stored, 2, 1.2)
+
+def branch_trip(bench):
+    def after_checkout(branch, timer):
+        git(clone.root, "checkout", "-q", branch)
+        return timer()
+
+    clone = shared_clone(bench)
+    silent, notes = (hook(bench, clone, CITED, speaks=speaks) for speaks in (False, True))
+    notes()
+    away, back, warm = medians(
+        lambda: after_checkout(WITHOUT_SHARED_FILES, silent),
+        lambda: after_checkout("main", notes),
+        notes,
+        rounds=7,
+    )
+    measure = "The first hook on a branch without the shared files, over a warm one"
+    yield compared(measure, away, warm, limit=3)
+    yield compared("The first hook after coming back, over the same", back, warm, limit=3)

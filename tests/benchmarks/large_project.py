@@ -1,15 +1,17 @@
-"""A repository with thousands of sessions, which cite its files and link to each other."""
+"""A repository with many sessions, which cite its files and link to each other."""
 
 import random
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 from seqthink import Journal
 from seqthink.domain.references import Viewpoint
 from tests.benchmarks.corpus import linked_step, write_session
-from tests.repo.repositories import cite_all, commit, write
+from tests.repo.repositories import cite_all, commit, git, write
 
-SESSIONS, STEPS, FILES = 3000, 30, 300
+STEPS, FILES = 30, 300
+WITHOUT_SHARED_FILES = "before-sharing"  # a git branch
 _OPEN_SESSIONS, _PINNED_STEPS, _RECENT_SESSIONS = 10, 10, 20
 # For some of a session's steps: a link, and the step of an earlier session that it leads to.
 _LINKS_ACROSS = {
@@ -25,8 +27,9 @@ class LargeProject(NamedTuple):
     store: Path
 
 
-def large_project(bench, sessions=SESSIONS):
+def large_project(bench, sessions=None):
     """It is built once in a scratch folder. Every third step cites ten lines of one file."""
+    sessions = sessions or bench.sessions
     root, store = bench.folder(f"project-{sessions}"), bench.scratch / f"store-of-{sessions}"
     if not store.exists():
         unfinished = bench.folder()
@@ -35,6 +38,22 @@ def large_project(bench, sessions=SESSIONS):
     with Journal(store, project=root) as journal:
         journal.list_sessions()  # this builds the catalog
     return LargeProject(root, store)
+
+
+def shared_clone(bench):
+    """A clone that has the large project's sessions as shared files, with an empty store."""
+    root = bench.scratch / f"clone-{bench.sessions}"
+    if not root.exists():
+        project, unfinished, store = large_project(bench), bench.folder(), bench.folder()
+        git(bench.scratch, "clone", "-q", project.root, unfinished)
+        git(unfinished, "branch", WITHOUT_SHARED_FILES)
+        shutil.copytree(project.store, store, dirs_exist_ok=True)  # sharing adds to the logs
+        with Journal(store, project=unfinished, shared=False) as journal:
+            for summary in journal.list_sessions():
+                journal.share(summary.id)
+        commit(unfinished)
+        unfinished.rename(root)
+    return LargeProject(root, bench.folder())
 
 
 def _write_files(root):

@@ -1,98 +1,74 @@
 """What an agent and a person ask of a large project, and of one with a tenth of its sessions."""
 
 import itertools
-import subprocess
-from functools import partial
+import sqlite3
+import time
+from contextlib import closing
 
-from tests.benchmarks.corpus import thought
-from tests.benchmarks.harness import SEQTHINK, Figure, exchange, medians, ms, timed
-from tests.benchmarks.large_project import FILES, SESSIONS, large_project
-from tests.benchmarks.starting import from_spawn, list_tools
-
-SIZES = SESSIONS, SESSIONS // 10
-
-
-def over_a_tenth(measure, large, tenth, must):
-    measure = f"{measure}, 3,000 sessions over 300"
-    return Figure(measure, f"{ms(large)}; {ms(tenth)}", large / tenth, must, 1)
+from seqthink import Journal
+from tests.benchmarks.corpus import WORDS, thought
+from tests.benchmarks.harness import SEQTHINK, compared, exchange, medians, round_trip
+from tests.benchmarks.hooks import CITED, hook
+from tests.benchmarks.large_project import FILES, STEPS, large_project
 
 
-class Agent:
-    """A server in a large project, with a new session that is deleted at the end."""
+def first_search(bench):
+    def search():
+        for path in (project.store / "cache").glob("words-*"):
+            path.unlink()
+        started = time.process_time()
+        with Journal(project.store, project=project.root) as journal:
+            if not journal.search(WORDS[500]):
+                raise RuntimeError("the search found nothing")
+        return time.process_time() - started
 
-    def __init__(self, bench, project):
-        self._server = bench.seqthink(project.store, "--project", project.root)
-        self._session_id = self._server.ok("create_session", title="Benchmark")["session_id"]
-        bench.callback(self._delete_session, project)
-        self.write = bench.writer(self._server, self._session_id)
-        # Each call gets another file, because a caller is shown a step only once.
-        self._files = (f"src/file{number}.py" for number in range(FILES))
-        self._requests = itertools.count()
+    def plain_insert():
+        started = time.process_time()
+        with closing(sqlite3.connect(":memory:")) as db, db:
+            db.execute("CREATE VIRTUAL TABLE words USING fts5 (text, tokenize=porter)")
+            db.executemany("INSERT INTO words VALUES (?)", texts)
+        return time.process_time() - started
 
-    def decide(self):
-        seconds, result = exchange(
-            self._server,
-            "add_step",
-            session_id=self._session_id,
-            kind="decision",
-            content=thought(),
-            sources=[f"{next(self._files)}:101-110"],
-            request_id=f"decision{next(self._requests)}",
-        )
-        return seconds if "related" in result else self.decide()
-
-    def recall(self):
-        seconds, result = exchange(self._server, "recall", paths=[next(self._files)])
-        return seconds if result["step_ids"] else self.recall()
-
-    def _delete_session(self, project):
-        (project.store / "sessions" / f"{self._session_id}.jsonl").unlink()
+    project, texts = large_project(bench), [(thought(),) for _ in range(bench.sessions * STEPS)]
+    measure = "The first search, which indexes every word, over a plain FTS5 insert"
+    yield compared(measure, *medians(search, plain_insert, rounds=3))
 
 
-def project_memory(bench):
-    agents = [Agent(bench, large_project(bench, size)) for size in SIZES]
-    alone = bench.writer(bench.seqthink())
+def growth(bench):
+    projects = [large_project(bench, size) for size in (bench.sessions, bench.sessions // 10)]
+    large, tenth = (_timers(bench, project) for project in projects)
+    for measure in large:
+        timers = large[measure], tenth[measure]
+        yield compared(f"{measure}, at ten times the sessions", *medians(*timers, rounds=11))
 
-    def after_a_write(agent, call):
-        agent.write()
-        return call(agent)
 
-    calls = {
-        "A decision that cites a file, `related` included": (Agent.decide, 8, 3),
-        "`recall` of a file": (Agent.recall, 15, 5),
+def _timers(bench, project):
+    server = bench.seqthink(project.store, "--project", project.root)
+    session_id = server.ok("create_session", title="Benchmark")["session_id"]
+    bench.callback((project.store / "sessions" / f"{session_id}.jsonl").unlink)
+    # Each call gets another file, because a caller is shown a step only once.
+    files = (f"src/file{number}.py" for number in range(FILES))
+    ranks = itertools.count(3000)
+
+    def decide():
+        decision = {"kind": "decision", "content": thought(), "sources": [f"{next(files)}:101-110"]}
+        seconds, result = exchange(server, "add_step", session_id=session_id, **decision)
+        return seconds if "related" in result else decide()
+
+    def recall():
+        seconds, result = exchange(server, "recall", paths=[next(files)])
+        return seconds if result["step_ids"] else recall()
+
+    def command(*words):
+        argv = [SEQTHINK, *words, "--store", project.store, "--project", project.root]
+        return lambda: bench.run(argv)[0]
+
+    return {
+        "A hook that gives notes": hook(bench, project, CITED, speaks=True),
+        "`add_step`": bench.writer(server, session_id),
+        "A decision that cites a file and gets `related`": decide,
+        "`recall` of a file": recall,
+        "A later search": lambda: round_trip(server, "search_steps", query=WORDS[next(ranks)]),
+        "`seqthink status`": command("status"),
+        "`seqthink why PATH`": command("why", CITED),
     }
-    for measure, (call, must, aim) in calls.items():
-        timers = [partial(after_a_write, agent, call) for agent in agents]
-        plain, large, tenth = medians(lambda: medians(alone, rounds=9)[0], *timers, rounds=60)
-        detail = f"{ms(large)}; {ms(plain)}"
-        yield Figure(
-            f"{measure}, 3,000 sessions, in plain writes", detail, large / plain, must, aim
-        )
-        yield over_a_tenth(measure, large, tenth, 2)
-    plain, large, tenth = medians(alone, *(agent.write for agent in agents), rounds=20, block=10)
-    measure = "A plain write, which looks for dead ends, with 3,000, 300 and no other sessions"
-    yield Figure(measure, f"{ms(large)}; {ms(tenth)}; {ms(plain)}")
-
-
-def project_commands(bench):
-    projects = [large_project(bench, size) for size in SIZES]
-
-    def timer(project, words, expected):
-        def run():
-            argv = [SEQTHINK, *words, "--store", project.store]
-            said = subprocess.check_output(argv, env=bench.env, cwd=project.root, text=True)
-            if expected not in said:
-                raise RuntimeError(f"{words[0]} said {said!r}")
-
-        return lambda: timed(run)
-
-    for measure, words, expected in (
-        ("`status`", ["status"], "10 open sessions"),
-        ("`why PATH`", ["why", "src/file7.py"], "steps cite src/file7.py"),
-    ):
-        timers = [timer(project, words, expected) for project in projects]
-        start = from_spawn(bench, bench.official, list_tools)
-        large, tenth, official = medians(*timers, start, rounds=15)
-        name = f"{measure}, whole process, 3,000 sessions, over the official start-up"
-        yield Figure(name, f"{ms(large)}; {ms(official)}", large / official, 1, 0.5)
-        yield over_a_tenth(measure, large, tenth, 10)
