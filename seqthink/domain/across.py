@@ -6,6 +6,7 @@ applies the same rules to them.
 """
 
 import heapq
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple, Protocol
@@ -155,7 +156,7 @@ def affected_by(graph: Graph, ids: Iterable[str], but: Viewpoint = NOWHERE) -> s
 
 def history_of(steps: Iterable[Step]) -> History:
     """For steps of several sessions, none of which is the one in view."""
-    return History(sorted(steps, key=_order))
+    return History(_after_their_targets(sorted(steps, key=_order)))
 
 
 def laid_over(history: History, session_id: str, others: Collection[Step]) -> History:
@@ -168,7 +169,7 @@ def laid_over(history: History, session_id: str, others: Collection[Step]) -> Hi
         return history
     # `merge` keeps the order of a session's own steps, even where its clock was set back.
     steps = heapq.merge(history.steps, foreign, key=lambda step: (step.at, step.home or session_id))
-    return History(steps, history.renewals)
+    return History(_after_their_targets([*steps]), history.renewals)
 
 
 def time_after(others: Sequence[Step], now: str) -> str:
@@ -186,6 +187,42 @@ def time_after(others: Sequence[Step], now: str) -> str:
 
 def _order(step: Step) -> tuple[str, str, int]:
     return step.at, session_of(step.id), step.ordinal
+
+
+def _after_their_targets(steps: list[Step]) -> list[Step]:
+    """A step from the repository waits for those that it links to, and its session waits with it.
+
+    Otherwise a file could undo a link by giving its step an earlier date.
+    """
+    places = {step.id: place for place, step in enumerate(steps)}
+    shared = (step for step in steps if step.shared_by is not None)
+    if all(places.get(to, -1) < places[step.id] for step in shared for _, to in step.links()):
+        return steps
+    queues: dict[str, deque[int]] = {}
+    ahead: dict[str, deque[int]] = {}  # for each step that is still to come, its session's queue
+    for place, step in enumerate(steps):
+        ahead[step.id] = queues.setdefault(step.home if step.is_foreign else "", deque())
+        ahead[step.id].append(place)
+    ready, ordered = [queue[0] for queue in queues.values()], []
+    waiting: dict[int, str] = {}  # by its place: the step that it waits for
+    while ready or waiting:
+        is_circle = not ready
+        place = min(waiting) if is_circle else heapq.heappop(ready)
+        step = steps[place]
+        queue = ahead[step.id]
+        targets = () if is_circle or step.shared_by is None else step.links()
+        if target := next((to for _, to in targets if ahead.get(to, queue) is not queue), None):
+            waiting[place] = target
+            continue
+        ordered.append(step)
+        waiting.pop(queue.popleft(), None)
+        del ahead[step.id]
+        for freed in [each for each, awaited in waiting.items() if awaited == step.id]:
+            del waiting[freed]
+            heapq.heappush(ready, freed)
+        if queue:
+            heapq.heappush(ready, queue[0])
+    return ordered
 
 
 def _load(graph: Graph, ids: Iterable[str], but: Viewpoint) -> list[Step]:

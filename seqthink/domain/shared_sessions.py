@@ -15,7 +15,7 @@ from seqthink.domain.history import renewed
 from seqthink.domain.references import Viewpoint
 from seqthink.domain.session import Session
 from seqthink.domain.shared_files import SharedFile
-from seqthink.domain.steps import Author, Fingerprint, Step
+from seqthink.domain.steps import MAIN, Author, Fingerprint, Step
 
 T = TypeVar("T")
 
@@ -23,6 +23,7 @@ TOOL = "share"  # named by the rebuilt events, whose own tools are not shared
 WITHHELD = "[retracted]"  # stands for the text of a step that was retracted before it was shared
 
 _DISAGREE = "Shared files disagree on this step: "
+_KIND_ORDER = {"constraint": 0, "decision": 1, "note": 3}  # of those that files give one step
 _LISTS = ("tags", "sources", "based_on", "resolves", "refutes", "confirms", "retracts")
 
 
@@ -95,7 +96,9 @@ def entries_of(
     session: SharedSession, homes: Mapping[str, SharedSession], mark: ProjectMark
 ) -> Iterator[Entry]:
     """`homes` has those of the sessions that it continues whose files are there."""
-    first, *_ = files = list(session.files.values())
+    # A file that adds nothing has no say in the session's title, author or git branch.
+    files = [file for file in session.files.values() if file.steps or file.outcome is not None]
+    first, *_ = files = files or list(session.files.values())
     last = files[-1]
     title = " / ".join(_distinct(file.title for file in files))[: limits.TITLE_CHARS]
     header: Header = {"id": first.session, "title": title, "shared_by": last.shared_by}
@@ -162,7 +165,7 @@ def _disagreements(what: str, given: Mapping[str, object]) -> dict[str, str]:
 
 def _combined(versions: Sequence[Step]) -> Step:
     """One step that says all that several files say under its id."""
-    step = min(versions, key=lambda each: (each.kind != "constraint", each.kind != "decision"))
+    step = min(versions, key=lambda each: (_KIND_ORDER.get(each.kind, 2), each.branch != MAIN))
     lists: dict[str, Any] = {
         name: _distinct(item for each in versions for item in getattr(each, name))
         for name in _LISTS
@@ -175,6 +178,7 @@ def _combined(versions: Sequence[Step]) -> Step:
     return step._replace(
         text=texts[0] if len(texts) == 1 else _DISAGREE + " or ".join(f"“{t}”" for t in texts),
         pinned=any(each.pinned for each in versions),
+        rewinds=any(each.rewinds for each in versions),
         supersedes=next(iter(superseded), None),
         abandons=next((each.abandons for each in versions if each.abandons), None),
         at=min(each.at for each in versions),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import datetime
 
+from seqthink.domain.redaction import without_secrets
 from seqthink.domain.steps import Author
 
 # C1 controls, and the marks that reorder text on a screen. JSON escapes only the C0 controls.
@@ -58,7 +59,7 @@ def span_label(ends: Iterable[object]) -> str:
 
 
 def person_label(author: Author) -> str:
-    return f"{one_line(author['name'], 40)}, a person" if "name" in author else "a person"
+    return f"{_name(author['name'])}, a person" if "name" in author else "a person"
 
 
 def by_person(author: Author) -> str:
@@ -66,6 +67,10 @@ def by_person(author: Author) -> str:
 
 
 def from_repository(shared_by: str, *, is_incomplete: bool = False) -> str:
-    who = f", shared by {one_line(shared_by, 40)}" if shared_by else ""
+    who = f", shared by {_name(shared_by)}" if shared_by else ""
     doubt = ", perhaps outdated: a file of its session cannot be read" if is_incomplete else ""
     return f"from the repository{who}{doubt}"
+
+
+def _name(name: str) -> str:
+    return one_line(without_secrets(name), 40)

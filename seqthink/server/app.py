@@ -11,7 +11,8 @@ from mcp.server import Server, ServerRequestContext
 from seqthink._version import __version__
 from seqthink.cancellation import cancelling_on_exit
 from seqthink.domain.callers import Caller
-from seqthink.domain.errors import JournalError, quoted
+from seqthink.domain.errors import JournalError, quoted, unknown_session
+from seqthink.domain.session import LEGACY_SESSION
 from seqthink.domain.text import one_line
 from seqthink.read.resume import resume
 from seqthink.read.view import Reader, View
@@ -127,6 +128,7 @@ def _read(view: View, params: types.ReadResourceRequestParams) -> types.ReadReso
         raise JournalError(
             "NOT_FOUND", f"{quoted(uri)} is no resource. Use {_PREFIX}ID/{'|'.join(_VIEWS)}."
         )
+    session_id = _own(view, session_id)
     if name in STRUCTURES:
         with view.session(session_id) as session:
             text = orjson.dumps(for_model(STRUCTURES[name](session.history, 0, None))).decode()
@@ -135,6 +137,13 @@ def _read(view: View, params: types.ReadResourceRequestParams) -> types.ReadReso
         text = for_model(brief.text) if brief else ""
     contents = types.TextResourceContents(uri=uri, mime_type=_VIEWS[name], text=text)
     return types.ReadResourceResult(contents=[contents])
+
+
+def _own(view: View, name: str) -> str:
+    """To a client, `legacy` is never another project's."""
+    if own := view.default_session() if name == LEGACY_SESSION else name:
+        return own
+    raise unknown_session(name)
 
 
 def _prompts() -> types.ListPromptsResult:
@@ -153,7 +162,8 @@ def _prompt(view: View, params: types.GetPromptRequestParams) -> types.GetPrompt
     if params.name != "resume":
         raise JournalError("NOT_FOUND", f"there is no prompt {quoted(params.name)}. Use resume.")
     named = (params.arguments or {}).get("session_id")
-    brief = resume(view, Caller(), view.resolve(named) if named else None, None, DEFAULT_CHARS)
+    session_id = view.resolve(_own(view, named)) if named else None
+    brief = resume(view, Caller(), session_id, None, DEFAULT_CHARS)
     text = "There is no open seqthink session in this project to resume."
     if brief:
         text = (

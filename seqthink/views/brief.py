@@ -12,10 +12,11 @@ from seqthink.domain.card import (
     card_of,
 )
 from seqthink.domain.history import History
+from seqthink.domain.redaction import without_secrets
 from seqthink.domain.references import Viewpoint, parse_reference
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
-from seqthink.domain.text import ago, clip, counted, from_repository, one_line
+from seqthink.domain.text import ago, clip, counted, from_repository, one_line, title_from
 from seqthink.views import resume
 from seqthink.views.brief_lines import LONG, Line, outcome_lines, step_line, widen
 from seqthink.views.recall import card_line
@@ -151,10 +152,10 @@ def _head(session: Session, now: str | None, max_chars: int, continued_in: Seque
     when = ago(session.written_at or now, now) if now else session.written_at[:10]
     written = f"last written {when}"
     if session.project and "branch" in session.project:
-        written += f" on {one_line(session.project['branch'], 60)}"
+        written += f" on {one_line(without_secrets(session.project['branch']), 60)}"
     state = "open" if session.is_open else "finalized"
     lines = [
-        f"# {one_line(session.title, max(20, max_chars // 5))}",
+        f"# {one_line(_title(session), max(20, max_chars // 5))}",
         " · ".join([session.id, state, counted(len(steps), "step"), written]),
     ]
     lines += _origins(session, continued_in)
@@ -169,6 +170,19 @@ def _head(session: Session, now: str | None, max_chars: int, continued_in: Seque
         ending = "and was complete" if last.more is False else "with more to come"
         lines.append(f"The chain stood at {place}{stage}, {ending}.")
     return "\n".join(lines)
+
+
+def _title(session: Session) -> str:
+    """A title that only quotes the first step must not go on stating it once it has fallen."""
+    history = session.history
+    cards = (card_of(history, step.id) for step in history.steps)
+    card = next(cards, None)
+    if not (card and card.has_fallen and session.title == title_from(card.step.text)):
+        return session.title
+    while card.status == "superseded" and (closer := card.closer):
+        card = closer
+    standing = (each for each in chain([card], cards) if not each.has_fallen)
+    return title_from(next((each.step.text for each in standing), ""))
 
 
 def _origins(session: Session, continued_in: Sequence[str]) -> Iterator[str]:

@@ -12,16 +12,26 @@ _BEYOND_ASCII = re.compile(r"[^ -~]")
 _UNSAFE_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _JOINERS = "\u200c\u200d"  # ordinary spelling in Persian, in Indic scripts and in emoji
 # These show as nothing, so a reviewer of a shared file would miss what they spell to a model.
-# One joiner or variation selector is ordinary spelling, and so are the tags of a flag.
+_BLANK = r"\u115f\u1160\u200b\u202a-\u202e\u2060-\u206f\u3164\ufeff\uffa0\U0001d173-\U0001d17a"
+# One or two of these are ordinary spelling: soft hyphens, joiners and variation selectors.
+_SPELLING = r"\xad\u034f\u061c\u180b-\u180f\u200c-\u200f\ufe00-\ufe0f\U000e0100-\U000e01ef"
+_TAG_LETTERS = r"\U000e0000-\U000e007f"  # up to seven after a black flag name its region
 _INVISIBLE = (
-    "[\u200b\u202a-\u202e\u2060-\u206f\ufeff\U000e0100-\U000e01ef]{2,}|[\u200b\u202a-\u202e\u2060-\u206f\ufeff]"
-    "|[\u200c-\u200f\ufe00-\ufe0f\U000e0100-\U000e01ef]{3,}"
-    "|(?<![\U0001f3f4\U000e0000-\U000e007f])[\U000e0000-\U000e007f]+|[\U000e0000-\U000e007f]{8,}"
+    f"[{_BLANK}{_SPELLING}]{{3,}}|[{_BLANK}]+"
+    rf"|(?<![\U0001f3f4{_TAG_LETTERS}])[{_TAG_LETTERS}]+|[{_TAG_LETTERS}]{{8,}}"
 )
+
 # Clients wrap their own words, and a tool's result, in tags with such names.
+_ROLE = "(?:system|assistant|human|developer|user|instructions)"
+_FRAME = (
+    r"(?:(?:antml:|system-|command-)[\w-]{1,40}|[\w-]{0,40}[_-]"
+    "(?:reminder|context|instructions|prompt|query|calls?|results?|response|output|snapshot))"
+)
 _CLIENT_TAG = (
-    r"(?i)<(?=\|\w+\|>|\s*/?\s*(?:system|assistant|human|developer|user(?=[\s>_-])|instructions|antml"
-    r"|(?:function|tool|hook|command|environment|state)[_-]\w|[\w-]*(?:reminder|[_-]context|[_-]instructions)\b))"
+    r"(?i)<(?=\|\w+\|>"
+    rf"|\s*/\s*(?:{_FRAME}|{_ROLE}|function|tool|hook|command|environment|state)(?![^\W_])"
+    # An opening tag must look like one: `n < user_limit`, `Vec<User>` and `<user>@host` stay.
+    rf"|(?!(?-i:(?<=\w<)[A-Z][a-z]+>))(?:{_FRAME}|{_ROLE})(?:\s*>(?![@/])|\s+[\w-]+=))"
 )
 
 

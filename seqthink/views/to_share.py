@@ -79,7 +79,7 @@ def next_file(
     return SharedFile(
         session=session.id,
         title=title,
-        shared_by=by,
+        shared_by=scrubber.text(by),
         shared_at=now,
         created_at=session.created_at,
         written_at=session.written_at,

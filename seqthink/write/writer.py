@@ -136,8 +136,11 @@ class Writer:
         `origin` describes the file that the drafts came from, if they are an import.
         """
         drafts = list(map(validated, drafts))
+        was_free = not self.reader.logs.holds_session(LEGACY_SESSION)
         route = routing.route(Named(session_id), call.caller, None, Router(self.reader.view()), {})
         with self.logs.transaction(route.session_id, call, _start_of(route, "")) as log:
+            if route.session_id == LEGACY_SESSION and was_free:
+                _check_still_ours(log, {})
             replaced = len(log.session.history.steps)
             if change := decide.replace_history(log.session, drafts):
                 log.commit(

@@ -21,3 +21,27 @@ def test_open_hands_a_redacted_page_to_the_browser(journal, store, monkeypatch, 
 def test_an_unknown_session_opens_nothing(store, monkeypatch):
     monkeypatch.setattr(webbrowser, "open", pytest.fail)
     assert command("open", "absent", store=store).stderr.startswith("UNKNOWN_SESSION")
+
+
+@pytest.mark.parametrize("removal", ["delete", "erase a step", "erase a text"])
+def test_a_removed_text_leaves_its_page_and_those_that_quote_it(
+    journal, store, monkeypatch, removal
+):
+    monkeypatch.setattr(webbrowser, "open", lambda url: True)
+    first = journal.add_step(None, "The customer is Halvorsen.").session_id
+    quoting = journal.add_step(None, "So bill in kroner.", based_on=f"{first}:s1").session_id
+    for session in (first, quoting):
+        command("open", session, store=store)
+
+    def holders():
+        return [p for p in store.rglob("*") if p.is_file() and b"Halvorsen" in p.read_bytes()]
+
+    assert sum(path.suffix == ".html" for path in holders()) == 2
+    words = {
+        "delete": ["delete", first],
+        "erase a step": ["erase", f"{first}:s1"],
+        "erase a text": ["erase", "--text"],
+    }[removal]
+    journal.close()
+    assert command(*words, "--yes", store=store, input="Halvorsen").exit_code == 0
+    assert holders() == []

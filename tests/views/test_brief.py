@@ -143,3 +143,19 @@ def test_the_brief_owns_up_to_what_it_cannot_know():
     text = brief(session, NOW)
     assert "A repair lost 1 step" in text
     assert "s2 Done. Refuted by s4: It was not (s2 had resolved s1)" in text
+
+
+@pytest.mark.parametrize(
+    ("later", "heading"),
+    [
+        ([], "Retry twice."),
+        ([Step("Done.", resolves=["s1"])], "Retry twice."),
+        ([Step("Once.", supersedes="s1"), Step("Never.", supersedes="s3")], "Never."),
+        ([Step("That fails.", refutes=["s1"])], "Log each try."),
+        ([Step("Wrong window.", retracts=["s1"])], "Log each try."),
+    ],
+)
+def test_a_title_that_quotes_the_first_step_falls_with_it(later, heading):
+    steps = [Step("Retry twice.", "decision"), Step("Log each try."), *later]
+    assert brief(session_of(steps, "Retry twice."), NOW).startswith(f"# {heading}\n")
+    assert brief(session_of(steps, "Retries"), NOW).startswith("# Retries\n")

@@ -21,6 +21,7 @@ from seqthink.cli.display.screen import Progress, Screen, Span
 from seqthink.cli.logs import check_store
 from seqthink.cli.options import json_option, print_json, with_journal
 from seqthink.domain.errors import Code, JournalError
+from seqthink.domain.redaction import without_secrets
 from seqthink.domain.text import counted
 from seqthink.setup.checking import Finding, State, check_clients
 
@@ -181,4 +182,4 @@ def _project(journal: Journal) -> Finding:
     if not os.path.isdir(project.folder):
         return Finding("warning", f"{project.folder} is not a folder. Check --project.")
     branch = project.mark().get("branch")
-    return Finding("ok", work_tree(project) + (f" on {branch}" if branch else ""))
+    return Finding("ok", work_tree(project) + (f" on {without_secrets(branch)}" if branch else ""))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from seqthink.cli.display.phrases import short, signature, work_tree
 from seqthink.cli.display.screen import Screen, Span
 from seqthink.clock import now
+from seqthink.domain.redaction import without_secrets
 from seqthink.domain.text import ago, by_person, counted, from_repository
 from seqthink.repo.project import Project
 from seqthink.views.overview import ProjectStatus, SessionWork, StepItem
@@ -14,7 +15,7 @@ _INDENT = "    "
 
 
 def show_status(screen: Screen, status: ProjectStatus, project: Project | None) -> None:
-    branch = f" on {short(status['branch'])}" if status["branch"] else ""
+    branch = f" on {short(without_secrets(status['branch']))}" if status["branch"] else ""
     place = work_tree(project) if project else "Outside any project"
     screen.line((place, "strong"), (branch, "quiet"))
     if status["pinned"]:
@@ -58,7 +59,7 @@ def _show_session(screen: Screen, work: SessionWork, last_write: str) -> None:
     if author and "shared_by" in author:
         agent = from_repository(author["shared_by"], is_incomplete="incomplete" in author)
     facts = [
-        work["branch"] and f"on {short(work['branch'], 60)}",
+        work["branch"] and f"on {short(without_secrets(work['branch']), 60)}",
         by_person(author) if author and author["role"] == "person" else agent,
         counted(work["step_count"], "step"),
         work["written_at"] and f"{last_write} {ago(work['written_at'], now())}",
