@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from importlib import import_module
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from seqthink.domain.events import Entry, Record
 from seqthink.domain.scrubbing import Scrubber
 from seqthink.domain.session import Session, replay
 from seqthink.domain.text import counted
+from seqthink.read.view import View
 
 
 class Format(NamedTuple):
@@ -51,7 +53,10 @@ def summary_format(otherwise: str | None) -> str:
     return "summary"
 
 
-def export(journal: Journal, session_id: str, format: str, *, redact: bool = True) -> Export:
+def export(
+    journal: Journal, session_id: str, format: str, *, redact: bool = True, step_id: str = ""
+) -> Export:
+    """A page opens at `step_id`."""
     if format not in FORMATS:
         raise JournalError(
             "INVALID_INPUT",
@@ -70,8 +75,18 @@ def export(journal: Journal, session_id: str, format: str, *, redact: bool = Tru
         clean = Scrubber(folders, secrets=False).session(session) if folders else session
     else:
         redactions, exposed = scrubber.count, 0
-    content = import_module(f"{__name__}.{module}").render(clean, redactions).encode()
+    render = import_module(f"{__name__}.{module}").render
+    if format == "html":
+        titles = _other_titles(journal.reader.view(whole=not redact), session, folders)
+        render = partial(render, titles=titles, step_id=step_id)
+    content = render(clean, redactions).encode()
     return Export(content, len(session.history.steps), redactions, warnings_for(session, exposed))
+
+
+def _other_titles(view: View, session: Session, folders: list[str]) -> dict[str, str]:
+    others = map(view.sessions.named, {step.home for step in session.history.others})
+    scrubber = Scrubber(folders, secrets=False)
+    return {other.id: scrubber.text(other.title) for other in others if other}
 
 
 def _verbatim(journal: Journal, session_id: str, *, refuses_secrets: bool) -> Export:

@@ -16,6 +16,7 @@ from seqthink.domain.session import Session
 from seqthink.domain.steps import Fingerprint, Source, Step
 from seqthink.domain.text import from_repository
 from seqthink.views.resume import source_label
+from seqthink.views.structures import revision_chains
 
 ELSEWHERE = "From other sessions"
 RETRACTED = "Retracted"
@@ -122,7 +123,7 @@ def _permalink(url: str, mark: Fingerprint, lines: list[int]) -> str | None:
 
 
 def steps_elsewhere(session: Session) -> list[Step]:
-    """Those that it links to or cites in its outcome, and those that explain a status in it."""
+    """Those that it links to or cites in its outcome, and those that revise or judge its steps."""
     return linked_with(session.history, (session.completion or {}).get("evidence_step_ids", ()))
 
 
@@ -133,6 +134,7 @@ def linked_with(history: History, cited: Iterable[str] = ()) -> list[Step]:
     for step in history.others:
         if any(":" not in target for _, target in step.links()):
             linked.add(step.id)
+    linked.update(step["id"] for chain in revision_chains(history) for step in chain["steps"])
     shown = {*linked, *(step.id for step in history.steps)} & history.by_id.keys()
     causes = {cause for id_ in shown for cause in recheck_causes(history, id_)}
     closers = {history.status(id_).by for id_ in shown | causes}

@@ -121,7 +121,7 @@ class RevisionChain(TypedDict):
 
 class _RevisionChains:
     def __init__(self) -> None:
-        self.chains: list[list[str]] = []
+        self.chains: dict[str, list[str]] = {}  # those with a step of this session, by their first
         self._chain_of: dict[str, list[str]] = {}
 
     def add(self, step: Step) -> None:
@@ -130,15 +130,17 @@ class _RevisionChains:
         chain = self._chain_of.get(step.supersedes)
         if chain is None:
             chain = self._chain_of[step.supersedes] = [step.supersedes]
-            self.chains.append(chain)
         chain.append(step.id)
+        if not step.is_foreign or ":" not in step.supersedes:
+            self.chains[chain[0]] = chain
         self._chain_of[step.id] = chain
 
 
 def revision_chains(
     history: History, start: int = 0, stop: int | None = None
 ) -> list[RevisionChain]:
-    """The revision chains in the order of their first revision."""
+    """In the order of their first revision. A chain goes on through other sessions."""
+    chains = history.projection(_RevisionChains, with_others=True).chains
     return [
         {
             "original_step_id": chain[0],
@@ -147,7 +149,7 @@ def revision_chains(
             ),
             "steps": list(map(_revision, cards_of(history, chain))),
         }
-        for chain in history.projection(_RevisionChains).chains[start:stop]
+        for chain in islice(chains.values(), start, stop)
     ]
 
 

@@ -18,6 +18,16 @@ def test_open_hands_a_redacted_page_to_the_browser(journal, store, monkeypatch, 
     assert ("set $BROWSER" in result.stderr) != has_browser
 
 
+def test_open_goes_to_a_step(journal, store, monkeypatch):
+    monkeypatch.setattr(webbrowser, "open", lambda url: True)
+    session = journal.add_step(None, "Uploads: why they fail").session_id
+    assert command("open", f"{session[:6]}:1", store=store).stdout.endswith(".html#step=s1\n")
+    assert command("open", "uploads: why", store=store).stdout.endswith(f"{session}.html\n")
+    assert "has no step 's2'" in command("open", f"{session}:s2", store=store).stderr.replace(
+        '"', "'"
+    )
+
+
 def test_an_unknown_session_opens_nothing(store, monkeypatch):
     monkeypatch.setattr(webbrowser, "open", pytest.fail)
     assert command("open", "absent", store=store).stderr.startswith("UNKNOWN_SESSION")

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from seqthink.domain.session import Session
 from seqthink.exporting.html import render as to_html
 from tests.exporting import double_charges, samples
 
@@ -17,12 +18,13 @@ def chromium():
 
 @pytest.fixture
 def show(chromium, tmp_path):
-    """Open a session's page. No page may log an error or make a request."""
+    """Open a session's page, or an export. No page may log an error or make a request."""
     problems, pages = [], []
 
     def opened(session, fragment="", **options):
         path = tmp_path / "page.html"
-        path.write_text(to_html(session), encoding="utf-8")
+        content = to_html(session).encode() if isinstance(session, Session) else session.content
+        path.write_bytes(content)
         page = chromium.new_page(**options)
         pages.append(page)
         page.on("pageerror", lambda error: problems.append(error))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from seqthink import Step
 from tests.exporting import samples
 from tests.exporting.browsing import entry, focused, selected, texts
 
@@ -142,3 +143,52 @@ def test_a_reload_keeps_the_theme_and_the_place(show, charges):
     page.reload()
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(15, 18, 24)"
     assert (selected(page), scrolled(page, "#reading")) == ("s36", place)
+
+
+@pytest.fixture
+def many_rules(journal):
+    session = journal.add_step(None, "Rule 1.", kind="constraint", pinned=True).session_id
+    journal.add_steps(session, [Step(f"Rule {n}.", "constraint") for n in range(2, 51)])
+    return journal.load(session)
+
+
+def test_a_list_that_was_expanded_keeps_the_place(show, many_rules):
+    page = show(many_rules)
+    assert texts(page, "#view .entry .text")[:2] == ["Rule 1.", "Rule 31."]  # the first is pinned
+    page.click("text=Show earlier (29 left)")
+    page.click(f"{entry('s22')} > .words")
+    place = scrolled(page, "#reading")
+    page.click("#tab-timeline")
+    for move in (page.go_back, page.reload):
+        move()
+        assert (page.locator("#view .entry").count(), scrolled(page, "#reading")) == (50, place)
+    copy = show(many_rules, "#step=s22")
+    assert 0 < copy.locator(entry("s22")).bounding_box()["y"] < copy.viewport_size["height"]
+
+
+def test_the_keys_scroll_after_a_click_on_a_tab(show, charges):
+    page = show(charges)
+    page.click("#tab-timeline")
+    page.keyboard.press("PageDown")
+    page.wait_for_function("() => document.getElementById('reading').scrollTop > 100")
+
+
+def test_enter_goes_on_from_the_hit_that_was_clicked(show, many_rules):
+    page = show(many_rules)
+    search(page, "rule")
+    page.click(f"{entry('s40')} > .words")
+    page.keyboard.press("Enter")
+    assert selected(page) == "s41"
+    page.press("#search", "Enter")
+    assert (selected(page), page.text_content("#found")) == ("s42", "42 of 50")
+
+
+def test_search_marks_accented_words_and_takes_a_phrase(show, journal):
+    session = journal.add_step(None, "The 🙂 Café cache is\ncold.").session_id
+    journal.add_step(session, "A cold cafe\u0301 is no cache.")
+    page = show(journal.load(session))
+    page.fill("#search", "cafe")
+    assert texts(page, "#view mark") == ["Café", "cafe\u0301"]
+    for query in ('"cache is cold"', "“Cache is cold”", '"cache is cold'):
+        page.fill("#search", query)
+        assert texts(page, "#view mark") == ["cache is\ncold"]

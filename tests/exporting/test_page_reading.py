@@ -149,3 +149,16 @@ def test_the_help_line_explains_the_keys_and_the_ticks(show, charges):
         tick = page.eval_on_selector(f"#marks .{look}", "node => getComputedStyle(node).stroke")
         key = "node => getComputedStyle(node, '::before').backgroundColor"
         assert page.eval_on_selector(f"#help .{look}", key) == tick
+
+
+def test_code_is_set_as_code_and_only_a_web_address_is_a_link(show, journal):
+    session = journal.create_session("Why does `seek()` fail?")
+    text = "Call ``a`b`` so:\n```python\nif x:\n    f(`y`)\n```\nand `stop`."
+    sources = ["https://example.invalid/a?b=1#c", "javascript:alert(1)", "https://a@b.invalid/"]
+    journal.add_step(session, text, sources=sources)
+    page = show(journal.load(session))
+    assert texts(page, ":is(h1, #view .text) code") == [
+        *("seek()", "a`b", "if x:\n    f(`y`)", "stop")
+    ]
+    links = page.eval_on_selector_all(".source a", "links => links.map((a) => a.href)")
+    assert links == sources[:1]

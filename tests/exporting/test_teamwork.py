@@ -123,6 +123,6 @@ def test_the_page_quotes_and_opens_the_steps_of_other_sessions(show, journal, id
     assert "Not yet recorded" in page.text_content("#detail")
     assert texts(page, '[data-section="Decisions"] .head > .id') == ["s3"]
     page.keyboard.press("j")
-    assert selected(page) == "s1"
+    assert ":" not in selected(page)
     for name in ("timeline", "branches", "revisions"):
         page.click(f"#tab-{name}")

@@ -1,6 +1,7 @@
 """`seqthink export`, `open` and `share`: giving a session to others."""
 
 import os
+import re
 import sys
 import webbrowser
 from pathlib import Path
@@ -23,6 +24,7 @@ from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.text import counted
 from seqthink.exporting import FORMATS, export, format_of, summary_format
 from seqthink.files import save
+from seqthink.read.view import View
 from seqthink.views.inert import inert, inert_json
 
 
@@ -115,7 +117,7 @@ def _write(journal: Journal, output: str, content: bytes) -> None:
 
 
 @click.command("open")
-@session_argument
+@click.argument("session", metavar="[SESSION[:STEP]]", required=False)
 @with_journal
 def open_command(journal: Journal, session: str | None) -> None:
     """Show a session's page in the browser.
@@ -124,20 +126,38 @@ def open_command(journal: Journal, session: str | None) -> None:
     time. $BROWSER chooses the browser.
 
     \b
-      seqthink open          this project's latest session
-      seqthink open uploads  by id, unique prefix or a title's unique fragment
+      seqthink open                this project's latest session
+      seqthink open uploads        by id, unique prefix or a title's unique fragment
+      seqthink open k7f3q9xw2m:s4  at that step
     """
-    session_id = journal.reader.view().resolve(session)
-    exported = export(journal, session_id, "html")
+    session_id, step_id = _session_and_step(journal.reader.view(), session)
+    exported = export(journal, session_id, "html", step_id=step_id)
     folder = StoreFolder(journal.store)
     path = folder.page_path(session_id)
     folder.save_export(path, exported.content)
     for warning in exported.warnings:
         click.echo(f"Warning: {warning}", err=True)
-    url = Path(path).as_uri()
+    url = Path(path).as_uri() + (f"#step={step_id}" if step_id else "")
     click.echo(url)
     if not webbrowser.open(url):
         click.echo("No browser could be started. Open that file, or set $BROWSER.", err=True)
+
+
+def _session_and_step(view: View, typed: str | None) -> tuple[str, str]:
+    """The step's id is empty if none was named. A title may hold a colon too."""
+    name, _, number = (typed or "").rpartition(":")
+    if not (name and re.fullmatch(r"(?i)s?\d+", number)):
+        return view.resolve(typed), ""
+    session_id = view.resolve(name)
+    with view.alone(session_id) as session:
+        step = session.history.find(number)
+    if step is None:
+        raise JournalError(
+            "INVALID_REFERENCE",
+            f"session {session_id} has no step {quoted(number)}. "
+            f"`seqthink open {session_id}` shows those that it has.",
+        )
+    return session_id, step.id
 
 
 @click.command("share")

@@ -1,39 +1,35 @@
-// The view, the step, the moment and the search are in the URL, and so in the browser's history:
-// #view=timeline&step=s5&at=s12&q=proxy
+// The URL says what is shown, and the browser's history also keeps the place in it.
+// Each page has its own `address`, and a `stateAt` for what only it puts there.
 
-function address(changes = {}) {
-  const { view, selected, moment, search } = { ...state, ...changes };
-  const parts = {
-    view: view !== "resume" && view,
-    step: selected?.id,
-    at: moment.position < lastMoment && moment.steps.at(-1)?.id,
-    q: search.query,
-  };
-  return `#${new URLSearchParams(Object.entries(parts).filter(([, value]) => value))}`;
+// What the page shows. Only `show` changes it.
+const state = { view: null, search: null, selected: null, unfolded: new Set(), printing: false };
+
+function fragment(parts) {
+  const given = new URLSearchParams(Object.entries(parts).filter(([, value]) => value));
+  return `#${given}`.replace(/%3A|%2F|%2C/g, decodeURIComponent);
 }
 
-// Whatever the URL names that this page lacks is left at its default.
-function stateAt(hash) {
-  const parts = new URLSearchParams(hash.slice(1));
-  const [view, at, query] = [parts.get("view"), stepById.get(parts.get("at")), parts.get("q") ?? ""];
-  const moment = at ? momentOf(at) : finalMoment;
-  return {
-    view: tabs.some((tab) => tab.dataset.view === view) ? view : "resume",
-    selected: stepById.get(parts.get("step")) ?? null,
-    moment: moment.position === state.moment?.position ? state.moment : moment,
-    search: query === state.search?.query ? state.search : searchFor(query),
+const isPlainClick = (event) => !(event.metaKey || event.ctrlKey || event.shiftKey);
+
+function placeLink(label, changes, className = "place") {
+  const link = withAttributes(element("a", className, label), { href: address(changes) });
+  link.onclick = (event) => {
+    if (!isPlainClick(event)) return;
+    event.preventDefault();
+    go(changes);
+    if (!document.activeElement.checkVisibility({ visibilityProperty: true }) || document.activeElement === document.body) focusText();
   };
+  return link;
 }
 
-const placeLink = (label, changes) => withAttributes(element("a", "place", label), { href: address(changes) });
-
-const SCROLLED = ["reading", "detail"];
+const SCROLLED = [...document.querySelectorAll("[data-scrolls]")];
 let currentRun = null;
 let pendingSave = null;
 
 function save() {
   clearTimeout(pendingSave);
-  history.replaceState(SCROLLED.map((id) => byId(id).scrollTop), "", new URL(address(), location.href));
+  const place = { scrolled: SCROLLED.map((node) => node.scrollTop), unfolded: [...state.unfolded] };
+  history.replaceState(place, "", new URL(address(), location.href));
 }
 
 // Browsers limit how often a page may write its history, which a held key or a drag would exceed.
@@ -57,7 +53,17 @@ function go(changes, run = null) {
 function showAddress() {
   clearTimeout(pendingSave);
   currentRun = null;
-  const scrolled = history.state;
-  show(stateAt(location.hash));
-  scrolled?.forEach((top, at) => (byId(SCROLLED[at]).scrollTop = top));
+  // Some systems drop the fragment when they hand a file to the browser, so the page has it too.
+  const parts = new URLSearchParams(location.href.includes("#") ? location.hash.slice(1) : { step: data.start });
+  const { scrolled, unfolded = [] } = history.state ?? {};
+  const query = parts.get("q") ?? "";
+  show({
+    view: (tabs.find((tab) => tab.dataset.view === parts.get("view")) ?? tabs[0]).dataset.view,
+    selected: stepById.get(parts.get("step")) ?? null,
+    search: query === state.search?.query ? state.search : searchFor(query),
+    unfolded: `${unfolded}` === `${[...state.unfolded]}` ? state.unfolded : new Set(unfolded),
+    ...stateAt(parts),
+  });
+  if (scrolled) scrolled.forEach((top, at) => (SCROLLED[at].scrollTop = top));
+  else if (state.selected) reveal(state.selected);
 }

@@ -1,44 +1,73 @@
 // The pieces of a step that every view shows.
+// Each page has its own `stepById`, `statusOf`, `nameOf` and `verdictOn`.
 
 const WHOLE = 2000; // characters that are shown of a text without being asked for
 const QUOTED = 320;
 
-function highlighted(text) {
-  const { pattern } = state.search;
-  return pattern ? text.split(pattern).map((part, at) => (at % 2 ? element("mark", "", part) : part)) : text;
+// Gives each step its place among them all, and the links that lead to it.
+function indexed(steps) {
+  const found = new Map(steps.map((step, place) => [step.id, Object.assign(step, { place, incoming: [] })]));
+  for (const step of steps) {
+    step.links = (step.links ?? []).filter(([, id]) => found.has(id));
+    for (const [field, id] of step.links) found.get(id).incoming.push([field, step]);
+  }
+  return found;
 }
 
-// Words between backticks are set as code. No other markup in a step's text is interpreted.
+const targets = (step, field) => step.links.filter(([name]) => name === field).map(([, id]) => id);
+const linksCount = (step) => statusOf(step).status !== "retracted";
+const hasFallen = (step) => !["live", "resolved"].includes(statusOf(step).status);
+const closerOf = (step) => stepById.get(statusOf(step).closed_by);
+const sessionOf = (step) => step.id.slice(0, Math.max(0, step.id.indexOf(":")));
+const lookOf = (step) => step.kind.split(" ")[0];
+
+// The last of the steps that took this one's place, one after another.
+function latestRevision(step) {
+  while (statusOf(step).status === "superseded" && closerOf(step)) step = closerOf(step);
+  return step;
+}
+
+// A fenced block, which may lack its end if the text was shortened, or words between backticks.
+const CODE = /\n?^ *(`{3,})[^`\n]*\n([^]*?)(?:\r?\n *\1 *$\r?\n?|(?![^]))|(?<!`)(`+)(?!`)([^\n]+?)(?<!`)\3(?!`)/gm;
+
+// Code is set as code. No other markup in a step's text is interpreted.
 function prose(text) {
-  const parts = text.split(/(?<!`)`([^`\n]+)`(?!`)/);
-  return parts.map((part, at) => (at % 2 ? element("code", "", highlighted(part)) : highlighted(part)));
+  let done = 0;
+  const parts = [...text.matchAll(CODE)].map((found) => {
+    const before = highlighted(text.slice(done, found.index));
+    done = found.index + found[0].length;
+    return [before, element("code", found[1] ? "block" : "", highlighted(found[2] ?? found[4]))];
+  });
+  return [parts, highlighted(text.slice(done))];
 }
 
 // A shortened text starts near the first match, so that the match is visible.
 function shortened(text, limit) {
   if (state.printing || text.length <= limit) return text;
-  const match = state.search.pattern ? text.search(state.search.pattern) : -1;
+  const match = matchesIn(text)[0]?.[0] ?? -1;
   const start = match > limit / 3 ? text.lastIndexOf(" ", match - 20) + 1 : 0;
   const end = start + limit < text.length ? "…" : "";
   return (start ? "…" : "") + text.slice(start, start + limit).replace(/[\ud800-\udbff]$/, "") + end;
 }
 
-const textClass = (step) => (["live", "resolved"].includes(state.moment.statusOf(step).status) ? "text" : "text fallen");
+const textClass = (step) => (hasFallen(step) ? "text fallen" : "text");
 const stepLine = (step) => element("p", textClass(step), prose(shortened(step.text, 200)));
 
 function stepText(step, limit = WHOLE) {
-  const shown = shortened(step.text, limit);
+  const key = `${step.id} ${limit}`;
+  const shown = state.unfolded.has(key) ? step.text : shortened(step.text, limit);
   const node = element("span", textClass(step), prose(shown));
   const whole = () => {
     node.remove();
     return stepText(step, Infinity);
   };
-  return element("span", "words", node, shown !== step.text && expander("Show all", whole));
+  return element("span", "words", node, shown !== step.text && expander(key, "Show all", whole));
 }
 
-function stepLink(id, className = "id", label = id) {
-  if (!stepById.has(id)) return element("span", className, label);
-  return withAttributes(element("a", className, label), { href: address({ selected: stepById.get(id) }), "data-step": id });
+function stepLink(id, className = "id", label = null) {
+  const step = stepById.get(id);
+  if (!step) return element("span", className, label ?? id);
+  return withAttributes(element("a", className, label ?? nameOf(step)), { href: address({ selected: step }), "data-step": id });
 }
 
 // A click anywhere in the node opens the step.
@@ -53,62 +82,63 @@ const recheckReason = (reason) => element("p", "reason", reasonWords(reason).map
 
 // Each badge leads to the step that is the reason for it.
 function statusBadges(step) {
-  const { status, closed_by, confirmed_by, recheck } = state.moment.statusOf(step);
+  const { status, closed_by, confirmed_by, recheck } = statusOf(step);
   return [
-    closed_by && stepLink(closed_by, `badge ${status}`, `${status} by ${closed_by}`),
-    confirmed_by && stepLink(confirmed_by, "badge confirmed", `confirmed by ${confirmed_by}`),
-    recheck && stepLink(reasonWords(recheck[0]).find((word) => stepById.has(word)), "badge recheck", "recheck"),
+    closed_by && stepLink(closed_by, `badge ${status}`, verdictOn(status, closed_by)),
+    confirmed_by && stepLink(confirmed_by, "badge confirmed", verdictOn("confirmed", confirmed_by)),
+    recheck && stepLink(reasonWords(recheck[0]).find((word) => stepById.has(word) && word !== step.id), "badge recheck", "recheck"),
   ];
 }
 
-const marks = (step) => [
-  step.person && badge("person", step.person),
-  step.pinned && badge("pinned", "pinned"),
-  step.shared && badge("plain", step.shared),
-];
+const quotes = (term, ids = [], className = "") => ids.length > 0 && entries(term, [paged(`${term} ${ids[0]}`, ids, (id) => quote(id), 10)], className);
 
-function stepHead(step, id = stepLink(step.id), ...more) {
-  return element(
-    "div", "head", id,
-    element("span", `kind ${step.kind}`, step.kind),
-    step.concludes && badge("outcome", "conclusion"),
-    statusBadges(step),
-    marks(step),
-    step.branch !== "main" && badge("plain", step.branch),
-    step.stage && state.view !== "timeline" && element("span", "", step.stage),
-    "confidence" in step && element("span", "", `confidence ${step.confidence}`),
-    more,
-  );
-}
+// Python checked the address of every link that leaves the page.
+const outwardLink = (url, ...label) => withAttributes(element("a", "", label), { href: url, target: "_blank", rel: "noreferrer" });
 
-function quote(id, limit = QUOTED) {
-  const step = stepById.get(id);
-  if (!step) return element("p", "quote", stepLink(id), element("span", "aside", "is not in this export"));
-  const node = element("p", "quote", stepLink(id), element("span", "", statusBadges(step), marks(step), stepText(step, limit)));
-  return withAttributes(node, { "data-step": id });
-}
-
-const quotes = (term, ids = [], className = "") => ids.length > 0 && entries(term, [paged(ids, (id) => quote(id), 10)], className);
-
-// The only links that leave the page are those that Python built from the remote and a commit.
 function citation({ label, url, commit, excerpt }) {
   const name = element("code", "", highlighted(label));
-  const link = url && withAttributes(element("a", "", name), { href: url, target: "_blank", rel: "noreferrer", title: `At ${commit}` });
   return element(
     "p", excerpt ? "source excerpted" : "source",
-    link || [name, commit && element("span", "aside", ` at ${commit}`)],
-    excerpt && element("span", "aside text", " “", highlighted(excerpt), "”"),
+    url ? withAttributes(outwardLink(url, name), commit ? { title: `At ${commit}` } : {}) : [name, commit && element("span", "aside", ` at ${commit}`)],
+    excerpt && element("span", "aside text", " “", prose(excerpt), "”"),
   );
 }
 
-const sourcesOf = (step) => step.sources && entries("sources", [paged(step.sources, citation, 10)]);
+const sourcesOf = (step) => step.sources && entries("sources", [paged(`sources ${step.id}`, step.sources, citation, 10)]);
 
-// The links that cross to or from another session, which the graph cannot draw as arcs.
-const crossings = (step) => (linksCount(step) ? step.links.filter(([, id]) => isOwn(step) !== isOwn(stepById.get(id))) : []);
-const linkBadge = ([field, id]) => stepLink(id, `badge ${field}`, `${data.verbs[field][0]} ${id}`);
+// What only some steps have, for the pane.
+const particulars = (step) => [
+  entries("merges", present([step.merges]), "merged"),
+  entries("abandons", present([step.abandons]), "abandoned"),
+  sourcesOf(step),
+  Object.entries(step.lists ?? {}).map(([label, items]) => entries(label, [highlighted(items.join("; "))])),
+];
+
+// A command to copy. Where the browser denies the clipboard, it is left selected.
+function command(line) {
+  const words = element("code", "", line);
+  const copy = button("copy", "Copy", () => {
+    getSelection().selectAllChildren(words);
+    navigator.clipboard?.writeText(line).then(() => (copy.textContent = "Copied"), () => {});
+  });
+  return element("span", "command", words, copy);
+}
+
+// An outcome was written once, so it must say which of the steps behind it have fallen since.
+function overtakenNotice(fallen) {
+  const change = (step) => {
+    const latest = latestRevision(step);
+    const [term, by] = latest === step ? [statusOf(step).status, closerOf(step)] : [hasFallen(latest) ? "later" : "now", latest];
+    return facts(entries("was", [quote(step.id)]), by && [entries(term, [quote(by.id)]), entries("in", [sessionLead(by)])]);
+  };
+  return fallen.length > 0 && element(
+    "div", "notice overtaken",
+    element("strong", "", "Later sessions have changed what this one concluded."),
+    paged("overtaken", fallen, change, 3),
+  );
+}
 
 const card = (className, ...children) => element("div", `card ${className}`, children);
-const entry = (step, ...body) => holding(step, element("div", "entry", stepHead(step), body));
 const heading = (title, remark) => element("h2", "", title, remark && element("span", "", remark));
 
 function facts(...terms) {

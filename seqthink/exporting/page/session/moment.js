@@ -1,16 +1,11 @@
 // The session at one moment. Python computed every status, section, span and branch (frames.py);
 // this file only applies those frames in order.
 
-const data = JSON.parse(byId("data").textContent);
 const steps = data.steps;
 // The steps of other sessions come last. They can be quoted and opened, but have no row in the graph.
 const everyStep = [...steps, ...data.others];
-const stepById = new Map(everyStep.map((step, place) => [step.id, Object.assign(step, { place, incoming: [] })]));
+const stepById = indexed(everyStep);
 const isOwn = (step) => step?.place < steps.length;
-for (const step of everyStep) {
-  step.links = (step.links ?? []).filter(([, id]) => stepById.has(id));
-  for (const [field, id] of step.links) stepById.get(id).incoming.push([field, step]);
-}
 const lastMoment = Math.max(0, data.frames.length - 1);
 
 function momentAt(position) {
@@ -43,8 +38,3 @@ function momentAt(position) {
 
 const finalMoment = momentAt(lastMoment);
 const momentOf = (step) => momentAt(data.frames.findIndex(([, runs]) => runs.some(([, first, last]) => first <= step.place && step.place <= last)));
-const targets = (step, field) => step.links.filter(([name]) => name === field).map(([, id]) => id);
-const linksCount = (step) => state.moment.statusOf(step).status !== "retracted";
-
-// What the page shows. Only `show` changes it.
-const state = { moment: null, search: null, selected: null, view: null, printing: false };

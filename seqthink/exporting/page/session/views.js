@@ -31,7 +31,7 @@ function timelineEntry(step) {
     step.merges && badge("merged", `merges ${step.merges}`),
     element("span", "end", timeOfDay(step.at)),
   );
-  const look = step.abandons ? "abandoned" : turns[0] ?? step.kind;
+  const look = step.abandons ? "abandoned" : turns[0] ?? lookOf(step);
   return holding(step, element("div", `point ${look}`, head, stepText(step)));
 }
 
@@ -42,7 +42,7 @@ function timelineView(moment, matches) {
   const shown = turning.length ? turning : moment.steps.filter(matches);
   return shown.length > 0 && [
     heading(turning.length ? "Turning points" : "Steps", `${number(shown.length)} of ${counted(moment.steps.length, "step")}, times in UTC`),
-    element("div", "", paged(shown, timelineEntry, 2 * PAGE)),
+    element("div", "", paged("timeline", shown, timelineEntry, 2 * PAGE)),
   ];
 }
 
@@ -61,10 +61,15 @@ function stageCards(spans, matches) {
       "",
       element("div", "head", element("span", "name", stage ?? "Before the first stage"), flagCount(held), element("span", "end", facts)),
       total >= 1 && element("div", "bar", bar),
-      element("div", "", paged(held.filter(matches), timelineEntry, 12)),
+      element("div", "", paged(`stage ${held[0].id}`, held.filter(matches), timelineEntry, 12)),
     );
   };
-  return paged(stages.filter(({ held }) => held.some(matches)), render, PAGE / 2);
+  return paged("stages", stages.filter(({ held }) => held.some(matches)), render, PAGE / 2);
+}
+
+function branchBadge({ branch_id, status, merged_into }, isFinalized) {
+  if (status === "open" && isFinalized) return branch_id === "main" ? badge("outcome", "finalized") : badge("plain", "left open");
+  return badge(status, merged_into ? `merged into ${merged_into}` : status);
 }
 
 function branchesView(moment, matches) {
@@ -87,7 +92,7 @@ function branchesView(moment, matches) {
       element(
         "div", "head",
         element("span", "name", branch.branch_id),
-        badge(branch.status, branch.merged_into ? `merged into ${branch.merged_into}` : branch.status),
+        branchBadge(branch, moment.completion),
         flagCount(branch.held),
         element("span", "end", `${counted(branch.step_count, "step")}, ${number(branch.live_step_count)} live`),
       ),
@@ -101,23 +106,25 @@ function branchesView(moment, matches) {
     node.style.setProperty("--depth", Math.min(branch.depth, 6));
     return node;
   };
-  return paged(ordered.filter((branch) => branch.held.some(matches)), render, PAGE);
+  return paged("branches", ordered.filter((branch) => branch.held.some(matches)), render, PAGE);
 }
 
 function revisionsView({ revisionChains }, matches) {
-  const changed = (tag, text) => text && [text.match(/^\s*/)[0], element(tag, "", highlighted(text.trimStart()))];
+  const changed = (tag, text) => text && [text.match(/^\s*/)[0], element(tag, "", prose(text.trimStart()))];
   const changes = (step) =>
-    element("p", "text", step.changes.map(([same, removed, added]) => [highlighted(same), changed("del", removed), changed("ins", added)]));
-  const revision = (step) => entry(step, step.changes ? changes(step) : stepText(step));
-  const render = (chain) => card("", paged(chain, revision, 10));
-  return paged(revisionChains().filter((chain) => chain.some(matches)), render, PAGE);
+    element("p", "text", step.changes.map(([same, removed, added]) => [prose(same), changed("del", removed), changed("ins", added)]));
+  const splitsCode = (step) => step.changes.flat().some((text) => text.replace(CODE, "").includes("`"));
+  const revision = (step) =>
+    entry(step, step.changes && !splitsCode(step) ? changes(step) : stepText(step), !isOwn(step) && facts(entries("session", [sessionLead(step)])));
+  const render = (chain) => card("", pagedFromEnd(`chain ${chain[0].id}`, chain, revision, 10));
+  return paged("revisions", revisionChains().filter((chain) => chain.some(matches)), render, PAGE);
 }
 
 function drawView() {
   const { moment, search, view } = state;
   // On a narrow screen the graph is a tab that covers the resume view.
-  const draw = { timeline: timelineView, branches: branchesView, revisions: revisionsView }[view] ?? resumeView;
-  const parts = present([draw(moment, (step) => search.matches(step, moment))]);
+  const render = { timeline: timelineView, branches: branchesView, revisions: revisionsView }[view] ?? resumeView;
+  const parts = present([render(moment, (step) => isMatch(step))]);
   const nothing = search.pattern ? "Nothing here matches." : view === "revisions" ? "No step has been revised." : "Nothing yet.";
   redraw(byId("view"), pastNotice(), parts.length ? parts : element("p", "empty", nothing));
 }

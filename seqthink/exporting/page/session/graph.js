@@ -7,15 +7,21 @@ const MAX_LANES = 7;
 const NEAR_ROWS = 14; // a longer link is a stub until one of its ends is selected
 const SPARE_ROWS = 6;
 
+function shape(tag, attributes) {
+  return withAttributes(document.createElementNS(byId("lines").namespaceURI, tag), attributes);
+}
+
+const branchOf = (step) => step.branch ?? "main";
+
 // Lanes are assigned once for the whole session, so that nothing jumps as the slider moves.
 const lanes = (() => {
   const byBranch = new Map();
   for (const step of steps) {
-    if (!byBranch.has(step.branch)) {
+    if (!byBranch.has(branchOf(step))) {
       const origin = stepById.get(targets(step, "forks_from")[0]);
-      byBranch.set(step.branch, { name: step.branch, origin: isOwn(origin) ? origin : null, steps: [], closers: [] });
+      byBranch.set(branchOf(step), { name: branchOf(step), origin: isOwn(origin) ? origin : null, steps: [], closers: [] });
     }
-    byBranch.get(step.branch).steps.push(step);
+    byBranch.get(branchOf(step)).steps.push(step);
     byBranch.get(step.merges)?.closers.push(step);
   }
   const busyUntil = [Infinity];
@@ -42,7 +48,7 @@ function drawGraph() {
 
   const first = Math.max(0, Math.floor(graph.scrollTop / ROW) - SPARE_ROWS);
   const shown = moment.steps.slice(first, first + Math.ceil(graph.clientHeight / ROW) + 2 * SPARE_ROWS);
-  const x = (step) => left + lanes.byBranch.get(step.branch).column * LANE;
+  const x = (step) => left + lanes.byBranch.get(branchOf(step)).column * LANE;
   const y = (step) => (step.place - first + 0.5) * ROW;
   const lines = withAttributes(byId("lines"), { width: gutter, height: shown.length * ROW });
   lines.style.top = `${first * ROW}px`;
@@ -59,7 +65,7 @@ function row(step, linked) {
   const node = element("div", "row", stepHead(step, element("span", "id", step.id), crossings(step).slice(0, 3).map(linkBadge)), stepLine(step));
   for (const link of node.querySelectorAll("a")) link.tabIndex = -1; // the graph is one stop for Tab
   node.classList.toggle("linked", linked);
-  node.classList.toggle("unmatched", !state.search.matches(step, state.moment));
+  node.classList.toggle("unmatched", !isMatch(step));
   node.style.top = `${step.place * ROW}px`;
   return withAttributes(node, {
     id: `row-${step.id}`,
@@ -73,7 +79,7 @@ function row(step, linked) {
 
 function dot(step, cx, cy) {
   const { status, recheck } = state.moment.statusOf(step);
-  const look = status === "live" ? step.kind : `${status} hollow`;
+  const look = status === "live" ? lookOf(step) : `${status} hollow`;
   return [
     recheck && shape("circle", { class: "halo recheck", cx, cy, r: 8 }),
     shape("circle", { class: look, cx, cy, r: 4 }),

@@ -1,0 +1,62 @@
+"""A finalized session whose decision later sessions replaced, again and again."""
+
+import pytest
+
+from seqthink.exporting import export
+from tests.exporting.browsing import entry, selected, texts
+from tests.exporting.samples import KEY
+from tests.support import command
+
+
+@pytest.fixture
+def chain(journal):
+    """The references of a decision and of its three replacements, each in a session of its own."""
+    ids = []
+    for title, times in (("Retry", 3), ("Flaky", 5), ("Slow", 8), (f"Rotate `{KEY}`", 2)):
+        session = journal.create_session(title)
+        text = f"Retry an upload {times} times."
+        journal.add_step(session, text, kind="decision", supersedes=ids[-1] if ids else None)
+        journal.finalize_session(session, {"outcome": f"It retries {times} times."})
+        ids.append(f"{session}:s1")
+    return ids
+
+
+def test_revisions_go_on_to_the_step_that_stands(chain, store, tools):
+    first = chain[0].partition(":")[0]
+    shown = command("replay", first, "--view", "revisions", store=store).stdout
+    assert " → ".join(["s1", *chain[1:]]) in shown and "[-8-]{+2+}" in shown
+    (revisions,) = tools.read_session(session_id=first, view="revisions")["revisions"]
+    assert revisions["current_step_id"] == chain[3]
+
+
+def test_another_sessions_own_revisions_are_not_listed(chain, journal, store):
+    session = journal.add_step(None, "So a timeout of 1 s will do.", based_on=chain[0]).session_id
+    shown = command("replay", session, "--view", "revisions", store=store).stdout
+    assert "No step has been revised." in shown
+
+
+@pytest.mark.browser
+def test_the_outcome_leads_to_the_decision_that_stands_and_to_its_session(show, journal, chain):
+    page = show(export(journal, chain[0].partition(":")[0], "html"))
+    assert texts(page, ".outcome.dated .overtaken :is(.text, .command code)") == [
+        *("Retry an upload 3 times.", "Retry an upload 2 times."),
+        *("Rotate [REDACTED]", f"seqthink open {chain[3]}"),
+    ]
+    page.click(f'.overtaken a.id[data-step="{chain[3]}"]')
+    assert selected(page) == chain[3]
+    page.click(f"{entry('s1')} > .words")
+    assert texts(page, "#detail dt") == ["revised by", "latest"]
+    page.click("#tab-revisions")
+    assert texts(page, "#view .head > .id") == ["s1", *chain[1:]]
+    page.click("#tab-branches")
+    assert texts(page, "#view .head > .badge") == ["finalized"]
+
+
+@pytest.mark.browser
+def test_an_outcome_that_stands_has_no_notice(show, journal, chain):
+    page = show(export(journal, chain[3].partition(":")[0], "html", step_id="s1"))
+    assert page.locator(".overtaken, .dated").count() == 0
+    assert selected(page) == "s1"  # though the URL names no step
+    page.keyboard.press("Escape")
+    page.reload()
+    assert selected(page) is None
