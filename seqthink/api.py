@@ -98,6 +98,7 @@ class Journal:
             shared=shared,
             cache_bytes=max_memory_mb << 20,
         )
+        self.reader.indexer()
         self.writer, self.store, self.project = Writer(self.reader), store, self.reader.project
 
     def __enter__(self) -> "Journal":

@@ -1,6 +1,7 @@
 """The store's files other than its logs and index: exports, the HTTP token and backups."""
 
 import os
+import re
 import stat
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -42,7 +43,7 @@ class StoreFolder:
         return os.path.isdir(self._store.path(SESSIONS))
 
     def is_named_like_a_variable(self) -> bool:
-        return PLACEHOLDER.search(self.root) is not None
+        return re.search(PLACEHOLDER, self.root) is not None
 
     def copies(self, session_id: str | None = None) -> dict[str, str]:
         """The copies that a sync left of any log, or of this session's, each with what to do."""

@@ -13,9 +13,9 @@ from seqthink.domain.text import counted
 from seqthink.files import text_pieces
 from seqthink.origins.logs import evolve_named
 from seqthink.origins.origin import LogSource, StoredLog
-from seqthink.origins.shared import RESTORE_ADVICE, problem_line, problem_of
+from seqthink.origins.shared import RESTORE_ADVICE, problem_of
 from seqthink.read.view import Reader
-from seqthink.repo.shared_folder import FOLDER
+from seqthink.repo.shared_folder import FOLDER, problem_line
 from seqthink.storage.store import CALLS
 
 

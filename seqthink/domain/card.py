@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Literal, NamedTuple, cast
 
-from typing_extensions import NotRequired, TypedDict
-
 from seqthink.domain.history import History
 from seqthink.domain.scrubbing import Scrubber
 from seqthink.domain.statuses import FALLEN, RULED_OUT, Status
 from seqthink.domain.steps import Author, Step
 from seqthink.domain.text import by_person, from_repository, span_label
+from seqthink.domain.typed import NotRequired, TypedDict
 
 _NAMED_CAUSES = 3
 

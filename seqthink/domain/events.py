@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from typing_extensions import NotRequired, TypedDict
-
 from seqthink.domain.steps import Author, Renewals, Step
+from seqthink.domain.typed import NotRequired, TypedDict
 
 FORMAT = 1
 

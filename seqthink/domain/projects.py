@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 from seqthink.domain.events import ProjectMark
 
-_URL = re.compile(r"([a-z][a-z0-9+.-]*)://(?:.*@)?([^/?#]+)([^?#]*).*", re.IGNORECASE | re.DOTALL)
-_SCP_LIKE = re.compile(r"(?:[^/]*@)?([\w.-]{2,}):(?!//)(.+)")
+# Patterns stay strings until their first use, because compiling them slows every hook.
+_URL = r"(?s)([A-Za-z][A-Za-z0-9+.-]*)://(?:.*@)?([^/?#]+)([^?#]*).*"
+_SCP_LIKE = r"(?:[^/]*@)?([\w.-]{2,}):(?!//)(.+)"
 # Covers ssh.github.com and altssh.gitlab.com, and ssh aliases such as github.com-work.
-_PUBLIC_HOST = re.compile(
-    r"(?:[\w-]+\.)*(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org)(?:[-_][\w-]+)?"
-)
+_PUBLIC_HOST = r"(?:[\w-]+\.)*(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org)(?:[-_][\w-]+)?"
 _SELF_HOSTED = ("github", "gitlab", "forgejo", "gitea", "codeberg")
 
 
@@ -35,7 +34,7 @@ class Remote(NamedTuple):
 
     @property
     def public_host(self) -> str | None:
-        found = _PUBLIC_HOST.fullmatch(self.host.lower())
+        found = re.fullmatch(_PUBLIC_HOST, self.host.lower())
         return found[1] if found else None
 
     @property
@@ -60,13 +59,13 @@ class Remote(NamedTuple):
 
 def parse_remote(url: str) -> Remote | None:
     """The URL without its credentials and query. None for a folder on this machine."""
-    if found := _URL.fullmatch(url):
+    if found := re.fullmatch(_URL, url):
         scheme, place, path = found.groups()
         host = re.sub(r":\d*$", "", place)
         scheme = "ssh" if "ssh" in scheme.lower().split("+") else scheme.lower()
         return None if scheme == "file" else Remote(scheme, host, place[len(host) :], path)
     # A remote helper's URL, such as hg::https://…, could hide credentials anywhere.
-    if "::" not in url and (found := _SCP_LIKE.fullmatch(url)):
+    if "::" not in url and (found := re.fullmatch(_SCP_LIKE, url)):
         return Remote("ssh", found[1], "", "/" + found[2].lstrip("/"))
     return None
 

@@ -12,11 +12,18 @@ _SHORT_LENGTH = 10
 SESSION_ID_PATTERN = r"[a-z0-9][a-z0-9_-]{0,63}"
 _SESSION_ID = re.compile(SESSION_ID_PATTERN)
 
-_REFERENCE = re.compile(rf"({SESSION_ID_PATTERN}):(\S+)")
+_REFERENCE = rf"({SESSION_ID_PATTERN}):(\S+)"
+_SHARED_FILE = rf"({SESSION_ID_PATTERN})\.v[0-9]{{1,16}}\.[0-9a-f]{{20}}\.json"
 
 
 def is_session_id(text: str) -> bool:
     return _SESSION_ID.fullmatch(text) is not None
+
+
+def session_in_name(name: str) -> str | None:
+    """The session that a shared file of that name holds."""
+    found = re.fullmatch(_SHARED_FILE, name)
+    return found[1] if found else None
 
 
 def is_short_id(text: str) -> bool:
@@ -42,7 +49,7 @@ def session_of(reference: str) -> str:
 
 def parse_reference(typed: str) -> tuple[str, str] | None:
     """The session's id and the step's, if the text has that form."""
-    found = _REFERENCE.fullmatch(typed.strip().lower())
+    found = re.fullmatch(_REFERENCE, typed.strip().lower())
     return (found[1], found[2]) if found else None
 
 

@@ -14,9 +14,9 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 import orjson
-from typing_extensions import NotRequired, is_typeddict
 
 from seqthink.domain.steps import LINKS, Source, Step
+from seqthink.domain.typed import NotRequired, is_typeddict
 
 Check = Callable[[Any], None]
 

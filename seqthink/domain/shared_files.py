@@ -6,7 +6,6 @@ has changed its line ends, or a formatter its layout. The hash shows an edit, bu
 file, so an edited one is read like any other.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -15,12 +14,11 @@ import orjson
 
 from seqthink.domain.errors import bad_file
 from seqthink.domain.events import Completion
-from seqthink.domain.references import SESSION_ID_PATTERN
+from seqthink.domain.references import session_in_name
 from seqthink.domain.steps import Fingerprint, Step
 
 FORMAT, FORMAT_VERSION = "seqthink-shared", 1
 
-_NAME = re.compile(rf"({SESSION_ID_PATTERN})\.v[0-9]{{1,16}}\.[0-9a-f]{{20}}\.json")
 _READ_BY_PEOPLE = ("session", "title", "shared_by", "git_branch", "continues", "outcome")
 _STEP_BOOKKEEPING = ("at", "version", "position", "original_id", "settles")
 
@@ -45,11 +43,6 @@ class SharedFile(NamedTuple):
     commit: str | None = None
     fingerprints: dict[str, list[Fingerprint | None]] | None = None  # as they were renewed
     follows: str | None = None  # the name of the file before it
-
-
-def session_in_name(name: str) -> str | None:
-    found = _NAME.fullmatch(name)
-    return found[1] if found else None
 
 
 def encoded(file: SharedFile) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
-from typing_extensions import NotRequired, TypedDict
+from seqthink.domain.typed import NotRequired, TypedDict
 
 Kind = Literal[
     "note",

@@ -9,7 +9,7 @@ from seqthink.domain.steps import Author
 
 # C1 controls, and the marks that reorder text on a screen. JSON escapes only the C0 controls.
 STEERING_RANGES = "\x7f-\x9f\u202a-\u202e\u2066-\u2069"
-_UNPRINTABLE = re.compile(f"[\x00-\x1f{STEERING_RANGES}]")
+_UNPRINTABLE = f"[\x00-\x1f{STEERING_RANGES}]"
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
@@ -21,7 +21,7 @@ def clip(text: str, limit: int) -> str:
 def flattened(text: str) -> str:
     """The whole text, without line breaks or characters that control a terminal."""
     line = " ".join(text.split())
-    return line if line.isprintable() else _UNPRINTABLE.sub("\ufffd", line)
+    return line if line.isprintable() else re.sub(_UNPRINTABLE, "\ufffd", line)
 
 
 def one_line(text: str, limit: int) -> str:

@@ -1,10 +1,9 @@
 """Answering one hook event, from stdin to stdout."""
 
+import json
 import os
 import sys
 from contextlib import closing, suppress
-
-import orjson
 
 from seqthink.hooks.dialects import DIALECTS
 from seqthink.hooks.events import folder_in, read_event
@@ -23,7 +22,7 @@ def answer_event(
         folder = project or named or folder_in(event) or "."
         with closing(Reader(Store(store_root(store)), folder, shared=not no_shared)) as reader:
             if reply := DIALECTS[client](reader, event):
-                sys.stdout.buffer.write(orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE))
+                sys.stdout.buffer.write(json.dumps(reply, separators=(",", ":")).encode() + b"\n")
                 sys.stdout.flush()
 
 

@@ -3,14 +3,11 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from seqthink.domain import routing
 from seqthink.domain.callers import Caller
 from seqthink.domain.text import one_line
 from seqthink.hooks.touching import Touch
 from seqthink.read import recall
-from seqthink.read.resume import ViewLookup, pinned_only, resume
 from seqthink.read.view import Reader
-from seqthink.views.brief import DEFAULT_CHARS
 from seqthink.views.inert import for_model
 from seqthink.views.recall import UNASKED_CHARS
 
@@ -59,10 +56,13 @@ class Conversation:
         self._revise(change)
         if not resumed:
             self._states.forget_recalled(self.caller_id)
-        return self._opening(None, DEFAULT_CHARS)
+        return self._opening()
 
     def start_below(self, parent_id: str | None) -> str:
         """It began as a sub-agent, and is given its parent's session."""
+        from seqthink.domain import routing
+        from seqthink.read.resume import ViewLookup
+
         parent = Caller(parent_id, alone=False)
         session, borrowed = routing.session_to_resume(parent, ViewLookup(self._view), unasked=True)
         return self._opening(session.id if session and not borrowed else None, _SUB_AGENT_CHARS)
@@ -89,7 +89,7 @@ class Conversation:
         is_owed = "owed" in self._states.read(self._key) and self._revise(
             lambda kept: kept.pop("owed", False)
         )
-        brief = self._opening(None, DEFAULT_CHARS) if is_owed else ""
+        brief = self._opening() if is_owed else ""
         return "\n\n".join(filter(None, [brief, notes, reminder]))
 
     def lend(self) -> None:
@@ -106,7 +106,12 @@ class Conversation:
     def _revise(self, change: Callable[[Kept], T]) -> T:
         return self._states.revise(self._key, change)
 
-    def _opening(self, session_id: str | None, chars: int) -> str:
+    def _opening(self, session_id: str | None = None, chars: int | None = None) -> str:
+        # Imported here, because few of a conversation's hooks give a brief.
+        from seqthink.read.resume import ViewLookup, pinned_only, resume
+        from seqthink.views.brief import DEFAULT_CHARS
+
+        chars = chars or DEFAULT_CHARS
         view, caller = self._view, Caller(self.caller_id, alone=False)
         if brief := resume(view, caller, session_id, None, chars, unasked=True):
             if brief.place:

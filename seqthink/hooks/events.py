@@ -1,12 +1,11 @@
 """Reading a hook's event, and the fields that clients send in it."""
 
+import json
 import sys
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
-
-import orjson
 
 Json = Mapping[str, Any]
 
@@ -26,8 +25,8 @@ def read_event() -> dict[str, Any]:
         with suppress(OSError):
             while piece := stream.read(1 << 20):
                 received += piece
-                with suppress(orjson.JSONDecodeError):
-                    parsed = orjson.loads(received.decode("utf-8-sig", errors="replace"))
+                with suppress(ValueError, RecursionError):
+                    parsed = json.loads(received.decode("utf-8-sig", errors="replace"))
                     event.update(parsed if isinstance(parsed, dict) else {})
                     return
 

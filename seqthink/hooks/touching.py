@@ -10,7 +10,7 @@ _READERS = frozenset(
     {"cat", "sed", "head", "tail", "nl", "less", "bat", "awk", "grep", "rg", "get-content", "type"}
 )
 _SHELLS = ("sh", "bash", "zsh", "dash")
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.MULTILINE)
+_PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$"
 _COMMAND_CHARS = 4000  # a longer one holds a script or a file's content
 
 
@@ -24,7 +24,7 @@ def of_file(path: object, folder: str, *, edited: bool) -> Touch:
 
 
 def of_patch(patch: object, folder: str) -> Touch:
-    names = _PATCHED.findall(patch) if isinstance(patch, str) else []
+    names = re.findall(_PATCHED, patch) if isinstance(patch, str) else []
     return Touch(tuple(os.path.join(folder, name) for name in names), bool(names))
 
 

@@ -9,9 +9,9 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
 
 from seqthink.admin.install import CheckedLog, Installer, checked_records
 from seqthink.api import Journal
@@ -32,6 +32,7 @@ from seqthink.migrations import foreign, thoughts
 from seqthink.migrations.records import Count, check_version, checked, utc_time
 from seqthink.migrations.worklog_database import is_database
 from seqthink.write.calls import Call
+from seqthink.write.validation import for_pydantic
 
 _TOOL = "import"  # named by the events that are made up for a file that is no log
 # Matches the start or the end of a log's line, so that a log is recognised even after an edit.
@@ -162,6 +163,9 @@ def refuse_if_reformatted(opening: bytes, *, looks_like_log: bool) -> None:
         )
 
 
+_TYPED = GetPydanticSchema(lambda hint, handler: handler.generate_schema(for_pydantic(hint)))
+
+
 class _Archive(BaseModel):
     model_config = ConfigDict(strict=True)
 
@@ -172,12 +176,12 @@ class _Archive(BaseModel):
     written_at: str | None = None
     opened_by: str | None = None
     last_step: Count = 0
-    project: ProjectMark | None = None
+    project: Annotated[ProjectMark | None, _TYPED] = None
     project_paths: list[str] = Field(default_factory=list)
-    completion: Completion | None = None
+    completion: Annotated[Completion | None, _TYPED] = None
     reopened: bool = False
     steps: list[dict[str, Any]]
-    analyses: list[Analysis] = Field(default_factory=list)
+    analyses: Annotated[list[Analysis], _TYPED] = Field(default_factory=list)
 
 
 def from_archive(document: dict[str, Any]) -> Snapshot:

@@ -5,6 +5,7 @@ over empty. A sound one may be unusable for a while, because the disk is full or
 stopped process holds its write lock. A copy in memory then answers, and the next call tries again.
 """
 
+import json
 import os
 import re
 import sqlite3
@@ -14,8 +15,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from typing import TypeVar
-
-import orjson
 
 from seqthink.cancellation import stop_if_cancelled
 from seqthink.domain.errors import JournalError, as_storage_errors
@@ -202,7 +201,7 @@ class Database:
 
 
 def listed(values: Iterable[object]) -> str:
-    return orjson.dumps([*values]).decode()
+    return json.dumps([*values])
 
 
 def begin_writing(db: sqlite3.Connection) -> None:

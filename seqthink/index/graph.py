@@ -3,11 +3,10 @@
 Every id here names its session. Only `domain/across.py` can tell what became of a step.
 """
 
+import json
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
-
-import orjson
 
 from seqthink.domain.across import CLOSES_BRANCH, confined, links_in_graph
 from seqthink.domain.references import session_of
@@ -175,7 +174,7 @@ class Candidates:
 
 def stored_step(record: bytes) -> Step:
     try:
-        return Step(**orjson.loads(record))
+        return Step(**json.loads(record))
     except (TypeError, ValueError) as error:
         raise sqlite3.DatabaseError("a step's row is damaged") from error
 

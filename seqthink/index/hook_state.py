@@ -3,6 +3,7 @@
 Each hook is a new process. What it leaves holds ids and counts, never a step's text.
 """
 
+import json
 import os
 import sqlite3
 import time
@@ -10,8 +11,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from hashlib import sha256
 from typing import Any, TypeVar
-
-import orjson
 
 from seqthink.index.database import Database, begin_writing
 from seqthink.storage.files import append_all, read_file
@@ -24,7 +23,7 @@ _REPORTS_KEPT = 200
 _REPORT_SECONDS = 600  # a call that the person refuses leaves its report behind
 _STEPS_RECALLED = 500
 _CHANGES = 5000  # a conversation is forgotten once others have made this many
-_SCHEMA = "CREATE TABLE IF NOT EXISTS states (name TEXT PRIMARY KEY, kept BLOB)"
+_SCHEMA = "CREATE TABLE IF NOT EXISTS states (name TEXT PRIMARY KEY, kept TEXT)"
 
 
 class CallReports:
@@ -99,8 +98,8 @@ class HookStates:
         def work(db: sqlite3.Connection) -> T:
             begin_writing(db)  # the hooks of parallel tool calls take turns
             kept = _kept(db, name)
-            before, result = orjson.dumps(kept), change(kept)
-            if (after := orjson.dumps(kept)) != before:
+            before, result = json.dumps(kept), change(kept)
+            if (after := json.dumps(kept)) != before:
                 # A replaced row gets the highest rowid, so the idlest conversations go first.
                 saved = db.execute("REPLACE INTO states VALUES (?, ?)", (name, after))
                 db.execute("DELETE FROM states WHERE rowid <= ? - ?", (saved.lastrowid, _CHANGES))
@@ -120,7 +119,7 @@ class HookStates:
 def _kept(db: sqlite3.Connection, name: str) -> Kept:
     row = db.execute("SELECT kept FROM states WHERE name = ?", (name,)).fetchone()
     try:
-        return dict(orjson.loads(row[0])) if row else {}
+        return dict(json.loads(row[0])) if row else {}
     except (TypeError, ValueError) as error:
         raise sqlite3.DatabaseError("a conversation's row is damaged") from error
 

@@ -3,42 +3,24 @@
 import sqlite3
 import time
 from collections.abc import Iterable, Mapping
-from hashlib import sha256
 from itertools import islice
 from typing import Any
-from zlib import crc32
 
 import orjson
 
 from seqthink.domain.across import branch_id, links_in_graph
 from seqthink.domain.history import renewed
-from seqthink.domain.projects import Identity
 from seqthink.domain.references import Viewpoint
 from seqthink.domain.scrubbing import Scrubber
 from seqthink.domain.session import Session
 from seqthink.domain.steps import MAIN, Step
 from seqthink.domain.text import title_from
+from seqthink.index.keys import NO_PROJECT, checksum, project_name
 from seqthink.index.schema import FACT_TABLES, STEP_TABLES
 from seqthink.repo.sources.citations import cited_in
 from seqthink.views.similarity import signature, stems
 
-NO_PROJECT = Identity("")  # stands for the project of the sessions that have none
-
 _REQUESTS_KEPT = 100  # only a recent write can still be retried
-_CHECKED = """SELECT id, status, ordered_at, branch, step_count, completed,
-    (SELECT group_concat(project) FROM members WHERE key = ?1) FROM sessions WHERE key = ?1"""
-
-
-def log_key(session_id: str) -> int:
-    return int(sha256(session_id.encode()).hexdigest()[:15], 16) + 1
-
-
-def files_key(digest: str) -> int:
-    return -int(digest[:15], 16) - 1
-
-
-def project_name(identity: Identity) -> str:
-    return orjson.dumps([*identity]).decode()
 
 
 def remove(db: sqlite3.Connection, key: int) -> None:
@@ -83,16 +65,6 @@ def store_unreadable(
     _put(db, key, columns)
 
 
-def is_intact(db: sqlite3.Connection, key: int) -> bool:
-    """Whether the columns by which a session is chosen for a resume are as they were stored."""
-    stored = db.execute("SELECT checksum FROM sessions WHERE key = ?", [key]).fetchone()
-    return stored is None or stored[0] == _checksum(db, key)
-
-
-def _checksum(db: sqlite3.Connection, key: int) -> int:
-    return crc32(ascii(db.execute(_CHECKED, [key]).fetchone()).encode())
-
-
 def _put(db: sqlite3.Connection, key: int, columns: dict[str, Any]) -> None:
     columns |= {"key": key, "indexed_at": int(time.time())}
     names, changes = ", ".join(columns), ", ".join(f"{name} = :{name}" for name in columns)
@@ -101,7 +73,7 @@ def _put(db: sqlite3.Connection, key: int, columns: dict[str, Any]) -> None:
         f"ON CONFLICT (key) DO UPDATE SET {changes}",
         columns,
     )
-    db.execute("UPDATE sessions SET checksum = ? WHERE key = ?", (_checksum(db, key), key))
+    db.execute("UPDATE sessions SET checksum = ? WHERE key = ?", (checksum(db, key), key))
 
 
 def _clear(db: sqlite3.Connection, key: int, tables: Iterable[str]) -> None:

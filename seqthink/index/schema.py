@@ -71,6 +71,8 @@ CREATE TABLE IF NOT EXISTS seen_files (
 """
 FACT_TABLES = ("members", "requests", "visits", "continuations")
 STEP_TABLES = ("steps", "links", "citations")
+SEEN_FILES = """SELECT session_id, s.stamp, key FROM seen_files s JOIN sessions USING (key)
+    WHERE tree = ?"""
 
 # How a key counts for one reader. Of shadowed files only the problems count: the store has the
 # session's log, or none of them can be read.

@@ -1,9 +1,8 @@
 """Questions to the catalog about sessions: this project's, unless they say otherwise."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
-
-import orjson
 
 from seqthink.domain.callers import CHAIN_TOOL, SESSIONS_REMEMBERED
 from seqthink.domain.errors import JournalError
@@ -11,7 +10,7 @@ from seqthink.domain.session import LEGACY_PREFIX
 from seqthink.domain.targets import OpenSession
 from seqthink.domain.text import LONE_SURROGATE
 from seqthink.index.database import LISTED, listed
-from seqthink.index.rows import NO_PROJECT, project_name
+from seqthink.index.keys import NO_PROJECT, project_name
 from seqthink.index.schema import HERE, SHADOWED, Query, in_scope, is_log
 
 # "nearby" is this project's sessions, and those that are in no project.
@@ -131,7 +130,7 @@ class Sessions:
             AND ({other} OR EXISTS (SELECT 1 FROM steps WHERE {_IS_WORK_STEP}))"""
         start = (after.ordered_at, after.id) if after else ("~", "")  # later than any time
         rows = self._rows(f"{steps}, {other}, {self._columns}", where, start, limit)
-        return [Finalized(self._summary(rest), orjson.loads(ids), has) for ids, has, *rest in rows]
+        return [Finalized(self._summary(rest), json.loads(ids), has) for ids, has, *rest in rows]
 
     def touched_since(self, at: str, modified_ns: float) -> list[SessionSummary]:
         """Those written since that time, or whose log has gained any line since then."""
@@ -184,7 +183,7 @@ class Sessions:
         query = f"""SELECT problems FROM sessions
             WHERE problems IS NOT NULL AND {in_scope("sessions", SHADOWED)}"""
         rows = self._query(lambda db: db.execute(query).fetchall())
-        return {name: problem for (row,) in rows for name, problem in orjson.loads(row).items()}
+        return {name: problem for (row,) in rows for name, problem in json.loads(row).items()}
 
     def _latest_id(self, where: str, *values: object) -> str | None:
         return next((str(id_) for (id_,) in self._rows("id", where, values, 1)), None)

@@ -20,7 +20,7 @@ from seqthink.domain.errors import JournalError
 from seqthink.domain.steps import Step
 from seqthink.index.database import LISTED, Database, batched_transactions, listed
 from seqthink.index.graph import stored_step
-from seqthink.index.rows import log_key
+from seqthink.index.keys import log_key
 from seqthink.index.schema import ELSEWHERE, HERE, Query, in_scope
 from seqthink.repo.sources import parse_source
 from seqthink.storage.store import Store

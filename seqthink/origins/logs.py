@@ -15,7 +15,6 @@ from seqthink.domain.errors import JournalError, as_storage_errors, unknown_sess
 from seqthink.domain.events import Entry, Record
 from seqthink.domain.session import Receipt, Session, evolve, evolve_with_receipt
 from seqthink.origins.origin import StoredLog
-from seqthink.storage.disk import Stat
 from seqthink.storage.log import Log
 from seqthink.storage.store import SESSIONS, Store
 
@@ -122,9 +121,6 @@ class LocalLogs:
     def has(self, session_id: str) -> bool:
         return self.store.has_log(session_id)
 
-    def stamps(self) -> dict[str, str]:
-        return {id_: stamp_of(stat) for id_, stat in self.store.log_stats(SESSIONS).items()}
-
     def holds_session(self, session_id: str) -> bool:
         """A file is not enough, since it may hold only a torn first line or a tombstone."""
         if not self.has(session_id):
@@ -195,7 +191,3 @@ class LocalLogs:
             self._cached[session_id] = replayed
             while self._used > self._budget and len(self._cached) > 1:
                 self._used -= self._cached.popitem(last=False)[1].counted_bytes
-
-
-def stamp_of(stat: Stat) -> str:
-    return f"{stat.size} {stat.modified}"

@@ -16,9 +16,6 @@ T = TypeVar("T")
 class Origin(Protocol):
     def has(self, session_id: str) -> bool: ...
 
-    def stamps(self) -> dict[str, str]:
-        """For each of its sessions, a text that changes whenever the session may have."""
-
     def reading(self, session_id: str) -> AbstractContextManager[Session]:
         """The session, or as much as precedes any damage. Keep nothing of it past the block."""
 

@@ -14,11 +14,10 @@ from seqthink.domain.events import ProjectMark
 from seqthink.domain.session import Session, replay
 from seqthink.domain.shared_files import SharedFile, decoded, name_after_edit
 from seqthink.domain.shared_sessions import SharedSession, entries_of, homes_lacking, joined
-from seqthink.domain.text import one_line
 from seqthink.files import parse_json_file
 from seqthink.origins.origin import StoredLog
 from seqthink.repo.project import Project
-from seqthink.repo.shared_folder import FOLDER, Listing, SharedFolder
+from seqthink.repo.shared_folder import FOLDER, Listing, SharedFolder, problem_line
 from seqthink.storage.files import append_all
 from seqthink.storage.lines import HashChain
 from seqthink.storage.store import SESSIONS, Store
@@ -70,10 +69,6 @@ class SharedFiles:
 
     def has(self, session_id: str) -> bool:
         return session_id in self.listing().names
-
-    def stamps(self) -> dict[str, str]:
-        names, folder = self.listing().names, self._folder
-        return {id_: folder.stamp(files) for id_, files in names.items()} if folder else {}
 
     def files(
         self, session_id: str, listing: Listing, room: int = limits.IMPORT_BYTES
@@ -163,7 +158,3 @@ def problem_of(name: str, content: bytes) -> str | None:
         renamed
         and f"it was edited, and is read as it is now. To accept that, rename it to {renamed}"
     )
-
-
-def problem_line(path: str, problem: str) -> str:
-    return f"{one_line(path, 160)}: {one_line(problem, 200).rstrip('.')}."

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, TypeVar
 
 from seqthink.domain import across, limits
 from seqthink.domain.across import Edges, Reach
-from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, passing_over_bad_logs, quoted, unknown_session
 from seqthink.domain.history import History
 from seqthink.domain.projects import Identity, by_last_use, same_project
@@ -28,17 +27,18 @@ from seqthink.index.git_answers import GitAnswers
 from seqthink.index.graph import Candidates, StoredGraph
 from seqthink.index.hook_state import CallReports, HookStates
 from seqthink.index.sessions import Sessions
-from seqthink.origins.logs import LocalLogs
-from seqthink.origins.origin import Origin, StoredLog
-from seqthink.origins.shared import SharedFiles, problem_line
 from seqthink.repo.project import find_project
-from seqthink.repo.shared_folder import FOLDER
+from seqthink.repo.shared_folder import FOLDER, SharedFolder, problem_line
 from seqthink.repo.sources import Locator
 from seqthink.storage.store import Store
-from seqthink.storage.write_order import WriteClock
 
 if TYPE_CHECKING:
+    from seqthink.index.indexer import Indexer
     from seqthink.index.words import WordIndex
+    from seqthink.origins.logs import LocalLogs
+    from seqthink.origins.origin import Origin, StoredLog
+    from seqthink.origins.shared import SharedFiles
+    from seqthink.storage.write_order import WriteClock
 
 T = TypeVar("T")
 
@@ -59,16 +59,41 @@ class Reader:
     ) -> None:
         self.store, self.check_sources = store, check_sources
         self.project = find_project(folder, GitAnswers(store))
-        self.logs = LocalLogs(store, cache_bytes)
-        self.shared = SharedFiles(self.project if shared else None)
-        self.clock = WriteClock(store)
-        self.catalog = Catalog(self.logs, self.shared, self.project, self.clock)
+        self._cache_bytes, self._sharing = cache_bytes, self.project if shared else None
+        shared_folder = SharedFolder(self._sharing.root) if self._sharing else None
+        self.catalog = Catalog(store, self.project, shared_folder, self.indexer)
         self.reports, self.hook_states = CallReports(store), HookStates(store)
         self.told_problems: set[str] = set()  # of shared files
 
+    # The catalog alone answers most hooks, so each of these is imported at its first use.
+
+    @cached_property
+    def logs(self) -> "LocalLogs":
+        from seqthink.origins.logs import LocalLogs
+
+        return LocalLogs(self.store, self._cache_bytes)
+
+    @cached_property
+    def shared(self) -> "SharedFiles":
+        from seqthink.origins.shared import SharedFiles
+
+        return SharedFiles(self._sharing)
+
+    @cached_property
+    def clock(self) -> "WriteClock":
+        from seqthink.storage.write_order import WriteClock
+
+        return WriteClock(self.store)
+
+    def indexer(self) -> "Indexer":
+        """Call it once before threads share this reader, so that all get the same parts."""
+        from seqthink.index.indexer import Indexer
+
+        return Indexer(self.logs, self.shared, self.clock)
+
     @cached_property
     def words(self) -> "WordIndex":
-        from seqthink.index.words import WordIndex  # a hook searches nothing
+        from seqthink.index.words import WordIndex
 
         return WordIndex(self.store)
 
@@ -109,7 +134,7 @@ class View:
     def branch(self) -> str | None:
         return self.project.branch() if self.project else None
 
-    def origin(self, session_id: str) -> Origin:
+    def origin(self, session_id: str) -> "Origin":
         """The store's log of a session comes before its shared files."""
         logs, shared = self.reader.logs, self.reader.shared
         return shared if not logs.has(session_id) and shared.has(session_id) else logs
@@ -117,7 +142,7 @@ class View:
     def has(self, session_id: str) -> bool:
         return self.origin(session_id).has(session_id)
 
-    def log(self, session_id: str) -> StoredLog:
+    def log(self, session_id: str) -> "StoredLog":
         return self.origin(session_id).log(session_id)
 
     def alone(self, session_id: str) -> AbstractContextManager[Session]:
@@ -135,6 +160,8 @@ class View:
 
     def load(self, session_id: str, at: int | None = None, reach: Reach = "statuses") -> Session:
         """A session that the caller may keep, replayed from its log up to version `at`."""
+        from seqthink.domain.codec import decode
+
         log = self.log(session_id)
         with closing(log.records()) as records:
             early = takewhile(lambda record: at is None or record.get("version", 0) <= at, records)

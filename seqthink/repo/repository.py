@@ -5,13 +5,12 @@ import os
 import re
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
-from urllib.parse import unquote
 
 from seqthink.domain.projects import Remote, parse_remote
 from seqthink.repo.checkout import Checkout, read
 from seqthink.repo.git import ask_git, run_program
 
-_REMOTE_SECTION = re.compile(r'^\[remote "([^"]*)"\][^\[]*?^\s*url\s*=\s*(.+)', re.MULTILINE)
+_REMOTE_SECTION = r'(?m)^\[remote "([^"]*)"\][^\[]*?^\s*url\s*=\s*(.+)'
 
 _REMEMBERED_COMMITS = 16  # enough for the work trees of one repository
 # Reproducible images give all files one early time, which tells no clone from another.
@@ -54,7 +53,7 @@ def ask_origin(checkout: Checkout) -> tuple[Origin, list[str]] | None:
 
 def read_origin(checkout: Checkout) -> Origin:
     """For where git is missing or distrusts the folder: the URL as plainly written."""
-    _, written = _choose(_REMOTE_SECTION.findall(read(checkout.common_dir, "config", 1 << 22)))
+    _, written = _choose(re.findall(_REMOTE_SECTION, read(checkout.common_dir, "config", 1 << 22)))
     written = re.sub(r"\s+[#;].*", "", written).strip().strip('"').replace("\\\\", "\\")
     return _origin(checkout, written, written) if written else Origin()
 
@@ -74,6 +73,8 @@ def _origin(checkout: Checkout, expanded: str, written: str) -> Origin:
     if remote:
         return Origin(url=os.fsencode(remote.url).decode(errors="replace"))
     if expanded.startswith("file://"):
+        from urllib.parse import unquote
+
         expanded = re.sub(r"^file://(localhost)?(/(?=\w:))?", "", unquote(expanded))
     elif "::" in expanded or "://" in expanded:
         return Origin()

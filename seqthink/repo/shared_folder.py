@@ -9,8 +9,9 @@ from zlib import crc32
 
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError, bad_file, is_machine_fault
+from seqthink.domain.references import session_in_name
 from seqthink.domain.session import is_legacy
-from seqthink.domain.shared_files import session_in_name
+from seqthink.domain.text import one_line
 from seqthink.repo.git import ask_git
 from seqthink.repo.settling import UntilChanged
 
@@ -97,3 +98,7 @@ def _check_file(found: os.stat_result) -> None:
         raise bad_file("it is a link, or not a regular file")
     if found.st_size > limits.SHARED_FILE_BYTES:
         raise bad_file(f"it is larger than {limits.SHARED_FILE_BYTES >> 20} MiB")
+
+
+def problem_line(path: str, problem: str) -> str:
+    return f"{one_line(path, 160)}: {one_line(problem, 200).rstrip('.')}."

@@ -8,7 +8,7 @@ from seqthink.domain.errors import JournalError, quoted
 _VARIABLES = ("SEQTHINK_STORE", "MCP_STORAGE_DIR")
 # `${NAME}` anywhere, and `$NAME` or `%NAME%` where a folder's name begins. Elsewhere these signs
 # are ordinary, as in \\wsl$\Ubuntu.
-PLACEHOLDER = re.compile(
+PLACEHOLDER = (
     r"\$\{(?:env:)?([^}]*?)(?::-([^}]*))?\}"
     r"|(?<![^/\\])(?:\$([A-Za-z_]\w*)|%([A-Za-z_]\w*)%(?![^/\\]))"
 )
@@ -46,4 +46,4 @@ def _expanded(path: str, source: str) -> str:
     # An earlier version took such a name literally, and the notes that it stored must still open.
     if os.path.isdir(os.path.join(os.path.expanduser(path), "sessions")):
         return path
-    return PLACEHOLDER.sub(value_of, path)
+    return re.sub(PLACEHOLDER, value_of, path) if "$" in path or "%" in path else path

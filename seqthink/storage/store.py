@@ -16,6 +16,7 @@ import threading
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from seqthink.domain import limits
@@ -32,7 +33,9 @@ from seqthink.storage.files import (
     read_file,
     write_atomically,
 )
-from seqthink.storage.log import Log
+
+if TYPE_CHECKING:
+    from seqthink.storage.log import Log
 
 SESSIONS, CALLS = "sessions", "calls"
 _FOLDERS = (SESSIONS, CALLS, "quarantine", "exports", "locks", "cache")
@@ -66,7 +69,9 @@ class Store:
         self.disk.sync_folder(self.root)
         self._created = True
 
-    def log(self, folder: str, name: str) -> Log:
+    def log(self, folder: str, name: str) -> "Log":
+        from seqthink.storage.log import Log  # most hooks read no log
+
         return Log(self.disk, self.log_path(folder, name), self.path("quarantine"))
 
     def log_path(self, folder: str, name: str) -> str:
@@ -77,10 +82,9 @@ class Store:
         return sorted(filter(is_session_id, names))
 
     def log_stats(self, folder: str) -> dict[str, Stat]:
-        found = (
-            (name, self.disk.stat(self.log_path(folder, name))) for name in self.log_names(folder)
-        )
-        return {name: stat for name, stat in found if stat}
+        stat, prefix = self.disk.stat, self.path(folder, "")  # every hook runs this for every log
+        names = self.log_names(folder)
+        return {name: found for name in names if (found := stat(f"{prefix}{name}.jsonl"))}
 
     def has_log(self, session_id: str) -> bool:
         return is_session_id(session_id) and bool(

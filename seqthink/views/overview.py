@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from typing_extensions import NotRequired, TypedDict
-
 from seqthink.domain.card import (
     Card,
     card_of,
@@ -11,6 +9,7 @@ from seqthink.domain.card import (
 )
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Author, Kind
+from seqthink.domain.typed import NotRequired, TypedDict
 
 SESSIONS_SHOWN = 10
 

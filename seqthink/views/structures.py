@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
-from typing_extensions import TypedDict
-
 from seqthink.domain.card import (
     Card,
     StatusFields,
@@ -16,6 +14,7 @@ from seqthink.domain.history import History
 from seqthink.domain.statuses import BranchStatus
 from seqthink.domain.steps import Step, step_id
 from seqthink.domain.text import seconds_between
+from seqthink.domain.typed import TypedDict
 
 
 class StageSpan(TypedDict):

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from typing_extensions import NotRequired, TypedDict
-
 from seqthink.domain.card import (
     Card,
     CardFields,
@@ -11,6 +9,7 @@ from seqthink.domain.card import (
 )
 from seqthink.domain.history import History
 from seqthink.domain.steps import LINKS, Source, Step
+from seqthink.domain.typed import NotRequired, TypedDict
 
 _Links = Sequence[tuple[str, str]]
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, TypeVar, cast
+from types import UnionType
+from typing import Any, Union, cast, get_args, get_origin
 
 from seqthink.domain.checks import check_bounds
 from seqthink.domain.errors import JournalError, quoted
@@ -10,9 +11,8 @@ from seqthink.domain.events import Completion
 from seqthink.domain.redaction import is_secret, secret_spans
 from seqthink.domain.steps import Step
 from seqthink.domain.text import one_line
+from seqthink.domain.typed import NotRequired, is_typeddict
 from seqthink.repo.sources import parse_source
-
-T = TypeVar("T")
 
 _GIVEN_BY_THE_JOURNAL = (
     *("id", "original_id", "position", "at", "version", "author"),
@@ -37,15 +37,15 @@ def draft_from(fields: Mapping[str, Any]) -> Step:
         fields["sources"] = [
             parse_source(s) if isinstance(s, str) else s for s in fields["sources"]
         ]
-    return _bounded(_checked(Step, fields))
+    return _bounded(Step(**_checked(Step, fields)))
 
 
 def validated(draft: Step) -> Step:
-    return _bounded(_checked(Step, {"text": draft.text, **draft.record()}))
+    return _bounded(Step(**_checked(Step, draft.record())))
 
 
 def validated_completion(completion: object) -> Completion:
-    return _checked(Completion, completion)
+    return cast(Completion, _checked(Completion, completion))
 
 
 def _bounded(draft: Step) -> Step:
@@ -56,17 +56,14 @@ def _bounded(draft: Step) -> Step:
     return draft
 
 
-def _checked(shape: type[T], value: object) -> T:
+def _checked(shape: Any, value: object) -> Any:
     from pydantic import ValidationError  # slow to import, and most commands validate nothing
 
     try:
-        return cast(T, _adapter(cast(Any, shape)).validate_python(value))
+        return _adapter(shape).validate_python(value)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
-        path = list(first["loc"])
-        if path and isinstance(path[0], int):  # a named tuple's field, by its place
-            path[0] = cast(Any, shape)._fields[path[0]]
-        place = one_line(".".join(map(str, path)), 80) or shape.__name__.lower()
+        place = one_line(".".join(map(str, first["loc"])), 80) or shape.__name__.lower()
         raise JournalError("INVALID_INPUT", f"{place}: {first['msg']}.") from None
 
 
@@ -74,7 +71,23 @@ def _checked(shape: type[T], value: object) -> T:
 def _adapter(shape: Any) -> Any:
     from pydantic import TypeAdapter
 
-    return TypeAdapter(shape)
+    return TypeAdapter(for_pydantic(shape))
+
+
+def for_pydantic(hint: Any) -> Any:
+    """Before Python 3.12, it takes only the `TypedDict` of typing_extensions."""
+    import typing_extensions
+
+    declare: Any = typing_extensions.TypedDict
+    if hint is Step or is_typeddict(hint):
+        optional = Step._field_defaults if hint is Step else hint.__optional_keys__
+        fields = {n: for_pydantic(h) for n, h in typing_extensions.get_type_hints(hint).items()}
+        fields |= {name: cast(Any, NotRequired)[fields[name]] for name in optional}
+        return declare(hint.__name__, fields)
+    if origin := get_origin(hint):
+        generic: Any = Union if origin is UnionType else origin
+        return generic[tuple(map(for_pydantic, get_args(hint)))]
+    return hint
 
 
 def secrets_in_steps(steps: Sequence[Step]) -> list[str]:

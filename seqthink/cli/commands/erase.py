@@ -12,8 +12,7 @@ from seqthink.cli.display.phrases import few, short
 from seqthink.cli.options import json_option, print_json, signed_call, warn, with_journal
 from seqthink.domain.errors import JournalError
 from seqthink.domain.redaction import without_secrets
-from seqthink.domain.references import parse_reference
-from seqthink.domain.shared_files import session_in_name
+from seqthink.domain.references import parse_reference, session_in_name
 from seqthink.domain.text import counted
 from seqthink.views.inert import inert
 

@@ -16,7 +16,7 @@ from seqthink.cli.options import json_option, print_json, warn, with_journal
 from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.events import Record, TextErased
-from seqthink.domain.shared_files import session_in_name
+from seqthink.domain.references import session_in_name
 from seqthink.domain.text import counted
 from seqthink.views.inert import inert
 

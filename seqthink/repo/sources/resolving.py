@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from seqthink.domain.steps import Source
 from seqthink.repo.sources.citations import (
@@ -63,11 +62,19 @@ def resolve(files: Files, source: Source) -> Cited | str | None:
 def spellings(name: str, *, windows: bool = os.name == "nt") -> list[str]:
     """The paths that a name may stand for, the most literal first."""
     if url := re.match(_FILE_URL, name):
-        name = unquote(name[url.end() :])
+        name = _unquoted(name[url.end() :])
     if windows and (drive := re.match(_DRIVE, name)):
         return [f"{drive[1].upper()}:/{name[drive.end() :]}", name]
     home = os.path.expanduser(name) if name.startswith(("~/", "~\\")) else name
-    return list(dict.fromkeys([name, home, unquote(name), name.replace("\\", "/")]))
+    return list(dict.fromkeys([name, home, _unquoted(name), name.replace("\\", "/")]))
+
+
+def _unquoted(name: str) -> str:
+    if "%" not in name:
+        return name
+    from urllib.parse import unquote  # slow to import, for a hook
+
+    return unquote(name)
 
 
 def _lines_of(text: str, mention: Mention, locator: str) -> Lines | None:
