@@ -18,7 +18,7 @@ ROOT = CHECKOUT / ".peers"
 NODE_MODULES = ROOT / "npm" / "node_modules"
 
 # The released commits of seqthink. tests/releases holds today's code to each one.
-RELEASES = ("b3d9df1",)
+RELEASES = ("b3d9df1", "d267eb0")
 PYTHON_PEERS = ("0.7.0", "0.6.1")
 NPM_PACKAGES = (
     "@modelcontextprotocol/server-sequential-thinking@2026.8.31",

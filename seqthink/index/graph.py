@@ -21,7 +21,9 @@ _LATEST = 200
 
 _HERE = in_scope("steps", HERE)
 _DOUBTS = f"name IN ('refutes', '{CLOSES_BRANCH}') AND {in_scope('links')}"
-_IS_DOUBTED = f"EXISTS (SELECT 1 FROM links WHERE target IN (steps.id, steps.branch) AND {_DOUBTS})"
+# Closing a branch says nothing of the steps that were written on it afterwards.
+_IS_DOUBTED = f"""EXISTS (SELECT 1 FROM links WHERE target IN (steps.id, steps.branch) AND {_DOUBTS}
+    AND (name = 'refutes' OR steps.at <= (SELECT max(at) FROM steps s WHERE s.id = source)))"""
 _IS_COMMITMENT = "kind IN ('constraint', 'decision')"
 _DOUBTED_STEPS = f"""SELECT steps.rowid FROM links INDEXED BY doubts CROSS JOIN steps
     ON steps.id = target OR steps.branch = target WHERE {_DOUBTS}"""

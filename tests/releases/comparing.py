@@ -11,8 +11,8 @@ from operator import itemgetter
 _MISSING = "<missing>"
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_QUARANTINED = re.compile(r"[0-9a-f]{12}(?=\.damaged)")
-_UNSTEADY_KEYS = ("prev", "hash", "digest", "head", "seconds")
+_DIGEST_IN_NAME = re.compile(r"[0-9a-f]{12}(?=\.damaged)|[0-9a-f]{20}(?=\.json)")
+_UNSTEADY_KEYS = ("prev", "hash", "digest", "head", "seconds", "created", "inode")
 
 
 def map_text(value, change):
@@ -34,7 +34,7 @@ def steady(value):
     if isinstance(value, list):
         return [steady(item) for item in value]
     if isinstance(value, str):
-        value = _QUARANTINED.sub("<digest>", value)
+        value = _DIGEST_IN_NAME.sub("<digest>", value)
         return _UUID.sub("<uuid>", _TIME.sub("<time>", value))
     return value
 

@@ -38,8 +38,29 @@ class Correction:
 _SPARED = "Abandoning a branch spares its constraints and risks, here s31 and s39."
 _AUTHOR = "This is the size of the log, whose events now name their author."
 
+_SINCE_1_1 = [
+    Correction(
+        "tools/extended/[35][1-4] resume/result/brief",
+        "The first thought has fallen, so it no longer heads the brief.",
+        ignored=r"\A# .*",
+    ),
+    Correction(
+        "commands/status --store ../empty/stdout",
+        "A pinned step says where it came from.",
+        ignored=r" \(from the repository\)",
+    ),
+    Correction("commands/flags/resume/--hook", "`hook claude-code` does all that it did."),
+    Correction(
+        "commands/writing/setup */stderr",
+        "It says how a path of this machine is kept out of git.",
+        ignored=r".* names paths of this machine.*\n",
+    ),
+]
+
 CORRECTIONS = {
+    "d267eb0": _SINCE_1_1,
     "b3d9df1": [
+        *_SINCE_1_1,
         Correction(
             "tools/*/recentThoughts/*/preview",
             "ThinkSeq ends a preview that it cut with three dots.",
@@ -98,12 +119,6 @@ CORRECTIONS = {
             now=r"\g<0>, with all of this",
         ),
         Correction("commands/writing/repair */recovery/bytes", _AUTHOR),
-        Correction("commands/flags/resume/--hook", "`hook claude-code` does all that it did."),
-        Correction(
-            "commands/writing/setup */stderr",
-            "It says how a path of this machine is kept out of git.",
-            ignored=r".* names paths of this machine.*\n",
-        ),
         Correction("api/tour/repair/bytes", _AUTHOR),
         Correction(
             "commands/replay */saved.jsonl --view revisions/stdout",

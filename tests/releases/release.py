@@ -12,7 +12,7 @@ from tests.releases.comparing import differences
 from tests.releases.corrections import CORRECTIONS
 from tests.releases.recording import Recording
 from tests.releases.sandbox import Sandbox
-from tests.releases.scenarios import SCENARIOS
+from tests.releases.scenarios import SCENARIOS, SINCE
 
 _AGE = re.compile(r"just now|\d+ \w+ ago")
 
@@ -25,11 +25,20 @@ class Release:
         self.today = Sandbox(scratch / "run", sys.executable)
         self._recordings = {}
 
+    def is_at_least(self, commit):
+        return peers.RELEASES.index(self.commit) >= peers.RELEASES.index(commit)
+
+    @property
+    def scenarios(self):
+        return [name for name in SCENARIOS if self.is_at_least(SINCE.get(name, self.commit))]
+
     def page(self, name):
         return peers.released_text(self.commit, f"docs/{name}")
 
     def recording(self, scenario):
         """That conversation with the release. It is held once."""
+        if scenario not in self.scenarios:
+            pytest.skip("the release is older than these features")
         if scenario not in self._recordings:
             converse, flags = SCENARIOS[scenario]
             with Recording(self.then.start_empty(), flags.split()) as recording:

@@ -240,6 +240,37 @@ def mixed(client, random):
     client.call("add_step", {"session_id": session, "content": "After clearing."})
 
 
+def memory(client, random):
+    """Sessions that link to each other, and are recalled, summarized and shared."""
+    earlier, sessions = [], []
+    for title in ("Why is the cache cold?", "Speed up src/cache.py", "Why is the cache slow?"):
+        sessions.append(session := client.call("create_session", {"title": title})["session_id"])
+        own = []
+        for turn in range(14):
+            given = make.step(random, own) | some(random, 0.15, pinned=True)
+            if earlier and turn % 3 == 0:
+                link = random.choice(["based_on", "refutes", "confirms", "resolves"])
+                given[link] = [random.choice(earlier)]
+            result = client.call("add_step", given | {"session_id": session})
+            own += [result["step_id"]] if result else []
+        mistake = {"content": "Meant for another task.", "kind": "decision"}
+        mistake = client.call("add_step", mistake)["step_id"]
+        client.call("export_session", {"share": True})
+        client.call("add_step", {"content": "Wrong session.", "retracts": [mistake]})
+        earlier += [f"{session}:{step_id}" for step_id in own]
+        for given in ({}, {"paths": ["src/cache.py:4"]}, {"query": random.choice(SUBJECTS)}):
+            client.call("recall", given | some(random, 0.5, max_chars=700))
+        client.call("export_session", {"summary": True})
+        client.call("resume", {})
+        if len(sessions) == 1:
+            client.call("finalize_session", {"completion": COMPLETION})
+            client.call("export_session", {"session_id": session, "share": True})
+            client.save_file("src/cache.py", "import os\n" + CACHE_PY.replace("+ 1]", "- 1]"))
+        client.restart()
+    for session in sessions:
+        client.call("read_session", {"session_id": session, "view": "steps"})
+
+
 _OTHER_FLAGS = (
     "--stages Plan,Build,Ship --strict-stages --no-source-checks --max-thoughts 3 "
     "--max-memory-mb 1 --shutdown-timeout-ms 9000 --package-read-timeout-ms 5"
@@ -253,4 +284,7 @@ SCENARIOS = {
     "extended": (extended, "--tools extended"),
     "thinkseq": (thinkseq, "--tools thinkseq"),
     "mixed": (mixed, f"serve --tools all {_OTHER_FLAGS}"),
+    "memory": (memory, "--tools notes"),
 }
+# The first release that can hold a conversation, unless all can.
+SINCE = {"memory": "d267eb0"}

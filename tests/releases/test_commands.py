@@ -1,8 +1,10 @@
 """Every released command and flag still exists, and prints the same for the same store."""
 
+import json
 import re
 import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -37,11 +39,28 @@ READING = [
     "export uploads --format json --redact",
     "export queue --format jsonl",
 ]
+# In the store of the scenario `memory`. The store ../empty knows only the shared files.
+REMEMBERING = [
+    "status",
+    "status --limit 1 --json",
+    "status --store ../empty",
+    "resume --store ../empty",
+    "list --store ../empty --json",
+    "search src/cache.py",
+    "replay --all",
+    "why src/cache.py:5",
+    "why src/proxy.conf --json",
+    "why src/cache.py --store ../empty",
+    "why --diff HEAD --markdown",
+    "export cold --summary",
+    "export slow --store ../empty",
+    "verify --store ../empty",
+]
 FAILING = ["why s999 queue", f"verify queue --head {'0' * 64}", "export why", "list --no-such-flag"]
 
 
-def outcome(sandbox, line):
-    done = sandbox.command(*shlex.split(line), input="")
+def outcome(sandbox, line, input=""):
+    done = sandbox.command(*shlex.split(line), input=input)
     code = re.match(r"[A-Z_]+(?=: )", done.stderr)
     return {
         "exit": done.returncode,
@@ -63,7 +82,7 @@ def flags_in(help_text):
 
 
 def test_every_command_and_flag_still_exists(release):
-    listing = release.then.start_empty().command("--help").stdout.partition("\nCommands:")[2]
+    listing = release.then.start_empty().command("--help").stdout.partition("\nOptions:")[2]
     names = re.findall(r"^  (\w+)", listing, re.MULTILINE)
     released = release.assert_same(
         "commands/flags",
@@ -82,6 +101,51 @@ def test_a_command_that_reads_prints_the_same(release, line):
 
     released = release.assert_same(f"commands/{line}", observe, after="notes")
     assert released["exit"] if line in FAILING else released["stdout"] and not released["exit"]
+
+
+@pytest.mark.parametrize("line", REMEMBERING)
+def test_a_command_that_reads_across_sessions_prints_the_same(release, line):
+    observe = partial(outcome, line=line)
+    released = release.assert_same(f"commands/{line}", observe, after="memory")
+    assert released["stdout"] and not released["exit"]
+
+
+def test_the_hooks_say_the_same(release):
+    read = {"hook_event_name": "PostToolUse", "tool_name": "Read"}
+    events = {
+        "start": {"hook_event_name": "SessionStart"},
+        "sub-agent": {"hook_event_name": "SubagentStart", "agent_id": "b"},
+        "read": read | {"tool_input": {"file_path": "src/proxy.conf"}},
+        "permission": {"hook_event_name": "PreToolUse", "tool_name": "mcp__seqthink__recall"},
+    }
+
+    def observe(sandbox):
+        known = {"session_id": "a", "cwd": str(sandbox.project)}
+        sent = {name: json.dumps(event | known) for name, event in events.items()}
+        return {name: outcome(sandbox, "hook claude-code", text) for name, text in sent.items()}
+
+    released = release.assert_same("hooks", observe, after="memory")
+    assert all(each["stdout"] for each in released.values())
+
+
+def test_commands_that_steer_do_the_same(release):
+    lines = [
+        "note 'Keep the wire format.' --session slow --kind constraint --pinned --source README",
+        "note 'That was measured wrongly.' --session slow --refutes s2 --json",
+        "close slow --outcome Merged.",
+        "close --older-than 7d --json",
+        "reopen slow",
+        "adopt slow --json",
+        "share slow",
+        "erase s1 speed --yes --json",
+        "resume slow",
+    ]
+    released = release.assert_same(
+        "commands/steering",
+        lambda sandbox: steady({line: outcome(sandbox, line) for line in lines}),
+        after="memory",
+    )
+    assert [line for line in lines if released[line]["exit"]] == []
 
 
 def test_commands_that_write_do_the_same(release):

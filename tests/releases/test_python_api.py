@@ -12,6 +12,7 @@ from tests.releases.recording import Recording
 pytestmark = pytest.mark.release
 
 TOUR = (Path(__file__).parent / "programs" / "api_tour.py").read_text()
+TOUR_1_1 = (Path(__file__).parent / "programs" / "api_tour_1_1.py").read_text()
 TOOLSET = (Path(__file__).parent / "programs" / "custom_toolset.py").read_text()
 
 
@@ -27,15 +28,20 @@ def documented_names(page):
 
 def test_the_programs_use_every_documented_name(release):
     not_python = {"python", "module"}
-    assert documented_names(release.page("python-api.md")) - set(re.findall(r"\w+", TOUR)) <= (
-        not_python
-    )
+    toured = set(re.findall(r"\w+", TOUR + TOUR_1_1))
+    assert documented_names(release.page("python-api.md")) - toured <= not_python
     used = set(re.findall(r"\w+", TOUR + TOOLSET))
     assert documented_names(release.page("extending.md")) - used <= not_python | {"TypedDict"}
 
 
 def test_the_documented_api_gives_the_same_values(release):
     release.assert_same("api/tour", lambda sandbox: steady(json.loads(sandbox.script(TOUR))))
+
+
+def test_what_1_1_added_to_it_gives_the_same_values(release):
+    if not release.is_at_least("d267eb0"):
+        pytest.skip("the release is older than these methods")
+    release.assert_same("api/1.1", lambda sandbox: steady(json.loads(sandbox.script(TOUR_1_1))))
 
 
 def test_the_examples_print_the_same(release):

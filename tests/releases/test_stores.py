@@ -60,7 +60,9 @@ def test_a_retry_of_a_released_write_gets_the_first_result(release, scenario):
             answer = recording.answers[name := f"{number} {tool}"]
             if not answer["refused"] and not deleted & set(map(str, answer["result"].values())):
                 writes[name] = (tool, map_text(arguments, recording.with_real_ids))
-                first_results[name] = answer
+                # `related` is no part of the write, but what the caller has not been shown yet.
+                result = {key: v for key, v in answer["result"].items() if key != "related"}
+                first_results[name] = answer | {"result": result}
     assert len(writes) >= 10
 
     sandbox = release.today.start_from(release.left_by(scenario))

@@ -20,7 +20,7 @@ def test_the_same_calls_give_the_same_results_logs_and_schemas(release, scenario
 
 def test_the_calls_reach_every_tool_argument_and_refusal(release):
     offered, accepted, codes = set(), set(), set()
-    for recording in map(release.recording, SCENARIOS):
+    for recording in map(release.recording, release.scenarios):
         for name, tool in recording.tools.items():
             offered |= {(name, argument) for argument in tool["inputSchema"]["properties"]}
         for number, (method, *call) in enumerate(recording.actions, 1):
