@@ -23,6 +23,7 @@ from seqthink.read.resume import Brief, resume
 from seqthink.read.search import Hit, search
 from seqthink.read.status import status
 from seqthink.read.view import Reader, View
+from seqthink.read.why import Explanation, explain
 from seqthink.storage.location import store_root
 from seqthink.storage.store import Store
 from seqthink.views.brief import DEFAULT_CHARS
@@ -276,6 +277,10 @@ class Journal:
         """What this project's sessions know about those files, or about the query."""
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
         return recall(self._view(), [os.fspath(path) for path in listed], query or "", max_chars)
+
+    def why(self, path: str | os.PathLike[str]) -> Explanation:
+        """The steps on a file, a folder or `FILE:LINE`, and what git knows of it."""
+        return explain(self._view(), os.fspath(path))
 
     def status(self, *, limit: int = SESSIONS_SHOWN) -> ProjectStatus:
         """The pinned steps, and up to `limit` open sessions and finalized ones with open work."""

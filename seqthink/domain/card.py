@@ -32,6 +32,23 @@ class Place(NamedTuple):
         return self.state in ("changed", "missing")
 
 
+class Commit(NamedTuple):
+    id: str
+    date: str
+    author: str
+    subject: str
+    reason: str  # the rest of its message, on one line
+    is_revert: bool
+
+
+class SourceChange(NamedTuple):
+    """How cited lines have changed."""
+
+    commit: Commit | None  # None if the change is not committed, or git cannot tell
+    then: str | None  # None if git does not have the lines as they were cited
+    now: str | None  # None if they are gone
+
+
 class StatusFields(TypedDict):
     status: Status
     closed_by: NotRequired[str]
@@ -54,6 +71,7 @@ class Card(NamedTuple):
     recheck: list[str]  # the reasons, such as "rests on s4, refuted by s11"
     history: History  # it has the steps that this one names
     place: Place | None = None  # of the cited lines through which it was found
+    change: SourceChange | None = None  # of those lines, if someone asked why
 
     @property
     def id(self) -> str:

@@ -56,7 +56,9 @@ class Fingerprint(TypedDict):
     hashes: NotRequired[str]  # of the lines above, inside and below, with a space between the parts
     names: NotRequired[str]  # of the name on the first line, then of those of the blocks around it
     block: NotRequired[bool]  # the lines were a whole block, such as a function
+    unique: NotRequired[bool]  # nothing else in the file had that block's name
     sample: NotRequired[str]  # of a few lines from all over the file, to know it under another name
+    syntax: NotRequired[str]  # hashes of the cited tokens, which a formatter leaves as they are
     tree: NotRequired[str]  # the folder of the nested work tree in which the file was cited
     commit: NotRequired[str]
     remote: NotRequired[str]  # where that commit can be seen

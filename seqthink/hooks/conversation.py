@@ -41,7 +41,7 @@ class Conversation:
 
     def __init__(self, reader: Reader, client: str, caller_id: str | None) -> None:
         self.caller_id = caller_id
-        self._view, self._states = reader.view(), reader.hook_states
+        self._view, self._states = reader.view(unasked=True), reader.hook_states
         # Copilot CLI also runs Claude Code's hooks, with the same ids, and drops their replies.
         self._key = f"{client} {caller_id}"
 

@@ -18,6 +18,7 @@ from seqthink.views.similarity import overlap_with, stems
 
 _BEST_MATCHES = 30
 _LATEST = 200
+_COMMON = 8  # a line that is cited in more files than this identifies nothing
 
 _HERE = in_scope("steps", HERE)
 _DOUBTS = f"name IN ('refutes', '{CLOSES_BRANCH}') AND {in_scope('links')}"
@@ -100,8 +101,20 @@ class Candidates:
             )"""
         return self._query(lambda db: [path for (path,) in db.execute(query)])
 
-    def citing(self, paths: Iterable[str], *, or_refuted: bool = True) -> list[Candidate]:
-        """The steps that cite those files, or one in those folders, and what those steps refute."""
+    def first_commits(self, paths: Collection[str]) -> dict[str, str]:
+        """The commit at which each path was first cited."""
+        query = f"""SELECT path, commit_id FROM citations c
+            CROSS JOIN steps ON steps.id = c.step AND steps.key = c.key
+            WHERE path IN {LISTED} AND commit_id IS NOT NULL AND {_HERE} ORDER BY at DESC"""
+        return self._query(lambda db: dict(db.execute(query, [listed(paths)]))) if paths else {}
+
+    def citing(
+        self, paths: Iterable[str], hashes: Collection[str] = (), *, or_refuted: bool = True
+    ) -> list[Candidate]:
+        """The steps that cite those files, or one in those folders, and what those steps refute.
+
+        Then those whose citation of another file has one of the `hashes` as a lookup key.
+        """
         joins = ["steps ON steps.id = c.step AND steps.key = c.key"]
         if or_refuted:
             joins.append(
@@ -110,7 +123,8 @@ class Candidates:
             )
 
         def question(db: sqlite3.Connection) -> list[Candidate]:
-            return [each for path in wanted for join in joins for each in _cited(db, path, join)]
+            cited = [*((path, "") for path in wanted), *_with_hashes(db, hashes, wanted)]
+            return [each for one in cited for join in joins for each in _cited(db, join, *one)]
 
         wanted = list(paths)
         return self._query(question)
@@ -185,15 +199,29 @@ def _range_of(session_id: str) -> tuple[str, str]:
     return f"{session_id}:", f"{session_id};"
 
 
-def _cited(db: sqlite3.Connection, path: str, join: str) -> list[Candidate]:
+def _cited(db: sqlite3.Connection, join: str, path: str, step: str = "") -> list[Candidate]:
     # One range of the index, since "0" follows "/". It also holds such names as `PATH.old`.
-    in_range = "1" if path == "." else "path BETWEEN :path AND :path || '0'"
+    test = "1" if path == "." else "path BETWEEN :path AND :path || '0'"
+    test = "path = :path AND c.step = :step" if step else test
     rows = db.execute(
         f"""SELECT {_CANDIDATE}, c.step, path, first, last FROM citations c CROSS JOIN {join}
-            WHERE {in_range} AND {in_scope("c")} AND {_HERE}""",
-        {"path": path},
+            WHERE {test} AND {in_scope("c")} AND {_HERE}""",
+        {"path": path, "step": step},
     )
     return [row for row in map(Candidate._make, rows) if within(row.path, path)]
+
+
+def _with_hashes(
+    db: sqlite3.Connection, hashes: Collection[str], but: Collection[str]
+) -> list[tuple[str, str]]:
+    """The paths and steps of the citations with one of these hashes, in other files."""
+    paths = (
+        f"SELECT DISTINCT l.path FROM line_hashes l WHERE l.hash = given.value LIMIT {_COMMON + 1}"
+    )
+    query = f"""SELECT DISTINCT h.path, step FROM json_each(?) given
+        CROSS JOIN line_hashes h ON hash = given.value AND h.path NOT IN {LISTED}
+        WHERE (SELECT count(*) FROM ({paths})) <= {_COMMON} AND {in_scope("h", HERE)}"""
+    return db.execute(query, [listed(hashes), listed(but)]).fetchall()
 
 
 def _likeliest(

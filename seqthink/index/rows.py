@@ -17,6 +17,7 @@ from seqthink.domain.steps import MAIN, Step
 from seqthink.domain.text import title_from
 from seqthink.index.keys import NO_PROJECT, checksum, project_name
 from seqthink.index.schema import FACT_TABLES, STEP_TABLES
+from seqthink.repo.sources import lookup_keys
 from seqthink.repo.sources.citations import cited_in
 from seqthink.views.similarity import signature, stems
 
@@ -167,5 +168,10 @@ def _add_step(db: sqlite3.Connection, key: int, step: Step) -> None:
         db.execute("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?, ?)", link)
     for source in step.sources:
         if place := cited_in(source):
-            citation = key, step.id, place.path, *(place.lines or (0, 0)), "fingerprint" in source
-            db.execute("INSERT OR IGNORE INTO citations VALUES (?, ?, ?, ?, ?, ?)", citation)
+            mark = source.get("fingerprint")
+            commit = mark and mark.get("commit")
+            citation = key, step.id, place.path, *(place.lines or (0, 0)), bool(mark), commit
+            db.execute("INSERT OR IGNORE INTO citations VALUES (?, ?, ?, ?, ?, ?, ?)", citation)
+            for each in lookup_keys(mark) if mark else ():
+                found = each, place.path, key, step.id
+                db.execute("INSERT OR IGNORE INTO line_hashes VALUES (?, ?, ?, ?)", found)

@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 
 T = TypeVar("T")
 
-NAME = "catalog-5"
+NAME = "catalog-6"
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS sessions (
     key INTEGER PRIMARY KEY, id TEXT, stamp TEXT, checksum INTEGER, indexed_at INTEGER,
@@ -59,10 +59,15 @@ CREATE INDEX IF NOT EXISTS links_by_target ON links (target, name);
 CREATE INDEX IF NOT EXISTS crossing_links ON links (target, name) WHERE crosses;
 CREATE INDEX IF NOT EXISTS doubts ON links (target) WHERE name IN ('refutes', 'closes_branch');
 CREATE TABLE IF NOT EXISTS citations (
-    key INTEGER, step TEXT, path TEXT, first INTEGER, last INTEGER, watched INTEGER,
+    key INTEGER, step TEXT, path TEXT, first INTEGER, last INTEGER, watched INTEGER, commit_id TEXT,
     PRIMARY KEY (key, step, path, first, last, watched)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS citations_by_path ON citations (path, watched);
+-- A few hashes of each citation's lines, which lead from a file to the code that moved into it.
+CREATE TABLE IF NOT EXISTS line_hashes (
+    hash TEXT, path TEXT, key INTEGER, step TEXT, PRIMARY KEY (hash, path, key, step)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS line_hashes_by_key ON line_hashes (key);
 
 -- Which key a session's files had when a work tree last read them. It saves hashing them again.
 CREATE TABLE IF NOT EXISTS seen_files (
@@ -70,7 +75,7 @@ CREATE TABLE IF NOT EXISTS seen_files (
 ) WITHOUT ROWID
 """
 FACT_TABLES = ("members", "requests", "visits", "continuations")
-STEP_TABLES = ("steps", "links", "citations")
+STEP_TABLES = ("steps", "links", "citations", "line_hashes")
 SEEN_FILES = """SELECT session_id, s.stamp, key FROM seen_files s JOIN sessions USING (key)
     WHERE tree = ?"""
 

@@ -26,6 +26,10 @@ RESTORE_ADVICE = (
     "Share the session again from its own store. Or restore the file with git, unless it was "
     "removed to erase a text."
 )
+_LEFT_OUT = (
+    "this sparse checkout leaves it out, so the team's notes are not shown. "
+    "Run `git sparse-checkout add .seqthink`"
+)
 
 
 class SessionFiles(NamedTuple):
@@ -62,6 +66,11 @@ class SharedFiles:
         """Without a project there are none."""
         self.project = project
         self._folder = SharedFolder(project.root) if project else None
+
+    def left_out(self) -> dict[str, str]:
+        """The folder and its problem, if a sparse checkout keeps it off the disk."""
+        is_left_out = self._folder and self._folder.is_left_out()
+        return {FOLDER: _LEFT_OUT} if is_left_out else {}
 
     def listing(self) -> Listing:
         with as_storage_errors():

@@ -11,10 +11,10 @@ from itertools import chain
 from seqthink.domain.card import Card, Place, card_of, cards_of
 from seqthink.domain.errors import JournalError
 from seqthink.domain.references import reference, session_of
-from seqthink.domain.steps import Fingerprint, Step
-from seqthink.index.graph import Candidate, StoredGraph
+from seqthink.domain.steps import Step
+from seqthink.index.graph import Candidate
 from seqthink.read.view import View
-from seqthink.repo.sources import Spot, spot_named, successors, vanished_among
+from seqthink.repo.sources import Spot, spot_named
 from seqthink.repo.sources.citations import cited_in
 from seqthink.views.recall import (
     COMMITMENT,
@@ -42,7 +42,7 @@ def recall(view: View, paths: Sequence[str], query: str, max_chars: int) -> Reca
     """With neither paths nor a query: the pinned steps, then the latest that matter most."""
     found: list[Iterable[Card]] = []
     if paths:
-        found.append(_at(view, paths, asked=True))
+        found.append(_at(view, paths))
     if query:
         found.append(_about(view, query))
     if not found:
@@ -60,7 +60,7 @@ def related_to_steps(
 ) -> Recalled:
     """What other sessions know about the files that these new steps cite."""
     cited = filter(None, (cited_in(source) for step in steps for source in step.sources))
-    spots = [Spot(place.path, place.lines) for place in cited]
+    spots = [Spot(place.path.removesuffix("/"), place.lines) for place in cited]
     linked = {target for step in steps for _, target in step.links()}
 
     def found() -> Iterator[Card]:
@@ -111,6 +111,18 @@ def pinned(view: View) -> list[Card]:
     return [card for card in cards_of(view.history(ids), ids) if card.is_live]
 
 
+def candidates_at(
+    view: View, paths: Collection[str], hashes: Collection[str] = (), *, or_refuted: bool = True
+) -> list[Candidate]:
+    """The steps whose cited lines may be in these files or folders. `locate` tells which are."""
+    if view.locator and paths:
+        cited = view.candidates.watched_paths()
+        if any(path not in paths for path in cited):
+            hashes = view.locator.keys_in(paths).union(hashes)
+        paths = view.locator.former_paths(paths, cited, view.candidates.first_commits)
+    return view.candidates.citing(paths, hashes, or_refuted=or_refuted)
+
+
 def may_come_unasked(card: Card) -> bool:
     """Not if a shared file that cannot be read may have closed it."""
     return not card.step.is_from_incomplete_session
@@ -138,27 +150,15 @@ def _in_batches(view: View, candidates: list[Candidate]) -> Iterator[tuple[Candi
         yield from sorted(worth, key=lambda each: rank(each[1]) or 0)
 
 
-def _at(
-    view: View, paths: Sequence[str], skip: Skip = lambda _: False, asked: bool = False
-) -> Iterator[Card]:
+def _at(view: View, paths: Sequence[str], skip: Skip = lambda _: False) -> Iterator[Card]:
     files = view.locator.files if view.locator else None
     spots = [*filter(None, (spot_named(files, path) for path in paths))]
-    return _citing(view, spots, skip, near=spots, asked=asked)
+    return _citing(view, spots, skip, near=spots)
 
 
-def _citing(
-    view: View, spots: Sequence[Spot], skip: Skip, near: Sequence[Spot], asked: bool = False
-) -> Iterator[Card]:
+def _citing(view: View, spots: Sequence[Spot], skip: Skip, near: Sequence[Spot]) -> Iterator[Card]:
     """Within a rank, those that were cited `near` come first, and then the newest."""
-    paths = {spot.path for spot in spots}
-    if view.locator and paths:
-        gone = vanished_among(view.locator.files.project, view.candidates.watched_paths())
-        for old, today in successors(
-            view.locator, gone, lambda path: _mark_of(view, path), look_again=asked
-        ).items():
-            if any(spot.holds(Place(new, None, "same")) for spot in spots for new in today):
-                paths.add(old)
-    found = [c for c in view.candidates.citing(paths) if not skip(c.id)]
+    found = [c for c in candidates_at(view, {spot.path for spot in spots}) if not skip(c.id)]
     found.sort(key=lambda c: c.at, reverse=True)
     found.sort(key=lambda c: _likely_rank(c, any(spot.overlaps(c.lines) for spot in near)))
     given = set()
@@ -170,7 +170,8 @@ def _citing(
             continue
         was_there = any(spot.path == candidate.path and not spot.lines for spot in spots)
         for place in _places(view, card.history.as_watched(citing), candidate.path):
-            if was_there or any(spot.holds(place) for spot in spots):
+            # Lines that went to another file come unasked only there.
+            if (was_there and not view.is_unasked) or any(spot.holds(place) for spot in spots):
                 given.add(card.id)
                 yield card._replace(place=place)
                 break
@@ -208,14 +209,6 @@ def _about(view: View, query: str) -> list[Card]:
     shared = [len(asked & stems(_searched(card.history.by_id[card.id]))) for card in found]
     enough = min(max(shared, default=0), _TOPIC_SHARE * len(asked))
     return [card for card, count in zip(found, shared, strict=True) if count >= enough]
-
-
-def _mark_of(view: View, path: str) -> Fingerprint | None:
-    citing = view.candidates.citing([path], or_refuted=False)
-    latest = [each.id for each in sorted(citing, key=lambda each: each.at)[-1:]]
-    steps = view.query(lambda db: StoredGraph(db).steps(latest))
-    marks = (source.get("fingerprint") for step in steps for source in step.sources)
-    return next((mark for mark in marks if mark and mark["path"] == path), None)
 
 
 def _likely_rank(candidate: Candidate, is_near: bool = False) -> tuple[int, ...]:

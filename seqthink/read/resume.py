@@ -187,8 +187,8 @@ def _matching(view: View, query: str) -> list[SessionSummary]:
 
 def _drift(view: View, steps: list[Step], projects: dict[Identity, str]) -> dict[str, list[Drift]]:
     """Another project's paths mean nothing here, so its sources are not checked."""
-    if view.project and view.reader.check_sources and steps and view.includes(projects):
-        return find_drift(view.project, steps)
+    if view.locator and steps and view.includes(projects):
+        return find_drift(view.locator, steps)
     return {}
 
 

@@ -97,9 +97,9 @@ class Reader:
 
         return WordIndex(self.store)
 
-    def view(self, *, whole: bool = False) -> "View":
-        """With `whole`, texts keep their secrets."""
-        return View(self, whole)
+    def view(self, *, whole: bool = False, unasked: bool = False) -> "View":
+        """With `whole`, texts keep their secrets. `unasked` keeps a search for code short."""
+        return View(self, whole, unasked)
 
     def close(self) -> None:
         self.catalog.close()
@@ -111,8 +111,9 @@ class Reader:
 class View:
     """The project during one call. Its first question brings the index up to date."""
 
-    def __init__(self, reader: Reader, whole: bool) -> None:
+    def __init__(self, reader: Reader, whole: bool, unasked: bool) -> None:
         self.reader, self.project, self.is_whole = reader, reader.project, whole
+        self.is_unasked = unasked
         self.sessions = Sessions(
             self.query, self.project.key if self.project else None, whole=whole
         )
@@ -129,7 +130,8 @@ class View:
     @cached_property
     def locator(self) -> Locator | None:
         """None if cited files are not to be looked at."""
-        return Locator(self.project) if self.project and self.reader.check_sources else None
+        project = self.project if self.reader.check_sources else None
+        return Locator(project, unasked=self.is_unasked) if project else None
 
     def branch(self) -> str | None:
         return self.project.branch() if self.project else None
@@ -285,6 +287,7 @@ class View:
         in_files = self.sessions.shared_problems() if listing.names else {}
         found = {
             **listing.problems,
+            **self.reader.shared.left_out(),
             **{f"{FOLDER}/{name}": problem for name, problem in in_files.items()},
         }
         return [problem_line(*problem) for problem in sorted(found.items())]

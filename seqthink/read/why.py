@@ -1,13 +1,30 @@
 """Which steps cite some lines of today's code, or the lines that a git branch changes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 
-from seqthink.domain.card import Card, Place, card_of
+from seqthink.domain.card import Card, Commit, Place, SourceChange, card_of
 from seqthink.domain.errors import JournalError, no_project, quoted
+from seqthink.domain.scrubbing import Scrubber
 from seqthink.domain.steps import Fingerprint
+from seqthink.read.recall import candidates_at
 from seqthink.read.view import View
-from seqthink.repo.sources import Locator, Spot, Touched, spot_named
+from seqthink.repo.sources import Locator, Spot, spot_named
+from seqthink.repo.sources.changes import LineHistory, Touched, change_of, history_of
 from seqthink.views.recall import COMMITMENT, DEAD_END, rank
+
+_EXPLAINED_CHANGES = 30
+
+
+class Explanation(NamedTuple):
+    steps: list[Card]
+    last_commit: Commit | None
+    reverts: list[Commit]
+
+
+def explain(view: View, typed: str) -> Explanation:
+    spot, cards = citing(view, typed, depth=1)
+    return Explanation(cards, *git_history(view, spot))
 
 
 def citing(view: View, typed: str, depth: int) -> tuple[Spot, list[Card]]:
@@ -24,32 +41,46 @@ def citing(view: View, typed: str, depth: int) -> tuple[Spot, list[Card]]:
             "or give --project.",
         )
     found = []
-    for card, mark in _marks(view, [spot.path], depth, or_refuted=False):
+    for card, mark in _marks(view, [spot.path], (), depth, or_refuted=False):
         place = locator.locate(mark)
         lines_are_gone = "lines" in mark and place.lines is None
         if spot.holds(place) and not (spot.lines and lines_are_gone):
-            found.append(card._replace(place=_with_lines(locator, mark, place)))
-    return spot, _ordered(found)
+            found.append((card, mark))
+    return spot, _ordered(view, found)
 
 
 def touched_since(view: View, base: str, depth: int) -> list[Card]:
     """The live constraints and decisions, and the dead ends, whose cited lines differ."""
-    locator = _locator(view)
-    touched = Touched(locator, base)
-    return _ordered(
-        card._replace(place=_with_lines(locator, mark, locator.locate(mark)))
-        for card, mark in _marks(view, touched.paths, depth, or_refuted=True)
+    touched = Touched(_locator(view), base)
+    found = (
+        (card, mark)
+        for card, mark in _marks(view, touched.paths, touched.keys, depth, or_refuted=True)
         if rank(card) in (COMMITMENT, DEAD_END) and touched.hits(mark)
     )
+    return _ordered(view, found)
+
+
+def change_in(view: View, mark: Fingerprint) -> SourceChange:
+    """The cited lines then and now, and the commit that changed them. It runs git several times."""
+    commit, *texts = change_of(_locator(view), mark)
+    then, now = texts if view.is_whole else Scrubber().value(texts)
+    return SourceChange(commit and _shown(view, commit), then, now)
+
+
+def git_history(view: View, spot: Spot) -> LineHistory:
+    last, reverts = history_of(_locator(view), spot)
+    return LineHistory(last and _shown(view, last), [_shown(view, each) for each in reverts])
+
+
+def _shown(view: View, commit: Commit) -> Commit:
+    return commit if view.is_whole else Commit(*Scrubber().value(commit))
 
 
 def _marks(
-    view: View, paths: Iterable[str], depth: int, *, or_refuted: bool
+    view: View, paths: Collection[str], hashes: Collection[str], depth: int, *, or_refuted: bool
 ) -> Iterator[tuple[Card, Fingerprint]]:
     """The fingerprints that may lead to those paths, file by file."""
-    cited = view.candidates.watched_paths()
-    names = {former for path in paths for former in _locator(view).former_paths(path, cited)}
-    found = sorted(view.candidates.citing(names, or_refuted=or_refuted), key=lambda c: c.path)
+    found = sorted(candidates_at(view, paths, hashes, or_refuted=or_refuted), key=lambda c: c.path)
     pairs = dict.fromkeys((candidate.id, candidate.cited_by) for candidate in found)
     history = view.history({id_ for pair in pairs for id_ in pair}, depth)
     for step_id, cited_by in pairs:
@@ -66,16 +97,21 @@ def _locator(view: View) -> Locator:
     return view.locator
 
 
-def _with_lines(locator: Locator, mark: Fingerprint, place: Place) -> Place:
+def _with_lines(locator: Locator, mark: Fingerprint) -> Place:
     """The lines of a whole file are all of them."""
+    place = locator.locate(mark)
     whole = None if "lines" in mark else locator.files.text(place.path)
     return place._replace(lines=(1, len(whole))) if whole else place
 
 
-def _ordered(found: Iterable[Card]) -> list[Card]:
+def _ordered(view: View, found: Iterable[tuple[Card, Fingerprint]]) -> list[Card]:
     """As in `recall`, the newest first, and then the steps that `recall` leaves out."""
-    each_once = {(card.id, card.place): card for card in found}.values()
-    newest_first = sorted(
-        each_once, key=lambda card: (card.step.at, card.step.ordinal), reverse=True
-    )
-    return sorted(newest_first, key=lambda card: (rank(card) is None, rank(card)))
+    placed = {(card.id, _with_lines(_locator(view), mark)): (card, mark) for card, mark in found}
+    marked = [(card._replace(place=place), mark) for (_, place), (card, mark) in placed.items()]
+    marked.sort(key=lambda each: (each[0].step.at, each[0].step.ordinal), reverse=True)
+    marked.sort(key=lambda each: (rank(each[0]) is None, rank(each[0])))
+    cards = [card for card, _ in marked]
+    stale = [index for index, card in enumerate(cards) if card.place and card.place.is_stale]
+    for index in stale[:_EXPLAINED_CHANGES]:
+        cards[index] = cards[index]._replace(change=change_in(view, marked[index][1]))
+    return cards

@@ -12,6 +12,7 @@ from seqthink.domain.errors import JournalError, bad_file, is_machine_fault
 from seqthink.domain.references import session_in_name
 from seqthink.domain.session import is_legacy
 from seqthink.domain.text import one_line
+from seqthink.repo.checkout import Checkout
 from seqthink.repo.git import ask_git
 from seqthink.repo.settling import UntilChanged
 
@@ -72,6 +73,13 @@ class SharedFolder:
                 raise JournalError(
                     "INVALID_INPUT", f"nothing is shared into {name}: {_NO_FOLDER}. Remove it."
                 )
+
+    def is_left_out(self) -> bool:
+        """Whether git has the folder, and a sparse checkout keeps it off the disk."""
+        checkout = None if os.path.exists(self.path) else Checkout.at(self.root)
+        if not checkout or not os.path.exists(f"{checkout.git_dir}/info/sparse-checkout"):
+            return False
+        return (ask_git(self.root, "ls-files", "-t", "--", FOLDER) or b"").startswith(b"S ")
 
     def is_ignored(self, name: str) -> bool:
         return ask_git(self.root, "check-ignore", "--", f"{FOLDER}/{name}") is not None

@@ -18,6 +18,7 @@ PARTS = {
     "hooks": hooks.warm_hooks,
     "clone": hooks.fresh_clone,
     "branch": hooks.branch_trip,
+    "deleted": hooks.deleted_files,
     "search": scale.first_search,
     "write": writes.add_step,
     "memory": writes.peak_memory,

@@ -9,9 +9,15 @@ import uuid
 
 import orjson
 
+from seqthink import Journal, Step
 from tests.benchmarks.harness import SEQTHINK, compared, medians
-from tests.benchmarks.large_project import WITHOUT_SHARED_FILES, large_project, shared_clone
-from tests.repo.repositories import git
+from tests.benchmarks.large_project import (
+    WITHOUT_SHARED_FILES,
+    LargeProject,
+    large_project,
+    shared_clone,
+)
+from tests.repo.repositories import commit, git, write
 
 CITED, UNCITED = "src/file7.py", "uncited.py"
 
@@ -84,3 +90,34 @@ def branch_trip(bench):
     measure = "The first hook on a branch without the shared files, over a warm one"
     yield compared(measure, away, warm, limit=3)
     yield compared("The first hook after coming back, over the same", back, warm, limit=3)
+
+
+def deleted_files(bench):
+    def add(folder, count):
+        paths = [f"{folder}/part{n // 100}/file{n}.py" for n in range(count)]
+        for path in paths:
+            write(before.root, path, "".join(f"value_{n} = {path!r}\n" for n in range(20)))
+        commit(before.root)
+        return paths
+
+    store = bench.folder()
+    before, after = (LargeProject(bench.folder(), store) for _ in range(2))
+    cited = add("old", bench.sessions)
+    steps = [Step(f"Keep {path}.", "decision", sources=[f"{path}:2-5"]) for path in cited]
+    with Journal(store, project=before.root) as journal:
+        session_id = journal.create_session("Cite many files")
+        for start in range(0, len(steps), 50):
+            journal.add_steps(session_id, steps[start : start + 50])
+    read = add("new", 50 * bench.sessions)[0]
+    git(before.root, "clone", "--quiet", "--shared", ".", after.root)
+    git(after.root, "rm", "-rq", "old")
+    commit(after.root)
+    for moment, path in (("on a file read", read), ("at the start", None)):
+        timers = [hook(bench, project, path, speaks=not path) for project in (after, before)]
+        slowest = max(timers[0]() for _ in range(5))
+        deleted, present = medians(*timers, rounds=11)
+        measure = f"A repeated hook {moment} once the cited files are deleted, over one before"
+        yield compared(measure, deleted, present, limit=2)
+        yield compared(
+            "The slowest of its first five, which search, over the same", slowest, present
+        )

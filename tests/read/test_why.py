@@ -27,7 +27,7 @@ def test_a_line_is_explained_with_grounds_and_verdicts(first, why, journal):
     assert "The wire format must not change." in shown
     assert "Wait a fixed second." in shown
     assert "Why do large uploads fail?" in shown
-    assert why("src/upload.py:1").stdout == "No step cites src/upload.py:1.\n"
+    assert why("src/upload.py:1").stdout.startswith("No step cites src/upload.py:1.\n\nHistory")
 
 
 def test_json_has_todays_path_and_lines(first, why, repository, journal, monkeypatch):

@@ -17,11 +17,12 @@ def git(folder, *arguments):
     return subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout.decode()
 
 
-def commit(folder):
+def commit(folder, message="Work"):
     if not (folder / ".git").exists():
         git(folder, "init", "-b", "main")
     git(folder, "add", "--all")
-    git(folder, "commit", "--allow-empty", "-m", "Work")
+    git(folder, "commit", "--allow-empty", "-m", message)
+    return git(folder, "rev-parse", "HEAD").strip()
 
 
 def write(folder, path, text):
@@ -46,5 +47,27 @@ def without_line_hashes(mark):
     return {key: value for key, value in mark.items() if key in kept}
 
 
-def locator(folder):
-    return Locator(find_project(folder))
+def without_tokens(mark):
+    """The fingerprint as 1.1.0 wrote it."""
+    return {key: value for key, value in mark.items() if key != "syntax"}
+
+
+class Cache(dict):
+    def __bool__(self):
+        return True
+
+    def get(self, key):
+        return super().get(key, b"")
+
+    def put(self, key, value):
+        self[key] = value
+        return True
+
+
+def locator(folder, cache=None, *, unasked=False):
+    return Locator(find_project(folder, cache), unasked=unasked)
+
+
+def former_paths(finder, path, cited):
+    found = finder.former_paths([path], cited, lambda _: {})
+    return [name for name in found if name == path or name in cited]

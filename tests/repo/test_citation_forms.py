@@ -212,7 +212,6 @@ def test_a_file_url_is_watched(project):
         "the build failed",
         "Node.js docs",
         "and/or",
-        "src/",
         "https://example.com/src/a.py:10",
         "see https://example.com/?file=src/a.py",
         "[the parser](https://example.com/src/a.py#L3)",

@@ -8,6 +8,7 @@ from seqthink import Journal
 from seqthink.repo import checkout
 from seqthink.repo.project import find_project
 from tests.repo.clones import clone, commit, git, init
+from tests.repo.repositories import Cache
 
 
 @pytest.fixture
@@ -27,18 +28,6 @@ def programs(monkeypatch):
 
     monkeypatch.setattr(subprocess, "run", recorded)
     return lines
-
-
-class Cache(dict):
-    def __bool__(self):
-        return True
-
-    def get(self, key):
-        return super().get(key, b"")
-
-    def put(self, key, value):
-        self[key] = value
-        return True
 
 
 def test_work_trees_and_subfolders_are_one_project(repository, tmp_path, store):

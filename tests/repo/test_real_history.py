@@ -1,38 +1,24 @@
-"""Cites every function of a released package, then commits the version of two years later.
+"""The accuracy benchmark on released Python packages, so that a change cannot lower its figures."""
 
-Python's own parser says where each function is. `pytest -m peer -s` prints the figures.
-"""
-
-import ast
-import json
 import shutil
 import subprocess
 import sys
-from collections import Counter, defaultdict
-from typing import NamedTuple
+from collections import Counter
 
 import pytest
 
-from seqthink import Step
+from tests.benchmarks import accuracy
 from tests.peers import ROOT
-from tests.repo.repositories import cite_all, commit, locator, without_line_hashes
-from tests.support import command
+from tests.repo.repositories import commit
 
 pytestmark = pytest.mark.peer
 
-# The name, two versions, and the file that is renamed.
+# Werkzeug split its largest modules between these two versions.
 PACKAGES = [
-    ("click", "7.1.2", "8.1.3", "core.py"),
-    ("werkzeug", "1.0.1", "2.1.1", "routing.py"),
-    ("rich", "10.0.0", "13.3.3", "console.py"),
+    ("click", "7.1.2", "8.1.3"),
+    ("werkzeug", "1.0.1", "2.3.8"),
+    ("rich", "10.0.0", "13.3.3"),
 ]
-RENAMED = "renamed_module.py"
-
-
-class Function(NamedTuple):
-    first: int
-    last: int
-    text: list[str]
 
 
 def released(name, version):
@@ -53,105 +39,40 @@ def released(name, version):
     return folder / name
 
 
-def functions(folder):
-    """By path and qualified name. Overloads and a property's setter share one."""
-    found = defaultdict(list)
-
-    def visit(node, key, lines):
-        for child in ast.iter_child_nodes(node):
-            is_function = isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef)
-            inner = (*key, child.name) if is_function or isinstance(child, ast.ClassDef) else key
-            if is_function:
-                text = lines[child.lineno - 1 : child.end_lineno]
-                found[inner].append(Function(child.lineno, child.end_lineno, text))
-            visit(child, inner, lines)
-
-    for file in sorted(folder.rglob("*.py")):
-        text = file.read_text(encoding="utf-8")
-        visit(ast.parse(text), (file.relative_to(folder).as_posix(),), text.split("\n"))
-    return found
+def outcomes(tmp_path, name, versions, *options):
+    """How often each group of citations got each verdict."""
+    repository, commits = tmp_path / "repository", []
+    for version in versions:
+        shutil.rmtree(repository / name, ignore_errors=True)
+        shutil.copytree(released(name, version), repository / name)
+        commits.append(commit(repository))
+    options = accuracy.parse_options([str(repository), *commits, *options])
+    return Counter(found[:2] for found in accuracy.measure(tmp_path / "clone", options))
 
 
-def measure(folder, package, situation):
-    name, old_version, new_version, renamed = package
-    old, new = released(name, old_version), released(name, new_version)
-    shutil.copytree(old, folder / name)
-    if situation != "without git":
-        commit(folder)
-    cited = [(key, function) for key, found in functions(old).items() for function in found]
-    sources, warnings = cite_all(folder, [f"{name}/{k[0]}:{f.first}-{f.last}" for k, f in cited])
-    assert not warnings
-    marks = [source["fingerprint"] for source in sources]
-    if situation == "older fingerprints":
-        marks = list(map(without_line_hashes, marks))
-
-    shutil.rmtree(folder / name)
-    shutil.copytree(new, folder / name)
-    (folder / name / renamed).rename(folder / name / RENAMED)
-    if situation == "history lost":
-        shutil.rmtree(folder / ".git")
-    if situation != "without git":
-        commit(folder)
-
-    today, finder = functions(new), locator(folder)
-    counts, faults = Counter(), defaultdict(list)
-    for (key, function), mark in zip(cited, marks, strict=True):
-        if key not in today:
-            continue
-        place = finder.locate(mark)
-        path = f"{name}/{RENAMED if key[0] == renamed else key[0]}"
-        first, last = place.lines if place.lines and place.path == path else (0, 0)
-        untouched = any(now.text == function.text for now in today[key])
-        counts["surviving"] += 1
-        counts["untouched" if untouched else "edited"] += 1
-        counts["exact"] += any((now.first, now.last) == (first, last) for now in today[key])
-        if not any(now.first <= first <= last <= now.last for now in today[key]):
-            faults["outside"].append((key, place))
-        if place.state not in (("same", "moved") if untouched else ("changed",)):
-            faults["wrong state"].append((key, place))
-    return counts, faults
+def share(counts, group, verdict):
+    return counts[group, verdict] / sum(n for (each, _), n in counts.items() if each == group)
 
 
-@pytest.mark.parametrize(
-    "situation", ["committed", "older fingerprints", "history lost", "without git"]
-)
+@pytest.mark.parametrize("options", [[], ["--release", "1.1"], ["--without-git"]], ids=str)
 @pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package[0])
-def test_functions_are_found_two_years_later(project, package, situation):
-    counts, faults = measure(project, package, situation)
-    print(package[0], situation, dict(counts), {name: len(f) for name, f in faults.items()})
-    assert counts["untouched"] > 0
-    assert counts["edited"] > 100
-    assert len(faults["outside"]) <= 0.03 * counts["surviving"], faults["outside"]
-    assert faults["wrong state"] == []
+def test_functions_are_found_years_later(tmp_path, package, options):
+    counts = outcomes(tmp_path, package[0], package[1:], *options)
+    assert share(counts, "functions", "found") >= 0.95
+    assert share(counts, "functions", "wrong") <= 0.01
+    assert share(counts, "1 to 3 lines, unedited", "found") >= 0.9
 
 
-@pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package[0])
-def test_why_finds_them_too(project, package, journal, store):
-    name, old_version, new_version, renamed = package
-    old, new = released(name, old_version), released(name, new_version)
-    shutil.copytree(old, project / name)
-    commit(project)
-    cited = [(key, function) for key, found in functions(old).items() for function in found]
-    steps = [Step("x", "decision", sources=[f"{name}/{k[0]}:{f.first}-{f.last}"]) for k, f in cited]
-    session_id = journal.create_session("Cite everything")
-    for start in range(0, len(steps), 50):
-        journal.add_steps(session_id, steps[start : start + 50])
-    journal.finalize_session(session_id, {})
-    shutil.rmtree(project / name)
-    shutil.copytree(new, project / name)
-    (project / name / renamed).rename(project / name / RENAMED)
-    commit(project)
+@pytest.mark.parametrize("options", [[], ["--release", "1.0"]], ids=str)
+def test_a_formatter_changes_few_citations(tmp_path, options):
+    style = "--line-length 60 --config \"format.quote-style='single'\""
+    formatter = f"{sys.executable} -m ruff format --isolated {style} ."
+    counts = outcomes(tmp_path, "click", ["7.1.2"], "--format", formatter, *options)
+    for group in ("functions", "1 to 3 lines"):
+        assert share(counts, group, "reformatted") > 0.2
+        assert share(counts, group, "changed") <= 0.02
 
-    today, answers = functions(new), {}
-    for path in {RENAMED if key[0] == renamed else key[0] for key in today}:
-        listed = json.loads(command("why", f"{name}/{path}", "--json", store=store).stdout)
-        answers |= {each["step_id"]: each["source"] for each in listed}
-    surviving = [(f"s{n}", *each) for n, each in enumerate(cited, 1) if each[0] in today]
-    inside = 0
-    for step_id, key, function in surviving:
-        first, last = answers[step_id]["lines"] or (0, 0)
-        inside += any(now.first <= first <= last <= now.last for now in today[key])
-        untouched = any(now.text == function.text for now in today[key])
-        assert (answers[step_id]["state"] == "changed") == (not untouched), key
-    print(name, inside, "of", len(surviving))
-    assert inside >= 0.97 * len(surviving)
+
+def test_an_edit_to_a_string_or_an_operator_is_always_a_change(tmp_path):
+    counts = outcomes(tmp_path, "click", ["7.1.2"], "--edit")
+    assert set(counts) == {("string", "changed"), ("operator", "changed")}

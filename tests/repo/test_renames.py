@@ -5,9 +5,12 @@ import shutil
 import pytest
 
 from seqthink.repo import git as git_module
+from seqthink.repo.sources import git_history, lookup_keys
 from tests.repo.repositories import (
+    Cache,
     cite,
     commit,
+    former_paths,
     git,
     locator,
     needs_git,
@@ -51,9 +54,13 @@ def test_a_renamed_and_edited_file_is_followed(project, how, older):
         ("lib/b.py", (5, 8), "changed"),
         ("lib/b.py", None, "changed"),
     ]
-    assert finder.former_paths("lib/b.py") == ["lib/b.py", "src/a.py"]
-    assert finder.former_paths("lib/") == ["lib", "src/a.py"]
-    assert finder.former_paths("src/other.py", among=["src/a.py"]) == ["src/other.py"]
+    if how == "unstaged":  # git knows of no rename yet
+        assert finder.keys_in(["lib/b.py"]) & lookup_keys(marks[0])
+        assert finder.keys_in(["lib"]) & lookup_keys(marks[2])
+    else:
+        assert former_paths(finder, "lib/b.py", ["src/a.py"]) == ["lib/b.py", "src/a.py"]
+        assert former_paths(finder, "lib", ["src/a.py"]) == ["lib", "src/a.py"]
+    assert former_paths(finder, "src/other.py", ["src/a.py"]) == ["src/other.py"]
 
 
 def test_the_brief_names_the_new_path(journal, project):
@@ -69,7 +76,50 @@ def test_two_renames_and_a_new_file_under_the_first_name(project):
         commit(project)
     write(project, "src/a.py", "from c import *\n")
     assert locator(project).locate(mark) == ("src/c.py", (4, 6), "moved")
-    assert sorted(locator(project).former_paths("src/c.py")) == ["src/a.py", "src/b.py", "src/c.py"]
+    assert locator(project).keys_in(["src/c.py"]) & lookup_keys(mark)
+
+
+def test_a_long_history_is_read_once_and_over_several_hooks(project, monkeypatch):
+    mark, cache = cite(project, "src/a.py"), Cache()
+    for number in range(4):
+        commit(project, f"Before {number}")
+    git(project, "mv", "src/a.py", "src/b.py")
+    commit(project)
+    write(project, "src/b.py", OTHER.replace("view", "rewritten"))
+    commit(project)
+
+    read, renames_in = [], git_history.GitHistory._renames_in
+
+    def slowly(history, commits):
+        read.extend(commits)
+        history._deadline = 0
+        return renames_in(history, commits)
+
+    monkeypatch.setattr(git_history, "_COMMITS_AT_ONCE", 2)
+    monkeypatch.setattr(git_history.GitHistory, "_renames_in", slowly)
+    places = [locator(project, cache, unasked=True).locate(mark) for _ in range(3)]
+    assert [place.path for place in places] == ["src/a.py", "src/a.py", "src/b.py"]
+    assert len(read) == len(set(read)) == 6
+
+
+def test_a_file_that_was_absent_and_returns_renamed(project):
+    git(project, "checkout", "-b", "feature")
+    write(project, "new.py", CODE.replace("queue", "stack"))
+    commit(project)
+    mark, cache = cite(project, "new.py:4-6"), Cache()
+
+    def hook():
+        finder = locator(project, cache, unasked=True)
+        return former_paths(finder, "newer.py", ["new.py"]), finder.locate(mark).path
+
+    git(project, "checkout", "main")
+    assert hook() == (["newer.py"], "new.py")
+    git(project, "checkout", "feature")
+    git(project, "mv", "new.py", "newer.py")
+    commit(project)
+    git(project, "checkout", "main")
+    git(project, "merge", "feature")
+    assert hook() == (["newer.py", "new.py"], "newer.py")
 
 
 def test_a_shallow_clone_that_knows_neither_commit_nor_rename(project, tmp_path):
@@ -80,8 +130,7 @@ def test_a_shallow_clone_that_knows_neither_commit_nor_rename(project, tmp_path)
     finder = locator(tmp_path / "clone")
     assert finder.locate(mark) == ("lib/b.py", (5, 8), "changed")
     assert finder.locate(older) == ("lib/b.py", (9, 14), "moved")
-    cited = ["src/a.py", "src/other.py", "gone.md"]
-    assert finder.former_paths("lib/b.py", among=cited) == ["lib/b.py", "src/a.py"]
+    assert all(finder.keys_in(["lib/b.py"]) & lookup_keys(cited) for cited in (mark, older))
 
 
 def test_without_git_a_rename_is_found_by_content(project, monkeypatch):
@@ -121,7 +170,7 @@ def test_a_deleted_file_is_not_found_in_another_that_shares_a_line(project, hist
 def test_no_git_runs_for_former_paths_while_every_cited_file_is_there(project, monkeypatch):
     finder = locator(project)
     monkeypatch.setattr(git_module, "_run", lambda *_: pytest.fail("git was asked"))
-    assert finder.former_paths("src/a.py", among=["src/a.py", "src/other.py"]) == ["src/a.py"]
+    assert former_paths(finder, "src/a.py", ["src/a.py", "src/other.py"]) == ["src/a.py"]
 
 
 def test_a_forged_commit_is_never_passed_to_git(project, monkeypatch):
@@ -148,7 +197,7 @@ def test_a_file_in_a_nested_work_tree_is_the_projects_file(project, tree):
     older = without_line_hashes(mark) | {"path": f"{tree}/src/a.py"}
     for cited in (mark, older):
         assert locator(project).locate(cited) == ("src/a.py", (5, 8), "same")
-    assert older["path"] in locator(project).former_paths("src/a.py", among=[older["path"]])
+    assert older["path"] in former_paths(locator(project), "src/a.py", [older["path"]])
 
 
 def test_another_repository_inside_the_project_keeps_its_folder(project):
@@ -173,3 +222,39 @@ def test_a_deleted_copy_in_a_folder_is_not_taken_for_a_work_trees_file(project):
     mark = without_line_hashes(cite(project, "vendor/src/a.py:1-3"))
     shutil.rmtree(project / "vendor")
     assert locator(project).locate(mark).state == "missing"
+
+
+@pytest.mark.parametrize("source", ["src", "src/", "./src/**", "`src/` and all in it"])
+def test_a_folder_is_cited_and_reaches_its_files(project, source):
+    mark = cite(project, source)
+    write(project, "src/deep/new.py", CODE)
+    assert locator(project).locate(mark) == ("src/", None, "same")
+    assert "src/" in former_paths(locator(project), "src/deep/new.py", ["src/"])
+    assert "src/" not in former_paths(locator(project), "src2/a.py", ["src/"])
+
+
+def test_a_folder_is_followed_through_a_rename(project):
+    mark = cite(project, "src/")
+    git(project, "mv", "src", "lib")
+    commit(project)
+    assert locator(project).locate(mark) == ("lib/", None, "moved")
+    assert locator(project).renewed(mark)["path"] == "lib/"
+    assert "src/" in former_paths(locator(project), "lib/other.py", ["src/"])
+    git(project, "rm", "-r", "lib")
+    assert locator(project).locate(mark) == ("src/", None, "missing")
+
+
+def test_files_that_a_sparse_checkout_leaves_out_are_not_missing(project):
+    marks = [cite(project, source) for source in ("src/a.py:1-3", "src/a.py:4-6", "src/")]
+    write(project, "src/a.py", EDITED)
+    write(project, "web/page.py", "")
+    commit(project)
+    git(project, "sparse-checkout", "set", "web")
+    assert not (project / "src").exists()
+    cache = Cache()
+    for _ in ("searched", "remembered"):
+        assert list(map(locator(project, cache, unasked=True).locate, marks)) == [
+            ("src/a.py", (2, 4), "moved"),
+            ("src/a.py", (5, 8), "changed"),
+            ("src/", None, "same"),
+        ]

@@ -30,7 +30,7 @@ _STRUCTURE = frozenset(
     {
         *("at", "ordered_at", "type", "tool", "prev", "hash", "visit", "role", "code", "kind"),
         *("id", "step", "session_id", "recheck", "evidence_step_ids", "recovery", *LINKS),
-        *("digest", "sha256", "hashes", "names", "sample"),
+        *("digest", "sha256", "hashes", "names", "sample", "syntax"),
         *("commit", "first_commit", "created", "inode"),
         *("inherited_from", "former_head", "former_hashes", "erased_steps"),
     }

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from seqthink.api import Journal
-from seqthink.cli.display.reasons import show_citations, show_links, show_step
+from seqthink.cli.display.reasons import show_citations, show_git_history, show_links, show_step
 from seqthink.cli.display.screen import Screen
 from seqthink.cli.logs import log_named, session_at
 from seqthink.cli.moments import Moment, at_option
@@ -21,7 +21,7 @@ from seqthink.domain.references import parse_reference, session_of
 from seqthink.domain.session import Session
 from seqthink.domain.text import counted
 from seqthink.read.view import View
-from seqthink.read.why import citing, touched_since
+from seqthink.read.why import citing, git_history, touched_since
 from seqthink.repo.sources import Spot
 from seqthink.views.inert import inert
 from seqthink.views.why import why
@@ -96,6 +96,11 @@ def why_command(
         _explain_lines(view, found, what, depth, markdown)
     if spot and not found:
         click.echo(inert(_why_none_cites(view, spot)), err=True)
+    if spot and not (as_json or markdown):
+        last, reverts = git_history(view, spot)
+        if last:
+            with Screen() as screen:
+                show_git_history(screen, last, reverts)
     if fail and found:
         sys.exit(1)
 
@@ -180,12 +185,15 @@ def _explain_lines(
 
 def _as_json(card: Card) -> dict[str, Any]:
     session_id, _, step_id = card.id.partition(":")
+    source = card.place and card.place._asdict()
+    if source and card.change and card.change.commit:
+        source["changed_by"] = card.change.commit.id
     return {
         "session_id": session_id,
         "step_id": step_id,
         "kind": card.step.kind,
         "text": card.step.text,
-        "source": card.place and card.place._asdict(),
+        "source": source,
         **card.fields(),
     }
 

@@ -1,6 +1,7 @@
 """Why a step or a line of code is there, drawn for a terminal."""
 
 from collections.abc import Sequence
+from difflib import unified_diff
 
 from seqthink.cli.display.phrases import (
     citation,
@@ -10,8 +11,8 @@ from seqthink.cli.display.phrases import (
     step_summary,
     verdict,
 )
-from seqthink.cli.display.screen import Node, Screen, Span, draw
-from seqthink.domain.card import Card, card_of
+from seqthink.cli.display.screen import Node, Screen, Span, Style, draw
+from seqthink.domain.card import Card, Commit, SourceChange, card_of
 from seqthink.domain.history import History
 from seqthink.domain.references import session_of
 from seqthink.domain.session import Session
@@ -20,6 +21,8 @@ from seqthink.domain.text import counted
 from seqthink.views.why import Linked, Why, why
 
 _TEXT_CHARS = 300
+_DIFF_LINES, _REVERTS = 20, 5
+_DIFF_STYLES: dict[str, Style] = {"-": "bad", "+": "good"}
 _NOT_FOLLOWED = {"repeated": "(its links are shown above)", "depth": "(more, beyond --depth)"}
 _STATES = {"changed": "changed since it was cited", "missing": "the file is gone"}
 
@@ -35,15 +38,49 @@ def show_citations(
         screen.line()
         screen.line(*step_name(step), "  ", verdict(card), hang="    ")
         screen.quote(step.text)
-        for place in filter(None, (each.place for each in cards)):
+        for place, change in ((each.place, each.change) for each in cards if each.place):
             state = f"  {_STATES[place.state]}" if place.state in _STATES else ""
             screen.line(("cites ", "quiet"), place.label, (state, "caution"), hang="  ")
+            if change:
+                _show_change(screen, change)
         title = short(titles.get(session_of(step_id), ""))
         screen.line((f"{local_time(step.at)} in “{title}”", "quiet"), cut=True)
         _show_origin(screen, card)
         verdicts = [link for link in answer["led_to"] if link["relation"].endswith("_by")]
         links = [*answer["rests_on"], *answer["acts_on"], *verdicts]
         draw(screen, [_node(history, link) for link in links])
+
+
+def _show_change(screen: Screen, change: SourceChange) -> None:
+    if change.commit:
+        screen.line(("by ", "quiet"), *_commit(change.commit), lead="  ", cut=True)
+    if change.then is None:
+        return
+    now = change.now.split("\n") if change.now else []
+    lines = [*unified_diff(change.then.split("\n"), now, lineterm="")][3:]  # without its heading
+    for line in lines[:_DIFF_LINES]:
+        text = "…" if line.startswith("@@") else line[:_TEXT_CHARS].expandtabs(4)
+        screen.line((text, _DIFF_STYLES.get(line[0], "quiet")), lead="  │ ", cut=True)
+    if len(lines) > _DIFF_LINES:
+        screen.line((f"… {counted(len(lines) - _DIFF_LINES, 'more line')}", "quiet"), lead="  │ ")
+
+
+def show_git_history(screen: Screen, last: Commit, reverts: Sequence[Commit]) -> None:
+    screen.line()
+    screen.line(("History, from git", "strong"))
+    if last not in reverts[:1]:
+        screen.line(("last commit ", "quiet"), *_commit(last), cut=True)
+    for revert in reverts[:_REVERTS]:
+        label = "last commit, a revert " if revert == last else "revert "
+        screen.line((label, "quiet"), *_commit(revert), cut=True)
+        screen.quote(short(revert.reason, _TEXT_CHARS), lead="  ")
+    if len(reverts) > _REVERTS:
+        screen.line((f"… {counted(len(reverts) - _REVERTS, 'earlier revert')}", "quiet"))
+
+
+def _commit(commit: Commit) -> list[Span]:
+    about = f" {commit.date} {short(commit.author, 40)}  "
+    return [(commit.id[:10], "name"), (about, "quiet"), (short(commit.subject), "plain")]
 
 
 def show_step(screen: Screen, session: Session, card: Card) -> None:

@@ -169,9 +169,8 @@ def cited_in(source: Source) -> Place | None:
         return Place(mark["path"], (lines[0], lines[1]) if len(lines) > 1 else None, "same")
     if "://" in source["uri"]:
         return None
-    return Place(
-        posixpath.normpath(source["uri"]), lines_in_locator(source.get("locator", "")), "same"
-    )
+    path = posixpath.normpath(source["uri"]) + "/" * source["uri"].endswith("/")
+    return Place(path, lines_in_locator(source.get("locator", "")), "same")
 
 
 def within(path: str, folder: str) -> bool:

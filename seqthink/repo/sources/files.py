@@ -28,9 +28,9 @@ class File(NamedTuple):
 class Files:
     """A project's files during one call, in which each is looked for and read once."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, seconds: float | None = None) -> None:
         self.project = project
-        self.git = GitHistory(project)
+        self.git = GitHistory(project, seconds)
         self._found: dict[str, File | None] = {}
         self._texts: dict[str, Text | None] = {}
         self._held_bytes = 0
@@ -58,7 +58,7 @@ class Files:
             if self._held_bytes > _HELD_BYTES:
                 self._texts, self._held_bytes = {}, 0
             data = _read_bytes(file.real_path)
-            self._texts[file.real_path] = None if data is None else Text(data)
+            self._texts[file.real_path] = None if data is None else Text(data, file.real_path)
             self._held_bytes += len(data or b"")
         return self._texts[file.real_path]
 
@@ -66,9 +66,9 @@ class Files:
         file = self.find(path)
         return self.read(file) if file else None
 
-    def work_tree_of(self, file: File) -> Project:
+    def work_tree_of(self, real_path: str) -> Project:
         """The work tree of this repository that holds a file: one nested here, or this one."""
-        folder = os.path.dirname(file.real_path)
+        folder = os.path.dirname(real_path)
         while len(folder) > len(self.project.root):
             if os.path.isfile(os.path.join(folder, ".git")):
                 nested = find_project(folder)

@@ -1,10 +1,12 @@
-"""Deciding which file of the project a citation names, and which of its lines."""
+"""Deciding which file or folder of the project a citation or a question names, and which lines."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from seqthink.domain.card import Place
 from seqthink.domain.steps import Source
 from seqthink.repo.sources.citations import (
     Lines,
@@ -14,9 +16,11 @@ from seqthink.repo.sources.citations import (
     lines_before,
     lines_in_locator,
     mentions,
+    parse_source,
     plain_text,
+    within,
 )
-from seqthink.repo.sources.files import File, Files
+from seqthink.repo.sources.files import File, Files, relative
 
 _FILE_URL = r"(?i)file:(?://(?:localhost)?)?(?=/|[a-z]:)|\w+://file(?=/)"  # also `vscode://file/`
 _DRIVE = r"(?i)/(?:mnt/|cygdrive/)?([a-z]):?/"  # `/C:/` of a URL, `/c/` of Git Bash, `/mnt/c/`
@@ -26,6 +30,53 @@ class Cited(NamedTuple):
     file: File
     lines: Lines | None
     names_more: bool = False  # the citation also names other files
+
+
+class Spot(NamedTuple):
+    path: str  # relative to the work tree. It need not exist.
+    lines: Lines | None = None
+
+    def overlaps(self, lines: Lines | None) -> bool:
+        return bool(
+            self.lines and lines and lines[0] <= self.lines[1] and self.lines[0] <= lines[1]
+        )
+
+    def holds(self, place: Place) -> bool:
+        """For a place with no lines, the file is enough. A folder reaches all that is in it."""
+        on_its_lines = not (self.lines and place.lines) or self.overlaps(place.lines)
+        is_above = place.path.endswith("/") and f"{self.path}/".startswith(place.path)
+        return is_above or (within(place.path, self.path) and on_its_lines)
+
+
+def spot_named(files: Files | None, typed: str) -> Spot | None:
+    """It may be written in any way that a source may. None if it is outside the project."""
+    source = parse_source(typed)
+    name, lines = spellings(source["uri"])[0], lines_in_locator(source.get("locator", ""))
+    if files is None:
+        return Spot(posixpath.normpath(name.replace("\\", "/")), lines)
+    project = files.project
+    paths = [os.path.normpath(os.path.join(base, name)) for base in (project.folder, project.root)]
+    if not any(map(files.has_folder, paths)) and isinstance(cited := resolve(files, source), Cited):
+        return Spot(
+            relative(cited.file.real_path, files.work_tree_of(cited.file.real_path).root),
+            cited.lines,
+        )
+    if paths[0] == project.root:
+        return Spot(".")
+    inside = list(filter(None, map(files.real_path, paths)))
+    found = next(filter(os.path.isdir, inside), None) or next(reversed(inside), None)
+    return Spot(relative(found, project.root), lines) if found else None
+
+
+def folder_named(files: Files, source: Source) -> str | None:
+    """The folder below the root that a source begins with, as in `pkg/` or `pkg/** (all of it)`."""
+    uri = source["uri"].strip()
+    first = plain_text(uri).partition(" ")[0].strip("`'\",:;")
+    for name in (uri, first) if "/" in first else (uri,):
+        paths = _readings(files, re.sub(r"(?:/\*{1,2})+$", "/", name))
+        if folder := next(filter(files.has_folder, paths), None):
+            return files.real_path(folder)
+    return None
 
 
 def resolve(files: Files, source: Source) -> Cited | str | None:

@@ -10,7 +10,7 @@ from seqthink.domain.steps import Fingerprint, Source, Step
 from seqthink.domain.text import span_label
 from seqthink.repo.project import Project
 from seqthink.repo.sources.locator import Locator
-from seqthink.repo.sources.resolving import Cited, resolve
+from seqthink.repo.sources.resolving import Cited, folder_named, resolve
 from seqthink.repo.sources.sketch import cited_lines
 from seqthink.views.resume import Drift, source_label
 
@@ -41,9 +41,8 @@ def fingerprint(project: Project, steps: Sequence[Citing]) -> tuple[list[list[So
     return cited, warnings
 
 
-def find_drift(project: Project, steps: Iterable[Step]) -> dict[str, list[Drift]]:
+def find_drift(locator: Locator, steps: Iterable[Step]) -> dict[str, list[Drift]]:
     """The sources that are no longer as they were cited, by step id."""
-    locator = Locator(project)
     marks = [
         (step.id, source, source["fingerprint"])
         for step in steps
@@ -82,14 +81,15 @@ def _fingerprint(locator: Locator, source: Source) -> tuple[Fingerprint | None, 
     """A source's fingerprint if it can have one, and what its author should be told."""
     cited = resolve(locator.files, source)
     if not isinstance(cited, Cited):
-        return None, cited
+        folder = folder_named(locator.files, source)
+        return (locator.take(folder, None), None) if folder else (None, cited)
     text, lines = locator.files.read(cited.file), cited.lines
     if text is None:
         largest = limits.SOURCE_FILE_BYTES >> 20
         return None, f"is not watched: it is unreadable or over {largest} MiB"
     if lines and lines[0] > len(text):
         return None, f"has only {len(text)} lines"
-    mark = locator.take(cited.file, (lines[0], min(lines[1], len(text))) if lines else None)
+    mark = locator.take(cited.file.real_path, lines and (lines[0], min(lines[1], len(text))))
     several = "names several files, and only the first is watched. Cite each on its own"
     return mark, several if cited.names_more else None
 
@@ -106,7 +106,9 @@ def _confirmed_changes(locator: Locator, step: Citing) -> list[Source]:
             changes[source_label(source)] = renewed = source.copy()
             mark = locator.renewed(renewed.pop("fingerprint"))
             if mark is None and (file := locator.files.find(place.path)):
-                mark = locator.take(file, None)  # the lines are gone, so the file is watched
+                mark = locator.take(
+                    file.real_path, None
+                )  # the lines are gone, so the file is watched
             if mark:
                 renewed["fingerprint"] = mark
     return list(changes.values())

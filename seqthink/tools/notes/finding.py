@@ -62,7 +62,8 @@ def _nothing_about(view: View, paths: list[str]) -> str:
 
 def related(context: Context, find: Callable[[View, Collection[str]], Recalled]) -> Related | None:
     """`find` is given the steps that this caller was already shown."""
-    text, step_ids = find(context.journal.reader.view(), set(context.connection.caller.shown))
+    view = context.journal.reader.view(unasked=True)
+    text, step_ids = find(view, set(context.connection.caller.shown))
     if not step_ids:
         return None
     context.connection.change(lambda caller: caller.told_of(step_ids))
