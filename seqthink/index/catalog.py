@@ -18,7 +18,7 @@ from seqthink.domain.projects import Identity, by_last_use, same_project
 from seqthink.index import schema
 from seqthink.index.database import LISTED, Database, Work, batched_transactions, listed
 from seqthink.index.keys import NO_PROJECT, is_intact, log_key, project_name, stamp_of
-from seqthink.index.schema import ELSEWHERE, HERE, SHADOWED
+from seqthink.index.schema import HERE, SHADOWED
 from seqthink.repo.project import Project
 from seqthink.repo.shared_folder import Listing, SharedFolder
 from seqthink.storage.disk import Stat
@@ -133,7 +133,6 @@ class Catalog:
             ours = [*same_project(selection.identities, by_last_use(known_projects(db)))]
         with db:
             db.execute("BEGIN")
-            db.execute(f"INSERT INTO scope SELECT key, {ELSEWHERE} FROM sessions WHERE key > 0")
             members = (
                 f"REPLACE INTO scope SELECT key, {HERE} FROM members WHERE project IN {LISTED}"
             )

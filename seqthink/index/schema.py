@@ -80,7 +80,7 @@ SEEN_FILES = """SELECT session_id, s.stamp, key FROM seen_files s JOIN sessions 
     WHERE tree = ?"""
 
 # How a key counts for one reader. Of shadowed files only the problems count: the store has the
-# session's log, or none of them can be read.
+# session's log, or none of them can be read. A log that `scope` does not list is elsewhere.
 SHADOWED, ELSEWHERE, HERE = range(3)
 SCOPE = "CREATE TEMP TABLE IF NOT EXISTS scope (key INTEGER PRIMARY KEY, level INTEGER)"
 
@@ -93,7 +93,8 @@ class Query(Protocol):
 
 def in_scope(table: str, level: int = ELSEWHERE) -> str:
     """An SQL test: the reader sees that table's row. With `HERE`, it is also this project's."""
-    return f"EXISTS (SELECT 1 FROM scope WHERE scope.key = {table}.key AND level >= {level})"
+    listed = f"EXISTS (SELECT 1 FROM scope WHERE scope.key = {table}.key AND level >= {level})"
+    return listed if level == HERE else f"({is_log(table)} OR {listed})"
 
 
 def is_log(table: str) -> str:
