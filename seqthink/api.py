@@ -18,6 +18,7 @@ from seqthink.domain.steps import Step
 from seqthink.domain.text import LONE_SURROGATE
 from seqthink.index.sessions import SessionSummary
 from seqthink.read import trail
+from seqthink.read.knowledge import knowledge_json, review_json, standing, to_review
 from seqthink.read.recall import recall
 from seqthink.read.resume import Brief, resume
 from seqthink.read.search import Hit, search
@@ -36,6 +37,7 @@ from seqthink.write.validation import draft_from
 from seqthink.write.writer import Write, Writer
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _PYTHON = Call("python")
 _SURROGATE_WARNING = "A text held half of a surrogate pair, now stored as U+FFFD."
@@ -71,6 +73,11 @@ def _replaced(value: Any, levels: int) -> Any:
     if all(new is old for new, old in zip(replaced, items, strict=True)):
         return value
     return Step(*replaced) if isinstance(value, Step) else type(value)(replaced)
+
+
+def _listed(given: Paths) -> list[str]:
+    several = [given] if isinstance(given, str | os.PathLike) else given
+    return [os.fspath(each) for each in several]
 
 
 class Journal:
@@ -269,14 +276,34 @@ class Journal:
 
     def recall(
         self,
-        paths: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
+        paths: Paths = (),
         query: str | None = None,
         *,
         max_chars: int = RECALLED_CHARS,
     ) -> Recalled:
         """What this project's sessions know about those files, or about the query."""
-        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return recall(self._view(), [os.fspath(path) for path in listed], query or "", max_chars)
+        return recall(self._view(), _listed(paths), query or "", max_chars)
+
+    def knowledge(
+        self,
+        paths: Paths = (),
+        *,
+        query: str = "",
+        kinds: str | Sequence[str] = (),
+        changed: bool = False,
+        conflicts: bool = False,
+    ) -> list[dict[str, Any]]:
+        """What the project holds to be true, as `seqthink recall --json` lists it."""
+        view = self._view()
+        found = standing(
+            view, _listed(paths), query, _listed(kinds), changed=changed, conflicts=conflicts
+        )
+        return knowledge_json(view, found)
+
+    def to_review(self, paths: Paths = ()) -> list[dict[str, Any]]:
+        """The steps in doubt, each with the commands that settle it."""
+        view = self._view()
+        return review_json(view, to_review(view, _listed(paths)))
 
     def why(self, path: str | os.PathLike[str]) -> Explanation:
         """The steps on a file, a folder or `FILE:LINE`, and what git knows of it."""

@@ -10,7 +10,7 @@ from tests.support import refused
 
 
 def test_the_public_names_are_few():
-    assert seqthink.__all__ == ["Journal", "JournalError", "Step", "__version__"]
+    assert seqthink.__all__ == ["Journal", "JournalError", "Step", "__version__", "project_page"]
 
 
 @pytest.mark.parametrize(

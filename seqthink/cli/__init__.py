@@ -24,6 +24,7 @@ _COMMANDS = {
     },
     "See what happened": {
         "status": "find",
+        "recall": "knowledge",
         "resume": "find",
         "replay": "replay",
         "why": "why",
@@ -33,6 +34,7 @@ _COMMANDS = {
     },
     "Steer and correct": {
         "note": "note",
+        "review": "knowledge",
         "close": "sessions",
         "reopen": "sessions",
         "adopt": "sessions",

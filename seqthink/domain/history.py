@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar, cast
 from seqthink.domain.disputes import Dispute, find_disputes
 from seqthink.domain.recheck import Rechecks
 from seqthink.domain.references import Viewpoint
-from seqthink.domain.statuses import LIVE, Branch, Status, Statuses, StepStatus
+from seqthink.domain.statuses import LIVE, RULED_OUT, Branch, Status, Statuses, StepStatus
 from seqthink.domain.steps import Kind, Renewals, Step
 
 
@@ -185,7 +185,8 @@ class History:
 
     def watched_of(self, references: Iterable[str]) -> list[Step]:
         found = filter(None, map(self.find, references))
-        return [self.as_watched(step) for step in found if step.sources and self.is_live(step.id)]
+        standing = (step for step in found if self.status(step.id).status in ("live", *RULED_OUT))
+        return [self.as_watched(step) for step in standing if step.sources]
 
     def live_after(self, step: Step) -> list[Step]:
         return self.statuses.live_after(step)

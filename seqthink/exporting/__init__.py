@@ -37,6 +37,7 @@ class Export(NamedTuple):
     step_count: int
     redactions: int
     warnings: list[str]
+    left_out: str = ""  # how much a project's page lacks because it is not shared
 
 
 def format_of(path: str) -> str | None:
@@ -122,9 +123,10 @@ def warnings_for(session: Session, exposed: int) -> list[str]:
     warnings = []
     if session.damage:
         warnings.append(f"The export stops before the damage: {session.damage.message}")
-    if exposed:
-        warnings.append(
-            f"The export is not redacted and holds {counted(exposed, 'likely secret')}. "
-            "Check it before you share it."
-        )
-    return warnings
+    return warnings + unredacted_warnings(exposed)
+
+
+def unredacted_warnings(exposed: int) -> list[str]:
+    secrets = counted(exposed, "likely secret")
+    warning = f"The export is not redacted and holds {secrets}. Check it before you share it."
+    return [warning] if exposed else []

@@ -129,6 +129,9 @@ class Candidates:
         wanted = list(paths)
         return self._query(question)
 
+    def every(self) -> list[Candidate]:
+        return self._where("1")
+
     def pinned(self) -> list[Candidate]:
         return self._where("pinned")
 

@@ -178,6 +178,10 @@ class Sessions:
         where = "key IN (SELECT key FROM visits WHERE caller = ?1)"
         return self._select(where, [caller_id], SESSIONS_REMEMBERED, first_by=f"({visit}) DESC")
 
+    def outcomes(self) -> dict[str, str]:
+        """By the id of each finalized session, its outcome and rationale, not redacted."""
+        return dict(self._rows("id, outcome", "outcome IS NOT NULL", (), -1))
+
     def shared_problems(self) -> dict[str, str]:
         """By name, what is wrong with each of this work tree's shared files."""
         query = f"""SELECT problems FROM sessions

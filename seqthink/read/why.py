@@ -46,7 +46,7 @@ def citing(view: View, typed: str, depth: int) -> tuple[Spot, list[Card]]:
         lines_are_gone = "lines" in mark and place.lines is None
         if spot.holds(place) and not (spot.lines and lines_are_gone):
             found.append((card, mark))
-    return spot, _ordered(view, found)
+    return spot, with_places(view, found)
 
 
 def touched_since(view: View, base: str, depth: int) -> list[Card]:
@@ -57,7 +57,7 @@ def touched_since(view: View, base: str, depth: int) -> list[Card]:
         for card, mark in _marks(view, touched.paths, touched.keys, depth, or_refuted=True)
         if rank(card) in (COMMITMENT, DEAD_END) and touched.hits(mark)
     )
-    return _ordered(view, found)
+    return with_places(view, found)
 
 
 def change_in(view: View, mark: Fingerprint) -> SourceChange:
@@ -104,7 +104,7 @@ def _with_lines(locator: Locator, mark: Fingerprint) -> Place:
     return place._replace(lines=(1, len(whole))) if whole else place
 
 
-def _ordered(view: View, found: Iterable[tuple[Card, Fingerprint]]) -> list[Card]:
+def with_places(view: View, found: Iterable[tuple[Card, Fingerprint]]) -> list[Card]:
     """As in `recall`, the newest first, and then the steps that `recall` leaves out."""
     placed = {(card.id, _with_lines(_locator(view), mark)): (card, mark) for card, mark in found}
     marked = [(card._replace(place=place), mark) for (_, place), (card, mark) in placed.items()]

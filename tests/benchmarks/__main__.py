@@ -10,7 +10,7 @@ import sys
 import tempfile
 
 from tests import peers
-from tests.benchmarks import hooks, scale, starting, writes
+from tests.benchmarks import hooks, page, scale, starting, writes
 from tests.benchmarks.harness import Bench
 
 PARTS = {
@@ -23,6 +23,7 @@ PARTS = {
     "write": writes.add_step,
     "memory": writes.peak_memory,
     "growth": scale.growth,
+    "page": page.project_page,
 }
 
 

@@ -40,11 +40,11 @@ def large_project(bench, sessions=None):
     return LargeProject(root, store)
 
 
-def shared_clone(bench):
+def shared_clone(bench, sessions=None):
     """A clone that has the large project's sessions as shared files, with an empty store."""
-    root = bench.scratch / f"clone-{bench.sessions}"
+    root = bench.scratch / f"clone-{sessions or bench.sessions}"
     if not root.exists():
-        project, unfinished, store = large_project(bench), bench.folder(), bench.folder()
+        project, unfinished, store = large_project(bench, sessions), bench.folder(), bench.folder()
         git(bench.scratch, "clone", "-q", project.root, unfinished)
         git(unfinished, "branch", WITHOUT_SHARED_FILES)
         shutil.copytree(project.store, store, dirs_exist_ok=True)  # sharing adds to the logs

@@ -5,12 +5,14 @@ import re
 import sys
 import webbrowser
 from pathlib import Path
+from zlib import crc32
 
 import click
 
 from seqthink.admin.folder import StoreFolder
 from seqthink.api import Journal
 from seqthink.cli.display.phrases import short
+from seqthink.cli.display.screen import Progress
 from seqthink.cli.options import (
     json_option,
     print_json,
@@ -21,8 +23,10 @@ from seqthink.cli.options import (
     with_journal,
 )
 from seqthink.domain.errors import JournalError, quoted
+from seqthink.domain.references import reference
+from seqthink.domain.steps import Step
 from seqthink.domain.text import counted
-from seqthink.exporting import FORMATS, export, format_of, summary_format
+from seqthink.exporting import FORMATS, Export, export, format_of, summary_format
 from seqthink.files import save
 from seqthink.read.view import View
 from seqthink.views.inert import inert, inert_json
@@ -41,6 +45,8 @@ from seqthink.views.inert import inert, inert_json
 @click.option(
     "--summary", is_flag=True, help="Only a screen of Markdown: outcome, decisions and dead ends."
 )
+@click.option("--all", "whole_project", is_flag=True, help="The project's page, as HTML.")
+@click.option("--private", is_flag=True, help="With --all: also what is not shared.")
 @redact_option
 @with_journal
 def export_command(
@@ -49,19 +55,29 @@ def export_command(
     output: str,
     format: str | None,
     summary: bool,
+    whole_project: bool,
+    private: bool,
     redact: bool,
 ) -> None:
     """Write a session as Markdown, HTML, Mermaid, JSON or its log.
 
     SESSION is an id, a unique prefix or a title's unique fragment. Left out, it is this
-    project's latest.
+    project's latest. --all writes the project's page instead. That holds only what is shared in the
+    repository, unless --private is given.
 
     \b
       seqthink export --summary              for a pull request
       seqthink export > notes.md             every step
       seqthink export uploads -o notes.html  one page that works offline
       seqthink export -o session.jsonl       the verifiable log, to import elsewhere
+      seqthink export --all -o project.html  what the project knows, to publish
     """
+    if whole_project and session is not None:
+        raise click.UsageError("Give a session or --all, not both. Put -o before a file.")
+    if private and not whole_project:
+        raise click.UsageError("--private is for --all. A session's export holds all of it.")
+    if whole_project and (summary or (format or format_of(output)) != "html"):
+        raise click.UsageError("--all writes a page: give -o FILE.html.")
     if summary:
         format = summary_format(format or format_of(output))
     format = format or ("md" if output == "-" else format_of(output))
@@ -71,25 +87,42 @@ def export_command(
             f"the suffix of {quoted(output)} names no format. "
             f"Use {', '.join(most)} or {last}, or give --format."
         )
-    try:
-        session_id = journal.reader.view().resolve(session)
-    except JournalError as error:
-        if error.code == "UNKNOWN_SESSION" and session and format_of(session):
-            raise click.UsageError(
-                f"{quoted(session)} is no session. Put -o before a file."
-            ) from None
-        raise
-    exported = export(journal, session_id, format, redact=redact)
+    if whole_project:
+        subject, exported = "this project", _project_page(journal, private=private, redact=redact)
+    else:
+        subject = _session_to_export(journal.reader.view(), session)
+        exported = export(journal, subject, format, redact=redact)
     if output == "-":
         _print(exported.content, format)
     else:
         _write(journal, output, exported.content)
         steps = counted(exported.step_count, "step")
-        click.echo(f"Wrote {steps} of {session_id} to {click.format_filename(output)}.", err=True)
+        click.echo(f"Wrote {steps} of {subject} to {click.format_filename(output)}.", err=True)
+    if exported.left_out:
+        advice = "which the repository does not have. `seqthink share` or --private adds them."
+        click.echo(f"Left out {exported.left_out}, {advice}", err=True)
     if exported.redactions:
         click.echo(f"Redacted {counted(exported.redactions, 'secret')}.", err=True)
     for warning in exported.warnings:
         click.echo(f"Warning: {warning}", err=True)
+
+
+def _session_to_export(view: View, name: str | None) -> str:
+    try:
+        return view.resolve(name)
+    except JournalError as error:
+        if error.code == "UNKNOWN_SESSION" and name and format_of(name):
+            raise click.UsageError(f"{quoted(name)} is no session. Put -o before a file.") from None
+        raise
+
+
+def _project_page(
+    journal: Journal, *, private: bool, redact: bool = True, step_id: str = ""
+) -> Export:
+    from seqthink.exporting.project import export_project  # Jinja is slow to import
+
+    with Progress("Reading the project"):
+        return export_project(journal, private=private, redact=redact, step_id=step_id)
 
 
 def _print(content: bytes, format: str) -> None:
@@ -118,9 +151,10 @@ def _write(journal: Journal, output: str, content: bytes) -> None:
 
 @click.command("open")
 @click.argument("session", metavar="[SESSION[:STEP]]", required=False)
+@click.option("--all", "whole_project", is_flag=True, help="All that the project knows.")
 @with_journal
-def open_command(journal: Journal, session: str | None) -> None:
-    """Show a session's page in the browser.
+def open_command(journal: Journal, session: str | None, whole_project: bool) -> None:
+    """Show a session's page in the browser, or the project's.
 
     The page is a redacted export, kept in the store's exports/pages/ folder and replaced each
     time. $BROWSER chooses the browser.
@@ -129,11 +163,19 @@ def open_command(journal: Journal, session: str | None) -> None:
       seqthink open                this project's latest session
       seqthink open uploads        by id, unique prefix or a title's unique fragment
       seqthink open k7f3q9xw2m:s4  at that step
+      seqthink open --all          the project's page, shared or not
     """
-    session_id, step_id = _session_and_step(journal.reader.view(), session)
-    exported = export(journal, session_id, "html", step_id=step_id)
+    view = journal.reader.view()
+    if whole_project:
+        name = f"project-{crc32(os.fsencode(view.project.root if view.project else '')):08x}"
+        step_id = "" if session is None else _reference(view, session)
+        exported = _project_page(journal, private=True, step_id=step_id)
+    else:
+        name, step = _session_and_step(view, session)
+        step_id = step.id if step else ""
+        exported = export(journal, name, "html", step_id=step_id)
     folder = StoreFolder(journal.store)
-    path = folder.page_path(session_id)
+    path = folder.page_path(name)
     folder.save_export(path, exported.content)
     for warning in exported.warnings:
         click.echo(f"Warning: {warning}", err=True)
@@ -143,11 +185,11 @@ def open_command(journal: Journal, session: str | None) -> None:
         click.echo("No browser could be started. Open that file, or set $BROWSER.", err=True)
 
 
-def _session_and_step(view: View, typed: str | None) -> tuple[str, str]:
-    """The step's id is empty if none was named. A title may hold a colon too."""
+def _session_and_step(view: View, typed: str | None) -> tuple[str, Step | None]:
+    """A title may hold a colon too, so only a number after it names a step."""
     name, _, number = (typed or "").rpartition(":")
     if not (name and re.fullmatch(r"(?i)s?\d+", number)):
-        return view.resolve(typed), ""
+        return view.resolve(typed), None
     session_id = view.resolve(name)
     with view.alone(session_id) as session:
         step = session.history.find(number)
@@ -157,7 +199,14 @@ def _session_and_step(view: View, typed: str | None) -> tuple[str, str]:
             f"session {session_id} has no step {quoted(number)}. "
             f"`seqthink open {session_id}` shows those that it has.",
         )
-    return session_id, step.id
+    return session_id, step
+
+
+def _reference(view: View, typed: str) -> str:
+    session_id, step = _session_and_step(view, typed)
+    if step is None:
+        raise click.UsageError("With --all, give a step as SESSION:STEP, or nothing.")
+    return reference(step.inherited_from or session_id, step.id)
 
 
 @click.command("share")

@@ -5,7 +5,6 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 import click
 
@@ -24,6 +23,7 @@ from seqthink.read.view import View
 from seqthink.read.why import citing, git_history, touched_since
 from seqthink.repo.sources import Spot
 from seqthink.views.inert import inert
+from seqthink.views.knowledge import card_json
 from seqthink.views.why import why
 
 _DEEPEST = 100  # each level nests the JSON by two, and encoders stop at 255
@@ -91,7 +91,7 @@ def why_command(
         spot, found = citing(view, subject or "", depth)
         what = Place(*spot, "same").label
     if as_json:
-        print_json(list(map(_as_json, found)))
+        print_json(list(map(card_json, found)))
     else:
         _explain_lines(view, found, what, depth, markdown)
     if spot and not found:
@@ -181,21 +181,6 @@ def _explain_lines(
         steps = counted(count, "step") if count else "No step"
         screen.line((f"{steps} {'cite' if count > 1 else 'cites'} {what}.", "strong"))
         show_citations(screen, found, titles, depth)
-
-
-def _as_json(card: Card) -> dict[str, Any]:
-    session_id, _, step_id = card.id.partition(":")
-    source = card.place and card.place._asdict()
-    if source and card.change and card.change.commit:
-        source["changed_by"] = card.change.commit.id
-    return {
-        "session_id": session_id,
-        "step_id": step_id,
-        "kind": card.step.kind,
-        "text": card.step.text,
-        "source": source,
-        **card.fields(),
-    }
 
 
 def _no_such_step(session: Session, step_id: str) -> JournalError:

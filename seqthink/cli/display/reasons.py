@@ -42,7 +42,7 @@ def show_citations(
             state = f"  {_STATES[place.state]}" if place.state in _STATES else ""
             screen.line(("cites ", "quiet"), place.label, (state, "caution"), hang="  ")
             if change:
-                _show_change(screen, change)
+                show_change(screen, change)
         title = short(titles.get(session_of(step_id), ""))
         screen.line((f"{local_time(step.at)} in “{title}”", "quiet"), cut=True)
         _show_origin(screen, card)
@@ -51,7 +51,7 @@ def show_citations(
         draw(screen, [_node(history, link) for link in links])
 
 
-def _show_change(screen: Screen, change: SourceChange) -> None:
+def show_change(screen: Screen, change: SourceChange) -> None:
     if change.commit:
         screen.line(("by ", "quiet"), *_commit(change.commit), lead="  ", cut=True)
     if change.then is None:

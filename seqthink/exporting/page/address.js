@@ -65,5 +65,5 @@ function showAddress() {
     ...stateAt(parts),
   });
   if (scrolled) scrolled.forEach((top, at) => (SCROLLED[at].scrollTop = top));
-  else if (state.selected) reveal(state.selected);
+  else if (state.selected) reveal(state.selected, "center");
 }

@@ -6,6 +6,7 @@ const tabs = [...byId("tabs").children];
 const panelOf = (tab) => byId(tab.getAttribute("aria-controls"));
 const currentTab = () => tabs.find((tab) => tab.dataset.view === state.view);
 const entriesInView = () => [...byId("view").querySelectorAll(".entry, .point")];
+const entryOf = (step) => entriesInView().find((node) => node.dataset.step === step?.id);
 
 function show(changes) {
   const before = { ...state };
@@ -20,8 +21,12 @@ function show(changes) {
   if (changed("search")) [currentHit, byId("search").value] = [null, search.query];
   if (changed("selected") && selected) currentHit = selected;
   if (changed("view")) drawTabs();
+  // The pane may take some of the text's width, and its step must not jump when the lines rewrap.
+  const anchor = pane.hidden === Boolean(selected) && entryOf(selected ?? before.selected);
+  const top = anchor && anchor.getBoundingClientRect().top;
   pane.hidden = !selected;
   draw(changed, before);
+  if (anchor?.isConnected) byId("reading").scrollTop += anchor.getBoundingClientRect().top - top;
   for (const node of entriesInView()) node.classList.toggle("selected", node.dataset.step === selected?.id);
   drawFound();
 
@@ -32,14 +37,13 @@ function show(changes) {
 }
 
 // Scrolls the view to a step, and first unfolds any list that hides it.
-function reveal(step) {
-  const node = () => entriesInView().find((each) => each.dataset.step === step.id);
-  if (!node()) {
+function reveal(step, block = "nearest") {
+  if (!entryOf(step)) {
     sought = step;
     drawView();
     sought = null;
   }
-  node()?.scrollIntoView({ block: "nearest" });
+  entryOf(step)?.scrollIntoView({ block });
 }
 
 function drawTabs() {
@@ -111,7 +115,8 @@ function useTheme(chosen) {
   if (chosen) document.documentElement.dataset.theme = chosen;
 }
 
-function start() {
+// `alsoOnSearch` gives what else changes when a query is typed.
+function start(alsoOnSearch = () => {}) {
   useTheme();
   showAddress();
   focusText();
@@ -131,7 +136,7 @@ function start() {
     };
   }
   for (const node of SCROLLED) node.onscroll = saveSoon;
-  byId("search").oninput = ({ target }) => go({ search: searchFor(target.value) }, "search");
+  byId("search").oninput = ({ target }) => go({ search: searchFor(target.value), ...alsoOnSearch() }, "search");
   byId("theme").onclick = () => {
     const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
     useTheme((document.documentElement.dataset.theme ?? system) === "dark" ? "light" : "dark");

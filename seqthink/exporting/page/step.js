@@ -116,7 +116,7 @@ const particulars = (step) => [
 
 // A command to copy. Where the browser denies the clipboard, it is left selected.
 function command(line) {
-  const words = element("code", "", line);
+  const words = element("code", "", line.split(/( )/).map((word) => (word === " " ? word : element("span", "", word))));
   const copy = button("copy", "Copy", () => {
     getSelection().selectAllChildren(words);
     navigator.clipboard?.writeText(line).then(() => (copy.textContent = "Copied"), () => {});

@@ -1,0 +1,158 @@
+"""The project's cards, for `recall`, `review` and the project's page."""
+
+import posixpath
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from seqthink.domain.card import Card, Place, card_of
+from seqthink.domain.errors import JournalError, quoted
+from seqthink.domain.scrubbing import Scrubber
+from seqthink.domain.steps import KINDS, Source
+from seqthink.read.view import View
+from seqthink.read.why import with_places
+from seqthink.repo.sources import Spot, spot_named
+from seqthink.repo.sources.citations import cited_in
+from seqthink.views.knowledge import (
+    DEAD_END,
+    KEY_KINDS,
+    Citation,
+    Known,
+    about,
+    card_json,
+    commands,
+    in_reading_order,
+)
+from seqthink.views.recall import rank
+
+LISTED_KINDS = tuple(dict.fromkeys([*KINDS, DEAD_END]))
+
+
+def project_cards(view: View, ids: Collection[str] | None = None) -> list[Known]:
+    """Every step of the project, or just these, the oldest first and whatever became of them."""
+    wanted = {each.id for each in view.candidates.every()} if ids is None else set(ids)
+    history = view.history(wanted, depth=0 if ids is None else 1)
+    cards = [card_of(history, step.id) for step in history.all_steps if step.id in wanted]
+    cited = [(card.id, *each) for card in cards for each in _sources(card)]
+    citations: dict[str, list[Citation]] = {}
+    # File by file, because the locator holds only so many of them in memory.
+    marks = {repr(source): source for *_, source in cited}
+    by_file = sorted(marks, key=lambda key: marks[key].get("fingerprint", {}).get("path", ""))
+    places = {key: _place(view, marks[key]) for key in by_file}
+    for step_id, by, index, source in cited:
+        if place := places[repr(source)]:
+            citation = Citation(place, source.get("fingerprint"), by, index)
+            citations.setdefault(step_id, []).append(citation)
+    return [Known(card, citations.get(card.id, ())) for card in cards]
+
+
+def standing(
+    view: View,
+    paths: Sequence[str] = (),
+    query: str = "",
+    kinds: Collection[str] = (),
+    *,
+    changed: bool = False,
+    conflicts: bool = False,
+) -> list[Known]:
+    """What `recall` lists. Without `kinds`: constraints, decisions, dead ends and pinned steps."""
+    if unknown := set(kinds) - set(LISTED_KINDS):
+        raise JournalError(
+            "INVALID_INPUT",
+            f"kind {quoted(min(unknown))} is unknown. Use one of: {', '.join(LISTED_KINDS)}.",
+        )
+    doubts = {"changed"} if changed else set()
+    doubts |= {"conflict"} if conflicts else set()
+    likely = (
+        each.id
+        for each in view.candidates.every()
+        if each.kind in (kinds or KEY_KINDS) or each.pinned or each.doubted
+    )
+    found = [
+        known
+        for known in _at(view, paths, project_cards(view, list(likely)))
+        if (known.stands and known.kind in kinds if kinds else known.is_key)
+        and (not doubts or not doubts.isdisjoint(known.doubts))
+    ]
+    return in_reading_order(about(found, query) if query.strip() else found)
+
+
+def to_review(view: View, paths: Sequence[str] = ()) -> list[Known]:
+    """The steps in doubt, of any kind. What agents obey comes first."""
+    found = in_reading_order(k for k in _at(view, paths, project_cards(view)) if k.doubts)
+    return sorted(found, key=lambda known: not known.is_key)
+
+
+def knowledge_json(view: View, found: Sequence[Known]) -> list[dict[str, Any]]:
+    """An item for each place of each step, or one without a source."""
+    marks = [(known.card, c.mark) for known in found for c in known.citations if c.mark]
+    watched: dict[str, list[Card]] = {}
+    for card in with_places(view, marks) if view.locator else ():
+        watched.setdefault(card.id, []).append(card)
+
+    def cards(known: Known) -> list[Card]:
+        others = dict.fromkeys(c.place for c in known.citations if not (c.mark and view.locator))
+        placed = [known.card._replace(place=place) for place in others]
+        return [*watched.get(known.card.id, ()), *placed] or [known.card]
+
+    return [card_json(card) for known in found for card in cards(known)]
+
+
+def review_json(view: View, found: Sequence[Known]) -> list[dict[str, Any]]:
+    """An item for each step, with a changed source if it has one."""
+    narrowed = [
+        known._replace(citations=sorted(known.citations, key=lambda c: not c.place.is_stale)[:1])
+        for known in found
+    ]
+    return [
+        {**item, "doubts": known.doubts, "commands": commands(known)}
+        for known, item in zip(found, knowledge_json(view, narrowed), strict=True)
+    ]
+
+
+def _sources(card: Card) -> Iterator[tuple[str, int, Source]]:
+    """As in a hook, a refuted step is also on the files that its refutation cites."""
+    if rank(card) is None:
+        return
+    for by in filter(None, [card.id, card.closed_by if card.status == "refuted" else None]):
+        sources = card.history.as_watched(card.history.by_id[by]).sources
+        yield from ((by, index, source) for index, source in enumerate(sources))
+
+
+def _place(view: View, source: Source) -> Place | None:
+    """None for what is no file of the project, such as a web address or the name of a standard."""
+    place, locator = cited_in(source), view.locator
+    if "fingerprint" in source:
+        place = locator.locate(source["fingerprint"]) if locator else place
+    elif not (place and locator) or posixpath.isabs(place.path):
+        return None
+    elif place.path != "." and locator.files.has_folder(place.path):
+        place = place._replace(path=f"{place.path}/")
+    elif not locator.files.find(place.path):
+        return None
+    return place if view.is_whole or not place else place._replace(path=Scrubber().text(place.path))
+
+
+def _at(view: View, paths: Sequence[str], found: list[Known]) -> list[Known]:
+    """Those that cite one of the paths, with those citations first."""
+    spots = [_spot(view, path) for path in paths]
+
+    def is_there(citation: Citation) -> bool:
+        return any(spot.holds(citation.place) for spot in spots)
+
+    if not spots or Spot(".") in spots:
+        return found
+    return [
+        known._replace(citations=sorted(known.citations, key=lambda each: not is_there(each)))
+        for known in found
+        if any(map(is_there, known.citations))
+    ]
+
+
+def _spot(view: View, typed: str) -> Spot:
+    if spot := spot_named(view.locator.files if view.locator else None, typed):
+        return spot
+    raise JournalError(
+        "INVALID_INPUT",
+        f"{quoted(typed, 200)} is outside this project. Run this in its project, "
+        "or give --project.",
+    )
