@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 
 from seqthink.clock import now
 from seqthink.domain.errors import JournalError, bad_file
-from seqthink.domain.session import LEGACY_SESSION, LEGACY_TITLE
+from seqthink.domain.references import LEGACY_SESSION, LEGACY_TITLE
 from seqthink.domain.snapshot import Snapshot, linked_steps
 from seqthink.domain.steps import MAIN, Step
 from seqthink.domain.text import counted

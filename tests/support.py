@@ -14,7 +14,7 @@ from seqthink import JournalError
 from seqthink import tools as toolsets
 from seqthink.cli import cli
 from seqthink.domain.card import card_of
-from seqthink.hooks.calls import identifier
+from seqthink.hooks.identify import identifier
 from seqthink.tools.context import Connection, Settings
 from seqthink.tools.schemas import output_schema
 from seqthink.tools.toolbox import Toolbox

@@ -7,8 +7,8 @@ from seqthink.clock import now
 from seqthink.domain import events, limits
 from seqthink.domain.errors import JournalError, no_project
 from seqthink.domain.redaction import MARK
-from seqthink.domain.references import session_of
-from seqthink.domain.session import LEGACY_SESSION, Session, is_legacy
+from seqthink.domain.references import LEGACY_SESSION, is_legacy, session_of
+from seqthink.domain.session import Session
 from seqthink.domain.shared_files import SharedFile, encoded
 from seqthink.domain.shared_sessions import SharedSession, homes_lacking
 from seqthink.domain.text import counted

@@ -9,12 +9,15 @@ import heapq
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from seqthink.domain.history import History
 from seqthink.domain.references import NOWHERE, Viewpoint, session_of
-from seqthink.domain.session import Session
 from seqthink.domain.steps import SELF_STANDING_KINDS, Step
+
+if TYPE_CHECKING:
+    from seqthink.domain.session import Session
+
 
 # A step that abandons or rewinds a branch closes steps without naming them. The graph has it as
 # a link to the branch.
@@ -49,7 +52,7 @@ class Edges(NamedTuple):
     inherited: Collection[str]  # those steps and their branches, as their homes name them
 
     @classmethod
-    def of(cls, session: Session) -> "Edges":
+    def of(cls, session: "Session") -> "Edges":
         history, view = session.history, Viewpoint(session.id, session.history.inherited)
         evidence = (session.completion or {}).get("evidence_step_ids", ())
         outward = {id_: session.shared_by is not None for id_ in evidence if ":" in id_}

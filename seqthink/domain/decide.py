@@ -17,7 +17,8 @@ from seqthink.domain.events import (
 )
 from seqthink.domain.history import History
 from seqthink.domain.linking import Batch
-from seqthink.domain.session import Receipt, Session, is_legacy
+from seqthink.domain.references import is_legacy
+from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import KINDS, Step
 
 

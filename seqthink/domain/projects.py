@@ -6,9 +6,11 @@ is shared by everything begun from one template and unknown to a shallow clone.
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from seqthink.domain.events import ProjectMark
+if TYPE_CHECKING:
+    from seqthink.domain.events import ProjectMark
+
 
 # Patterns stay strings until their first use, because compiling them slows every hook.
 _URL = r"(?s)([A-Za-z][A-Za-z0-9+.-]*)://(?:.*@)?([^/?#]+)([^?#]*).*"
@@ -81,7 +83,7 @@ class Identity(NamedTuple):
     inode: str = ""
 
 
-def identity_of(mark: ProjectMark) -> Identity:
+def identity_of(mark: "ProjectMark") -> Identity:
     remote = parse_remote(mark.get("remote", ""))
     return Identity(
         mark["path"],

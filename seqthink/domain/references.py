@@ -15,6 +15,16 @@ _SESSION_ID = re.compile(SESSION_ID_PATTERN)
 _REFERENCE = rf"({SESSION_ID_PATTERN}):(\S+)"
 _SHARED_FILE = rf"({SESSION_ID_PATTERN})\.v[0-9]{{1,16}}\.[0-9a-f]{{20}}\.json"
 
+# The staged tools call their default session this, in every project. The log with this id is the
+# default of one project, and the ids of the other projects' start with the prefix.
+LEGACY_SESSION, LEGACY_PREFIX = "legacy", "legacy_"
+LEGACY_TITLE = "Legacy working notes"
+
+
+def is_legacy(session_id: str) -> bool:
+    """Whether it is some project's default session for the staged tools."""
+    return session_id == LEGACY_SESSION or session_id.startswith(LEGACY_PREFIX)
+
 
 def is_session_id(text: str) -> bool:
     return _SESSION_ID.fullmatch(text) is not None

@@ -8,8 +8,7 @@ from seqthink.domain.callers import CHAIN_TOOL, THINKSEQ_TOOL, Bookmark, Caller
 from seqthink.domain.errors import Code, JournalError, quoted
 from seqthink.domain.events import Request
 from seqthink.domain.linking import refers_to_earlier_steps
-from seqthink.domain.references import is_short_id, parse_reference
-from seqthink.domain.session import LEGACY_SESSION, is_legacy
+from seqthink.domain.references import LEGACY_SESSION, is_legacy, is_short_id, parse_reference
 from seqthink.domain.shared_sessions import Inheritance
 from seqthink.domain.steps import Step
 from seqthink.domain.targets import (

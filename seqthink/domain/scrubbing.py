@@ -5,15 +5,18 @@ A text is redacted before anything shortens it, since half a secret is no longer
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from seqthink.domain import limits
-from seqthink.domain.events import Record
 from seqthink.domain.history import History
 from seqthink.domain.redaction import MARK, is_secret, redact, without_cut_words
-from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
 from seqthink.domain.text import clip, title_from
+
+if TYPE_CHECKING:
+    from seqthink.domain.events import Record
+    from seqthink.domain.session import Session
+
 
 _TEXT_FIELDS = (
     "tags",
@@ -40,7 +43,7 @@ class Scrubber:
         telling = [folder for folder in folders if re.search(r"\w[/\\]", folder)]
         self._folders = sorted(telling, key=len, reverse=True)
 
-    def session(self, session: Session) -> Session:
+    def session(self, session: "Session") -> "Session":
         clean = session.copy()
         clean.history = History(map(self.step, session.history.all_steps)).unredacted()
         clean.title = self.title(session)
@@ -70,7 +73,7 @@ class Scrubber:
             return [self.value(item) for item in value]
         return value
 
-    def record(self, record: Record) -> Record:
+    def record(self, record: "Record") -> "Record":
         """A log's line. Its title, messages and arguments may have been cut within a secret."""
         clean: Record = self.value(record)
         if "session" in record:
@@ -84,7 +87,7 @@ class Scrubber:
             clean["warnings"] = list(map(without_cut_words, clean["warnings"]))
         return clean
 
-    def title(self, session: Session) -> str:
+    def title(self, session: "Session") -> str:
         steps = session.history.steps
         return self._title(session.title, steps[0].text if steps else None)
 

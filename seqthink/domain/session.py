@@ -12,19 +12,10 @@ from seqthink.domain.errors import JournalError, damaged_line
 from seqthink.domain.events import Analysis, Completion, Entry, Header, ProjectMark
 from seqthink.domain.history import History
 from seqthink.domain.projects import Identity, identity_of
+from seqthink.domain.references import LEGACY_SESSION, is_legacy
 from seqthink.domain.steps import Author, Step
 
 SessionStatus = Literal["active", "finalized"]
-
-# The staged tools call their default session this, in every project. The log with this id is the
-# default of one project, and the ids of the other projects' start with the prefix.
-LEGACY_SESSION, LEGACY_PREFIX = "legacy", "legacy_"
-LEGACY_TITLE = "Legacy working notes"
-
-
-def is_legacy(session_id: str) -> bool:
-    """Whether it is some project's default session for the staged tools."""
-    return session_id == LEGACY_SESSION or session_id.startswith(LEGACY_PREFIX)
 
 
 class Receipt(NamedTuple):

@@ -1,11 +1,9 @@
-"""A call of seqthink's own tools: as a hook sees it, and how the server learns who made it."""
+"""A call of seqthink's own tools, as a hook sees it."""
 
 import json
-from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from seqthink.domain.callers import CallerId
-from seqthink.hooks.events import Json, caller_id, id_in
+from seqthink.hooks.events import Json
 from seqthink.read.view import Reader
 
 # These only read or add, so they are allowed without asking.
@@ -16,11 +14,6 @@ UNASKED_TOOLS = (
 )
 ASKED_TOOLS = ("delete_session", "import_session", "clear_history")
 WHY_ALLOWED = "It only reads or adds to the seqthink journal."
-
-# Clients set one of these in their servers' environment.
-_CONVERSATION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "COPILOT_AGENT_SESSION_ID")
-# The further keys of `_meta` that ThinkSeq takes for a conversation's id.
-_CONVERSATION_KEYS = ("conversationId", "threadId", "chatId", "clientId")
 
 
 def is_allowed(tool: str | None, arguments: Json) -> bool:
@@ -48,29 +41,3 @@ def report(reader: Reader, key: str | None, caller: str | None) -> None:
     if key and caller:
         with suppress(OSError):
             reader.reports.leave(key, caller)
-
-
-def identifier(
-    reader: Reader, environment: Mapping[str, str]
-) -> Callable[[str, Json, Json], CallerId | None]:
-    """For the server. Every client's way is tried, so none has to be configured."""
-    inherited = next(
-        filter(None, (id_in(environment, name) for name in _CONVERSATION_VARIABLES)), None
-    )
-
-    def identify(tool: str, arguments: Json, meta: Json) -> CallerId | None:
-        call_id = id_in(meta, "claudecode/toolUseId")
-        if reported := call_id and reader.reports.take(call_id):
-            return CallerId(reported, exact=True)
-        if conversation := id_in(meta, "sessionId"):  # Codex
-            return CallerId(caller_id(conversation, id_in(meta, "threadId")), exact=True)
-        for key in _CONVERSATION_KEYS:
-            if conversation := id_in(meta, key):
-                return CallerId(conversation, exact=key == "threadId")
-        if reader.reports.are_waiting() and (
-            reported := reader.reports.take(call_key(reader, tool, arguments))
-        ):
-            return CallerId(reported, exact=True)
-        return CallerId(inherited, exact=False) if inherited else None
-
-    return identify

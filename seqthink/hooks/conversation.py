@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from seqthink.domain.callers import Caller
 from seqthink.domain.text import one_line
 from seqthink.hooks.touching import Touch
 from seqthink.read import recall
@@ -61,6 +60,7 @@ class Conversation:
     def start_below(self, parent_id: str | None) -> str:
         """It began as a sub-agent, and is given its parent's session."""
         from seqthink.domain import routing
+        from seqthink.domain.callers import Caller
         from seqthink.read.resume import ViewLookup
 
         parent = Caller(parent_id, alone=False)
@@ -108,6 +108,7 @@ class Conversation:
 
     def _opening(self, session_id: str | None = None, chars: int | None = None) -> str:
         # Imported here, because few of a conversation's hooks give a brief.
+        from seqthink.domain.callers import Caller
         from seqthink.read.resume import ViewLookup, pinned_only, resume
         from seqthink.views.brief import DEFAULT_CHARS
 

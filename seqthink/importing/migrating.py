@@ -20,8 +20,7 @@ from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, bad_file, passing_over_bad_logs, quoted
 from seqthink.domain.events import Request, steps_in
 from seqthink.domain.redaction import without_secrets
-from seqthink.domain.references import is_session_id
-from seqthink.domain.session import LEGACY_SESSION
+from seqthink.domain.references import LEGACY_SESSION, is_session_id
 from seqthink.domain.snapshot import Snapshot
 from seqthink.domain.steps import Step
 from seqthink.domain.text import counted

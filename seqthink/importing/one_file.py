@@ -20,8 +20,7 @@ from seqthink.domain.card import StatusFields
 from seqthink.domain.checks import check_step
 from seqthink.domain.errors import JournalError, bad_file, quoted
 from seqthink.domain.events import Analysis, Completion, ProjectMark, Record
-from seqthink.domain.references import short_id
-from seqthink.domain.session import LEGACY_SESSION
+from seqthink.domain.references import LEGACY_SESSION, short_id
 from seqthink.domain.snapshot import Snapshot
 from seqthink.domain.steps import Step
 from seqthink.domain.text import counted

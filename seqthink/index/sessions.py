@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from seqthink.domain.callers import CHAIN_TOOL, SESSIONS_REMEMBERED
 from seqthink.domain.errors import JournalError
-from seqthink.domain.session import LEGACY_PREFIX
+from seqthink.domain.references import LEGACY_PREFIX
 from seqthink.domain.targets import OpenSession
 from seqthink.domain.text import LONE_SURROGATE
 from seqthink.index.database import LISTED, listed

@@ -17,8 +17,8 @@ from seqthink.domain.across import Edges, Reach
 from seqthink.domain.errors import JournalError, passing_over_bad_logs, quoted, unknown_session
 from seqthink.domain.history import History
 from seqthink.domain.projects import Identity, by_last_use, same_project
+from seqthink.domain.references import LEGACY_SESSION
 from seqthink.domain.scrubbing import Scrubber
-from seqthink.domain.session import LEGACY_SESSION, Session, replay
 from seqthink.domain.steps import Step
 from seqthink.domain.text import one_line
 from seqthink.index.catalog import Catalog, Selection, known_projects
@@ -26,14 +26,15 @@ from seqthink.index.database import Work
 from seqthink.index.git_answers import GitAnswers
 from seqthink.index.graph import Candidates, StoredGraph
 from seqthink.index.hook_state import CallReports, HookStates
-from seqthink.index.sessions import Sessions
 from seqthink.repo.project import find_project
 from seqthink.repo.shared_folder import FOLDER, SharedFolder, problem_line
 from seqthink.repo.sources import Locator
 from seqthink.storage.store import Store
 
 if TYPE_CHECKING:
+    from seqthink.domain.session import Session
     from seqthink.index.indexer import Indexer
+    from seqthink.index.sessions import Sessions
     from seqthink.index.words import WordIndex
     from seqthink.origins.logs import LocalLogs
     from seqthink.origins.origin import Origin, StoredLog
@@ -114,9 +115,6 @@ class View:
     def __init__(self, reader: Reader, whole: bool, unasked: bool) -> None:
         self.reader, self.project, self.is_whole = reader, reader.project, whole
         self.is_unasked = unasked
-        self.sessions = Sessions(
-            self.query, self.project.key if self.project else None, whole=whole
-        )
         self.candidates = Candidates(self.query)
         self._selection: Selection | None = None
 
@@ -126,6 +124,12 @@ class View:
         answer = self.reader.catalog.query(question, selection, refresh=is_first)
         self._selection = selection
         return answer
+
+    @cached_property
+    def sessions(self) -> "Sessions":
+        from seqthink.index.sessions import Sessions  # a file's notes need none of it
+
+        return Sessions(self.query, self.project.key if self.project else None, whole=self.is_whole)
 
     @cached_property
     def locator(self) -> Locator | None:
@@ -147,12 +151,12 @@ class View:
     def log(self, session_id: str) -> "StoredLog":
         return self.origin(session_id).log(session_id)
 
-    def alone(self, session_id: str) -> AbstractContextManager[Session]:
+    def alone(self, session_id: str) -> "AbstractContextManager[Session]":
         """A session as it was written: unredacted, and without what others did to its steps."""
         return self.origin(session_id).reading(session_id)
 
     @contextmanager
-    def session(self, session_id: str) -> Iterator[Session]:
+    def session(self, session_id: str) -> "Iterator[Session]":
         """A session as it is shown. Keep nothing of it past the block."""
         with self.alone(session_id) as session:
             edges = Edges.of(session)
@@ -160,9 +164,10 @@ class View:
         with self.alone(session_id) as session:
             yield self.shown(session, others)
 
-    def load(self, session_id: str, at: int | None = None, reach: Reach = "statuses") -> Session:
+    def load(self, session_id: str, at: int | None = None, reach: Reach = "statuses") -> "Session":
         """A session that the caller may keep, replayed from its log up to version `at`."""
         from seqthink.domain.codec import decode
+        from seqthink.domain.session import Session, replay
 
         log = self.log(session_id)
         with closing(log.records()) as records:
@@ -176,8 +181,8 @@ class View:
         return self.laid_over(session, past=at is not None, reach=reach)
 
     def laid_over(
-        self, session: Session, *, past: bool = False, reach: Reach = "statuses", depth: int = 0
-    ) -> Session:
+        self, session: "Session", *, past: bool = False, reach: Reach = "statuses", depth: int = 0
+    ) -> "Session":
         """`session`, for one that the caller replayed itself, perhaps only to a `past` moment."""
         others = self.around(Edges.of(session), reach, depth)
         if past:
@@ -188,7 +193,7 @@ class View:
     def around(self, edges: Edges, reach: Reach = "statuses", depth: int = 0) -> list[Step]:
         return self.query(lambda db: across.around(StoredGraph(db), edges, reach, depth))
 
-    def shown(self, session: Session, others: Collection[Step]) -> Session:
+    def shown(self, session: "Session", others: Collection[Step]) -> "Session":
         """Its steps are redacted only when a card is made, because most are never shown."""
         seen = session.copy()
         seen.history = self._as_shown(across.laid_over(session.history, session.id, others))

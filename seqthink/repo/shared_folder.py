@@ -9,8 +9,7 @@ from zlib import crc32
 
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError, bad_file, is_machine_fault
-from seqthink.domain.references import session_in_name
-from seqthink.domain.session import is_legacy
+from seqthink.domain.references import is_legacy, session_in_name
 from seqthink.domain.text import one_line
 from seqthink.repo.checkout import Checkout
 from seqthink.repo.git import ask_git

@@ -12,7 +12,7 @@ from seqthink._version import __version__
 from seqthink.cancellation import cancelling_on_exit
 from seqthink.domain.callers import Caller
 from seqthink.domain.errors import JournalError, quoted, unknown_session
-from seqthink.domain.session import LEGACY_SESSION
+from seqthink.domain.references import LEGACY_SESSION
 from seqthink.domain.text import one_line
 from seqthink.read.resume import resume
 from seqthink.read.view import Reader, View

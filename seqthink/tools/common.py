@@ -8,7 +8,8 @@ from typing_extensions import NotRequired, TypedDict
 from seqthink.admin.folder import StoreFolder
 from seqthink.domain import events, routing
 from seqthink.domain.errors import JournalError
-from seqthink.domain.session import LEGACY_TITLE, Session, is_legacy
+from seqthink.domain.references import LEGACY_TITLE, is_legacy
+from seqthink.domain.session import Session
 from seqthink.domain.text import counted, one_line
 from seqthink.read import resume as briefs
 from seqthink.tools.arguments import Arguments, Id, Mark

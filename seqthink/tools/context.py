@@ -10,8 +10,8 @@ from seqthink.clock import now
 from seqthink.domain import limits, routing
 from seqthink.domain.callers import Bookmark, Caller, CallerId
 from seqthink.domain.errors import JournalError
-from seqthink.domain.references import Viewpoint
-from seqthink.domain.session import LEGACY_SESSION, LEGACY_TITLE, Receipt, Session, is_legacy
+from seqthink.domain.references import LEGACY_SESSION, LEGACY_TITLE, Viewpoint, is_legacy
+from seqthink.domain.session import Receipt, Session
 from seqthink.read.news import news_for
 from seqthink.read.view import View
 from seqthink.views.numbering import DEFAULT_STAGES

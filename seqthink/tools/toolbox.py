@@ -13,8 +13,7 @@ from seqthink.domain import routing, targets
 from seqthink.domain.callers import CallerId
 from seqthink.domain.errors import JournalError, quoted, storage_error
 from seqthink.domain.events import Refused
-from seqthink.domain.references import is_short_id
-from seqthink.domain.session import LEGACY_SESSION
+from seqthink.domain.references import LEGACY_SESSION, is_short_id
 from seqthink.domain.targets import Target
 from seqthink.tools.arguments import Arguments, folded
 from seqthink.tools.context import Connection, Context, Settings

@@ -1,9 +1,9 @@
 """One line of the brief: a step's text, with short remarks on its status and sources."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from seqthink.domain.card import Card
-from seqthink.domain.events import Completion
 from seqthink.domain.history import renewed
 from seqthink.domain.redaction import without_secrets
 from seqthink.domain.steps import MAIN, Step
@@ -11,6 +11,10 @@ from seqthink.domain.text import by_person, clip, one_line
 from seqthink.views import resume
 from seqthink.views.numbering import concludes
 from seqthink.views.resume import Drift, source_label
+
+if TYPE_CHECKING:
+    from seqthink.domain.events import Completion
+
 
 LONG = 1200
 _NAMED = 3
@@ -75,7 +79,7 @@ def short_label(label: str, limit: int = 80) -> str:
     return one_line(without_secrets(label), limit)
 
 
-def outcome_lines(completion: Completion) -> list[Line]:
+def outcome_lines(completion: "Completion") -> list[Line]:
     labelled = [("", completion.get("outcome", "")), ("Why: ", completion.get("rationale", ""))]
     labelled += [("Next: ", text) for text in completion.get("next_actions", ())]
     labelled += [("Open: ", text) for text in completion.get("open_questions", ())]

@@ -2,15 +2,18 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from seqthink.domain.card import (
     Card,
 )
-from seqthink.domain.session import Session
 from seqthink.domain.steps import Kind
 from seqthink.domain.text import counted, one_line
 from seqthink.views.brief_lines import Line, closing_words, few, short_label, signed_id, widen
+
+if TYPE_CHECKING:
+    from seqthink.domain.session import Session
+
 
 RECALLED_CHARS, UNASKED_CHARS = 2000, 800
 COMMITMENT, DEAD_END, OPEN_WORK, EVIDENCE = range(4)
@@ -118,7 +121,7 @@ def _line(card: Card) -> str:
     return f"{who} added {what}: {one_line(step.text, _TEXT_CHARS)}"
 
 
-def state_line(session: Session) -> str:
+def state_line(session: "Session") -> str:
     """For a session that a person has closed or reopened."""
     if session.is_open:
         return f"A person reopened session {session.id}. Resume it if it is your work."

@@ -8,7 +8,8 @@ from seqthink.domain import routing, targets
 from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Completion
 from seqthink.domain.history import History
-from seqthink.domain.session import Receipt, is_legacy
+from seqthink.domain.references import is_legacy
+from seqthink.domain.session import Receipt
 from seqthink.domain.steps import MAIN, Author, Step
 from seqthink.read.news import CLOSED, REOPENED, post_notice
 from seqthink.read.resume import ViewLookup

@@ -9,9 +9,8 @@ from seqthink.domain.callers import Caller
 from seqthink.domain.errors import JournalError, passing_over_bad_logs
 from seqthink.domain.events import Request, StepsAdded
 from seqthink.domain.projects import Identity
-from seqthink.domain.references import short_id
+from seqthink.domain.references import LEGACY_PREFIX, LEGACY_SESSION, short_id
 from seqthink.domain.routing import Route, sessions_used
-from seqthink.domain.session import LEGACY_PREFIX, LEGACY_SESSION
 from seqthink.domain.shared_sessions import inherit
 from seqthink.read.resume import ViewLookup
 

@@ -17,8 +17,9 @@ from seqthink.domain.errors import JournalError, no_project
 from seqthink.domain.events import Analysis, Completion, Event, Request
 from seqthink.domain.history import History
 from seqthink.domain.projects import Identity, identity_of
+from seqthink.domain.references import LEGACY_SESSION, LEGACY_TITLE, is_legacy
 from seqthink.domain.routing import Route
-from seqthink.domain.session import LEGACY_SESSION, LEGACY_TITLE, Receipt, Session, is_legacy
+from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import Step
 from seqthink.domain.targets import Current, Named, Target
 from seqthink.domain.text import title_from

@@ -2,7 +2,7 @@
 
 import pytest
 
-from seqthink.domain.session import LEGACY_TITLE
+from seqthink.domain.references import LEGACY_TITLE
 
 pytestmark = pytest.mark.peer
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from seqthink import JournalError, Step
-from seqthink.domain.session import LEGACY_SESSION
+from seqthink.domain.references import LEGACY_SESSION
 from seqthink.importing.migrating import migrate
 from seqthink.importing.one_file import import_file
 from seqthink.storage.files import append_all, read_file

@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from seqthink import Journal, JournalError
 from seqthink.domain.history import History
-from seqthink.domain.session import LEGACY_SESSION
+from seqthink.domain.references import LEGACY_SESSION
 from seqthink.domain.steps import KINDS
 from seqthink.tools.notes.reading import ReadSession, page_of
 from seqthink.views.numbering import DEFAULT_STAGES

@@ -10,6 +10,7 @@ from tests.support import SEQTHINK
 
 NEVER = {"click", "pydantic", "portalocker", "mcp", "rich", "seqthink.write", "seqthink.api"}
 ONLY_TO_INDEX = {"orjson", "seqthink.index.indexer", "seqthink.origins", "seqthink.storage.log"}
+ONLY_TO_INDEX |= {"seqthink.domain.session", "seqthink.domain.events"}
 # Take `TypedDict` from seqthink.domain.typed, and import the others where they are used.
 SLOW = {"subprocess", "urllib.parse", "dataclasses", "pathlib"}
 if sys.version_info >= (3, 11):

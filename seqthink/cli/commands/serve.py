@@ -15,7 +15,7 @@ from seqthink.api import Journal
 from seqthink.cli.options import project_option, shared_option, store_option
 from seqthink.domain import limits
 from seqthink.domain.errors import JournalError
-from seqthink.hooks.calls import identifier
+from seqthink.hooks.identify import identifier
 from seqthink.server.pipes import Pipes
 from seqthink.server.process import bound_stderr, share_one_heap
 from seqthink.tools.instructions import instructions_for

@@ -19,8 +19,8 @@ from seqthink.domain.card import (
 from seqthink.domain.errors import JournalError
 from seqthink.domain.events import Completion
 from seqthink.domain.history import History
-from seqthink.domain.references import parse_reference
-from seqthink.domain.session import Session, is_legacy
+from seqthink.domain.references import is_legacy, parse_reference
+from seqthink.domain.session import Session
 from seqthink.domain.steps import MAIN, Author, Kind, Source, Step
 from seqthink.domain.text import clip
 from seqthink.tools.arguments import (

@@ -1,6 +1,6 @@
 """The `staged` toolset: numbered thoughts in stages, in the session `legacy` by default."""
 
-from seqthink.domain.session import LEGACY_SESSION
+from seqthink.domain.references import LEGACY_SESSION
 from seqthink.tools.arguments import Arguments, Id
 from seqthink.tools.common import EXPORT_SESSION, IMPORT_SESSION
 from seqthink.tools.context import Context, Settings

@@ -11,7 +11,7 @@ from seqthink.domain.card import (
     card_of,
 )
 from seqthink.domain.history import History
-from seqthink.domain.session import LEGACY_SESSION
+from seqthink.domain.references import LEGACY_SESSION
 from seqthink.domain.steps import Step
 from seqthink.tools.arguments import DEFAULT_CHARS, SEPARATOR, Arguments, Id, MaxChars, size
 from seqthink.tools.context import Context

@@ -12,7 +12,8 @@ from seqthink.domain.card import (
 )
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.history import History
-from seqthink.domain.session import LEGACY_SESSION, Receipt, Session
+from seqthink.domain.references import LEGACY_SESSION
+from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import MAIN, Step
 from seqthink.domain.text import clip
 from seqthink.tools import thoughts
