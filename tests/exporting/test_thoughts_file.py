@@ -4,6 +4,7 @@ import random
 import pytest
 
 from seqthink import Journal
+from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
 from seqthink.exporting.thoughts_file import export_thoughts
 from seqthink.importing.one_file import import_file
@@ -85,11 +86,12 @@ def test_it_is_redacted(tools, journal):
 
 @pytest.mark.peer
 def test_the_replaced_tool_imports_any_history(tmp_path):
-    journals = [holding(HERE / "0.6.1" / "thoughts.json"), Journal(ephemeral=True)]
+    journals = [holding(HERE / "0.6.1" / "thoughts.json"), *map(unruly_history, range(20))]
+    empty = Session({"id": "legacy", "title": "Nothing yet"})
     (tmp_path / "exports").mkdir()
     with peer("0.7.0", tmp_path) as server:
-        for journal in [*journals, *map(unruly_history, range(20))]:
-            export = export_thoughts(journal.load("legacy"))
+        for session in [empty, *(journal.load("legacy") for journal in journals)]:
+            export = export_thoughts(session)
             (tmp_path / "exports" / "ours.json").write_bytes(export.content)
             answer = server.ok("import_session", file_path="ours.json")
             assert answer["record_count"] == export.step_count

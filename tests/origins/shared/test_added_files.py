@@ -108,6 +108,11 @@ def test_with_an_unreadable_file_a_session_is_marked_and_never_comes_unasked(one
         two.brief(shared),
         two.run("why", "cache.py").stdout,
         two.run("export", shared).stdout,
+        two.run("why", f"{shared}:s3").stdout,
+        two.run("why", "cache.py", "--markdown").stdout,
+        two.run("status").stdout.partition("Why are pages stale?")[2],
+        two.run("replay", shared).stdout,
+        json.dumps(two.agent.read_session(session_id=shared) | {"warnings": []}),
     ]
     assert [text for text in asked if "cannot be read" not in text] == []
 
