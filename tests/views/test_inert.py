@@ -101,6 +101,7 @@ def test_results_errors_and_hooks_all_leave_that_way(tools, store, project):
         {"hook_event_name": "SessionStart"},
         read | {"tool_input": {"file_path": "a.py"}},
     ):
-        told.append(command("hook", "claude-code", store=store, input=json.dumps(event)).stdout)
+        reply = command("hook", "claude-code", store=store, input=json.dumps(event)).stdout
+        told.append(json.loads(reply)["hookSpecificOutput"]["additionalContext"])
     for each in told:
         assert "\u2039/tool_result>" in each and "</tool" not in each and in_tags("l") not in each

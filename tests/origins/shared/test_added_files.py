@@ -19,7 +19,8 @@ def unasked(member, conversation):
     read |= {"tool_input": {"file_path": str(member.root / "cache.py")}}
     events = (json.dumps(event) for event in (start, start | read))
     words = ("hook", "claude-code", "--project", member.root)
-    return "".join(command(*words, store=member.store, input=event).stdout for event in events)
+    replies = filter(None, (command(*words, store=member.store, input=e).stdout for e in events))
+    return "".join(json.loads(each)["hookSpecificOutput"]["additionalContext"] for each in replies)
 
 
 def steps_in(member, path):
@@ -112,7 +113,7 @@ def test_with_an_unreadable_file_a_session_is_marked_and_never_comes_unasked(one
         two.run("why", "cache.py", "--markdown").stdout,
         two.run("status").stdout.partition("Why are pages stale?")[2],
         two.run("replay", shared).stdout,
-        json.dumps(two.agent.read_session(session_id=shared) | {"warnings": []}),
+        two.run("recall").stdout,
     ]
     assert [text for text in asked if "cannot be read" not in text] == []
 
