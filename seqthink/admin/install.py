@@ -8,7 +8,8 @@ from seqthink.domain import events
 from seqthink.domain.checks import evolve_checked
 from seqthink.domain.codec import encode, loads
 from seqthink.domain.errors import JournalError, bad_file, empty_file, passing_over_bad_logs, quoted
-from seqthink.domain.events import ProjectMark, Record, Request
+from seqthink.domain.events import Record, Request
+from seqthink.domain.projects import ProjectMark
 from seqthink.domain.references import is_session_id
 from seqthink.domain.session import Session
 from seqthink.domain.snapshot import Snapshot, growth, rebuilt_entries

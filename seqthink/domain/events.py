@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
+from seqthink.domain.projects import ProjectMark
 from seqthink.domain.steps import Author, Renewals, Step
 from seqthink.domain.typed import NotRequired, TypedDict
 
@@ -23,18 +24,6 @@ class Header(TypedDict):
     # Each session whose steps it inherited, with the number of the last one that it took.
     continues: NotRequired[dict[str, int]]
     shared_by: NotRequired[str]  # set if the log was rebuilt from shared files
-
-
-class ProjectMark(TypedDict):
-    """Where a write came from. Stored whenever it differs from the write before."""
-
-    path: str
-    branch: NotRequired[str]
-    remote: NotRequired[str]
-    local_remote: NotRequired[str]  # in place of `remote`, if that is a folder
-    first_commit: NotRequired[str]
-    created: NotRequired[str]  # when the clone was made, in nanoseconds since 1970
-    inode: NotRequired[str]  # of the file whose time gave `created`
 
 
 class Request(TypedDict):

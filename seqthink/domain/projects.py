@@ -6,11 +6,9 @@ is shared by everything begun from one template and unknown to a shallow clone.
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from seqthink.domain.events import ProjectMark
-
+from seqthink.domain.typed import NotRequired, TypedDict
 
 # Patterns stay strings until their first use, because compiling them slows every hook.
 _URL = r"(?s)([A-Za-z][A-Za-z0-9+.-]*)://(?:.*@)?([^/?#]+)([^?#]*).*"
@@ -18,6 +16,18 @@ _SCP_LIKE = r"(?:[^/]*@)?([\w.-]{2,}):(?!//)(.+)"
 # Covers ssh.github.com and altssh.gitlab.com, and ssh aliases such as github.com-work.
 _PUBLIC_HOST = r"(?:[\w-]+\.)*(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org)(?:[-_][\w-]+)?"
 _SELF_HOSTED = ("github", "gitlab", "forgejo", "gitea", "codeberg")
+
+
+class ProjectMark(TypedDict):
+    """Where a write came from. Stored whenever it differs from the write before."""
+
+    path: str
+    branch: NotRequired[str]
+    remote: NotRequired[str]
+    local_remote: NotRequired[str]  # in place of `remote`, if that is a folder
+    first_commit: NotRequired[str]
+    created: NotRequired[str]  # when the clone was made, in nanoseconds since 1970
+    inode: NotRequired[str]  # of the file whose time gave `created`
 
 
 class Remote(NamedTuple):
@@ -83,7 +93,7 @@ class Identity(NamedTuple):
     inode: str = ""
 
 
-def identity_of(mark: "ProjectMark") -> Identity:
+def identity_of(mark: ProjectMark) -> Identity:
     remote = parse_remote(mark.get("remote", ""))
     return Identity(
         mark["path"],

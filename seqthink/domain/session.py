@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 
 from seqthink.domain import events
 from seqthink.domain.errors import JournalError, damaged_line
-from seqthink.domain.events import Analysis, Completion, Entry, Header, ProjectMark
+from seqthink.domain.events import Analysis, Completion, Entry, Header
 from seqthink.domain.history import History
-from seqthink.domain.projects import Identity, identity_of
+from seqthink.domain.projects import Identity, ProjectMark, identity_of
 from seqthink.domain.references import LEGACY_SESSION, is_legacy
 from seqthink.domain.steps import Author, Step
 

@@ -10,8 +10,9 @@ from itertools import groupby
 from typing import Any, NamedTuple, TypeVar, cast
 
 from seqthink.domain import events, limits
-from seqthink.domain.events import Completion, Entry, Header, ProjectMark, StepsAdded
+from seqthink.domain.events import Completion, Entry, Header, StepsAdded
 from seqthink.domain.history import renewed
+from seqthink.domain.projects import ProjectMark
 from seqthink.domain.references import Viewpoint
 from seqthink.domain.session import Session
 from seqthink.domain.shared_files import SharedFile

@@ -12,9 +12,10 @@ from typing import Any
 import orjson
 
 from seqthink.domain import events
-from seqthink.domain.events import Analysis, Completion, Entry, ProjectMark, Record
+from seqthink.domain.events import Analysis, Completion, Entry, Record
 from seqthink.domain.history import History
 from seqthink.domain.linking import Batch
+from seqthink.domain.projects import ProjectMark
 from seqthink.domain.steps import Step
 
 _PLACE_IN_LOG = ("seq", "prev", "hash")

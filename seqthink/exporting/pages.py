@@ -14,7 +14,7 @@ import orjson
 from jinja2 import Environment, FunctionLoader
 
 from seqthink.domain.card import Card
-from seqthink.domain.events import ProjectMark
+from seqthink.domain.projects import ProjectMark
 from seqthink.domain.redaction import MARK
 from seqthink.domain.steps import LINKS, MAIN, Source
 from seqthink.domain.text import STEERING_RANGES, by_person

@@ -9,9 +9,8 @@ from seqthink.domain.card import (
     Card,
     recheck_causes,
 )
-from seqthink.domain.events import ProjectMark
 from seqthink.domain.history import History
-from seqthink.domain.projects import parse_remote
+from seqthink.domain.projects import ProjectMark, parse_remote
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Fingerprint, Source, Step
 from seqthink.domain.text import from_repository

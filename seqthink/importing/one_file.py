@@ -19,7 +19,8 @@ from seqthink.domain import shared_files
 from seqthink.domain.card import StatusFields
 from seqthink.domain.checks import check_step
 from seqthink.domain.errors import JournalError, bad_file, quoted
-from seqthink.domain.events import Analysis, Completion, ProjectMark, Record
+from seqthink.domain.events import Analysis, Completion, Record
+from seqthink.domain.projects import ProjectMark
 from seqthink.domain.references import LEGACY_SESSION, short_id
 from seqthink.domain.snapshot import Snapshot
 from seqthink.domain.steps import Step

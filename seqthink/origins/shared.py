@@ -10,7 +10,7 @@ from seqthink.domain import limits
 from seqthink.domain.checks import check_shared_file
 from seqthink.domain.codec import decode, encode
 from seqthink.domain.errors import JournalError, as_storage_errors, bad_file
-from seqthink.domain.events import ProjectMark
+from seqthink.domain.projects import ProjectMark
 from seqthink.domain.session import Session, replay
 from seqthink.domain.shared_files import SharedFile, decoded, name_after_edit
 from seqthink.domain.shared_sessions import SharedSession, entries_of, homes_lacking, joined

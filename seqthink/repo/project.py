@@ -1,19 +1,16 @@
 """The project that a folder belongs to, and the mark that its writes carry."""
 
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from seqthink.domain.projects import Identity, identity_of
+from seqthink.domain.projects import Identity, ProjectMark, identity_of
 from seqthink.repo.checkout import Checkout
 from seqthink.repo.git import ask_git
 from seqthink.repo.repository import Cache, Repository
 
-if TYPE_CHECKING:
-    from seqthink.domain.events import ProjectMark
-
 
 class Look(NamedTuple):
-    mark: "ProjectMark"  # without the branch
+    mark: ProjectMark  # without the branch
     identities: tuple[Identity, ...]
 
 
@@ -52,7 +49,7 @@ class Project:
         """The URL of the origin, or else of the first remote, without any credentials."""
         return (self._look or self.look_again()).mark.get("remote")
 
-    def mark(self) -> "ProjectMark":
+    def mark(self) -> ProjectMark:
         mark = self.look_again().mark.copy()
         if branch := self.branch():
             mark["branch"] = branch

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from seqthink.domain import decide, events
 from seqthink.domain.errors import JournalError, as_storage_errors, is_disk_full, unknown_session
-from seqthink.domain.events import Change, Entry, Event, ProjectMark, Request
+from seqthink.domain.events import Change, Entry, Event, Request
+from seqthink.domain.projects import ProjectMark
 from seqthink.domain.session import Receipt, Session, evolve
 from seqthink.domain.shared_sessions import Inheritance
 from seqthink.origins.logs import ReplayedLog
