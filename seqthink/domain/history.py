@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar, cast
 from seqthink.domain.disputes import Dispute, find_disputes
 from seqthink.domain.recheck import Rechecks
 from seqthink.domain.references import Viewpoint
-from seqthink.domain.statuses import LIVE, RULED_OUT, Branch, Status, Statuses, StepStatus
+from seqthink.domain.statuses import LIVE, Branch, Status, Statuses, StepStatus
 from seqthink.domain.steps import Kind, Renewals, Step
 
 
@@ -185,8 +185,7 @@ class History:
 
     def watched_of(self, references: Iterable[str]) -> list[Step]:
         found = filter(None, map(self.find, references))
-        standing = (step for step in found if self.status(step.id).status in ("live", *RULED_OUT))
-        return [self.as_watched(step) for step in standing if step.sources]
+        return [self.as_watched(step) for step in found if step.sources]
 
     def live_after(self, step: Step) -> list[Step]:
         return self.statuses.live_after(step)

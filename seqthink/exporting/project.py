@@ -153,8 +153,12 @@ class _Page:
     def _place(self, citation: Citation) -> dict[str, Any]:
         mark = citation.mark
         url = mark and cite({"uri": mark["path"], "fingerprint": mark}, self._mark).url
-        code = self._code_of.get(repr(mark))
-        return {**citation.place._asdict(), "url": self._scrubber.value(url), "code": code}
+        return {
+            **citation.place._asdict(),
+            "isGone": bool(mark and "lines" in mark and not citation.place.lines),
+            "url": self._scrubber.value(url),
+            "code": self._code_of.get(repr(mark)),
+        }
 
     def _quote_code(self, found: Sequence[Known]) -> None:
         """Each cited range once. Git is asked about the newest of those that matter most."""

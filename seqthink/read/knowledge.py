@@ -133,11 +133,12 @@ def _place(view: View, source: Source) -> Place | None:
 
 
 def _at(view: View, paths: Sequence[str], found: list[Known]) -> list[Known]:
-    """Those that cite one of the paths, with those citations first."""
+    """Those whose lines are at one of the paths, or were when cited. Those citations come first."""
     spots = [_spot(view, path) for path in paths]
 
     def is_there(citation: Citation) -> bool:
-        return any(spot.holds(citation.place) for spot in spots)
+        was_there = citation.mark is not None and Spot(citation.mark["path"]) in spots
+        return was_there or any(spot.holds(citation.place) for spot in spots)
 
     if not spots or Spot(".") in spots:
         return found

@@ -50,11 +50,16 @@ class Known(NamedTuple):
         return self.stands and (self.is_pinned or self.kind in KEY_KINDS)
 
     @property
+    def only_confirms(self) -> bool:
+        """Such a note cites lines on behalf of the step that it confirms, which is reviewed."""
+        return self.kind == "note" and bool(self.card.step.confirms) and not self.is_pinned
+
+    @property
     def doubts(self) -> list[Doubt]:
         """Why a person should look at it."""
         card = self.card
         found: dict[Doubt, object] = {
-            "changed": any(citation.place.is_stale for citation in self.citations),
+            "changed": not self.only_confirms and any(c.place.is_stale for c in self.citations),
             "conflict": card.id in card.history.disputes,
             "recheck": card.recheck and card.id not in card.history.disputes,
         }
@@ -146,13 +151,14 @@ def answers(known: Known) -> dict[Answer, Note]:
     had replaced.
     """
     card = known.card
+    obsolete = f"{card.id} no longer applies."
     if not card.is_live:
         citing = [each.by for each in known.citations if each.place.is_stale]
         checked = list(dict.fromkeys([card.id] * bool(card.recheck) + citing)) or [card.id]
         state = "ruled out" if card.is_ruled_out else card.status
         return {
-            "keep": Note(f"Still {state}.", {"confirms": checked}),
-            "retire": Note("No longer applies.", {"retracts": [card.id]}),
+            "keep": Note(f"{card.id} is still {state}.", {"confirms": checked}),
+            "retire": Note(obsolete, {"retracts": [card.id]}),
         }
     places = [each.place for each in known.citations if each.place.state != "missing"]
     addresses = [source_label(s) for s in known.other_sources if "://" in s["uri"]]
@@ -163,11 +169,11 @@ def answers(known: Known) -> dict[Answer, Note]:
         "based_on": [g.id for g in card.grounds if not (g.has_fallen or g.recheck)],
         "sources": list(dict.fromkeys([*(place.label for place in places), *addresses])),
     }
-    keep = Note("Still holds.", {"confirms": [card.id]})
+    keep = Note(f"{card.id} still holds.", {"confirms": [card.id]})
     return {
         "keep": keep,
         "reword": Note("NEW TEXT", reworded),
-        "retire": Note("No longer applies.", {"supersedes": card.id}),
+        "retire": Note(obsolete, {"supersedes": card.id}),
     }
 
 

@@ -130,8 +130,8 @@ def test_a_step_in_doubt_gives_the_commands_that_settle_it(show, export, named):
     page = show(export, f"#step={named.unfounded}", **WIDE)
     assert "offline for up to 40 days" in page.text_content("#detail .doubt")
     keep, _, retire = texts(page, "#detail .command code")
-    assert keep == f'seqthink note "Still holds." --confirms {named.unfounded}'
-    assert retire == f'seqthink note "No longer applies." --supersedes {named.unfounded}'
+    assert keep == f'seqthink note "{named.unfounded} still holds." --confirms {named.unfounded}'
+    assert retire.endswith(f' no longer applies." --supersedes {named.unfounded}')
 
 
 def test_an_old_session_leads_to_the_decision_that_stands(show, export, named):
@@ -173,7 +173,7 @@ def test_hostile_text_stays_text_in_cited_code_too(show, journal, project):
     step = journal.add_step(session, samples.HOSTILE[1], kind="decision", sources=[source]).steps[0]
     export = export_project(journal, private=True)
     assert export.content.count(b"<script") == export.content.count(b"</script") == 2
-    for fragment in ("#q=script", f"#view=sessions&session={session}", "#path=<b>&kind=toString"):
+    for fragment in ("#q=script", f"#session={session}", "#path=<b>&kind=toString"):
         page = show(export, f"{fragment}&step={session}:{step.id}", **WIDE)
         assert texts(page, "#detail .line :last-child") == samples.HOSTILE[:3]
         assert page.locator('main :is(img, b, script, style, a:not([href^="#"]))').count() == 0

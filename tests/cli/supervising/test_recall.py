@@ -9,7 +9,7 @@ from seqthink import project_page
 from seqthink.read.recall import for_hook
 from tests.exporting import uploader
 from tests.exporting.test_project import data_of
-from tests.repo.repositories import needs_git
+from tests.repo.repositories import git, needs_git
 from tests.support import command, refused
 
 pytestmark = needs_git
@@ -24,7 +24,7 @@ def ids(items):
     return [f"{item['session_id']}:{item['step_id']}" for item in items]
 
 
-def test_it_lists_what_stands_by_folder_and_narrows_on_request(named, journal, store):
+def test_it_lists_what_stands_by_folder_and_narrows_on_request(named, journal, project, store):
     def recalled(*arguments):
         return json.loads(command("recall", "--json", *arguments, store=store).stdout)
 
@@ -47,6 +47,10 @@ def test_it_lists_what_stands_by_folder_and_narrows_on_request(named, journal, s
     assert ids(recalled("src/upload/chunks.py:5", "--kind", "dead_end")) == [named.dead_end]
     assert named.ground in ids(recalled("--kind", "evidence"))
     assert "Only this folder" in command("recall", "src/storage/bucket.py", store=store).stdout
+    git(project, "mv", "src/upload/manifest.py", "src/parts.py")
+    assert [item["source"]["path"] for item in recalled("src/upload/manifest.py")] == [
+        "src/parts.py"
+    ]
     assert "There is no" in command("recall", "src/uplod", store=store).stderr
 
 

@@ -107,7 +107,8 @@ def test_each_answer_is_a_persons_step_and_ctrl_c_loses_none(journal, project, s
         assert "4 of 5" in terminal.until(ASKS, "\n")
         assert "5 of 5" in terminal.until(ASKS, "\n")
         terminal.until("go back: ", "r\n")
-        terminal.until("1 kept, 1 reworded, 1 retired, 1 skipped.", "Half a th\x03")
+        # Python sees a signal that comes just before its read only once that read returns.
+        terminal.until("1 kept, 1 reworded, 1 retired, 1 skipped.", "Half a th\x03\n")
         assert terminal.process.wait(60) == 130
     assert standing(journal) == {
         "Cap a.py.": "same",
@@ -155,6 +156,24 @@ def test_off_a_terminal_each_listed_command_settles_its_step(journal, project, s
     assert command(*listed_command(store, answer), store=store).exit_code == 0
     assert standing(journal) == left and len(journal.status()["pinned"]) == len(left)
     assert command("review", store=store).stdout.startswith("Nothing to review")
+
+
+def test_a_kept_step_comes_up_alone_when_its_lines_change_again(journal, project, store):
+    changed(journal, project, "a.py")
+    command(*listed_command(store, "keep"), store=store)
+    write(project, "a.py", (project / "a.py").read_text().replace("60", "900"))
+    assert [item["text"] for item in journal.to_review()] == ["Cap a.py."]
+
+
+def test_a_dead_end_can_be_kept_after_its_refutation_was_revised(journal, project, store):
+    (source,) = changed(journal, project, "a.py")
+    journal.note("Gone.", supersedes=source)
+    idea = journal.add_step(None, "Wait for ever.", kind="hypothesis").session_id
+    journal.add_step(idea, "It is capped.", kind="evidence", refutes="s1", sources=["a.py:1-3"])
+    journal.add_step(idea, "It is capped at 60.", kind="evidence", supersedes="s2")
+    write(project, "a.py", (project / "a.py").read_text().replace("60", "900"))
+    command(*listed_command(store, "keep"), store=store)
+    assert journal.to_review() == []
 
 
 @pytest.mark.parametrize("answer", ["keep", "retire"])

@@ -1,16 +1,18 @@
 // All that is chosen is in the URL: #path=src/&kind=decision&only=changed&q=retry&step=k7f3q9xw2m:s4
-// A session's is #view=sessions&session=k7f3q9xw2m.
+// A session's is #session=k7f3q9xw2m.
 
 function address(changes = {}) {
   const { view, session, path, kind, flag, search, selected } = { ...state, ...changes };
-  return fragment({ view: view !== "knowledge" && view, session: session?.id, path, kind, only: flag, q: search.query, step: selected?.id });
+  return fragment({ view: view !== "knowledge" && !session && view, session: session?.id, path, kind, only: flag, q: search.query, step: selected?.id });
 }
 
 // Whatever the URL names that this page lacks is left at its default.
 function stateAt(parts) {
   const among = (choices, name) => (Object.hasOwn(choices, parts.get(name)) ? parts.get(name) : null);
+  const session = sessionById.get(parts.get("session")) ?? null;
   return {
-    session: sessionById.get(parts.get("session")) ?? null,
+    session,
+    ...(session && { view: "sessions" }),
     path: parts.get("path") ?? "",
     kind: among(KINDS, "kind"),
     flag: among(FLAGS, "only"),

@@ -59,12 +59,12 @@ function citedLines(place) {
     element(
       "figcaption", "",
       pathLink(place.path, placeLabel(place)),
-      { changed: badge("changed", "changed since"), missing: badge("changed", "file gone") }[fate],
+      { changed: badge("changed", place.isGone ? "lines gone" : "changed since"), missing: badge("changed", "file gone") }[fate],
       url && outwardLink(url, "as cited ↗"),
     ),
     quoted.lines?.length > 0 && element("pre", "", quoted.lines.map(line)),
     quoted.more && element("p", "aside", `… ${counted(quoted.more, "more line")}`),
-    quoted.commit && element("p", "aside", "Changed in ", element("code", "", quoted.commit.id), ` ${quoted.commit.about}`),
+    quoted.commit && element("p", "aside", "Changed in ", element("code", "", quoted.commit.id), " ", prose(quoted.commit.about)),
   );
 }
 
@@ -87,11 +87,12 @@ function historyOf(step) {
 function historyPart(selected) {
   const points = historyOf(selected);
   const point = ({ step, verdict }) => {
-    const head = element("div", "head", verdict ? stepLink(step.id, `kind ${verdict}`, verdict) : [kindLink(step), flagBadges(step)], element("span", "end", day(step.at)));
+    const head = element("div", "head", verdict ? stepLink(step.id, `kind ${verdict}`, `${verdict} by`) : [kindLink(step), flagBadges(step)], element("span", "end", day(step.at)));
     const look = verdict || (hasFallen(step) ? "superseded" : lookOf(step));
     return holding(step, element("div", `point ${look}`, head, stepText(step, QUOTED), element("p", "aside", "in ", sessionLead(step))));
   };
-  return points.length > 1 && part("History", pagedFromEnd(`history ${points[0].step.id}`, points, point, 12));
+  const toldAbove = selected.group === "dead_end" && closerOf(selected) ? 2 : 1;
+  return points.length > toldAbove && part("History", pagedFromEnd(`history ${points[0].step.id}`, points, point, 12));
 }
 
 function settlingPart(step) {

@@ -51,23 +51,25 @@ function tally(held) {
   return counts;
 }
 
-// Siblings share a scale. Where their squares would not fit, they melt into a bar.
+// If the longest row has no room for its squares, all melt into bars. These grow with the square
+// root of their count, or a file would vanish beside its folder.
 function bar(node, most) {
-  const unit = Math.min(SQUARE, BAR / most);
+  const fits = most * SQUARE <= BAR;
+  const unit = fits ? SQUARE : BAR / Math.sqrt(most * node.steps.size);
   const pieces = Object.entries(tally(node.steps)).filter(([, count]) => count).map(([look, count]) => {
     const piece = element("span", look);
     piece.style.width = `${Math.max(2, unit * count)}px`;
     return piece;
   });
-  return withAttributes(element("span", unit === SQUARE ? "tally squares" : "tally", pieces), { "aria-hidden": true });
+  return withAttributes(element("span", fits ? "tally squares" : "tally", pieces), { "aria-hidden": true });
 }
 
 function drawMap() {
   const root = treeOf(listing.mapped);
   const open = openFolders(root);
+  const most = root.children.reduce((size, node) => Math.max(size, node.steps.size), 0);
   const branch = (parent) => {
     const rows = rowsBelow(parent);
-    const most = rows.reduce((size, node) => Math.max(size, node.steps.size), 0);
     const row = (node) => {
       const { stale } = tally(node.steps);
       const link = pathLink(node.path, [element("span", "label", node.label), bar(node, most), element("span", "count", number(node.steps.size))], isFolder(node.path) ? "node folder" : "node");

@@ -49,7 +49,7 @@ function fileGroups() {
     const folder = folderOf(group);
     const name = isFolder(file) ? element("span", "aside", "The whole folder") : pathLink(file, baseName(file));
     const size = isFolder(state.path) ? STEPS_OF_A_FILE : 50;
-    const list = card("file", file !== state.path || isFolder(file) ? element("h3", "", name) : null, paged(file, held, (step) => entry(step, file), size));
+    const list = card("file", (isFolder(state.path) || listing.files.length > 1) && element("h3", "", name), paged(file, held, (step) => entry(step, file), size));
     const hasHeading = starts.has(group) && folder !== state.path && file !== state.path;
     return [hasHeading && element("h2", "path", pathLink(folder, folder)), withAttributes(list, { "data-file": file })];
   };
