@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from datetime import datetime, timedelta
 from functools import wraps
 from typing import Any, TypeVar, cast
@@ -117,6 +118,16 @@ class Journal:
 
     def close(self) -> None:
         self.reader.close()
+
+    def following(self, folder: str | None) -> "Journal":
+        """For the server: this journal, in the work tree that an agent has entered."""
+        reader = self.reader.following(folder)
+        if reader is self.reader:
+            return self
+        other = copy(self)
+        other.reader, other.project = reader, reader.project
+        other.writer = Writer(reader, self.writer.logs.rollbacks)
+        return other
 
     @_replacing_surrogates
     def create_session(

@@ -35,7 +35,7 @@ _LEAK = re.compile(rf"(?:{'|'.join(sorted(_PIECES))})\w*")
 
 # These flags never end, or start other programs. `serve` speaks through its tools.
 _NOT_RUN = {"replay": {"follow"}, "doctor": {"clients"}}
-_WHOLE = ("sessions", "calls", "cache", "quarantine")  # the store's folders that keep what was sent
+_WHOLE = ("sessions", "calls", "traces", "cache", "quarantine")  # these keep what was sent
 
 
 def assert_clean(outputs):

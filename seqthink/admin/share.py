@@ -11,7 +11,9 @@ from seqthink.domain.references import LEGACY_SESSION, is_legacy, session_of
 from seqthink.domain.session import Session
 from seqthink.domain.shared_files import SharedFile, encoded
 from seqthink.domain.shared_sessions import SharedSession, homes_lacking
-from seqthink.domain.text import counted
+from seqthink.domain.statuses import holds
+from seqthink.domain.steps import Step
+from seqthink.domain.text import counted, whereabouts
 from seqthink.files import save
 from seqthink.origins.shared import SharedFiles, parse_shared_file
 from seqthink.read.view import View
@@ -68,6 +70,10 @@ def share(logs: LockedLogs, call: Call, session_id: str) -> Shared:
             session.shared_through >= last_step,
             _left_as_they_are(session, already),
         )
+        if away := next(
+            filter(None, (_away(session, step) for step in session.history.steps)), None
+        ):
+            warnings.append(f"Only the dead ends of its work {away} are shared.")
         closers = (session.history.status(step.id).by for step in session.history.steps)
         foreign_closers = {by for by in closers if by and ":" in by}
     # Without the steps that closed them, a reader would take this session's steps for live.
@@ -84,6 +90,11 @@ def share(logs: LockedLogs, call: Call, session_id: str) -> Shared:
             )
         call.report(CallResult())
     return shared._replace(warnings=(*shared.warnings, *warnings))
+
+
+def _away(session: Session, step: Step) -> str | None:
+    applies = session.history.applies(step.id)
+    return None if not applies or holds(applies) else f"({whereabouts(applies)})"
 
 
 def _left_as_they_are(session: Session, already: SharedSession | None) -> list[str]:

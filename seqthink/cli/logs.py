@@ -9,6 +9,7 @@ from seqthink.admin.verify import Verdict, check_log
 from seqthink.api import Journal
 from seqthink.cli.display.screen import Progress
 from seqthink.cli.moments import Moment, until
+from seqthink.domain.across import Others
 from seqthink.domain.card import cards_of
 from seqthink.domain.codec import decode
 from seqthink.domain.errors import JournalError, quoted, unknown_session
@@ -58,7 +59,7 @@ def foreign_text(view: View, reference: str) -> str | None:
     """The text of the step `SESSION:STEP`, if it can be read."""
     session_id, _, step_id = reference.partition(":")
     with suppress(JournalError), view.alone(session_id) as session:
-        for card in cards_of(view.shown(session, ()).history, [step_id]):
+        for card in cards_of(view.shown(session, Others()).history, [step_id]):
             return card.step.text
     return None
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from seqthink.domain.history import History
 from seqthink.domain.references import NOWHERE, Viewpoint, session_of
+from seqthink.domain.statuses import Applies
 from seqthink.domain.steps import SELF_STANDING_KINDS, Step
 
 if TYPE_CHECKING:
@@ -44,12 +45,20 @@ class Graph(Protocol):
         """For those of the sessions that are in the store: the last step that was shared."""
 
 
+class Others(NamedTuple):
+    """What a session's log alone does not tell."""
+
+    steps: Collection[Step] = ()  # of other sessions, which bear on its own
+    applies: Mapping[str, Applies] = {}  # of those, and perhaps of its own, by their plain ids
+
+
 class Edges(NamedTuple):
     """Where a session touches others. It is a copy, so it stays good while the session grows."""
 
     view: Viewpoint
     outward: Mapping[str, bool]  # see `History.outward`
     inherited: Collection[str]  # those steps and their branches, as their homes name them
+    last_step: int
 
     @classmethod
     def of(cls, session: "Session") -> "Edges":
@@ -58,9 +67,8 @@ class Edges(NamedTuple):
         outward = {id_: session.shared_by is not None for id_ in evidence if ":" in id_}
         steps = [history.by_id[step_id] for step_id in history.inherited]
         branches = {branch_id(step.home, step.branch) for step in steps}
-        return cls(
-            view, outward | history.outward, [*map(view.reference, view.inherited), *branches]
-        )
+        inherited = [*map(view.reference, view.inherited), *branches]
+        return cls(view, outward | history.outward, inherited, session.last_ordinal)
 
     def also_to(self, steps: Iterable[Step]) -> "Edges":
         return self._replace(outward={**self.outward, **{step.id: False for step in steps}})
@@ -128,7 +136,13 @@ def with_context(graph: Graph, ids: Iterable[str], but: Viewpoint = NOWHERE) -> 
     def verdicts(steps: list[Step]) -> set[str]:
         branches = {branch_id(session_of(step.id), step.branch) for step in steps}
         rewound_to = {step.supersedes for step in steps if step.rewinds and step.supersedes}
-        return rewound_to | graph.pointing_at([*(step.id for step in steps), *branches], VERDICTS)
+        revised = {step.supersedes for step in steps if step.supersedes}
+        rivals = graph.pointing_at(revised, ["supersedes"]) if revised else set()
+        return (
+            rewound_to
+            | rivals
+            | graph.pointing_at([*(step.id for step in steps), *branches], VERDICTS)
+        )
 
     return _reach(graph, _reach(graph, _load(graph, ids, but), grounds, but), verdicts, but)
 
@@ -157,22 +171,26 @@ def affected_by(graph: Graph, ids: Iterable[str], but: Viewpoint = NOWHERE) -> s
     return {step.id for step in _reach(graph, changed, dependents, but)}
 
 
-def history_of(steps: Iterable[Step]) -> History:
+def history_of(steps: Iterable[Step], applies: Mapping[str, Applies]) -> History:
     """For steps of several sessions, none of which is the one in view."""
-    return History(_after_their_targets(sorted(steps, key=_order)))
+    return History(_after_their_targets(sorted(steps, key=_order)), applies=applies)
 
 
-def laid_over(history: History, session_id: str, others: Collection[Step]) -> History:
+def laid_over(
+    history: History, session_id: str, others: Others, *, as_written: bool = True
+) -> History:
     """A new history with the session's own steps, and those of `others` that bear on them."""
-    if not others:
-        return history
     view = Viewpoint(session_id, history.inherited)
-    foreign = [view.seen(step) for step in sorted(others, key=_order) if not view.has(step.id)]
-    if not foreign:
+    foreign = [
+        view.seen(step) for step in sorted(others.steps, key=_order) if not view.has(step.id)
+    ]
+    if not (foreign or others.applies):
         return history
     # `merge` keeps the order of a session's own steps, even where its clock was set back.
     steps = heapq.merge(history.steps, foreign, key=lambda step: (step.at, step.home or session_id))
-    return History(_after_their_targets([*steps]), history.renewals)
+    return History(
+        _after_their_targets([*steps]), history.renewals, others.applies, as_written=as_written
+    )
 
 
 def time_after(others: Sequence[Step], now: str) -> str:

@@ -30,6 +30,7 @@ class CallerId(NamedTuple):
 
     id: str
     exact: bool  # False if a conversation and its sub-agents all send this same id
+    folder: str | None = None  # where it works now
 
 
 class Caller(NamedTuple):

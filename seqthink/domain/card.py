@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple, cast
 
 from seqthink.domain.history import History
 from seqthink.domain.scrubbing import Scrubber
-from seqthink.domain.statuses import FALLEN, RULED_OUT, Status
+from seqthink.domain.statuses import FALLEN, RULED_OUT, Applies, Status, holds
 from seqthink.domain.steps import Author, Step
-from seqthink.domain.text import by_person, from_repository, span_label
+from seqthink.domain.text import by_person, from_repository, span_label, whereabouts
 from seqthink.domain.typed import NotRequired, TypedDict
 
 _NAMED_CAUSES = 3
@@ -61,6 +61,7 @@ class CardFields(StatusFields):
 
     author: NotRequired[Author]  # if that is a person
     origin: NotRequired[str]  # if it came from the repository
+    applies: NotRequired[Applies]  # unless it simply holds in this checkout
 
 
 class Card(NamedTuple):
@@ -90,6 +91,20 @@ class Card(NamedTuple):
         return self.status in FALLEN
 
     @property
+    def applies(self) -> Applies | None:
+        """None if it simply holds in this checkout."""
+        found = self.history.applies(self.id)
+        return Scrubber().value(found) if found and self.history.redacts else found
+
+    @property
+    def holds(self) -> bool:
+        return holds(self.history.applies(self.id))
+
+    @property
+    def is_in_conflict(self) -> bool:
+        return self.id in self.history.disputes or bool(self.history.statuses.rivals(self.step))
+
+    @property
     def kind(self) -> str:
         """In words. A numbered note is a thought."""
         if self.step.kind == "note" and self.step.number:
@@ -114,12 +129,18 @@ class Card(NamedTuple):
 
     @property
     def provenance(self) -> list[str]:
-        """Who wrote it and where it came from, unless that is an agent of this store.
+        """Who wrote it and where, unless that is an agent of this store whose work is here.
 
         A view of one session says once where its own steps came from, so they do not repeat it.
         """
         person = self.step.person and by_person(self.step.person)
-        return list(filter(None, [person, self.origin if self.step.is_foreign else None]))
+        origin = self.origin if self.step.is_foreign else None
+        return list(filter(None, [self.whereabouts, person, origin]))
+
+    @property
+    def whereabouts(self) -> str | None:
+        """Such as "on spike, not merged here"."""
+        return self.applies and whereabouts(self.applies)
 
     def status_fields(self) -> StatusFields:
         fields: StatusFields = {"status": self.status}
@@ -137,6 +158,8 @@ class Card(NamedTuple):
             fields["author"] = self.step.person
         if self.origin:
             fields["origin"] = self.origin
+        if self.applies:
+            fields["applies"] = self.applies
         return fields
 
 
@@ -164,5 +187,8 @@ def _recheck_reasons(history: History, step_id: str) -> list[str]:
     if dispute := history.disputes.get(step_id):
         one, other = (f"{by.id} {link} it" for link, by in dispute)
         return [f"judged differently: {one}, but {other}"]
+    step = history.by_id[step_id]
+    if rivals := history.statuses.rivals(step):
+        return [f"judged differently: {rivals[0].id} also supersedes {step.supersedes}"]
     fallen = {cause: history.status(cause) for cause in recheck_causes(history, step_id)}
     return [f"rests on {cause}, {status} by {by}" for cause, (status, by) in fallen.items()]

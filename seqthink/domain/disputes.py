@@ -39,10 +39,5 @@ def find_disputes(steps: Iterable[Step], statuses: Statuses) -> dict[str, Disput
         target_id: (one, other)
         for target_id, verdicts in standing.items()
         for one, other in combinations(verdicts, 2)
-        if _differ(one.link, other.link)
+        if (one.link in _HOLDS) != (other.link in _HOLDS)
     }
-
-
-def _differ(one: str, other: str) -> bool:
-    """Two revisions differ too, since both would stay live."""
-    return (one in _HOLDS) != (other in _HOLDS) or one == other == "supersedes"

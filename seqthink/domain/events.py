@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 from seqthink.domain.projects import ProjectMark
 from seqthink.domain.steps import Author, Renewals, Step
 from seqthink.domain.typed import NotRequired, TypedDict
+from seqthink.domain.work import WorkMark
 
 FORMAT = 1
 
@@ -202,6 +203,7 @@ class Entry(NamedTuple):
     author: Author | None = None
     session: Header | None = None
     project: ProjectMark | None = None
+    work: WorkMark | None = None  # stored whenever it differs from that of the write before
     request: Request | None = None
     warnings: Sequence[str] | None = None
     arguments: Any = None

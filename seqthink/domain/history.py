@@ -1,14 +1,14 @@
 """A session's steps, with the status of each and the projections that views have asked for."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import dropwhile, takewhile
 from typing import Protocol, TypeVar, cast
 
 from seqthink.domain.disputes import Dispute, find_disputes
 from seqthink.domain.recheck import Rechecks
 from seqthink.domain.references import Viewpoint
-from seqthink.domain.statuses import LIVE, Branch, Status, Statuses, StepStatus
+from seqthink.domain.statuses import LIVE, Applies, Branch, Status, Statuses, StepStatus
 from seqthink.domain.steps import Kind, Renewals, Step
 
 
@@ -24,7 +24,16 @@ P = TypeVar("P", bound=Projection)
 class History:
     """A session's `steps`, and any `others` from other sessions that affect them (`across.py`)."""
 
-    def __init__(self, steps: Iterable[Step] = (), renewals: Renewals | None = None) -> None:
+    def __init__(
+        self,
+        steps: Iterable[Step] = (),
+        renewals: Renewals | None = None,
+        applies: Mapping[str, Applies] | None = None,
+        *,
+        as_written: bool = False,
+    ) -> None:
+        """`applies` has the steps that do not simply hold in the reader's checkout."""
+        self._applies, self._as_written = applies, as_written
         self.steps: list[Step] = []
         self.others: list[Step] = []
         self.all_steps: list[Step] = []  # both of those, in order
@@ -41,7 +50,7 @@ class History:
         self._projections: dict[type[Projection], tuple[Projection, int]] = {}
         # This is None after a change to the past, such as a retraction. It is rebuilt on its next
         # use, so a replay rebuilds once.
-        self._statuses: Statuses | None = None if renewals else Statuses()
+        self._statuses: Statuses | None = None if renewals or applies else Statuses()
         for step in steps:
             self.add(step)
 
@@ -60,7 +69,7 @@ class History:
                 self.inherited[step.id] = step.inherited_from
         if step.continues:
             self._disputes = 0, {}
-        if step.retracts:
+        if step.retracts or (step.confirms and self._applies):
             self._statuses = None
         elif self._statuses:
             self._statuses.add(step)
@@ -79,7 +88,8 @@ class History:
     def statuses(self) -> Statuses:
         if self._statuses is None:
             steps, renewals = self.all_steps, self.renewals
-            self._statuses = Statuses([renewed(s, renewals) for s in steps] if renewals else steps)
+            steps = [renewed(step, renewals) for step in steps] if renewals else steps
+            self._statuses = Statuses(steps, self._applies, as_written=self._as_written)
         return self._statuses
 
     def by_people_just_before(self, step: Step) -> list[Step]:
@@ -132,7 +142,8 @@ class History:
     def needs_recheck(self) -> dict[str, Step]:
         """Its own steps that need one: the live ones whose grounds fell, and the disputed."""
         flagged = self.updated_statuses().flagged
-        disputed = {id_: self.by_id[id_] for id_ in self.disputes if ":" not in id_}
+        ids = [*self.disputes, *(step.id for step in self.statuses.in_conflict())]
+        disputed = {id_: self.by_id[id_] for id_ in ids if ":" not in id_}
         return flagged | disputed if disputed else flagged
 
     def updated_statuses(self) -> Statuses:
@@ -175,6 +186,9 @@ class History:
 
     def status(self, step_id: str) -> StepStatus:
         return self.statuses.closed.get(step_id, LIVE)
+
+    def applies(self, step_id: str) -> Applies | None:
+        return self.statuses.applies.get(step_id)
 
     def is_live(self, step_id: str) -> bool:
         return step_id not in self.statuses.closed

@@ -23,6 +23,7 @@ class ProjectMark(TypedDict):
 
     path: str
     branch: NotRequired[str]
+    detached: NotRequired[str]  # in place of `branch`: the work tree, if that is on none
     remote: NotRequired[str]
     local_remote: NotRequired[str]  # in place of `remote`, if that is a folder
     first_commit: NotRequired[str]
@@ -102,6 +103,11 @@ def identity_of(mark: ProjectMark) -> Identity:
         mark.get("created", ""),
         mark.get("inode", ""),
     )
+
+
+def line_of_work(mark: ProjectMark) -> str | None:
+    """Its git branch, or else its detached work tree. No branch is named like an absolute path."""
+    return mark.get("branch") or mark.get("detached")
 
 
 def same_project(here: Sequence[Identity], known: Sequence[Identity]) -> set[Identity]:

@@ -182,7 +182,7 @@ def session_to_resume(
 ) -> tuple[OpenSession | None, bool]:
     """The session, and whether it is only the project's latest, from another branch.
 
-    A hook speaks `unasked`, so it passes over completed chains and other work trees' sessions.
+    A hook speaks `unasked`, so it passes over completed chains and work that is not here.
     """
     for own in _own_sessions(caller, store):
         if not (unasked and own.completed):
@@ -190,7 +190,7 @@ def session_to_resume(
     for latest in store.open_sessions(this_branch=True, completed=not unasked):
         return latest, False
     for latest in store.open_sessions(this_branch=False, completed=not unasked):
-        if not (unasked and store.is_checked_out_elsewhere(latest.branch)):
+        if not store.is_under_way_elsewhere(latest) and (not unasked or store.is_work_here(latest)):
             return latest, latest.branch is not None
     return None, False
 

@@ -11,11 +11,14 @@ from seqthink.domain import events
 from seqthink.domain.errors import JournalError, damaged_line
 from seqthink.domain.events import Analysis, Completion, Entry, Header
 from seqthink.domain.history import History
-from seqthink.domain.projects import Identity, ProjectMark, identity_of
+from seqthink.domain.projects import Identity, ProjectMark, identity_of, line_of_work
 from seqthink.domain.references import LEGACY_SESSION, is_legacy
 from seqthink.domain.steps import Author, Step
+from seqthink.domain.work import Stretch, WorkMark, add_write, released_mark
 
 SessionStatus = Literal["active", "finalized"]
+
+_IMPORTING_TOOLS = ("import", "import_session", "migrate")  # their steps were written elsewhere
 
 
 class Receipt(NamedTuple):
@@ -59,6 +62,8 @@ class Session:
         # Every project that wrote, imported or adopted it, with the time of its latest mark.
         self.projects: dict[Identity, str] = {}
         self.project_paths: list[str] = []
+        self.work: WorkMark | None = None  # of the latest write that had one
+        self.stretches: list[Stretch] = []
         self.written_by = opened_by  # the tool that made the last change
         self.requests: dict[tuple[type, str], KeyedWrite] = {}  # by event type and request_id
         self.used_by: dict[str, str] = {}  # by caller id: when it last wrote or resumed here
@@ -96,6 +101,10 @@ class Session:
     @property
     def git_branch(self) -> str | None:
         return self.project.get("branch") if self.project else None
+
+    @property
+    def line_of_work(self) -> str | None:
+        return line_of_work(self.project) if self.project else None
 
     @property
     def is_incomplete(self) -> bool:
@@ -182,6 +191,7 @@ def _apply(session: Session, entry: Entry) -> None:
         session.ordered_at, session.written_by = ordered_at, entry.tool
         session.reopened = isinstance(event, events.SessionReopened)
         session.project = entry.project or session.project
+        _note_work(session, entry)
         if caller_id:
             session.used_by[caller_id] = ordered_at
         if entry.request:
@@ -196,6 +206,21 @@ def _join(session: Session, project: ProjectMark, at: str) -> None:
     session.projects[identity_of(project)] = at
     if project["path"] not in session.project_paths:
         session.project_paths.append(project["path"])
+
+
+def _note_work(session: Session, entry: Entry) -> None:
+    event, steps = entry.event, events.steps_in(entry.event)
+    is_by_agent = not entry.author or entry.author["role"] == "agent"
+    is_ending = isinstance(event, events.SessionFinalized) and is_by_agent
+    if session.shared_by is not None or not (is_ending or (steps and not steps[0].inherited_from)):
+        return
+    mark = session.work = session.work if entry.work is None else entry.work
+    if isinstance(event, events.HistoryReplaced) or entry.tool in _IMPORTING_TOOLS:
+        mark = {}
+    elif mark is None:
+        mark = released_mark(session.git_branch, session.commit, steps)
+    first_step = steps[0].ordinal if steps else session.last_ordinal + 1
+    add_write(session.stretches, mark, entry.at, first_step, steps)
 
 
 def _add_steps(session: Session, steps: Iterable[Step]) -> None:

@@ -16,12 +16,11 @@ from seqthink.domain.projects import ProjectMark
 from seqthink.domain.references import Viewpoint
 from seqthink.domain.session import Session
 from seqthink.domain.shared_files import SharedFile
-from seqthink.domain.steps import MAIN, Author, Fingerprint, Step
+from seqthink.domain.steps import MAIN, WITHHELD, Author, Fingerprint, Step
 
 T = TypeVar("T")
 
 TOOL = "share"  # named by the rebuilt events, whose own tools are not shared
-WITHHELD = "[retracted]"  # stands for the text of a step that was retracted before it was shared
 
 _DISAGREE = "Shared files disagree on this step: "
 _KIND_ORDER = {"constraint": 0, "decision": 1, "note": 3}  # of those that files give one step
@@ -107,6 +106,7 @@ def entries_of(
         header["continues"] = session.continues
     mark = mark.copy()
     mark.pop("branch", None)
+    mark.pop("detached", None)
     if last.git_branch:
         mark["branch"] = last.git_branch
     version, author = 0, Author(role="agent", shared_by=last.shared_by)

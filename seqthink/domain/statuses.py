@@ -1,13 +1,14 @@
 """What the links between steps make of each step and branch. Adding a step scans no others."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import Literal, NamedTuple, get_args
 
 from seqthink.domain.recheck import Rechecks
 from seqthink.domain.references import session_of
 from seqthink.domain.steps import KINDS, MAIN, SELF_STANDING_KINDS, Kind, Step
+from seqthink.domain.typed import TypedDict
 
 # A later link can change a step's status only to one that is further along this list.
 Status = Literal["live", "resolved", "superseded", "abandoned", "refuted", "retracted"]
@@ -20,12 +21,24 @@ FALLEN: tuple[Status, ...] = ("superseded", *RULED_OUT, "retracted")
 _OUTLIVE_THEIR_BRANCH = SELF_STANDING_KINDS | {"constraint", "risk"}
 
 
+class Applies(TypedDict):
+    """Why a step does not simply hold in a checkout. One that is `unknown` is taken to hold."""
+
+    state: Literal["unmerged", "reverted", "unknown"]
+    branch: str | None  # the git branch of its work; None for a detached work tree
+    commit: str | None  # the one that reverted its work, or else the one that has it
+
+
 class StepStatus(NamedTuple):
     status: Status
     by: str | None
 
 
 LIVE = StepStatus("live", None)
+
+
+def holds(applies: Applies | None) -> bool:
+    return applies is None or applies["state"] == "unknown"
 
 
 class Branch:
@@ -46,7 +59,14 @@ class Branch:
 class Statuses:
     """Any step can be asked about by its id. The collections list only the session's own."""
 
-    def __init__(self, steps: Sequence[Step] = ()) -> None:
+    def __init__(
+        self,
+        steps: Sequence[Step] = (),
+        applies: Mapping[str, Applies] | None = None,
+        *,
+        as_written: bool = False,
+    ) -> None:
+        """With `as_written`, the links of the session's own steps count wherever their work is."""
         self.branches: dict[str, Branch] = {MAIN: Branch(MAIN)}
         self.live: dict[Kind, dict[str, Step]] = {kind: {} for kind in KINDS}
         self.closed: dict[str, StepStatus] = {}
@@ -59,11 +79,19 @@ class Statuses:
         self.as_watched: dict[str, Step] = {}  # every step, with its latest fingerprints
         self.judged: list[str] = []  # a step's id for each time that a link changed its standing
         self._foreign_branches: dict[str, dict[str, Branch]] = {}  # by session
+        self.applies = dict(applies or {})  # without the steps that were confirmed here
+        self._revisions: dict[str, list[Step]] = {}  # by the step that they supersede
+        # These close only each other, so that a spike's dead ends stay dead ends.
+        self._absent = {id_ for id_ in self.applies if not holds(self.applies[id_])}
+        self._as_written = as_written
         # Go newest first, because a retraction that was itself retracted does not count.
         retracted: set[str] = set()
         for step in reversed(steps):
-            if step.retracts and step.id not in retracted:
-                retracted.update(step.retracts)
+            if (step.retracts or step.confirms) and step.id not in retracted:
+                retracted.update(id_ for id_ in step.retracts if self._reaches(step, id_))
+                for confirmed in () if step.id in self._absent else step.confirms:
+                    self._absent.discard(confirmed)
+                    self.applies.pop(confirmed, None)
         for step in steps:
             self.add(step, links_count=step.id not in retracted)
         self.ruled_out = [step for step in self.ruled_out if step.id not in retracted]
@@ -102,14 +130,33 @@ class Statuses:
                     self.flagged[step_id] = step
         return flagged
 
+    def rivals(self, step: Step) -> list[Step]:
+        """Other sessions' live steps that supersede the same one as this live step does."""
+        standing = [
+            s for s in self._revisions.get(step.supersedes or "", ()) if s.id not in self.closed
+        ]
+        is_among = any(each.id == step.id for each in standing)
+        return [each for each in standing if is_among and each.home != step.home]
+
+    def in_conflict(self) -> list[Step]:
+        contested = (steps for steps in self._revisions.values() if len(steps) > 1)
+        return [step for steps in contested for step in steps if self.rivals(step)]
+
     def live_after(self, step: Step) -> list[Step]:
         """The live steps that follow this one on its branch, oldest first."""
         newest_first = reversed(self._branches_of(step)[step.branch].live.values())
         return list(takewhile(lambda later: later.ordinal > step.ordinal, newest_first))[::-1]
 
-    def _known(self, ids: Iterable[str | None]) -> list[Step]:
+    def _counts_here(self, step: Step) -> bool:
+        return step.id not in self._absent or (self._as_written and not step.is_foreign)
+
+    def _reaches(self, by: Step, target_id: str) -> bool:
+        return target_id in self._absent or self._counts_here(by)
+
+    def _targets(self, by: Step, ids: Iterable[str]) -> list[Step]:
         # A link may name a step that a repair lost, or one of a session that is not in view.
-        return [self.as_watched[step_id] for step_id in ids if step_id in self.as_watched]
+        known = (id_ for id_ in ids if id_ in self.as_watched and self._reaches(by, id_))
+        return [self.as_watched[step_id] for step_id in known]
 
     def _branches_of(self, step: Step) -> dict[str, Branch]:
         return self._foreign_branches[session_of(step.id)] if step.is_foreign else self.branches
@@ -126,10 +173,10 @@ class Statuses:
             branches = self._foreign_branches.get(home, {}) if home else self.branches
             if theirs := branches.get(name):
                 found |= {id_: step for id_, step in theirs.live.items() if step.ordinal <= last}
-        return list(found.values())
+        return self._targets(by, found)
 
     def _apply_links(self, step: Step) -> None:
-        for target in self._known(step.resolves):
+        for target in self._targets(step, step.resolves):
             self._retire(target, "resolved", step)
         if step.merges:
             self._close(step.merges, "merged", step)
@@ -139,26 +186,28 @@ class Statuses:
 
     def _correct(self, step: Step) -> list[str]:
         """Apply what the step says about earlier ones. Returns those that it made fall."""
-        for target in self._known(step.confirms):
+        for target in self._targets(step, step.confirms):
             self._confirm(target, step)
-        refuted = self._known(step.refutes)
+        refuted = self._targets(step, step.refutes)
         for wrong in refuted:
-            for target in self._known(wrong.confirms):
+            for target in self._targets(wrong, wrong.confirms):
                 self.judged.append(target.id)
                 self.rechecks.withdraw_confirmation(target.id, wrong.id)
 
         corrected: list[str] = []
         falls: list[tuple[Status, list[Step]]] = [("refuted", refuted)]
         if step.supersedes:
-            falls.append(("superseded", self._replaced_by(step)))
+            falls.append(("superseded", self._replaced_by(step, step.supersedes)))
         if step.abandons:
             falls.append(("abandoned", self._abandoned_by(step, step.abandons)))
         if step.retracts:
-            falls.append(("retracted", self._known(step.retracts)))
+            falls.append(("retracted", self._targets(step, step.retracts)))
         for status, targets in falls:
             for target in targets:
                 self._retire(target, status, step)
                 corrected.append(target.id)
+        if not self._counts_here(step):
+            return []
         self.rechecks.add_fallen(corrected)
         return corrected
 
@@ -173,10 +222,12 @@ class Statuses:
             if target.id in self.watched:
                 self.watched[target.id] = renewed
 
-    def _replaced_by(self, step: Step) -> list[Step]:
-        replaced = self._known([step.supersedes])
+    def _replaced_by(self, step: Step, target_id: str) -> list[Step]:
+        if step.id not in self._absent:
+            self._revisions.setdefault(target_id, []).append(step)
+        replaced = self._targets(step, [target_id])
         if replaced and step.rewinds:
-            replaced += self._rewound(replaced[0], step)
+            replaced += self._targets(step, (s.id for s in self._rewound(replaced[0], step)))
         for target in replaced:
             self.superseded_by.setdefault(target.id, step.id)
         return replaced

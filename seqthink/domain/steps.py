@@ -23,6 +23,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 SELF_STANDING_KINDS: frozenset[Kind] = frozenset({"evidence", "observation"})
 
 MAIN = "main"
+WITHHELD = "[retracted]"  # stands for the text of a step that was retracted before it was shared
 
 
 class Link(NamedTuple):

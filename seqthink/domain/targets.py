@@ -47,6 +47,7 @@ class OpenSession(NamedTuple):
     branch: str | None  # the git branch of its last write
     completed: bool  # a chain of thoughts that has reached its end
     claimed: bool  # a caller with an id has written to it, or resumed it
+    line: str | None = None  # its branch, or its detached work tree
 
 
 class Lookup(Protocol):
@@ -62,9 +63,13 @@ class Lookup(Protocol):
         """None if it is finalized or gone, or if its history was cleared."""
 
     def open_sessions(self, *, this_branch: bool, completed: bool) -> list[OpenSession]:
-        """The latest few, with or without completed chains."""
+        """The latest few whose branches are not merged, with or without completed chains."""
 
-    def is_checked_out_elsewhere(self, branch: str | None) -> bool: ...
+    def is_under_way_elsewhere(self, session: OpenSession) -> bool:
+        """Whether another work tree is on its line of work."""
+
+    def is_work_here(self, session: OpenSession) -> bool:
+        """Whether its latest step holds in this checkout."""
 
 
 class WriteLookup(Lookup, Protocol):

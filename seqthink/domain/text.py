@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from seqthink.domain.redaction import without_secrets
+from seqthink.domain.statuses import Applies
 from seqthink.domain.steps import Author
 
 # C1 controls, and the marks that reorder text on a screen. JSON escapes only the C0 controls.
@@ -70,6 +71,19 @@ def from_repository(shared_by: str, *, is_incomplete: bool = False) -> str:
     who = f", shared by {_name(shared_by)}" if shared_by else ""
     doubt = ", perhaps outdated: a file of its session cannot be read" if is_incomplete else ""
     return f"from the repository{who}{doubt}"
+
+
+def branch_label(branch: str | None) -> str:
+    return one_line(without_secrets(branch or "a detached work tree"), 60)
+
+
+def whereabouts(applies: Applies) -> str:
+    if applies["state"] == "reverted":
+        return f"reverted in {(applies['commit'] or '')[:7]}"
+    branch = branch_label(applies["branch"])
+    return (
+        f"written on {branch}" if applies["state"] == "unknown" else f"on {branch}, not merged here"
+    )
 
 
 def _name(name: str) -> str:

@@ -37,7 +37,7 @@ def call_key(reader: Reader, tool: str, arguments: Json) -> str:
     return json.dumps([work_tree, tool, arguments], sort_keys=True, default=repr)
 
 
-def report(reader: Reader, key: str | None, caller: str | None) -> None:
+def report(reader: Reader, key: str | None, caller: str | None, folder: str = "") -> None:
     if key and caller:
         with suppress(OSError):
-            reader.reports.leave(key, caller)
+            reader.reports.leave(key, caller, folder)

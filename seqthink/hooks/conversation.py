@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from seqthink.domain.text import one_line
+from seqthink.domain.text import counted
 from seqthink.hooks.touching import Touch
 from seqthink.read import recall
 from seqthink.read.view import Reader
@@ -14,7 +14,6 @@ T = TypeVar("T")
 Kept = dict[str, Any]
 
 _SUB_AGENT_CHARS = 1500
-_NAMED_SESSIONS = 3
 _PATHS_AT_ONCE = 20
 _STEPS_REMEMBERED = 2000
 # The first reminder comes after this many edits, and each later one takes four times as many.
@@ -25,7 +24,8 @@ _BRIEF = (
     "This project has an open seqthink session, recorded by an agent in earlier work. "
     "Steps added with session_id {id} continue it. Its brief:\n\n{text}"
 )
-_ELSEWHERE = "This git branch has no open seqthink session. Other work trees have: {named}."
+_ELSEWHERE = "This git branch has no open seqthink session. Open elsewhere: {named}."
+_TOTALS = "seqthink has notes from {sessions} of this project{about}. Its recall tool gives them."
 _PINNED = "From earlier work on this project, as recorded in seqthink:\n\n{text}"
 _NOTES = "Recorded in seqthink about this code:\n{text}"
 _REMINDER = "seqthink has recorded no step during the last {edits} edits."
@@ -55,7 +55,8 @@ class Conversation:
         self._revise(change)
         if not resumed:
             self._states.forget_recalled(self.caller_id)
-        return self._opening()
+        self._view.trace_recent_work()
+        return self._opening() or self._totals()
 
     def start_below(self, parent_id: str | None) -> str:
         """It began as a sub-agent, and is given its parent's session."""
@@ -109,7 +110,7 @@ class Conversation:
     def _opening(self, session_id: str | None = None, chars: int | None = None) -> str:
         # Imported here, because few of a conversation's hooks give a brief.
         from seqthink.domain.callers import Caller
-        from seqthink.read.resume import ViewLookup, pinned_only, resume
+        from seqthink.read.resume import ViewLookup, named_sessions, pinned_only, resume
         from seqthink.views.brief import DEFAULT_CHARS
 
         chars = chars or DEFAULT_CHARS
@@ -118,14 +119,18 @@ class Conversation:
             if brief.place:
                 ViewLookup(view).note_brief(self.caller_id, brief.session_id)
             return _BRIEF.format(id=brief.session_id, text=for_model(brief.text))
-        named = [
-            f'{each.id} "{one_line(each.title, 80)}" (on {one_line(each.branch or "", 60)})'
-            for each in view.sessions.resumable(_NAMED_SESSIONS, completed=False)
+        named, pinned = named_sessions(view, completed=False), pinned_only(view, chars)
+        parts = [
+            named and _ELSEWHERE.format(named=for_model(named)),
+            pinned and _PINNED.format(text=for_model(pinned)),
         ]
-        pinned = pinned_only(view, chars)
-        elsewhere = _ELSEWHERE.format(named=for_model(", ".join(named))) if named else ""
-        return "\n\n".join(
-            filter(None, [elsewhere, pinned and _PINNED.format(text=for_model(pinned))])
+        return "\n\n".join(filter(None, parts))
+
+    def _totals(self) -> str:
+        sessions, files = self._view.sessions.totals()
+        about = f", about {counted(files, 'file')}" if files else ""
+        return (
+            _TOTALS.format(sessions=counted(sessions, "session"), about=about) if sessions else ""
         )
 
     def _notes(self, paths: tuple[str, ...], room: int) -> str:

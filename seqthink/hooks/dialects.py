@@ -19,6 +19,7 @@ GEMINI_SUB_AGENT_TOOL = "invoke_agent"
 
 def _claude_code(reader: Reader, event: Json) -> Json | None:
     name, arguments = event.get("tool_name"), object_at(event, "tool_input")
+    reader = reader.following(folder_in(event))  # its project folder stays behind in the first tree
     if event.get("hook_event_name") == "PreToolUse":
         return _before_claude_tool(
             reader, event, calls.own_tool(name, CLAUDE_PREFIX, _CLAUDE_PLUGIN_PREFIX)
@@ -32,7 +33,7 @@ def _claude_code(reader: Reader, event: Json) -> Json | None:
 
 def _before_claude_tool(reader: Reader, event: Json, tool: str | None) -> Json | None:
     if tool:  # the server is told only the call's id, and a sub-agent's calls look like any other
-        calls.report(reader, id_in(event, "tool_use_id"), _caller_in(event))
+        calls.report(reader, id_in(event, "tool_use_id"), _caller_in(event), folder_in(event))
     if not calls.is_allowed(tool, object_at(event, "tool_input")):
         return None
     return _reply(

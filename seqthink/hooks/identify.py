@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from seqthink.domain.callers import CallerId
 from seqthink.hooks.calls import call_key
-from seqthink.hooks.events import Json, caller_id, id_in
+from seqthink.hooks.events import Json, caller_id, id_in, object_at
 from seqthink.read.view import Reader
 
 # Clients set one of these in their servers' environment.
@@ -23,17 +23,19 @@ def identifier(
 
     def identify(tool: str, arguments: Json, meta: Json) -> CallerId | None:
         call_id = id_in(meta, "claudecode/toolUseId")
-        if reported := call_id and reader.reports.take(call_id):
-            return CallerId(reported, exact=True)
+        if call_id and (reported := reader.reports.take(call_id)):
+            return CallerId(reported[0], True, reported[1])
         if conversation := id_in(meta, "sessionId"):  # Codex
-            return CallerId(caller_id(conversation, id_in(meta, "threadId")), exact=True)
+            folders = [*object_at(object_at(meta, "x-codex-turn-metadata"), "workspaces")]
+            caller = caller_id(conversation, id_in(meta, "threadId"))
+            return CallerId(caller, True, folders[0] if len(folders) == 1 else None)
         for key in _CONVERSATION_KEYS:
             if conversation := id_in(meta, key):
                 return CallerId(conversation, exact=key == "threadId")
         if reader.reports.are_waiting() and (
             reported := reader.reports.take(call_key(reader, tool, arguments))
         ):
-            return CallerId(reported, exact=True)
+            return CallerId(reported[0], True, reported[1])
         return CallerId(inherited, exact=False) if inherited else None
 
     return identify

@@ -30,8 +30,8 @@ class CallReports:
     def __init__(self, store: Store) -> None:
         self._store, self._disk = store, store.disk
 
-    def leave(self, call_key: str, caller_id: str) -> None:
-        """Say who is about to make a call, for a client that tells only its hooks."""
+    def leave(self, call_key: str, caller_id: str, working_in: str) -> None:
+        """Say who is about to make a call and where, for a client that tells only its hooks."""
         folder = self._store.path("cache", "callers")
         if not self._disk.stat(folder):
             self._store.create()
@@ -43,7 +43,7 @@ class CallReports:
                 self._disk.remove(old)
         with closing(self._disk.open(os.path.join(folder, _name(call_key)), write=True)) as file:
             file.truncate(0)
-            append_all(file, caller_id.encode())
+            append_all(file, f"{caller_id}\0{working_in}".encode(errors="replace"))
 
     def are_waiting(self) -> bool:
         """False if there is no report, which saves the server working out a key."""
@@ -51,14 +51,16 @@ class CallReports:
             return bool(self._disk.names(self._store.path("cache", "callers")))
         return False
 
-    def take(self, call_key: str) -> str | None:
+    def take(self, call_key: str) -> tuple[str, str] | None:
         path = self._store.path("cache", "callers", _name(call_key))
         with suppress(OSError):
             if stat := self._disk.stat(path):
-                caller_id = read_file(self._disk, path).decode(errors="replace")
+                caller_id, _, folder = (
+                    read_file(self._disk, path).decode(errors="replace").partition("\0")
+                )
                 self._disk.remove(path)
                 if time.time_ns() - stat.modified < _REPORT_SECONDS * 10**9:
-                    return caller_id or None
+                    return (caller_id, folder) if caller_id else None
         return None
 
 

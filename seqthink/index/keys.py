@@ -10,7 +10,7 @@ from seqthink.storage.disk import Stat
 
 NO_PROJECT = Identity("")  # stands for the project of the sessions that have none
 
-_CHECKED = """SELECT id, status, ordered_at, branch, step_count, completed,
+_CHECKED = """SELECT id, status, ordered_at, line, step_count, completed,
     (SELECT group_concat(project) FROM members WHERE key = ?1) FROM sessions WHERE key = ?1"""
 
 

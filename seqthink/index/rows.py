@@ -44,6 +44,7 @@ def store(
         columns["step_count"] += inherited
         columns["last_step"] = columns["shared_through"] = max(session.last_ordinal, inherited)
     _store_facts(db, key, session)
+    _copy_stretches(db, key, session)
     _put(db, key, columns)
 
 
@@ -100,6 +101,7 @@ def _columns(session: Session) -> dict[str, Any]:
         "step_count": len(session.history.steps),
         "project": mark["path"] or None,
         "branch": mark.get("branch"),
+        "line": session.line_of_work,
         "damaged": session.damage is not None,
         "shared_by": session.shared_by,
         "opened_by": session.opened_by,
@@ -152,6 +154,16 @@ def _copy_steps(db: sqlite3.Connection, key: int, session: Session) -> dict[str,
             step = view.qualified(renewed(step, session.history.renewals))
             _add_step(db, key, step._replace(at=at, details=None))
     return columns | {"latest_at": at}
+
+
+def _copy_stretches(db: sqlite3.Connection, key: int, session: Session) -> None:
+    """Of those that were copied before, only the last can have changed."""
+    query = "SELECT coalesce(max(number), 0) FROM stretches WHERE key = ?"
+    (last,) = db.execute(query, [key]).fetchone()
+    for number, stretch in enumerate(session.stretches[last:], last):
+        db.execute(
+            "REPLACE INTO stretches VALUES (?, ?, ?)", (key, number, orjson.dumps([*stretch]))
+        )
 
 
 def _identity_of(steps: list[Step]) -> str:

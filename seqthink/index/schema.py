@@ -10,12 +10,12 @@ from typing import Protocol, TypeVar
 
 T = TypeVar("T")
 
-NAME = "catalog-6"
+NAME = "catalog-7"
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS sessions (
     key INTEGER PRIMARY KEY, id TEXT, stamp TEXT, checksum INTEGER, indexed_at INTEGER,
     status TEXT, version INTEGER, created_at TEXT, written_at TEXT, ordered_at TEXT,
-    step_count INTEGER, project TEXT, branch TEXT, damaged INTEGER, shared_by TEXT,
+    step_count INTEGER, project TEXT, branch TEXT, line TEXT, damaged INTEGER, shared_by TEXT,
     opened_by TEXT, stands_at INTEGER, completed INTEGER, incomplete INTEGER,
     names_open_work INTEGER, last_step INTEGER, shared_through INTEGER,
     lineage TEXT, copied INTEGER, last_copied TEXT, latest_at TEXT, problems BLOB,
@@ -68,6 +68,9 @@ CREATE TABLE IF NOT EXISTS line_hashes (
     hash TEXT, path TEXT, key INTEGER, step TEXT, PRIMARY KEY (hash, path, key, step)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS line_hashes_by_key ON line_hashes (key);
+CREATE TABLE IF NOT EXISTS stretches (
+    key INTEGER, number INTEGER, record BLOB, PRIMARY KEY (key, number)
+) WITHOUT ROWID;
 
 -- Which key a session's files had when a work tree last read them. It saves hashing them again.
 CREATE TABLE IF NOT EXISTS seen_files (
@@ -75,7 +78,7 @@ CREATE TABLE IF NOT EXISTS seen_files (
 ) WITHOUT ROWID
 """
 FACT_TABLES = ("members", "requests", "visits", "continuations")
-STEP_TABLES = ("steps", "links", "citations", "line_hashes")
+STEP_TABLES = ("steps", "links", "stretches", "citations", "line_hashes")
 SEEN_FILES = """SELECT session_id, s.stamp, key FROM seen_files s JOIN sessions USING (key)
     WHERE tree = ?"""
 

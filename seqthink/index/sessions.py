@@ -1,6 +1,7 @@
 """Questions to the catalog about sessions: this project's, unless they say otherwise."""
 
 import json
+import sqlite3
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -9,8 +10,9 @@ from seqthink.domain.errors import JournalError
 from seqthink.domain.references import LEGACY_PREFIX
 from seqthink.domain.targets import OpenSession
 from seqthink.domain.text import LONE_SURROGATE
+from seqthink.domain.work import Stretch
 from seqthink.index.database import LISTED, listed
-from seqthink.index.keys import NO_PROJECT, project_name
+from seqthink.index.keys import NO_PROJECT, log_key, project_name
 from seqthink.index.schema import HERE, SHADOWED, Query, in_scope, is_log
 
 # "nearby" is this project's sessions, and those that are in no project.
@@ -102,25 +104,27 @@ class Sessions:
         tests = ("instr(id, ?) = 1", "folded_title = ?", "instr(folded_title, ?)")
         return next(filter(None, (self._select(t, [folded], limit, "all") for t in tests)), [])
 
-    def latest_work(self, branch: str | None, *, in_store: bool) -> str | None:
-        """The latest on that git branch, or else on any. A person's lone note comes after work."""
+    def latest_work(self, line: str | None, *, in_store: bool) -> str | None:
+        """The latest on that line of work, or else on any. A person's lone note comes last."""
         is_lone_note = "opened_by IS 'note' AND status = 'finalized'"
-        first = f"branch IS NOT ?1, branch IS ?1 AND {is_lone_note}"
-        found = self._select(_IN_STORE if in_store else "1", [branch], 1, first_by=first)
+        first = f"line IS NOT ?1, line IS ?1 AND {is_lone_note}"
+        found = self._select(_IN_STORE if in_store else "1", [line], 1, first_by=first)
         return found[0].id if found else None
 
     def resumable(self, limit: int, *, completed: bool = True) -> list[SessionSummary]:
         """The open sessions, with or without completed chains of thoughts."""
         return self._select(f"{_RESUMABLE} AND (? OR {_UNDER_WAY})", [completed], limit)
 
-    def resumable_from(self, branch: str | None) -> list[SessionSummary]:
-        """That git branch's come first, and completed chains of thoughts last."""
-        return self._select(_RESUMABLE, [branch], first_by="completed, branch IS NOT ?")
+    def resumable_from(self, line: str | None) -> list[SessionSummary]:
+        """That line of work's come first, and completed chains of thoughts last."""
+        return self._select(_RESUMABLE, [line], first_by="completed, line IS NOT ?")
 
-    def open(self, branch: str | None, *, this_branch: bool, completed: bool) -> list[OpenSession]:
-        where = f"{_RESUMABLE} AND (? OR {_UNDER_WAY}) AND (NOT ? OR branch IS ?)"
-        columns = f"id, redacted_title, branch, completed, {_CLAIMED}"
-        rows = self._rows(columns, where, (completed, this_branch, branch), _OPEN_SESSIONS)
+    def open(self, line: str | None, *, this_branch: bool, completed: bool) -> list[OpenSession]:
+        """The store's own come before those that were pulled."""
+        where = f"{_RESUMABLE} AND (? OR {_UNDER_WAY}) AND (NOT ? OR line IS ?)"
+        columns = f"id, redacted_title, branch, completed, {_CLAIMED}, line"
+        values = completed, this_branch, line
+        rows = self._rows(columns, where, values, _OPEN_SESSIONS, first_by=f"NOT {_IN_STORE}")
         return list(map(OpenSession._make, rows))
 
     def finalized_with_work(self, after: SessionSummary | None, limit: int) -> list[Finalized]:
@@ -148,10 +152,10 @@ class Sessions:
             f"{_IN_STORE} AND last_step > shared_through AND id IN {LISTED}", [listed(ids)]
         )
 
-    def unshared_on(self, branch: str | None, limit: int) -> list[SessionSummary]:
-        where = f"""{_IN_STORE} AND last_step > shared_through AND branch IS ?
+    def unshared_on(self, line: str | None, limit: int) -> list[SessionSummary]:
+        where = f"""{_IN_STORE} AND last_step > shared_through AND line IS ?
             AND id != 'legacy' AND id NOT GLOB '{LEGACY_PREFIX}*'"""
-        return self._select(where, [branch], limit)
+        return self._select(where, [line], limit)
 
     def own_default(self) -> str | None:
         """This project's `legacy` session, if that has an id of its own."""
@@ -163,14 +167,14 @@ class Sessions:
         return self._latest_id(f"key IN ({takers})", digest, caller_id)
 
     def unfinished_chain(
-        self, stands_at: int, caller_id: str | None, branch: str | None
+        self, stands_at: int, caller_id: str | None, line: str | None
     ) -> str | None:
         """The caller's own, else one on that branch that is not another known caller's."""
         chain = "opened_by = ? AND stands_at = ? AND status = 'active' AND NOT damaged"
         own = f"{chain} AND key IN (SELECT key FROM visits WHERE caller = ?)"
-        here = f"{chain} AND branch IS ?" + (f" AND NOT {_CLAIMED}" if caller_id else "")
+        here = f"{chain} AND line IS ?" + (f" AND NOT {_CLAIMED}" if caller_id else "")
         found = caller_id and self._latest_id(own, CHAIN_TOOL, stands_at, caller_id)
-        return found or self._latest_id(here, CHAIN_TOOL, stands_at, branch)
+        return found or self._latest_id(here, CHAIN_TOOL, stands_at, line)
 
     def used_by(self, caller_id: str) -> list[SessionSummary]:
         """Those that it created, wrote or resumed, the latest of these first."""
@@ -181,6 +185,20 @@ class Sessions:
     def outcomes(self) -> dict[str, str]:
         """By the id of each finalized session, its outcome and rationale, not redacted."""
         return dict(self._rows("id, outcome", "outcome IS NOT NULL", (), -1))
+
+    def stretches(self, session_id: str) -> list[Stretch]:
+        """None unless the store has its log, and it is this project's."""
+        query = f"""SELECT record FROM stretches WHERE key = ? AND {in_scope("stretches", HERE)}
+            ORDER BY number"""
+        key = log_key(session_id)
+        return self._query(lambda db: [_stretch(record) for (record,) in db.execute(query, [key])])
+
+    def totals(self) -> tuple[int, int]:
+        """How many sessions have steps, and how many files those cite."""
+        query = f"""SELECT (SELECT count(*) FROM sessions WHERE step_count AND {_AMONG["here"]}),
+            (SELECT count(DISTINCT path) FROM citations WHERE {in_scope("citations", HERE)})"""
+        sessions, files = self._query(lambda db: db.execute(query).fetchone())
+        return sessions, files
 
     def shared_problems(self) -> dict[str, str]:
         """By name, what is wrong with each of this work tree's shared files."""
@@ -222,3 +240,10 @@ class Sessions:
         summary = SessionSummary._make(row)
         project = summary.project if summary.shared_by is None else self._project_path
         return summary._replace(damaged=bool(summary.damaged), project=project)
+
+
+def _stretch(record: bytes) -> Stretch:
+    try:
+        return Stretch(*json.loads(record))
+    except (TypeError, ValueError) as error:
+        raise sqlite3.DatabaseError("a stretch's row is damaged") from error

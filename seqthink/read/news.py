@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from seqthink.clock import as_logged, now
+from seqthink.domain.across import Others
 from seqthink.domain.callers import Caller
 from seqthink.domain.card import Card, cards_of, recheck_causes
 from seqthink.domain.errors import JournalError, passing_over_bad_logs
@@ -82,12 +83,12 @@ def _unheard(store: Store, caller: Caller) -> list[_Notice]:
 
 def _if_relevant(view: View, notice: _Notice, caller: Caller) -> Iterator[Card]:
     with view.alone(notice.session_id) as session:
-        projects, branch = dict(session.projects), session.git_branch
+        projects, branch = dict(session.projects), session.line_of_work
         is_another_agents = session.is_open and bool(caller.used)
     ids = [reference(notice.session_id, notice.step_id)]
     for card in cards_of(view.history(ids), ids):
         touched = {notice.session_id, *(session_of(target) for _, target in card.step.links())}
-        is_for_this_branch = branch == view.branch() and not is_another_agents
+        is_for_this_branch = branch == view.line_of_work() and not is_another_agents
         is_relevant = not touched.isdisjoint(caller.used) or (
             (card.step.pinned or is_for_this_branch) and view.includes(projects)
         )
@@ -101,11 +102,11 @@ def _state_if_relevant(view: View, notice: _Notice, caller: Caller) -> dict[str,
         if session.is_open != (notice.step_id == REOPENED):  # it has changed again since
             return {}
         line, projects, branch = (
-            state_line(view.shown(session, ())),
+            state_line(view.shown(session, Others())),
             dict(session.projects),
-            session.git_branch,
+            session.line_of_work,
         )
-    is_here = branch == view.branch() and view.includes(projects)
+    is_here = branch == view.line_of_work() and view.includes(projects)
     return {notice.session_id: line} if is_here or notice.session_id in caller.used else {}
 
 

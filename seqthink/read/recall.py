@@ -22,6 +22,7 @@ from seqthink.views.recall import (
     EVIDENCE,
     UNASKED_CHARS,
     Recalled,
+    holding_first,
     merged,
     rank,
     rank_of,
@@ -47,12 +48,12 @@ def recall(view: View, paths: Sequence[str], query: str, max_chars: int) -> Reca
         found.append(_about(view, query))
     if not found:
         found.append(chain(pinned(view), _cards(view, view.candidates.latest_key_steps())))
-    return recalled(_placed(view, merged(found)), max_chars)
+    return recalled(_placed(view, holding_first(merged(found))), max_chars)
 
 
 def for_hook(view: View, paths: Sequence[str], shown: Collection[str], max_chars: int) -> Recalled:
     """When those files were touched. It leaves out the steps in `shown`."""
-    return _unasked(lambda: _at(view, paths, skip=shown.__contains__), max_chars)
+    return _unasked(view, lambda: _at(view, paths, skip=shown.__contains__), max_chars)
 
 
 def related_to_steps(
@@ -81,7 +82,7 @@ def related_to_steps(
             if is_near or rank(card) != EVIDENCE:
                 yield card
 
-    return _unasked(found) if spots else Recalled("", [])
+    return _unasked(view, found) if spots else Recalled("", [])
 
 
 def related_to_title(view: View, title: str, shown: Collection[str]) -> Recalled:
@@ -102,13 +103,14 @@ def related_to_title(view: View, title: str, shown: Collection[str]) -> Recalled
         cards = merged([by_file, _cards(view, (c for c in by_words if c.id not in shown))])
         return _placed(view, (card for card in cards if rank(card) in (COMMITMENT, DEAD_END)))
 
-    return _unasked(found)
+    return _unasked(view, found)
 
 
 def pinned(view: View) -> list[Card]:
-    """The live pinned steps, the newest first."""
+    """The live pinned steps, the newest first, and those that do not hold here last."""
     ids = [candidate.id for candidate in view.candidates.pinned()]
-    return [card for card in cards_of(view.history(ids), ids) if card.is_live]
+    live = [card for card in cards_of(view.history(ids), ids) if card.is_live]
+    return sorted(live, key=lambda card: not card.holds)
 
 
 def candidates_at(
@@ -123,15 +125,25 @@ def candidates_at(
     return view.candidates.citing(paths, hashes, or_refuted=or_refuted)
 
 
-def may_come_unasked(card: Card) -> bool:
-    """Not if a shared file that cannot be read may have closed it."""
-    return not card.step.is_from_incomplete_session
+def may_come_unasked(view: View, card: Card) -> bool:
+    """Not if a shared file that cannot be read may have closed it, or if its work is not here."""
+    if card.step.is_from_incomplete_session:
+        return False
+    if card.holds or card.is_ruled_out or card.step.refutes:  # a dead end is never lost
+        return True
+    binding = (
+        view.holding.merge_targets() if view.holding and card.step.kind == "constraint" else ()
+    )
+    there = (cards_of(view.seen_from(each).history([card.id]), [card.id]) for each in binding)
+    return any(theirs.holds and theirs.is_live for theirs in chain.from_iterable(there))
 
 
-def _unasked(found: Callable[[], Iterable[Card]], max_chars: int = UNASKED_CHARS) -> Recalled:
+def _unasked(
+    view: View, found: Callable[[], Iterable[Card]], max_chars: int = UNASKED_CHARS
+) -> Recalled:
     """Nobody asked, so a failure of the index must not fail the call."""
     with suppress(JournalError):
-        return recalled(filter(may_come_unasked, found()), max_chars, unasked=True)
+        return recalled((c for c in found() if may_come_unasked(view, c)), max_chars, unasked=True)
     return Recalled("", [])
 
 

@@ -16,6 +16,7 @@ from seqthink.domain.scrubbing import Scrubber
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Step
 from seqthink.domain.targets import OpenSession
+from seqthink.domain.text import branch_label, clip, one_line
 from seqthink.index.sessions import SessionSummary
 from seqthink.read import recall
 from seqthink.read.view import View
@@ -23,7 +24,7 @@ from seqthink.repo.sources import find_drift
 from seqthink.views.brief import DEFAULT_CHARS, brief, nothing_to_resume, pinned_alone
 from seqthink.views.resume import WATCHED_STEPS, Drift
 
-_OTHER_SESSIONS = 5
+_OTHER_SESSIONS, _NAMED_SESSIONS, _OPEN_SESSIONS = 5, 3, 20
 # A client starts its hook and its server at about the same time, in either order.
 _HOOK_LEAD = timedelta(minutes=2)
 
@@ -67,7 +68,12 @@ class ViewLookup:
                     return None
                 title, claimed = Scrubber().title(session), bool(session.used_by)
                 found = OpenSession(
-                    session.id, title, session.git_branch, session.is_completed_chain, claimed
+                    session.id,
+                    title,
+                    session.git_branch,
+                    session.is_completed_chain,
+                    claimed,
+                    session.line_of_work,
                 )
                 shared_through = session.last_ordinal if session.shared_by is not None else None
             return (
@@ -88,18 +94,31 @@ class ViewLookup:
         return went_on[0].status == "finalized" if went_on else None
 
     def open_sessions(self, *, this_branch: bool, completed: bool) -> list[OpenSession]:
-        return self.view.sessions.open(
-            self.view.branch(), this_branch=this_branch, completed=completed
-        )
+        line = self.view.line_of_work()
+        found = self.view.sessions.open(line, this_branch=this_branch, completed=completed)
+        return [each for each in found if not is_merged(self.view, each.id, each.branch)]
 
-    def is_checked_out_elsewhere(self, branch: str | None) -> bool:
-        return self.view.project is not None and branch in self.view.project.branches_elsewhere()
+    def is_under_way_elsewhere(self, session: OpenSession) -> bool:
+        return self.view.project is not None and session.line in self.view.project.lines_elsewhere()
+
+    def is_work_here(self, session: OpenSession) -> bool:
+        return not (self.view.holding and self.view.holding.of_latest_work(session.id))
 
     def _brief_key(self, caller_id: str | None) -> str:
         project = self.view.project
         if caller_id:
             return f"brief {project and project.key} {caller_id}"
-        return f"brief {project and project.root} {self.view.branch()}"
+        return f"brief {project and project.root} {self.view.line_of_work()}"
+
+
+def is_merged(view: View, session_id: str, branch: str | None) -> bool:
+    return view.holding is not None and view.holding.is_merged(session_id, branch)
+
+
+def open_elsewhere(view: View, limit: int, *, completed: bool) -> list[SessionSummary]:
+    """The latest open sessions, for naming them. Those whose work was merged are done."""
+    found = view.sessions.resumable(_OPEN_SESSIONS, completed=completed)
+    return [*islice((each for each in found if not is_merged(view, each.id, each.branch)), limit)]
 
 
 def resume(
@@ -113,14 +132,14 @@ def resume(
 ) -> Brief | None:
     """A hook asks with `unasked`. Its brief has a date for an age, or a client would repeat it."""
     others: list[SessionSummary] = []
-    borrowed = False
+    borrowed, as_written = False, session_id is not None and not unasked
     if session_id is None and query:
         others = _matching(view, query)
         session_id = others[0].id if others else None
     elif session_id is None:
         chosen, borrowed = routing.session_to_resume(caller, ViewLookup(view), unasked=unasked)
         session_id = chosen.id if chosen else None
-        others = view.sessions.resumable(1 + _OTHER_SESSIONS, completed=not unasked)
+        others = open_elsewhere(view, 1 + _OTHER_SESSIONS, completed=not unasked)
     if session_id is None:
         return None
     others = [s for s in others if s.status == "active" and s.id != session_id][:_OTHER_SESSIONS]
@@ -132,10 +151,13 @@ def resume(
         edges = Edges.of(own)
     around = view.around(edges)
     with view.alone(session_id) as own:
-        watched, projects = _watched_steps(view.shown(own, around)), dict(own.projects)
+        watched, projects = (
+            _watched_steps(view.shown(own, around, as_written=as_written)),
+            dict(own.projects),
+        )
     drift = _drift(view, watched, projects)  # it may run git, and a writer may want the session
     with view.alone(session_id) as own:
-        session = view.shown(own, around)
+        session = view.shown(own, around, as_written=as_written)
         text = brief(
             session,
             None if unasked else now(),
@@ -145,6 +167,7 @@ def resume(
             from_other_branch=borrowed,
             pinned=pinned,
             continued_in=continued_in,
+            unasked=unasked,
         )
         place = Bookmark.of(session) if session.is_open else None
         return Brief(session.id, session.version, text, others, place, borrowed)
@@ -156,8 +179,17 @@ def pinned_only(view: View, max_chars: int) -> str:
 
 
 def without_a_session(view: View, query: str | None, max_chars: int) -> str:
-    text = nothing_to_resume(query)
+    named = "" if query else named_sessions(view, completed=True)
+    text = clip(nothing_to_resume(query, named), max_chars)
     return f"{text}\n{pinned_only(view, max_chars - len(text) - 1)}".rstrip()
+
+
+def named_sessions(view: View, *, completed: bool) -> str:
+    """The open sessions that were not handed over, since their work is elsewhere."""
+    return ", ".join(
+        f'{each.id} "{one_line(each.title, 80)}" (on {branch_label(each.branch)})'
+        for each in open_elsewhere(view, _NAMED_SESSIONS, completed=completed)
+    )
 
 
 def brief_of(view: View, session: Session, *, is_current: bool) -> str:
@@ -169,7 +201,7 @@ def brief_of(view: View, session: Session, *, is_current: bool) -> str:
 
 
 def _pinned(view: View) -> list[Card]:
-    return list(filter(recall.may_come_unasked, recall.pinned(view)))
+    return [card for card in recall.pinned(view) if recall.may_come_unasked(view, card)]
 
 
 def _matching(view: View, query: str) -> list[SessionSummary]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from seqthink.domain.card import card_of
 from seqthink.domain.errors import JournalError
 from seqthink.domain.session import Session
+from seqthink.domain.statuses import Applies, holds
 from seqthink.domain.steps import Author, Step
 from seqthink.domain.text import from_repository
 from seqthink.index.words import OUTCOME, TITLE, Match
@@ -25,6 +26,7 @@ class Hit(NamedTuple):
     author: Author | None = None  # if a person wrote the step
     shared_by: str | None = None  # set if it came from the repository; the name may be empty
     origin: str | None = None  # the same in words
+    applies: Applies | None = None  # unless the step simply holds in this checkout
 
 
 def matches(
@@ -47,13 +49,13 @@ def hits(view: View, found: Sequence[Match], query: str) -> list[Hit]:
     by_match: dict[Match, Hit | None] = {}
     for session_id in dict.fromkeys(match.session_id for match in found):
         try:
-            with view.session(session_id) as session:
+            with view.session(session_id, as_written=False) as session:
                 own = (match for match in found if match.session_id == session_id)
                 by_match |= {match: _hit(session, match.step_id, query) for match in own}
         except JournalError as error:  # deleted or damaged since it was indexed
             if error.is_shortage:
                 raise
-    return list(filter(None, map(by_match.get, found)))
+    return sorted(filter(None, map(by_match.get, found)), key=lambda hit: not holds(hit.applies))
 
 
 def _hit(session: Session, step_id: str, query: str) -> Hit | None:
@@ -71,7 +73,7 @@ def _hit(session: Session, step_id: str, query: str) -> Hit | None:
         return Hit(
             session.id, "", "live", excerpt, "note", session.title, (), matched, None, by, origin
         )
-    about = card.recheck, matched, card.step.person, card.step.shared_by, card.origin
+    about = card.recheck, matched, card.step.person, card.step.shared_by, card.origin, card.applies
     return Hit(session.id, card.id, card.status, excerpt, card.step.kind, session.title, *about)
 
 

@@ -8,6 +8,7 @@ from seqthink.domain.limits import LARGEST_COUNT
 from seqthink.domain.session import Session
 from seqthink.index.sessions import SessionSummary
 from seqthink.read import recall
+from seqthink.read.resume import is_merged
 from seqthink.read.view import View
 from seqthink.views import overview
 from seqthink.views.overview import ProjectStatus, SessionWork
@@ -19,7 +20,10 @@ def status(view: View, limit: int) -> ProjectStatus:
     if limit < 1:
         raise JournalError("INVALID_INPUT", "limit must be 1 or more.")
     limit = min(limit, LARGEST_COUNT)
-    open_sessions = view.sessions.resumable_from(view.branch())
+    open_sessions: list[SessionSummary] = []
+    merged: list[SessionSummary] = []
+    for summary in view.sessions.resumable_from(view.line_of_work()):
+        (merged if is_merged(view, summary.id, summary.branch) else open_sessions).append(summary)
     left_open = list(islice(_left_open(view), limit + 1))
     return {
         "project": view.project.key if view.project else None,
@@ -27,6 +31,7 @@ def status(view: View, limit: int) -> ProjectStatus:
         "pinned": list(map(overview.step_item, recall.pinned(view))),
         "open": [work for summary in open_sessions[:limit] if (work := _work_of(view, summary))],
         "open_count": len(open_sessions),
+        "merged": [work for summary in merged[:limit] if (work := _work_of(view, summary))],
         "left_open": left_open[:limit],
         "more_left_open": len(left_open) > limit,
     }
@@ -47,7 +52,7 @@ def _left_open(view: View) -> Iterator[SessionWork]:
 def _work_of(view: View, summary: SessionSummary) -> SessionWork | None:
     """None if it was just deleted."""
     try:
-        with view.session(summary.id) as session:
+        with view.session(summary.id, as_written=False) as session:
             return overview.session_work(session)
     except JournalError as error:
         if error.is_shortage:

@@ -6,19 +6,20 @@ through that, so all tools, commands and hooks give a step the same status.
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cached_property
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING, TypeVar
 
 from seqthink.domain import across, limits
-from seqthink.domain.across import Edges, Reach
+from seqthink.domain.across import Edges, Others, Reach
 from seqthink.domain.errors import JournalError, passing_over_bad_logs, quoted, unknown_session
 from seqthink.domain.history import History
 from seqthink.domain.projects import Identity, by_last_use, same_project
 from seqthink.domain.references import LEGACY_SESSION
 from seqthink.domain.scrubbing import Scrubber
+from seqthink.domain.statuses import Applies
 from seqthink.domain.steps import Step
 from seqthink.domain.text import one_line
 from seqthink.index.catalog import Catalog, Selection, known_projects
@@ -26,24 +27,28 @@ from seqthink.index.database import Work
 from seqthink.index.git_answers import GitAnswers
 from seqthink.index.graph import Candidates, StoredGraph
 from seqthink.index.hook_state import CallReports, HookStates
+from seqthink.repo.checkout import Checkout
+from seqthink.repo.network_paths import is_on_another_host
 from seqthink.repo.project import find_project
-from seqthink.repo.shared_folder import FOLDER, SharedFolder, problem_line
+from seqthink.repo.shared_folder import FOLDER, Listing, SharedFolder, problem_line
 from seqthink.repo.sources import Locator
 from seqthink.storage.store import Store
 
 if TYPE_CHECKING:
     from seqthink.domain.session import Session
+    from seqthink.index.commits import CommitIndex
     from seqthink.index.indexer import Indexer
     from seqthink.index.sessions import Sessions
     from seqthink.index.words import WordIndex
     from seqthink.origins.logs import LocalLogs
     from seqthink.origins.origin import Origin, StoredLog
     from seqthink.origins.shared import SharedFiles
+    from seqthink.read.holding import Holding
     from seqthink.storage.write_order import WriteClock
 
 T = TypeVar("T")
 
-_NAMED_PROBLEMS, _NAMED_SESSIONS = 3, 5
+_NAMED_PROBLEMS, _NAMED_SESSIONS, _TRACED_SESSIONS = 3, 5, 10
 
 
 class Reader:
@@ -59,11 +64,13 @@ class Reader:
         cache_bytes: int = limits.CACHE_MB << 20,
     ) -> None:
         self.store, self.check_sources = store, check_sources
-        self.project = find_project(folder, GitAnswers(store))
+        self.project, self._reads_shared = find_project(folder, GitAnswers(store)), shared
         self._cache_bytes, self._sharing = cache_bytes, self.project if shared else None
         shared_folder = SharedFolder(self._sharing.root) if self._sharing else None
         self.catalog = Catalog(store, self.project, shared_folder, self.indexer)
         self.reports, self.hook_states = CallReports(store), HookStates(store)
+        self._commit_indexes: dict[str, CommitIndex] = {}
+        self._elsewhere: dict[str, Reader] = {}  # by work tree
         self.told_problems: set[str] = set()  # of shared files
 
     # The catalog alone answers most hooks, so each of these is imported at its first use.
@@ -92,6 +99,32 @@ class Reader:
 
         return Indexer(self.logs, self.shared, self.clock)
 
+    def at(self, folder: str) -> "Reader":
+        """The reader for the work tree that holds a folder, or else this one. It closes with it."""
+        own = self.project
+        is_safe = os.path.isabs(folder) and not is_on_another_host(folder, own.root if own else "")
+        found = find_project(folder, GitAnswers(self.store)) if is_safe else None
+        if not (found and found.checkout) or (own and found.root == own.root):
+            return self
+        if found.root not in self._elsewhere:
+            other = Reader(
+                self.store,
+                folder,
+                check_sources=self.check_sources,
+                shared=self._reads_shared,
+                cache_bytes=self._cache_bytes,
+            )
+            if "logs" in vars(self):  # so that all work trees share one budget of memory
+                other.logs = self.logs
+            self._elsewhere[found.root] = other
+        return self._elsewhere[found.root]
+
+    def following(self, folder: str | None) -> "Reader":
+        """For an agent in that folder: it may have entered another work tree of its repository."""
+        there = self.at(folder) if folder else self
+        is_ours = not self.project or (there.project and there.project.key == self.project.key)
+        return there if is_ours else self
+
     @cached_property
     def words(self) -> "WordIndex":
         from seqthink.index.words import WordIndex
@@ -102,9 +135,19 @@ class Reader:
         """With `whole`, texts keep their secrets. `unasked` keeps a search for code short."""
         return View(self, whole, unasked)
 
+    def commit_index(self, checkout: Checkout) -> "CommitIndex":
+        from seqthink.index.commits import CommitIndex
+
+        name = f"{checkout.common_dir} {checkout.shallow_ends()}"
+        return self._commit_indexes.setdefault(name, CommitIndex(self.store, name))
+
     def close(self) -> None:
+        for other in self._elsewhere.values():
+            other.close()
         self.catalog.close()
         self.hook_states.close()
+        for index in self._commit_indexes.values():
+            index.close()
         if "words" in vars(self):
             self.words.close()
 
@@ -140,6 +183,45 @@ class View:
     def branch(self) -> str | None:
         return self.project.branch() if self.project else None
 
+    def line_of_work(self) -> str | None:
+        return self.project.line_of_work() if self.project else None
+
+    @cached_property
+    def holding(self) -> "Holding | None":
+        """None where every step holds: without git, and if the work tree is not to be looked at."""
+        checkout = self.project.checkout if self.project and self.reader.check_sources else None
+        branch = self.branch()
+        commit = checkout and (checkout.tip(branch) if branch else checkout.commit())
+        if not (checkout and commit):
+            return None
+        from seqthink.read.holding import Holding  # a hook with no steps to show needs none of it
+        from seqthink.read.tracer import Position, Tracer
+
+        tracer = Tracer(self.reader.store, checkout, self.reader.commit_index(checkout))
+        here = Position(tracer, commit, branch, checkout.root)
+        return Holding(self, tracer, here)
+
+    def listing(self) -> Listing:
+        """This work tree's shared files."""
+        return (self._selection or self.reader.catalog.selection()).listing
+
+    def trace_recent_work(self) -> None:
+        """For the start of a conversation, and after a commit."""
+        for session in self.sessions.page(limit=_TRACED_SESSIONS):
+            if (stretches := self.sessions.stretches(session.id)) and self.holding:
+                self.holding.tracer.keep_up(session.id, stretches)
+
+    def seen_from(self, holding: "Holding") -> "View":
+        """The same sessions, with the steps that hold at another commit."""
+        other = View.__new__(View)
+        vars(other).update(vars(self), holding=holding)
+        return other
+
+    def applies(self, steps: Iterable[Step]) -> dict[str, Applies]:
+        """Of these qualified steps, the ones that do not simply hold. It may run git."""
+        own = [step.id for step in steps if step.shared_by is None]
+        return self.holding.of(own) if own and self.holding else {}
+
     def origin(self, session_id: str) -> "Origin":
         """The store's log of a session comes before its shared files."""
         logs, shared = self.reader.logs, self.reader.shared
@@ -156,13 +238,16 @@ class View:
         return self.origin(session_id).reading(session_id)
 
     @contextmanager
-    def session(self, session_id: str) -> "Iterator[Session]":
-        """A session as it is shown. Keep nothing of it past the block."""
+    def session(self, session_id: str, *, as_written: bool = True) -> "Iterator[Session]":
+        """A session as it is shown. Keep nothing of it past the block.
+
+        One that was asked for by its id has its own links `as_written`, wherever its work is.
+        """
         with self.alone(session_id) as session:
             edges = Edges.of(session)
         others = self.around(edges)  # it may take a while, and a writer may want the session
         with self.alone(session_id) as session:
-            yield self.shown(session, others)
+            yield self.shown(session, others, as_written=as_written)
 
     def load(self, session_id: str, at: int | None = None, reach: Reach = "statuses") -> "Session":
         """A session that the caller may keep, replayed from its log up to version `at`."""
@@ -187,16 +272,20 @@ class View:
         others = self.around(Edges.of(session), reach, depth)
         if past:
             until = max([session.written_at, *(step.at for step in session.history.steps)])
-            others = [step for step in others if step.at <= until]
+            earlier = [step for step in others.steps if step.at <= until]
+            others = Others(earlier, self.applies(earlier))
         return self.shown(session, others)
 
-    def around(self, edges: Edges, reach: Reach = "statuses", depth: int = 0) -> list[Step]:
-        return self.query(lambda db: across.around(StoredGraph(db), edges, reach, depth))
+    def around(self, edges: Edges, reach: Reach = "statuses", depth: int = 0) -> Others:
+        steps = self.query(lambda db: across.around(StoredGraph(db), edges, reach, depth))
+        own = self.holding and self.holding.of_session(edges.view.session_id, edges.last_step)
+        return Others(steps, self.applies(steps) | (own or {}))
 
-    def shown(self, session: "Session", others: Collection[Step]) -> "Session":
+    def shown(self, session: "Session", others: Others, *, as_written: bool = True) -> "Session":
         """Its steps are redacted only when a card is made, because most are never shown."""
         seen = session.copy()
-        seen.history = self._as_shown(across.laid_over(session.history, session.id, others))
+        history = across.laid_over(session.history, session.id, others, as_written=as_written)
+        seen.history = self._as_shown(history)
         if not self.is_whole:
             scrubber = Scrubber()
             seen.title, seen.completion = (
@@ -211,9 +300,8 @@ class View:
         def load(graph: StoredGraph) -> list[Step]:
             return across.with_context(graph, across.grounds_of(graph, ids, depth))
 
-        return self._as_shown(
-            across.history_of(self.query(lambda db: load(StoredGraph(db))) if ids else ())
-        )
+        steps = self.query(lambda db: load(StoredGraph(db))) if ids else []
+        return self._as_shown(across.history_of(steps, self.applies(steps)))
 
     def _as_shown(self, history: History) -> History:
         return history.unredacted() if self.is_whole else history
@@ -257,7 +345,7 @@ class View:
         out of that choice the sessions that only the repository has.
         """
         if name is None:
-            if latest := self.sessions.latest_work(self.branch(), in_store=in_store):
+            if latest := self.sessions.latest_work(self.line_of_work(), in_store=in_store):
                 return latest
             raise JournalError(
                 "UNKNOWN_SESSION",

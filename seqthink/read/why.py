@@ -109,7 +109,7 @@ def with_places(view: View, found: Iterable[tuple[Card, Fingerprint]]) -> list[C
     placed = {(card.id, _with_lines(_locator(view), mark)): (card, mark) for card, mark in found}
     marked = [(card._replace(place=place), mark) for (_, place), (card, mark) in placed.items()]
     marked.sort(key=lambda each: (each[0].step.at, each[0].step.ordinal), reverse=True)
-    marked.sort(key=lambda each: (rank(each[0]) is None, rank(each[0])))
+    marked.sort(key=lambda each: (not each[0].holds, rank(each[0]) is None, rank(each[0])))
     cards = [card for card, _ in marked]
     stale = [index for index, card in enumerate(cards) if card.place and card.place.is_stale]
     for index in stale[:_EXPLAINED_CHANGES]:

@@ -9,7 +9,10 @@ from seqthink.repo.git import ask_git, is_commit_id
 from seqthink.repo.settling import UntilChanged
 
 _SMALL_FILE_BYTES, _LARGE_FILE_BYTES = 4096, 32 * 1024 * 1024
-_BRANCH = "ref: refs/heads/"
+_BRANCH, _AT_ORIGIN = "refs/heads/", "refs/remotes/origin/"
+# While git rebases or bisects, HEAD is detached and one of these files names the branch.
+_SET_ASIDE = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
+_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 _REFTABLE_HEAD = "ref: refs/heads/.invalid"  # all that the file HEAD holds in that layout
 
 
@@ -19,9 +22,8 @@ class Checkout:
         self.git_dir = git_dir
         # What all work trees of the repository share.
         self.common_dir = os.path.realpath(os.path.join(git_dir, read(git_dir, "commondir")))
-        self._head_path = os.path.join(git_dir, "HEAD")
-        self._head = UntilChanged[str]()
-        self._answers: dict[str, tuple[str, str]] = {}
+        self._packed = UntilChanged[dict[str, str]]()
+        self._answers: dict[tuple[str, ...], tuple[str, str]] = {}
 
     @classmethod
     def at(cls, folder: str) -> "Checkout | None":
@@ -48,45 +50,84 @@ class Checkout:
         return [tree for tree in found if tree and tree.common_dir == self.common_dir]
 
     def branch(self) -> str | None:
-        try:
-            head = self._head.get(os.stat(self._head_path), self._read_head)
-        except (OSError, ValueError):
-            return None
-        if head != _REFTABLE_HEAD:
-            return head.removeprefix(_BRANCH) if head.startswith(_BRANCH) else None
-        ref = self._ask(self._tables(self.git_dir), "symbolic-ref", "--quiet", "HEAD")
-        return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
+        """A rebase or a bisect stays on the branch on which it began."""
+        if ref := self._target_of(self.git_dir, "HEAD"):
+            return ref.removeprefix(_BRANCH) if ref.startswith(_BRANCH) else None
+        set_aside = (read(self.git_dir, file).removeprefix(_BRANCH) for file in _SET_ASIDE)
+        return next((name for name in set_aside if name and self.tip(name)), None)
+
+    def default_branch(self) -> str | None:
+        """The origin's, or else the first that exists of the usual ones."""
+        if ref := self._target_of(self.common_dir, f"{_AT_ORIGIN}HEAD"):
+            return ref.removeprefix(_AT_ORIGIN)
+        return next((n for n in _USUAL_DEFAULTS if self.tip(n) or self.tip_at_origin(n)), None)
 
     def commit(self) -> str | None:
-        found = read(self.git_dir, "HEAD")
-        if found == _REFTABLE_HEAD:
-            tables = self._tables(self.git_dir) + self._tables(self.common_dir)
-            found = self._ask(tables, "rev-parse", "--quiet", "--verify", "HEAD")
+        return self._resolve(self.git_dir, "HEAD")
+
+    def tip(self, branch: str) -> str | None:
+        return self._resolve(self.common_dir, _BRANCH + branch)
+
+    def tip_at_origin(self, branch: str) -> str | None:
+        return self._resolve(self.common_dir, _AT_ORIGIN + branch)
+
+    def reflog_stamp(self) -> str:
+        """A text that changes whenever HEAD has moved, even if it came back."""
+        try:
+            found = os.stat(os.path.join(self.git_dir, "logs", "HEAD"))
+        except OSError:
+            return self._tables(self.git_dir)
+        return f"{found.st_size} {found.st_mtime_ns}"
+
+    def shallow_ends(self) -> str:
+        """The commits at which the history was cut off. Empty if it is whole."""
+        return read(self.common_dir, "shallow", _LARGE_FILE_BYTES)
+
+    def _has_reftable(self) -> bool:
+        return read(self.git_dir, "HEAD") == _REFTABLE_HEAD
+
+    def _target_of(self, folder: str, ref: str) -> str:
+        """Empty unless the ref is another name for a ref."""
+        if self._has_reftable():
+            return self._ask("symbolic-ref", "--quiet", ref)
+        found = read(folder, ref)
+        return found.removeprefix("ref: ") if found.startswith("ref: ") else ""
+
+    def _resolve(self, folder: str, ref: str) -> str | None:
+        if ".." in ref:  # git allows no such name, and it may come from a shared file
+            return None
+        if self._has_reftable():
+            found = self._ask("rev-parse", "--quiet", "--verify", ref)
+        else:
+            found = read(folder, ref) or self._packed_refs().get(ref, "")
         for _ in range(5):  # a branch may be another name for a branch, and git follows five
             if found.startswith("ref: "):
-                found = self._read_ref(found.removeprefix("ref: "))
+                ref = found.removeprefix("ref: ")
+                found = read(self.common_dir, ref) or self._packed_refs().get(ref, "")
         return found if is_commit_id(found) else None
 
-    def _read_head(self) -> str:
-        return _text_of(self._head_path, _SMALL_FILE_BYTES)
+    def _packed_refs(self) -> dict[str, str]:
+        def parse() -> dict[str, str]:
+            lines = read(self.common_dir, "packed-refs", _LARGE_FILE_BYTES).split("\n")
+            return {ref: commit for commit, _, ref in (line.partition(" ") for line in lines)}
 
-    def _read_ref(self, ref: str) -> str:
-        if loose := read(self.common_dir, ref):
-            return loose
-        packed = read(self.common_dir, "packed-refs", _LARGE_FILE_BYTES).split("\n")
-        return next((line.split()[0] for line in packed if line.endswith(f" {ref}")), "")
+        try:
+            return self._packed.get(os.stat(os.path.join(self.common_dir, "packed-refs")), parse)
+        except OSError:
+            return {}
 
     @staticmethod
     def _tables(folder: str) -> str:
         """The names of the reftable files. Git changes this list whenever it changes a ref."""
         return read(folder, os.path.join("reftable", "tables.list"), 65536)
 
-    def _ask(self, tables: str, command: str, *arguments: str) -> str:
+    def _ask(self, *arguments: str) -> str:
         """Git's answer, which holds for as long as the tables stay the same."""
-        known = self._answers.get(command)
+        tables = self._tables(self.git_dir) + self._tables(self.common_dir)
+        known = self._answers.get(arguments)
         if known is None or known[0] != tables:
-            answer = ask_git(self.root, command, *arguments) or b""
-            known = self._answers[command] = (tables, answer.decode(errors="replace").strip())
+            answer = ask_git(self.root, *arguments) or b""
+            known = self._answers[arguments] = (tables, answer.decode(errors="replace").strip())
         return known[1]
 
 

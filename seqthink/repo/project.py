@@ -27,8 +27,16 @@ class Project:
     def _settle(self, checkout: Checkout | None) -> None:
         self.root = checkout.root if checkout else self.folder  # the work tree in use
         self.path = checkout.path if checkout else self.folder  # the same from every work tree
-        self.key = _storable(self.path)  # the path as logs hold it
+        self.key = storable(self.path)  # the path as logs hold it
         self._repository = Repository(checkout, self.cache) if checkout else None
+
+    @property
+    def checkout(self) -> Checkout | None:
+        return self._repository.checkout if self._repository else None
+
+    def line_of_work(self) -> str | None:
+        """Its git branch, or else its detached work tree."""
+        return _line_of_work(self.checkout) if self.checkout else None
 
     def branch(self) -> str | None:
         return self._repository.checkout.branch() if self._repository else None
@@ -39,10 +47,10 @@ class Project:
     def work_trees(self) -> list[Checkout]:
         return self._repository.checkout.work_trees() if self._repository else []
 
-    def branches_elsewhere(self) -> set[str]:
-        """The branches that the repository's other work trees have checked out."""
-        branches = (tree.branch() for tree in self.work_trees() if tree.root != self.root)
-        return set(filter(None, branches)) - {self.branch()}
+    def lines_elsewhere(self) -> set[str]:
+        """The lines of work of the repository's other work trees."""
+        lines = {_line_of_work(tree) for tree in self.work_trees() if tree.root != self.root}
+        return lines - {self.line_of_work()} if lines else lines
 
     @property
     def remote(self) -> str | None:
@@ -53,6 +61,8 @@ class Project:
         mark = self.look_again().mark.copy()
         if branch := self.branch():
             mark["branch"] = branch
+        elif self.checkout:
+            mark["detached"] = storable(self.root)
         return mark
 
     def identities(self) -> tuple[Identity, ...]:
@@ -67,7 +77,7 @@ class Project:
         sources: tuple[Identity, ...] = ()
         if self._repository:
             facts = self._repository.facts()
-            remote, local_remote = facts.origin.url, _storable(facts.origin.folder)
+            remote, local_remote = facts.origin.url, storable(facts.origin.folder)
             first_commit = facts.first_commit
             if source := self._source(facts.origin.folder):
                 # A clone of a work tree is whatever that is. Two may name each other as remotes.
@@ -122,5 +132,9 @@ def person_name(project: Project | None) -> str:
     return name.decode(errors="replace").strip()[:100]
 
 
-def _storable(path: str) -> str:
+def _line_of_work(checkout: Checkout) -> str:
+    return checkout.branch() or storable(checkout.root)
+
+
+def storable(path: str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")

@@ -142,7 +142,7 @@ class Repository:
             answers = self._with_origin(answers)
         first_commit = ""
         # The oldest commit of a shallow clone is only where it was cut.
-        is_shallow = os.path.exists(os.path.join(self.checkout.common_dir, "shallow"))
+        is_shallow = self.checkout.shallow_ends()
         if self._git_answers and not is_shallow and (commit := self.checkout.commit()):
             if commit not in answers.first_commits:
                 answers = self._with_first_commit(answers, commit)

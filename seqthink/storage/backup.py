@@ -1,7 +1,7 @@
 """Backing a store up to one ZIP file, and restoring it.
 
-It holds what cannot be derived: the logs, quarantine/ and the salt, without which a retried
-request would get another session. `manifest.json` lists each file's SHA-256.
+It holds what cannot be derived: the logs, traces/, quarantine/ and the salt, without which a
+retried request would get another session. `manifest.json` lists each file's SHA-256.
 
 Each log is copied as it stood at one moment, and no writer waits for the copy. A damaged log is
 copied as it is and marked in the manifest, so that it can still be repaired after a restore.
@@ -30,7 +30,7 @@ from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.references import is_session_id
 from seqthink.storage.files import read_file, split_lines, write_atomically
 from seqthink.storage.lines import SEAL, Scan
-from seqthink.storage.store import CALLS, SESSIONS, Store
+from seqthink.storage.store import CALLS, SESSIONS, TRACES, Store
 
 _FORMAT = 1
 _MANIFEST = "manifest.json"
@@ -39,6 +39,7 @@ _MANIFEST_BYTES_PER_FILE = 1024  # several times what an entry takes
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _PIECE = 256 * 1024
 _LOG = re.compile(rf"(?P<folder>{SESSIONS}|{CALLS})/(?P<owner>.+)\.jsonl")
+_TRACES = re.compile(rf"{TRACES}/(?P<owner>.+)\.json")
 _QUARANTINED = re.compile(r"quarantine/(?P<owner>.+)\.[0-9a-f]{12}\.(?:torn|damaged)")
 # What zipfile raises for a file that is cut, garbled, encrypted or in an unknown format.
 _UNREADABLE = (
@@ -142,7 +143,7 @@ def _check_room(archive: zipfile.ZipFile, folder: str) -> None:
 
 
 def _is_expected(name: str) -> bool:
-    found = _LOG.fullmatch(name) or _QUARANTINED.fullmatch(name)
+    found = _LOG.fullmatch(name) or _TRACES.fullmatch(name) or _QUARANTINED.fullmatch(name)
     return is_session_id(found["owner"]) if found else name == "salt"
 
 
@@ -150,8 +151,9 @@ def _names(store: Store, track: Tracker) -> Iterator[str]:
     """Other files are listed after the sessions are copied, so none that a log names is missed."""
     yield from track([f"{SESSIONS}/{name}.jsonl" for name in store.log_names(SESSIONS)])
     yield from (f"{CALLS}/{month}.jsonl" for month in store.log_names(CALLS))
-    kept = sorted(store.disk.names(store.path("quarantine")))
-    yield from filter(_is_expected, (f"quarantine/{name}" for name in kept))
+    for folder in (TRACES, "quarantine"):
+        kept = sorted(store.disk.names(store.path(folder)))
+        yield from filter(_is_expected, (f"{folder}/{name}" for name in kept))
     yield "salt"
 
 

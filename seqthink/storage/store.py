@@ -2,6 +2,7 @@
 
 sessions/<id>.jsonl   one log for each session
 calls/<month>.jsonl   the call log: calls that had no session, and deletions
+traces/<id>.json      what git's reflogs said about a session's work, before git forgot it
 salt                  makes the ids that derive from a retry key differ between stores
 clock                 empty; its modification time is that of the store's latest event
 token                 the HTTP server's, if it generated one
@@ -37,8 +38,8 @@ from seqthink.storage.files import (
 if TYPE_CHECKING:
     from seqthink.storage.log import Log
 
-SESSIONS, CALLS = "sessions", "calls"
-_FOLDERS = (SESSIONS, CALLS, "quarantine", "exports", "locks", "cache")
+SESSIONS, CALLS, TRACES = "sessions", "calls", "traces"
+_FOLDERS = (SESSIONS, CALLS, TRACES, "quarantine", "exports", "locks", "cache")
 # Slower polling starves some writers for seconds.
 _POLL_SECONDS = 0.001
 
@@ -77,6 +78,9 @@ class Store:
     def log_path(self, folder: str, name: str) -> str:
         return self.path(folder, f"{name}.jsonl")
 
+    def traces_path(self, session_id: str) -> str:
+        return self.path(TRACES, f"{session_id}.json")
+
     def log_names(self, folder: str) -> list[str]:
         names = (n[:-6] for n in self.disk.names(self.path(folder)) if n.endswith(".jsonl"))
         return sorted(filter(is_session_id, names))
@@ -98,6 +102,7 @@ class Store:
             if name.startswith(f"{session_id}."):
                 self.disk.remove(os.path.join(quarantine, name))
         self.disk.sync_folder(quarantine)
+        self.disk.remove(self.traces_path(session_id))
         self.disk.remove(self.log_path(SESSIONS, session_id))
         self.disk.sync_folder(self.path(SESSIONS))
 

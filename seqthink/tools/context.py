@@ -46,7 +46,7 @@ class Connection:
             self._known[identity.id] = known
             if len(self._known) > _CALLERS_REMEMBERED:  # the logs still know its sessions
                 del self._known[next(iter(self._known))]
-        if (known.caller.id, known.caller.exact) != identity:
+        if (known.caller.id, known.caller.exact) != (identity.id, identity.exact):
             known.change(lambda caller: caller._replace(id=identity.id, exact=identity.exact))
         return known
 

@@ -81,10 +81,13 @@ class Toolbox:
         client: str | None = None,
         meta: Mapping[str, Any] | None = None,
     ) -> Reply:
-        connection = connection.of(self._identify(name, given, meta or {}))
+        identity = self._identify(name, given, meta or {})
+        connection, journal = connection.of(identity), self.journal
+        if identity and journal.reader.check_sources:  # over HTTP, its folders are not ours
+            journal = journal.following(identity.folder)
         tool = self.tools.get(name)
         logged_name = name if tool else "unknown"
-        context = Context(self.journal, connection, self.settings, logged_name, client, given)
+        context = Context(journal, connection, self.settings, logged_name, client, given)
         try:
             if tool is None:
                 raise JournalError(
@@ -99,7 +102,7 @@ class Toolbox:
                 arguments = arguments.model_copy(update={"session_id": own_id})
             result = dict(tool.run(context, arguments))
             if not context.is_logged:
-                self.journal.writer.log_read(context.call, None)
+                journal.writer.log_read(context.call, None)
         except JournalError as error:
             refusal = error
         except (OSError, MemoryError) as error:
@@ -139,7 +142,7 @@ class Toolbox:
             session_id = None
         event = Refused({"code": refusal.code, "message": refusal.message})
         with suppress(JournalError, OSError, MemoryError):  # the caller hears of a failure anyway
-            self.journal.writer.log_call(
+            context.journal.writer.log_call(
                 context.call, session_id and context.id_of(session_id), event
             )
 

@@ -15,6 +15,7 @@ from seqthink.domain.history import History
 from seqthink.domain.redaction import without_secrets
 from seqthink.domain.references import Viewpoint, parse_reference
 from seqthink.domain.session import Session
+from seqthink.domain.statuses import holds
 from seqthink.domain.steps import Step
 from seqthink.domain.text import ago, clip, counted, from_repository, one_line, title_from
 from seqthink.views import resume
@@ -80,15 +81,17 @@ def brief(
     from_other_branch: bool = False,
     pinned: Sequence[Card] = (),
     continued_in: Sequence[str] = (),
+    unasked: bool = False,
 ) -> str:
     """`drift` has the changed sources by step id, and `pinned` the project's pinned steps.
 
     Without `now` it gives a date for an age, so that its text changes only with its content.
+    If it is `unasked`, it leaves out the steps that do not hold here, except for dead ends.
     """
     head = _head(session, now, max_chars, continued_in)
     if from_other_branch:
         head = f"{_OTHER_BRANCH}\n{head}"
-    blocks = _blocks(session, drift or {}, others, pinned)
+    blocks = _blocks(session, drift or {}, others, pinned, unasked)
     room = max_chars - len(head) - len(_left_out(session, blocks)) - 1
     if room < max_chars // 4:
         room = max_chars - len(head) - len(_left_out(session, blocks, terse=True)) - 1
@@ -142,7 +145,9 @@ def pinned_in(text: str) -> list[str]:
     return [first for line in block.split("\n") if parse_reference(first := line.split(" ")[0])]
 
 
-def nothing_to_resume(query: str | None) -> str:
+def nothing_to_resume(query: str | None, elsewhere: str = "") -> str:
+    if elsewhere:
+        return f"Nothing to resume here. Open on other git branches or work trees: {elsewhere}."
     missing = "matches the query" if query else "is open"
     return f"Nothing to resume: no session {missing} in this project."
 
@@ -190,7 +195,11 @@ def _origins(session: Session, continued_in: Sequence[str]) -> Iterator[str]:
         yield f"It is {from_repository(session.shared_by, is_incomplete=session.is_incomplete)}."
     if session.continues:
         parent, last = max(session.continues.items(), key=lambda each: each[1])
-        yield f"It continues session {parent} from s{last}."
+        first = next(iter(session.history.inherited), None)
+        origin = first and session.shared_by is None and card_of(session.history, first).origin
+        yield f"It continues session {parent} from s{last}." + (
+            f" That is {origin}." if origin else ""
+        )
     if continued_in:
         yield f"It was continued in {', '.join(continued_in[:3])}, which has later steps."
 
@@ -202,7 +211,8 @@ def _cautions(session: Session) -> Iterator[str]:
         yield f"The log cannot be read from line {session.damage.line} on."
     given_out = session.last_ordinal - history.steps[0].ordinal + 1 if history.steps else 0
     if (lost := given_out - len(history.steps)) > 0:
-        yield f"A repair lost {counted(lost, 'step')}, so something closed may show as live."
+        cause = "A repair lost" if session.shared_by is None else "Its files lack"
+        yield f"{cause} {counted(lost, 'step')}, so something closed may show as live."
     if len(history.watched) > resume.WATCHED_STEPS:
         yield f"Sources are checked for only the latest {resume.WATCHED_STEPS} steps that have any."
 
@@ -212,6 +222,7 @@ def _blocks(
     drift: Mapping[str, list[Drift]],
     others: Sequence[OtherSession],
     pinned: Sequence[Card],
+    unasked: bool,
 ) -> list[_Block]:
     history = session.history
     # The session's own pinned steps stand in their sections, with a mark.
@@ -223,6 +234,9 @@ def _blocks(
     for title, size, steps in resume.sections(history):
         if title == resume.NOTES:
             steps = _chain_ends_first(history, steps)
+        if unasked and title != resume.RULED_OUT and history.statuses.applies:
+            holding = [step for step in steps if holds(history.applies(step.id))]
+            size, steps = len(holding), iter(holding)
         blocks.append(_Block(title, size, _lines(history, title, steps, drift)))
     revisions = resume.revised_elsewhere(history)
     lines = [card_line(card_of(history, step.id), order=n) for n, step in enumerate(revisions)]

@@ -94,6 +94,8 @@ def _dead_end(card: Card) -> Line:
     end = f" ({reason.id} was {reason.status} by {reason.closed_by})" if reason.has_fallen else ""
     if closed := [s for s in step.resolves if card.history.status(s) == ("resolved", step.id)]:
         end += f" ({step.id} had resolved {few(closed)})"
+    if card.whereabouts:
+        end += f" ({card.whereabouts})"
     between = closing_words(card, reason)
     return Line(step.ordinal, f"{signed_id(step)} ", [step.text, reason.step.text], between, end)
 

@@ -8,6 +8,7 @@ from seqthink.domain.card import (
     cards_of,
 )
 from seqthink.domain.session import Session
+from seqthink.domain.statuses import Applies
 from seqthink.domain.steps import Author, Kind
 from seqthink.domain.typed import NotRequired, TypedDict
 
@@ -21,6 +22,7 @@ class StepItem(TypedDict):
     author: NotRequired[Author]  # if that is a person
     recheck: NotRequired[list[str]]
     origin: NotRequired[str]  # if it came from the repository
+    applies: NotRequired[Applies]  # unless it simply holds in this checkout
 
 
 class SessionWork(TypedDict):
@@ -45,6 +47,7 @@ class ProjectStatus(TypedDict):
     pinned: list[StepItem]
     open: list[SessionWork]
     open_count: int
+    merged: list[SessionWork]  # open too, though their git branches were merged
     left_open: list[SessionWork]
     more_left_open: bool
 
@@ -57,6 +60,8 @@ def step_item(card: Card) -> StepItem:
         item["recheck"] = card.recheck
     if card.origin:
         item["origin"] = card.origin
+    if card.applies:
+        item["applies"] = card.applies
     return item
 
 

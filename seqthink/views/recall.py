@@ -54,6 +54,17 @@ def merged(answers: Iterable[Iterable[Card]]) -> Iterator[Card]:
             yield card
 
 
+def holding_first(cards: Iterable[Card]) -> Iterator[Card]:
+    """In the same order, except that those whose work is not here come after all the others."""
+    absent = []
+    for card in cards:
+        if card.holds:
+            yield card
+        else:
+            absent.append(card)
+    yield from absent
+
+
 def recalled(found: Iterable[Card], max_chars: int, *, unasked: bool = False) -> Recalled:
     """`found` has the best first, and is read only as far as there is room."""
     lines: dict[str, Line] = {}
@@ -89,7 +100,7 @@ def card_line(card: Card, *, order: int = 0, says_pinned: bool = True) -> Line:
     if closer and closer.has_fallen:
         remarks.append(f"{closer.id} was later {closer.status}")
     # A dead end names its author beside its id.
-    remarks += filter(None, [card.origin]) if closer else card.provenance
+    remarks += filter(None, [card.whereabouts, card.origin]) if closer else card.provenance
     end = f" ({'; '.join(remarks)})" if remarks else ""
     if place := card.place:
         end += f" [{short_label(place.label, 100)}{f', {place.state} since' * place.is_stale}]"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from seqthink.domain.history import History
+from seqthink.domain.statuses import holds
 from seqthink.domain.steps import Kind, Source, Step
 
 WATCHED_STEPS = 200  # a brief checks the sources of at most this many steps
@@ -85,7 +86,7 @@ def revised_elsewhere(history: History) -> list[Step]:
         if step.supersedes in own:
             own.add(step.id)  # so that a revision of the revision counts too
             found.append(step)
-    return [step for step in found if history.is_live(step.id)]
+    return [step for step in found if history.is_live(step.id) and holds(history.applies(step.id))]
 
 
 def source_label(source: Source) -> str:

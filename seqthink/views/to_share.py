@@ -1,15 +1,19 @@
 """The next shared file of a session: what is new, without secrets or a machine's own paths."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
+from seqthink.domain.card import cards_of
 from seqthink.domain.errors import JournalError
+from seqthink.domain.events import Completion
+from seqthink.domain.history import History
 from seqthink.domain.references import Viewpoint
 from seqthink.domain.scrubbing import Scrubber
 from seqthink.domain.session import Session
 from seqthink.domain.shared_files import SharedFile
-from seqthink.domain.shared_sessions import WITHHELD, SharedSession
-from seqthink.domain.steps import Author, Source, Step
+from seqthink.domain.shared_sessions import SharedSession
+from seqthink.domain.statuses import holds
+from seqthink.domain.steps import SELF_STANDING_KINDS, WITHHELD, Author, Source, Step
 from seqthink.domain.text import title_from
 
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:[/\\]|file:")
@@ -56,6 +60,12 @@ def next_file(
         _check_same_session(session, already)
     clean = scrubber.session(session)
     own = [step for step in clean.history.steps if not step.inherited_from]
+    outcome, left_out = (
+        clean.completion,
+        {s.id for s in own if not holds(session.history.applies(s.id))},
+    )
+    if left_out:
+        own, outcome = _lessons(session.history, own, left_out), _lessons_of(outcome)
     retracted = {step.id for step in own if session.history.status(step.id).status == "retracted"}
     there = {step.id: step.text for step in already.steps} if already else {}
     new = [
@@ -63,7 +73,7 @@ def next_file(
         for step in own
         if step.id not in there or (there[step.id] == WITHHELD and step.id not in retracted)
     ]
-    if already and not new and clean.completion in (None, *already.outcomes):
+    if not new and (left_out or (already and outcome in (None, *already.outcomes))):
         return None
     title = clean.title
     if already:
@@ -86,15 +96,41 @@ def next_file(
         version=session.version,
         opened_by=session.opened_by,
         first_step=steps[0].ordinal if steps else session.last_ordinal + 1,
-        step_count=len(own),
+        step_count=len({step.id for step in own} | there.keys() & left_out),
         steps=[_shared(step, view, scrubber) for step in new],
         git_branch=clean.git_branch,
         continues=session.continues or None,
-        outcome=clean.completion,
-        commit=session.commit,
+        outcome=outcome,
+        commit=None if left_out else session.commit,
         fingerprints=scrubber.value(renewals) or None,
         follows=already.last_name if already else None,
     )
+
+
+def _lessons(history: History, own: Sequence[Step], absent: Collection[str]) -> list[Step]:
+    """The steps that hold here, and of the `absent` ones only the dead ends and their evidence.
+
+    A shared file holds wherever it is, so these must neither decide nor close anything else.
+    """
+    dead_ends = [card for card in cards_of(history, absent) if card.is_ruled_out]
+    reasons = [card.closer for card in dead_ends if card.closer]
+    grounds = (ground for card in (*dead_ends, *reasons) for ground in card.grounds)
+    evidence = [card for card in grounds if card.is_live and card.step.kind in SELF_STANDING_KINDS]
+    kept = {card.id for card in (*dead_ends, *reasons, *evidence)}
+
+    def harmless(step: Step) -> Step:
+        step = step.relinked(lambda _, to: to if to in kept else None)._replace(pinned=False)
+        is_finding = step.kind in SELF_STANDING_KINDS or not history.is_live(step.id)
+        return step if is_finding else step._replace(kind="evidence")
+
+    return [harmless(s) if s.id in absent else s for s in own if s.id in kept or s.id not in absent]
+
+
+def _lessons_of(outcome: Completion | None) -> Completion:
+    """It has an outcome in any case, or every clone would take it for open work."""
+    rejected = (outcome or {}).get("rejected_options")
+    lessons: Completion = {"outcome": "Its work was not merged, so only its dead ends are shared."}
+    return lessons | {"rejected_options": rejected} if rejected else lessons
 
 
 def _check_same_session(session: Session, already: SharedSession) -> None:

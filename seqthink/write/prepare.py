@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from seqthink.clock import now
 from seqthink.domain import across
-from seqthink.domain.across import Edges
+from seqthink.domain.across import Edges, Others, Reach
 from seqthink.domain.errors import JournalError, bad_reference, quoted
 from seqthink.domain.events import Completion
 from seqthink.domain.history import History
@@ -30,14 +30,14 @@ _RENEWED_STEPS = 1000
 
 class StepInputs(NamedTuple):
     drafts: Sequence[Step]  # with their fingerprints, and their links in the stored form
-    others: Sequence[Step] = ()  # of other sessions, which bear on this one and on the drafts
+    others: Others = Others()  # the steps that bear on this session and on the drafts
     dead_ends: History | None = None  # of other sessions, which the drafts may resemble
     warnings: Sequence[str] = ()
 
 
 class EndingInputs(NamedTuple):
     completion: Completion  # with its evidence in the stored form
-    others: Sequence[Step]
+    others: Others
     commit: str | None = None
     fingerprints: Renewals | None = None  # of the cited lines that have moved or changed
 
@@ -47,12 +47,12 @@ def prepare_steps(view: View, peek: Peek, drafts: Sequence[Step]) -> StepInputs:
     with peek() as session:
         session_id, projects, edges = session.id, dict(session.projects), Edges.of(session)
         unknown = {to: LINKS[name].argument for name, to in links if not session.history.find(to)}
-    ids, others = _named(view, unknown, session_id, projects)
+    ids, named = _named(view, unknown, session_id, projects)
+    others = Others()
     if links or any(draft.abandons for draft in drafts):
         falls = any(d.refutes or d.supersedes or d.abandons or d.retracts for d in drafts)
-        around = view.around(edges.also_to(others), "dependents" if falls else "statuses")
-        others = _each_once(others, around)
-    at = across.time_after(others, now())
+        others = _around(view, edges.also_to(named), named, "dependents" if falls else "statuses")
+    at = across.time_after([*others.steps], now())
     drafts = [draft.relinked(lambda _, to: ids.get(to, to))._replace(at=at) for draft in drafts]
 
     warnings: list[str] = []
@@ -75,20 +75,20 @@ def prepare_ending(
     """With `accepts_changes`, the cited lines are from now on compared with what they are today."""
     with peek() as session:
         session_id, projects, edges = session.id, dict(session.projects), Edges.of(session)
-        branch, history = session.git_branch, session.history
+        line, history = session.line_of_work, session.history
         citing = (step for step in reversed(history.steps) if step.sources)
         watched = list(map(history.as_watched, islice(citing, _RENEWED_STEPS)))
     typed = completion.get("evidence_step_ids", [])
     ids, targets = _named(view, dict.fromkeys(typed, "evidence_step_ids"), session_id, projects)
     if typed:
         completion = {**completion, "evidence_step_ids": [ids.get(name, name) for name in typed]}
-    inputs = EndingInputs(completion, _each_once(targets, view.around(edges)))
+    inputs = EndingInputs(completion, _around(view, edges, targets, "statuses"))
     # Another git branch has other files, which say nothing about this session's work.
     project = view.project
     if (
         project
         and view.reader.check_sources
-        and project.branch() == branch
+        and project.line_of_work() == line
         and view.includes(projects)
     ):
         renewed = renewals(project, watched) if accepts_changes else None
@@ -135,5 +135,7 @@ def _step(
     return step
 
 
-def _each_once(*lists: Sequence[Step]) -> list[Step]:
-    return list({step.id: step for steps in lists for step in steps}.values())
+def _around(view: View, edges: Edges, named: Sequence[Step], reach: Reach) -> Others:
+    """To its writer, a session's own steps all hold."""
+    found = view.around(edges._replace(last_step=0), reach)
+    return found._replace(steps=list({step.id: step for step in (*named, *found.steps)}.values()))

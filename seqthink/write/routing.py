@@ -31,7 +31,7 @@ class Router(ViewLookup):
         return self.view.sessions.that_took(request["digest"], caller_id)
 
     def unfinished_chain(self, stands_at: int, caller_id: str | None) -> str | None:
-        return self.view.sessions.unfinished_chain(stands_at, caller_id, self.view.branch())
+        return self.view.sessions.unfinished_chain(stands_at, caller_id, self.view.line_of_work())
 
     def default_session(self) -> str:
         return self.view.default_session() or self.new_id(LEGACY_SESSION, LEGACY_PREFIX)

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from seqthink.domain import decide, events
 from seqthink.domain.errors import JournalError, as_storage_errors, is_disk_full, unknown_session
 from seqthink.domain.events import Change, Entry, Event, Request
-from seqthink.domain.projects import ProjectMark
+from seqthink.domain.projects import ProjectMark, line_of_work
 from seqthink.domain.session import Receipt, Session, evolve
 from seqthink.domain.shared_sessions import Inheritance
+from seqthink.domain.work import WorkMark
 from seqthink.origins.logs import ReplayedLog
 from seqthink.read.view import Reader
 from seqthink.repo.shared_folder import FOLDER
@@ -26,15 +27,15 @@ class Whereabouts(NamedTuple):
     """Where a write comes from."""
 
     mark: ProjectMark | None = None
-    branches_elsewhere: Collection[str] = ()  # checked out in the repository's other work trees
+    lines_elsewhere: Collection[str] = ()  # of work, in the repository's other work trees
 
 
 class LockedLogs:
     """The store's logs, for whoever changes one."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, rollbacks: Rollbacks) -> None:
         self.reader, self.store = reader, reader.store
-        self.calls, self.rollbacks = CallLog(reader.store), Rollbacks()
+        self.calls, self.rollbacks = CallLog(reader.store), rollbacks
 
     @contextmanager
     def locked(self, session_id: str) -> Iterator[ReplayedLog]:
@@ -63,9 +64,7 @@ class LockedLogs:
         with as_storage_errors():
             self.store.create()  # so that what git says next can be kept for other processes
         project = self.reader.project
-        here = (
-            Whereabouts(project.mark(), project.branches_elsewhere()) if project else Whereabouts()
-        )
+        here = Whereabouts(project.mark(), project.lines_elsewhere()) if project else Whereabouts()
         with self.locked(session_id) as replayed:
             if replayed.log.damage:
                 raise replayed.log.damage.with_traceback(None)
@@ -146,8 +145,9 @@ class Transaction:
             self._call.report(CallResult(receipt.warnings, receipt, retried=True))
         return receipt
 
-    def commit(self, change: Change, **fields: Any) -> Receipt:
+    def commit(self, change: Change, work: WorkMark | None = None, **fields: Any) -> Receipt:
         """Append an event that changes the session."""
+        fields["work"] = None if work == self.session.work else work
         pending, mark = self._logs.rollbacks.pending, self._new_mark(change)
         if self.session.id in pending:
             fields["warnings"] = [LOST_WRITES, *(fields.get("warnings") or ())]
@@ -184,6 +184,6 @@ class Transaction:
             mark
             and home
             and home["path"] == mark["path"]
-            and home.get("branch") in self.here.branches_elsewhere
+            and line_of_work(home) in self.here.lines_elsewhere
         )
         return None if mark == home or is_at_work_elsewhere else mark

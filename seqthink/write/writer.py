@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from seqthink.clock import now
 from seqthink.domain import decide, events, routing
-from seqthink.domain.across import laid_over, time_after
+from seqthink.domain.across import Others, laid_over, time_after
 from seqthink.domain.callers import Bookmark
 from seqthink.domain.errors import JournalError, no_project
 from seqthink.domain.events import Analysis, Completion, Event, Request
@@ -23,11 +23,13 @@ from seqthink.domain.session import Receipt, Session
 from seqthink.domain.steps import Step
 from seqthink.domain.targets import Current, Named, Target
 from seqthink.domain.text import title_from
+from seqthink.domain.work import WorkMark
 from seqthink.read.resume import Brief
 from seqthink.read.view import Reader, View
 from seqthink.views.similarity import resemblance_warnings
 from seqthink.write.calls import Call, CallResult, request_for
 from seqthink.write.prepare import EndingInputs, StepInputs, prepare_ending, prepare_steps
+from seqthink.write.rollbacks import Rollbacks
 from seqthink.write.routing import Router
 from seqthink.write.transaction import LockedLogs, Start, Transaction, unwritten_session
 from seqthink.write.validation import (
@@ -36,6 +38,7 @@ from seqthink.write.validation import (
     validated,
     validated_completion,
 )
+from seqthink.write.work import may_come_back, work_mark
 
 T = TypeVar("T")
 Warn = Callable[[str], None]
@@ -55,8 +58,8 @@ class Write(NamedTuple):
 
 
 class Writer:
-    def __init__(self, reader: Reader) -> None:
-        self.reader, self.logs = reader, LockedLogs(reader)
+    def __init__(self, reader: Reader, rollbacks: Rollbacks | None = None) -> None:
+        self.reader, self.logs = reader, LockedLogs(reader, rollbacks or Rollbacks())
 
     def add_steps(
         self, call: Call, write: Write, answer: Callable[[Session, Receipt], T]
@@ -104,9 +107,12 @@ class Writer:
         route = router.continued(route, call.caller, request, if_open=True)
         start = _start_of(route, "")
         peek = partial(self._peek, route.session_id, start, call)
-        inputs = EndingInputs(completion, ())
+        inputs = EndingInputs(completion, Others())
         with peek() as session:
-            is_due = _is_due(session, events.SessionFinalized, request, None)
+            is_due, work = _is_due(session, events.SessionFinalized, request, None), session.work
+            is_its_work = not call.person and session.line_of_work == router.view.line_of_work()
+        if is_due and is_its_work and work:
+            work = work_mark(router.view, work, (), with_edits=True)
         if is_due:  # a person has not checked the changed lines, so closing accepts none
             inputs = prepare_ending(router.view, peek, completion, accepts_changes=not call.person)
         with self.logs.transaction(route.session_id, call, start) as log:
@@ -117,7 +123,11 @@ class Writer:
             change = change._replace(commit=inputs.commit, fingerprints=inputs.fingerprints)
             warnings = [*route.warnings, *decide.left_open(history)]
             warnings += secrets_in_field("outcome", completion)
-            return log.commit(change, request=request, warnings=warnings or None)
+            receipt = log.commit(change, work, request=request, warnings=warnings or None)
+            stretches = log.session.stretches.copy()
+        if router.view.holding:
+            router.view.holding.tracer.keep_up(receipt.session_id, stretches)
+        return receipt
 
     def reopen(self, call: Call, session_id: str) -> bool:
         with self.logs.transaction(session_id, call) as log:
@@ -225,19 +235,25 @@ class Writer:
         peek = partial(self._peek, route.session_id, start, call)
         with peek() as session:
             is_due = _is_due(session, events.StepsAdded, write.request, write.expected_version)
-            projects = dict(session.projects)
+            projects, before = dict(session.projects), session.work
         if route.session_id == LEGACY_SESSION and not view.includes(projects):
             projects = {}
         if is_due and write.strict:
             inputs = prepare_steps(view, peek, inputs.drafts)
+        with_edits = is_due and write.strict and any(map(may_come_back, inputs.drafts))
+        work = work_mark(view, before, inputs.drafts, with_edits=with_edits)
         with self.logs.transaction(route.session_id, call, start) as log:
             earlier = log.retry(events.StepsAdded, write.request)
             if route.session_id == LEGACY_SESSION and not earlier:
                 _check_still_ours(log, projects)
             receipt = earlier or _commit_steps(
-                log, write, inputs, [*call.warnings, *route.warnings]
+                log, write, inputs, work, [*call.warnings, *route.warnings]
             )
-            return answer(log.session, receipt), Bookmark.of(log.session), bool(earlier)
+            result = answer(log.session, receipt), Bookmark.of(log.session), bool(earlier)
+            stretches = log.session.stretches.copy() if with_edits or work != before else []
+        if view.holding:
+            view.holding.tracer.keep_up(route.session_id, stretches)
+        return result
 
 
 def _start_of(route: Route, first_text: str) -> Start:
@@ -267,7 +283,7 @@ def _check_still_ours(log: Transaction, ours: Mapping[Identity, str]) -> None:
 
 
 def _commit_steps(
-    log: Transaction, write: Write, inputs: StepInputs, warnings: list[str]
+    log: Transaction, write: Write, inputs: StepInputs, work: WorkMark | None, warnings: list[str]
 ) -> Receipt:
     session = log.session
     decide.check_version(session, write.expected_version)
@@ -286,7 +302,7 @@ def _commit_steps(
     # are stored. Such a history is a copy, so adding to it leaves the session as it is.
     if history.others:
         change = change._replace(recheck=history.flagged_by_adding(change.steps))
-    receipt = log.commit(change, request=write.request, warnings=warnings or None)
+    receipt = log.commit(change, work, request=write.request, warnings=warnings or None)
     if write.stands_alone and log.is_new and not session.continues:
         log.commit(decide.finalize(log.session, {}))
     return receipt

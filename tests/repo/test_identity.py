@@ -199,6 +199,7 @@ def test_git_is_not_run_for_a_plain_write_or_by_the_next_process(app, store, mon
     files = set(init(app, remote=SHOP).rglob("*"))
     journal = Journal(store, project=app)
     session_id = journal.add_step(None, "One").session_id
+    journal.resume()
     assert set(app.rglob("*")) == files
     with monkeypatch.context() as patch:
         patch.setattr(subprocess, "run", None)

@@ -36,10 +36,11 @@ def test_work_trees_and_subfolders_are_one_project(repository, tmp_path, store):
     session_id = Journal(store, project=repository).create_session("Goal")
 
     elsewhere = Journal(store, project=tmp_path / "tree" / "src")
-    assert "on fix/uploads" in elsewhere.resume().text
+    assert elsewhere.resume() is None  # it is under way in the first tree
+    assert "on fix/uploads" in elsewhere.resume(session_id).text
     elsewhere.add_step(session_id, "From the other tree")
     assert "s1 From the other tree" in Journal(store, project=repository).resume().text
-    assert "on fix/uploads" in elsewhere.resume().text  # the first tree still works on that branch
+    assert "on fix/uploads" in elsewhere.resume(session_id).text
 
 
 def test_a_change_of_branch_is_seen_at_once(repository):

@@ -26,7 +26,7 @@ from seqthink.read.view import Reader
 from seqthink.repo.shared_folder import FOLDER, SharedFolder
 from seqthink.storage.copies import copies_in
 from seqthink.storage.files import read_file
-from seqthink.storage.store import CALLS, SESSIONS
+from seqthink.storage.store import CALLS, SESSIONS, TRACES
 from seqthink.write.calls import Call
 
 _SHORTEST_TEXT = 4
@@ -149,17 +149,19 @@ class Eraser:
             if disk.names(folder):
                 disk.sync_folder(folder)  # an earlier try may have died just after its rename
         purge_copies(self._reader, rewritten, shared_too=True)
-        for name in disk.names(store.path("cache")):
-            path = store.path("cache", name)
-            if name.endswith(".json") and target.is_in(read_file(disk, path)):
-                disk.remove(path)  # what git said about a repository
+        for folder in ("cache", TRACES):
+            for name in disk.names(store.path(folder)):
+                path = store.path(folder, name)
+                is_from_git = name.endswith(".json") or name.startswith("commits-")
+                if is_from_git and target.is_in(read_file(disk, path)):
+                    disk.remove(path)
 
     def _other_files(self) -> list[str]:
         """The store's files that are not its own to rewrite, and this work tree's shared files."""
         store = self._store
         files: list[str] = []
         if store.on_file_system:
-            own = set(map(store.path, ("cache", "locks", "quarantine", "salt")))
+            own = set(map(store.path, ("cache", "locks", "quarantine", "salt", TRACES)))
             for folder in (SESSIONS, CALLS):
                 own |= {store.log_path(folder, name) for name in store.log_names(folder)}
             own -= {store.path(*copy.file.split("/")) for copy in copies_in(store)}

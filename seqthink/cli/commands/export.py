@@ -233,6 +233,6 @@ def share_command(journal: Journal, session: str | None, as_json: bool) -> None:
     else:
         click.echo(shared.summary())
         view = journal.reader.view()
-        for other in view.sessions.unshared_on(view.branch(), 3) if session is None else ():
+        for other in view.sessions.unshared_on(view.line_of_work(), 3) if session is None else ():
             click.echo(f"Not shared, on this git branch: {other.id} {inert(short(other.title))}")
     warn(shared.warnings)

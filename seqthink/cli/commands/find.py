@@ -12,7 +12,7 @@ from seqthink.cli.options import json_option, print_json, session_argument, with
 from seqthink.clock import now
 from seqthink.domain.callers import Caller
 from seqthink.domain.steps import KINDS
-from seqthink.domain.text import ago, from_repository
+from seqthink.domain.text import ago, from_repository, whereabouts
 from seqthink.index.sessions import SessionSummary
 from seqthink.read.resume import resume, without_a_session
 from seqthink.read.search import Hit, search
@@ -195,9 +195,9 @@ def _show_hit(screen: Screen, hit: Hit) -> None:
     )
     place: list[Span] = [(f"{hit.session_id} ", "quiet"), (hit.step_id, "strong")]
     title: Span = (f"{f' ({hit.origin})' if hit.origin else ''}  {short(hit.title)}", "quiet")
-    screen.line(
-        *place, (f" {hit.kind}", "name"), *signature(hit.author), "  ", state, title, cut=True
-    )
+    away: Span = (f" ({whereabouts(hit.applies)})" if hit.applies else "", "caution")
+    kind: Span = (f" {hit.kind}", "name")
+    screen.line(*place, kind, *signature(hit.author), "  ", state, away, title, cut=True)
     screen.quote(hit.excerpt, lead="  ")
 
 

@@ -6,7 +6,7 @@ from seqthink.cli.display.phrases import short, signature, work_tree
 from seqthink.cli.display.screen import Screen, Span
 from seqthink.clock import now
 from seqthink.domain.redaction import without_secrets
-from seqthink.domain.text import ago, by_person, counted, from_repository
+from seqthink.domain.text import ago, by_person, counted, from_repository, whereabouts
 from seqthink.repo.project import Project
 from seqthink.views.overview import ProjectStatus, SessionWork, StepItem
 
@@ -35,6 +35,12 @@ def show_status(screen: Screen, status: ProjectStatus, project: Project | None) 
     if more := status["open_count"] - len(status["open"]):
         advice = "--limit shows them, and `seqthink close --older-than 7d` closes the idle ones."
         screen.line((f"… and {more:,} more. {advice}", "quiet"), lead="  ")
+
+    if status["merged"]:
+        _heading(screen, "Merged, and not finalized")
+        for work in status["merged"]:
+            _show_session(screen, work, "written")
+        screen.line(("`seqthink close SESSION` finalizes one.", "quiet"), lead="  ")
 
     if status["left_open"]:
         _heading(screen, "Left open by finalized sessions")
@@ -84,6 +90,8 @@ def _show_item(screen: Screen, item: StepItem, lead: str) -> None:
     spans += signature(item.get("author"))
     if "recheck" in item:
         spans.append((f" [recheck: {'; '.join(item['recheck'])}]", "caution"))
+    if "applies" in item:
+        spans.append((f" ({whereabouts(item['applies'])})", "caution"))
     if "origin" in item and ":" in (item["id"] or ""):  # a session says it once for its own steps
         spans.append((f" ({item['origin']})", "quiet"))
     screen.line(*spans, f"  {short(item['text'], _TEXT_CHARS)}", lead=lead, hang=lead + "  ")

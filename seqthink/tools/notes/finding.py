@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
+from seqthink.domain.statuses import Applies
 from seqthink.domain.steps import Author, Kind
 from seqthink.domain.text import from_repository
 from seqthink.index.sessions import SessionSummary
@@ -131,6 +132,7 @@ class Found(TypedDict):
     matched: NotRequired[str]
     author: NotRequired[Author]
     origin: NotRequired[str]
+    applies: NotRequired[Applies]
     similarity: NotRequired[float]
 
 
@@ -174,6 +176,8 @@ def found(hit: Hit) -> Found:
         row["author"] = hit.author
     if hit.origin:
         row["origin"] = hit.origin
+    if hit.applies:
+        row["applies"] = hit.applies
     return row
 
 

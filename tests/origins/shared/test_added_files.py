@@ -100,7 +100,7 @@ def test_with_an_unreadable_file_a_session_is_marked_and_never_comes_unasked(one
     assert "No user names" in unasked(two, "before")
     (two.folder / name).write_text("<<<<<<< HEAD\n")
 
-    assert unasked(two, "after") == ""
+    assert "[cache.py" not in (told := unasked(two, "after")) and "No user names" not in told
     assert "related" not in two.agent.add_step(content="Mine.", sources=["cache.py:1"])
     assert "No user names" not in two.brief()
     asked = [

@@ -96,7 +96,7 @@ def test_finalizing_it_closes_the_line_of_work_for_everyone(one, two, shared):
     [
         ("confirms", "refutes", "refuted", True),
         ("refutes", "resolves", "refuted", True),
-        ("supersedes_step_id", "supersedes_step_id", "superseded", True),
+        ("supersedes_step_id", "supersedes_step_id", "superseded", False),  # the two revisions are
         ("refutes", "refutes", "refuted", False),
         ("confirms", "resolves", "resolved", False),
     ],

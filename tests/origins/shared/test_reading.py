@@ -83,7 +83,8 @@ def test_a_checkout_from_before_the_share_loses_nothing_local(one, two, shared):
     briefs = [one.brief(shared), two.brief(continued)]
     for member in (one, two):
         member.git("checkout", "-q", "HEAD~1")
-    assert [one.brief(shared), two.brief(continued)] == briefs
+    unmarked = two.brief(continued).replace(" (on main, not merged here)", "")
+    assert [one.brief(shared), unmarked] == briefs
 
 
 def test_each_work_tree_of_a_store_sees_only_its_own_files(one, two, shared, tmp_path):

@@ -33,6 +33,9 @@ def test_the_callers_own_session_comes_before_a_later_one(world):
 def test_another_branchs_session_says_so_first_and_the_next_write_warns_once(world):
     theirs = start(world.server(world.ui), "Buttons")
     server = world.server(world.pay)
+    named = server.resume()
+    assert named["session_id"] is None and f'{theirs} "Buttons" (on ui)' in named["brief"]
+    git(world.ui, "checkout", "-qb", "next")
     assert server.resume()["brief"].startswith(ANOTHER_BRANCH)
     assert len(server.resume(max_chars=100)["brief"]) <= 100
     result = server.add_step(content="More.")
@@ -65,7 +68,7 @@ def test_the_hook_passes_over_completed_chains_and_finalized_sessions(world):
     told = world.hook(world.ui, session_id="a")
     assert ("# Real work" in told, chain in told) == (True, False)
     finalize(server, work)
-    assert world.hook(world.ui, session_id="a") == ""
+    assert world.hook(world.ui, session_id="a").startswith("seqthink has notes from 2 sessions")
     assert (
         json.loads(command("resume", "--json", "--project", world.ui, store=world.store).stdout)[
             "session_id"

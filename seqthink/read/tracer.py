@@ -1,0 +1,242 @@
+"""Gathers the facts by which `domain/tracing.py` and `domain/applies.py` place a step's work.
+
+Each answer of git's is remembered with a stamp that a look at a few files can check. So git runs
+only after a commit, a checkout or a pull, and is asked only about what is new.
+"""
+
+import os
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
+from typing import Any
+
+from seqthink.domain import applies, tracing
+from seqthink.domain.applies import Effect
+from seqthink.domain.errors import JournalError
+from seqthink.domain.tracing import Move, Patch, Trace
+from seqthink.domain.work import Stretch, line_hash
+from seqthink.index.commits import CommitIndex
+from seqthink.repo import commits
+from seqthink.repo.checkout import Checkout
+from seqthink.repo.network_paths import is_on_another_host
+from seqthink.storage.store import Store
+from seqthink.storage.traces import keep_trace, read_traces
+
+# After this long, only its own branch can still add to what is known of a stretch.
+_SETTLED_SECONDS = 14 * 86400
+_CLOCK_SKEW_SECONDS = 3600
+_COMMITS_AT_ONCE, _LATEST_STRETCHES = 2000, 10
+
+
+class Tracer:
+    """One repository during one call. It is the `Git` of `domain/tracing.py`."""
+
+    def __init__(self, store: Store, checkout: Checkout, index: CommitIndex) -> None:
+        self._store, self.checkout, self.index = store, checkout, index
+        self._changes: dict[tuple[str, str], Patch] = {}  # by commit and path
+        self.default_branch = cache(checkout.default_branch)
+        self.history, self.lines_in = cache(self._history), cache(self._lines_in)
+        self._tree, self._reflog = cache(self._find_tree), cache(self._read_reflog)
+        self._tip = cache(Checkout.tip)
+
+    def trace(self, session_id: str, stretches: Sequence[Stretch], number: int) -> Trace:
+        stretch = stretches[number]
+        name = f"{stretch.first_step} {stretch.began} {stretch.mark.get('commit', '')[:12]}"
+
+        def learn(_: object) -> Trace:
+            known = Trace()
+            with suppress(KeyError, TypeError):
+                known = Trace(**read_traces(self._store, session_id)[name])
+            found = tracing.trace(stretches, number, known, self)
+            if found.commits and _essence(found) != _essence(known):
+                keep_trace(self._store, session_id, name, _essence(found))
+            return found
+
+        branch, tree = stretch.mark.get("branch"), self.tree_of(stretch)
+        is_recent = time.time() - stretch.ended < _SETTLED_SECONDS
+        stamp = (
+            (stretch.mark, stretch.cited, len(stretches), stretches[-1].mark),
+            is_recent and (tree or self.checkout).reflog_stamp(),
+            branch == self.default_branch() or self.tip(stretch, branch),
+        )
+        return Trace(*self.index.remembered(["trace", session_id, name], stamp, learn))
+
+    def keep_up(self, session_id: str, stretches: Sequence[Stretch]) -> None:
+        """Trace a session's latest work now, because its work tree and reflog may soon be gone."""
+        with suppress(JournalError):  # nobody asked, and the next reader tries again
+            for number in range(len(stretches))[-_LATEST_STRETCHES:]:
+                if stretches[number].mark:
+                    self.trace(session_id, stretches, number)
+
+    def tree_of(self, stretch: Stretch) -> Checkout | None:
+        """The work tree in which it was written, if that is still there."""
+        return self._tree(stretch.mark.get("tree", self.checkout.root))
+
+    def tip(self, stretch: Stretch, branch: str | None) -> str | None:
+        tree = self.tree_of(stretch)
+        if branch is None:
+            return tree.commit() if tree and not tree.branch() else None
+        return self._tip(tree or self.checkout, branch)
+
+    def reflogs(self, stretch: Stretch) -> Iterator[Sequence[Move]]:
+        if tree := self.tree_of(stretch):
+            yield self._reflog(tree, None)
+        if (branch := stretch.mark.get("branch")) and self.tip(stretch, branch):
+            yield self._reflog(tree or self.checkout, branch)
+
+    def patches(self, stretch: Stretch, ids: Collection[str]) -> Mapping[str, Patch]:
+        folder = (self.tree_of(stretch) or self.checkout).root
+        found = self.index.remembered_each(
+            "patch", ids, lambda new: commits.patches(folder, new) or {}
+        )
+        return {commit: Patch(*fields) for commit, fields in found.items()}
+
+    def shared_names(self, at: "Position") -> set[str]:
+        """The shared files that are committed there."""
+        question, root = ["shared files", at.branch], self.checkout.root
+        return set(
+            self.index.remembered(
+                question, at.commit, lambda _: commits.shared_names(root, at.commit)
+            )
+        )
+
+    def effects(self, trace: Trace) -> tuple[list[tuple[int, str, Effect]], bool]:
+        """What commits on any branch did with a work, and whether git could show them all."""
+        latest = self.index.latest_number()
+
+        def search(old: Any) -> Any:
+            after, found, _ = old or (0, [], True)
+            patches = self._patches_to({p for s in trace.samples for p in s}, after, trace.since)
+            if patches is None:
+                return after, found, False
+            effects = (
+                (*commit, applies.effect_of(patch, trace)) for commit, patch in patches.items()
+            )
+            return latest, found + [each for each in effects if each[2] and each[0] <= latest], True
+
+        question = ["effects", trace.samples, trace.subject, trace.since]
+        _, found, is_whole = self.index.remembered(question, latest, search)
+        return found, is_whole
+
+    def _patches_to(
+        self, paths: set[str], after: int, since: int
+    ) -> dict[tuple[int, str], Patch] | None:
+        """By number and id, the commits that change those paths, with only those changes."""
+        root, since = self.checkout.root, since - _CLOCK_SKEW_SECONDS
+        while new := self.index.without_paths(since, _COMMITS_AT_ONCE):
+            if (changed := commits.paths_changed(root, new)) is None:
+                return None
+            self.index.add_paths(changed)
+        rows = self.index.changing(paths, after, since)
+        unread = [
+            *{commit: None for _, commit, path in rows if (commit, path) not in self._changes}
+        ]
+        for start in range(0, len(unread), _COMMITS_AT_ONCE):
+            patches = commits.patches(root, unread[start : start + _COMMITS_AT_ONCE], sorted(paths))
+            if patches is None:
+                return None
+            self._changes |= {(commit, path): p for commit, p in patches.items() for path in paths}
+        found: dict[tuple[int, str], Patch] = {}
+        for number, commit, path in rows:
+            if patch := self._changes.get((commit, path)):  # else git has pruned it
+                before = found[number, commit].changes if (number, commit) in found else {}
+                changes = {**before, path: patch.changes.get(path, ())}
+                found[number, commit] = patch._replace(changes=changes)
+        return found
+
+    def _history(self, head: str) -> int | None:
+        if (known := self.index.history(head)) is not None:
+            return known
+        for old in dict.fromkeys([self.index.latest_head(), None]):  # git may have pruned the first
+            start = self.index.history(old) if old else 0
+            difference = commits.history_difference(self.checkout.root, old, head)
+            if start is not None and difference is not None:
+                return self.index.add_history(head, start, difference)
+        return None
+
+    def _find_tree(self, root: str) -> Checkout | None:
+        if root == self.checkout.root:
+            return self.checkout
+        is_safe = os.path.isabs(root) and not is_on_another_host(root, self.checkout.root)
+        return Checkout.at(root) if is_safe else None
+
+    def _read_reflog(self, tree: Checkout, branch: str | None) -> list[Move]:
+        ref, now_on = (f"refs/heads/{branch}", branch) if branch else ("HEAD", tree.branch())
+        stamp = self._tip(tree, branch) if branch else tree.reflog_stamp()
+        moves = self.index.remembered(
+            ["reflog", tree.root, ref],
+            stamp,
+            lambda _: commits.reflog(tree.root, ref, now_on),
+        )
+        return list(map(Move._make, moves))
+
+    def _lines_in(self, root: str, path: str) -> set[int]:
+        return set(map(line_hash, commits.lines_of(root, path)))
+
+
+class Position:
+    """A commit on a branch, perhaps with a work tree. It is the `Here` of `domain/applies.py`."""
+
+    def __init__(self, tracer: Tracer, commit: str, branch: str | None, root: str | None) -> None:
+        self._tracer, self.commit, self.branch, self.root = tracer, commit, branch, root
+
+    @cached_property
+    def _history(self) -> int:
+        return self._tracer.history(self.commit) or 0
+
+    def has_commit(self, ids: Collection[str]) -> bool:
+        return bool(self._numbers(ids))
+
+    def effects(self, trace: Trace) -> list[tuple[str, Effect]]:
+        own = self._numbers(trace.commits)
+        found: dict[int, tuple[str, Effect]] = {n: (commit, "brings") for commit, n in own.items()}
+        # What came before the work cannot be a copy of it, however much it looks like one.
+        start = self._numbers([trace.parent]).get(trace.parent, 0)
+        for number, commit, effect in self._tracer.effects(trace)[0] if trace.samples else ():
+            if number > start and self._history >> number & 1:
+                found.setdefault(number, (commit, effect))
+        return [found[number] for number in sorted(found)]
+
+    def may_hide(self, trace: Trace) -> bool:
+        tracer = self._tracer
+        if not self._history or (trace.samples and not tracer.effects(trace)[1]):
+            return True
+        is_cut = tracer.checkout.shallow_ends() and not self.has_commit([trace.parent])
+        return bool(is_cut) and tracer.index.earliest_time() >= trace.since
+
+    def has_left_before(self, trace: Trace) -> bool:
+        default = self._tracer.default_branch()
+        tip = self._tracer.checkout.tip(default) if default and default == trace.branch else None
+        return tip is not None and Position(self._tracer, tip, default, None).has_commit(
+            trace.commits
+        )
+
+    def is_on(self, stretch: Stretch, branch: str | None) -> bool:
+        return branch == self.branch and (branch is not None or self.is_work_tree_of(stretch))
+
+    def is_work_tree_of(self, stretch: Stretch) -> bool:
+        return self.root is not None and stretch.mark.get("tree", self.root) == self.root
+
+    def lines_in(self, path: str) -> Collection[int]:
+        return self._tracer.lines_in(self.root, path) if self.root else ()
+
+    def is_under_way(self, stretch: Stretch, trace: Trace) -> bool:
+        tracer, tree = self._tracer, self._tracer.tree_of(stretch)
+        is_at_base = tracer.tip(stretch, trace.branch) == stretch.mark.get("commit")
+        if trace.branch is None or trace.branch != tracer.default_branch():
+            return is_at_base or trace.tie < tracing.Tie.BEFORE
+        if not (is_at_base and tree):
+            return False
+        files = {path: tracer.lines_in(tree.root, path) for edits in trace.edits for path in edits}
+        return any(applies.stands_in(edits, files) for edits in trace.edits)
+
+    def _numbers(self, ids: Collection[str]) -> dict[str, int]:
+        history = self._history  # first, since that numbers the commits
+        return {id_: n for id_, n in self._tracer.index.numbers(ids).items() if history >> n & 1}
+
+
+def _essence(trace: Trace) -> dict[str, Any]:
+    """What the log cannot give again."""
+    fields = trace._replace(edits=(), is_lost=False)._asdict()
+    return {name: value for name, value in fields.items() if value}

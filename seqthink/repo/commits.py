@@ -1,0 +1,166 @@
+"""What git says about commits and reflogs, in the forms that tracing needs."""
+
+import codecs
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from seqthink.domain.tracing import Move, Patch, subject_hash
+from seqthink.domain.work import Changes, hashed
+from seqthink.repo.git import ask_git, is_commit_id
+from seqthink.repo.shared_folder import FOLDER
+
+_REFLOG_ENTRIES = 5000
+_LINES_PER_FILE, _HUNKS_PER_FILE = 2000, 200
+_TELLING_SUBJECT = 15  # characters; many commits are called "wip" or "fix tests"
+_CODE = (".", f":(exclude){FOLDER}")
+_AS_PATCH = ("-p", "-U0", "--no-renames", "--full-index", "--no-color", "--no-prefix")
+
+_SWITCH = re.compile(r"checkout: moving from (\S+) to ")
+_RENAME = re.compile(r"Branch: renamed refs/heads/(\S+) to ")
+_ACTIONS = {
+    r"commit \(amend\)": "amend",
+    r"commit( \(initial\))?": "commit",
+    r"(rebase|pull).* \((pick|reword|edit|squash|fixup|continue)\)": "rebase",
+}
+_REVERT = re.compile(
+    r"\A.*\b(revert|roll(ed)? ?back|back(ed)? ?out|undo)|^This reverts", re.I | re.M
+)
+_HUNK = re.compile(rb"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+_BLOBS = re.compile(rb"^index (\w+)\.\.(\w+)", re.MULTILINE)
+
+
+def reflog(folder: str, ref: str, branch: str | None) -> list[Move]:
+    """The oldest move first. `branch` is the one on which that ref is now."""
+    options = ("-g", f"-n{_REFLOG_ENTRIES}", "--date=unix", "--format=%H %gd %gs")
+    printed = ask_git(folder, "log", *options, "--end-of-options", ref, "--") or b""
+    moves, text = [], printed.decode(errors="replace")
+    for commit, time, message in re.findall(r"^(\w+) \S*@\{(\d+)\} ?(.*)", text, re.MULTILINE):
+        verb, _, subject = message.partition(": ")
+        action: Any = next(
+            (name for form, name in _ACTIONS.items() if re.fullmatch(form, verb)), "other"
+        )
+        if left := _SWITCH.match(message) or _RENAME.match(message):
+            action = "switch" if verb == "checkout" else "rename"
+        moves.append(Move(commit, int(time), action, branch, subject_hash(subject)))
+        if left:
+            branch = None if is_commit_id(left[1]) else left[1]
+    return moves[::-1]
+
+
+def patches(
+    folder: str, commits: Collection[str], paths: Sequence[str] = ()
+) -> dict[str, Patch] | None:
+    """Those that git has, with their changes to `paths` or to all. None if it lacks a file."""
+    which = [f":(literal){path}" for path in paths] or _CODE
+    form = "--format=%x00%H %ct %P%n%B%x00"
+    printed = _each_commit(folder, commits, "--always", form, *_AS_PATCH, "--", *which)
+    if printed is None:
+        return None
+    found = {}
+    # Git calls a file binary only by its start, so a patch may hold a zero byte too.
+    _, *parts = re.split(rb"^\0(\w{40,64}) (\d+) (\w*).*\n([^\0]*)\0", printed, flags=re.MULTILINE)
+    for commit, time, parent, body, diff in zip(*[iter(parts)] * 5, strict=True):
+        message, files = body.decode(errors="replace"), dict(_files_in(diff))
+        lines = message.splitlines() or [""]
+        found[commit.decode()] = Patch(
+            int(time),
+            parent.decode(),
+            subject_hash(lines[0]),
+            [subject_hash(line) for line in lines[:200] if len(line) >= _TELLING_SUBJECT],
+            bool(_REVERT.search(message)),
+            _changes(files),
+            {path: _hunks(text) for path, text in files.items()},
+        )
+    return found
+
+
+def paths_changed(folder: str, commits: Collection[str]) -> dict[str, list[str]] | None:
+    printed = _each_commit(folder, commits, "-r", "-z", "--name-only", "--no-renames")
+    if printed is None:
+        return None
+    found: dict[str, list[str]] = {commit: [] for commit in commits}
+    paths: list[str] = []
+    for word in printed.decode(errors="replace").split("\0")[:-1]:
+        if word in found:
+            paths = found[word]
+        else:
+            paths.append(word)
+    return found
+
+
+def uncommitted(folder: str, commit: str, new_files: Collection[str]) -> Changes:
+    """The changes to tracked files since that commit, and those of `new_files` that git lacks."""
+    changes = dict(
+        _changes(dict(_files_in(ask_git(folder, "diff", *_AS_PATCH, commit, "--", *_CODE) or b"")))
+    )
+    if unknown := [f":(literal){path}" for path in new_files if path not in changes]:
+        listed = ask_git(folder, "ls-files", "-z", "--others", "--exclude-standard", "--", *unknown)
+        for path in (listed or b"").decode(errors="replace").split("\0")[:-1]:
+            changes[path] = hashed(lines_of(folder, path), ())
+    return changes
+
+
+def lines_of(folder: str, path: str, limit: int = 4 << 20) -> list[bytes]:
+    """Only of a regular file inside the folder, since the path may come from an import."""
+    try:
+        if os.path.isabs(path) or os.path.splitdrive(path)[0]:
+            return []
+        real = os.path.realpath(os.path.join(folder, path))
+        if real.startswith(os.path.join(folder, "")) and os.path.isfile(real):
+            with open(real, "rb") as file:
+                return file.read(limit).split(b"\n")
+    except (OSError, ValueError):
+        pass
+    return []
+
+
+def history_difference(
+    folder: str, old: str | None, new: str
+) -> list[tuple[str, int, bool]] | None:
+    """The commits that only one of the two has, parents first: id, time, and if `new` has it."""
+    span = f"{old}...{new}" if old else new
+    options = ("--left-right", "--timestamp", "--topo-order", "--reverse")
+    printed = ask_git(folder, "rev-list", *options, span, "--")
+    if printed is None:
+        return None
+    found = re.findall(r"(\d+) ([<>]?)(\w+)", printed.decode())
+    return [(commit, int(time), side != "<") for time, side, commit in found]
+
+
+def shared_names(folder: str, commit: str) -> list[str]:
+    """The shared files that a commit has."""
+    listed = ask_git(folder, "ls-tree", "-z", "--name-only", f"{commit}:{FOLDER}") or b""
+    return listed.decode(errors="replace").split("\0")[:-1]
+
+
+def _each_commit(folder: str, commits: Collection[str], *options: str) -> bytes | None:
+    ids = "".join(f"{commit}\n" for commit in commits if is_commit_id(commit))
+    return ask_git(folder, "diff-tree", "--stdin", *options, input=ids.encode())
+
+
+def _files_in(diff: bytes) -> Iterator[tuple[str, bytes]]:
+    for part in (b"\n" + diff).split(b"\ndiff --git ")[1:]:
+        names, _, text = part.partition(b"\n")
+        name = names[: len(names) // 2]  # without renames, both names are the same
+        if name.startswith(b'"'):
+            name = codecs.decode(name[1:-1], "unicode_escape").encode("latin-1", "replace")
+        yield name.decode(errors="replace"), text
+
+
+def _changes(files: dict[str, bytes]) -> Changes:
+    found = {}
+    for path, text in files.items():
+        head, _, body = text.partition(b"\n@@")
+        added, removed = (re.findall(rb"\n" + sign + rb"(.*)", body) for sign in (rb"\+", b"-"))
+        if not body and (blobs := _BLOBS.search(head)):  # a binary file is known by its hash
+            removed, added = ([blob] if blob.strip(b"0") else [] for blob in blobs.groups())
+        if lines := hashed(added, removed)[:_LINES_PER_FILE]:
+            found[path] = lines
+    return found
+
+
+def _hunks(text: bytes) -> list[list[int]]:
+    spans = ((int(first), int(count or 1)) for first, count in _HUNK.findall(text))
+    return [[first, first + count - 1] for first, count in spans if count][:_HUNKS_PER_FILE]

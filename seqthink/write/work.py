@@ -1,0 +1,52 @@
+"""Recording the work that steps are written beside, so that it can be traced later."""
+
+import os
+from collections.abc import Sequence
+
+from seqthink.domain.steps import Step
+from seqthink.domain.work import Stretch, WorkMark, sampled
+from seqthink.read.view import View
+from seqthink.repo.commits import uncommitted
+from seqthink.repo.project import storable
+
+
+def may_come_back(step: Step) -> bool:
+    """A passing thought reaches no later task, so it is not worth a look at the whole work tree."""
+    return step.kind != "note" or bool(step.sources or step.pinned or step.judges)
+
+
+def work_mark(
+    view: View, before: WorkMark | None, steps: Sequence[Step], *, with_edits: bool
+) -> WorkMark | None:
+    """`before` is the session's latest mark. None outside git."""
+    checkout = view.project and view.project.checkout
+    if not (checkout and view.holding):
+        return {} if checkout else None
+    here = view.holding.position
+    mark: WorkMark = {"tree": storable(checkout.root), "commit": here.commit}
+    if here.branch:
+        mark["branch"] = here.branch
+    if not with_edits or checkout.commit() != here.commit:  # mid-rebase, the files tell nothing
+        return before if before and before | {"edits": []} == mark | {"edits": []} else mark
+    # Files that git does not know count only if they are cited. Most are no part of any work.
+    prints = (source.get("fingerprint") for step in steps for source in step.sources)
+    new = {each["path"] for each in prints if each} | {
+        e["path"] for e in (before or {}).get("edits", ())
+    }
+    changes = uncommitted(checkout.root, here.commit, new)
+    if changes and (head := view.holding.tracer.patches(Stretch(0, mark, 0, 0), [here.commit])):
+        since = head[here.commit].time
+        changes = {
+            p: lines for p, lines in changes.items() if not _is_older(checkout.root, p, since)
+        }
+    if edits := sampled(changes):
+        mark["edits"] = [{"path": path, "lines": [*lines]} for path, lines in edits.items()]
+    return mark
+
+
+def _is_older(root: str, path: str, moment: int) -> bool:
+    """An edit that the last commit passed over, such as a local setting, belongs to no task."""
+    try:
+        return os.lstat(os.path.join(root, path)).st_mtime < moment
+    except (OSError, ValueError):
+        return False
