@@ -45,7 +45,8 @@ class Scrubber:
 
     def session(self, session: "Session") -> "Session":
         clean = session.copy()
-        clean.history = History(map(self.step, session.history.all_steps)).unredacted()
+        steps, applies = map(self.step, session.history.all_steps), session.history.statuses.applies
+        clean.history = History(steps, None, self.value(applies), as_written=True).unredacted()
         clean.title = self.title(session)
         clean.completion = self.value(session.completion)
         clean.analyses = self.value(session.analyses)

@@ -37,7 +37,6 @@ class Export(NamedTuple):
     step_count: int
     redactions: int
     warnings: list[str]
-    left_out: str = ""  # how much a project's page lacks because it is not shared
 
 
 def format_of(path: str) -> str | None:

@@ -15,6 +15,7 @@ from seqthink.domain.card import (
     card_of,
 )
 from seqthink.domain.history import History
+from seqthink.domain.statuses import Applies
 from seqthink.domain.steps import Step
 from seqthink.exporting.wording import ELSEWHERE
 from seqthink.views import resume
@@ -36,7 +37,11 @@ _BRANCH_FIELDS = (
 
 
 def record_frames(
-    steps: Sequence[Step], elsewhere: Sequence[Step] = (), *, finalized: bool = False
+    steps: Sequence[Step],
+    elsewhere: Sequence[Step] = (),
+    applies: Mapping[str, Applies] | None = None,
+    *,
+    finalized: bool = False,
 ) -> dict[str, Any]:
     """Each frame is [step count, status changes, timeline spans, branches].
 
@@ -47,7 +52,7 @@ def record_frames(
     own. Finalizing, and whatever other sessions did after the last step, is one more frame.
     """
     own = [step for step in steps if not step.is_foreign]
-    recorder = _Recorder({step.id: place for place, step in enumerate([*own, *elsewhere])})
+    recorder = _Recorder({step.id: place for place, step in enumerate([*own, *elsewhere])}, applies)
     ends = [place for place, step in enumerate(steps, 1) if not step.is_foreign]
     stride = max(1, math.ceil(len(own) / MAX_FRAMES))
     edges = [0, *ends[stride - 1 : -1 : stride], *ends[-1:]]
@@ -62,9 +67,10 @@ def record_frames(
 
 
 class _Recorder:
-    def __init__(self, places: Mapping[str, int]) -> None:
+    def __init__(self, places: Mapping[str, int], applies: Mapping[str, Applies] | None) -> None:
         self.statuses: dict[bytes, int] = {}
-        self._history = History()
+        self._history = History((), None, applies, as_written=True)
+        self._revisions: dict[str | None, list[str]] = {}  # by the step that they supersede
         self._places = places
         self._branch_places = dict.fromkeys(self._history.branches, 0)
         self._status_of: dict[str, int] = {}
@@ -94,19 +100,22 @@ class _Recorder:
         history = self._history
         if not step.is_foreign:
             self._branch_places.setdefault(step.branch, len(self._branch_places))
+        if step.supersedes:
+            self._revisions.setdefault(step.supersedes, []).append(step.id)
         before, reached = history.statuses, [*history.disputes]
         count = len(before.judged)
         history.add(step)
         if history.statuses is not before:  # a retraction has changed the past
             return set(history.by_id)
 
-        reached += [*before.judged[count:], *history.disputes]
+        reached += [*before.judged[count:], *history.disputes, step.id]
         touched: set[str] = set()
         while reached:
             if (id_ := reached.pop()) not in touched:
                 touched.add(id_)
                 reached += history.rechecks.dependents(id_)
-        return touched | {step.id}
+                reached += self._revisions.get(history.by_id[id_].supersedes, ())  # its rivals
+        return touched
 
     def _status_changes(self, touched: set[str]) -> list[list[int]]:
         runs: list[list[int]] = []

@@ -36,13 +36,21 @@ def render(
     history, elsewhere = session.history, steps_elsewhere(session)
     title, quoted = flattened(session.title), {session_of(step.id) for step in elsewhere}
     shown = {step.id for step in (*history.steps, *elsewhere)}
+    own = [_step(session, step) for step in history.steps]
+    # If all of its work is in one other place, that is said once.
+    whereabouts = {step.get("applies") for step in own}
+    is_uniform = len(whereabouts) == 1 and None not in whereabouts
+    for step in own if is_uniform else ():
+        del step["applies"]
     data = {
         "title": title,
         "start": step_id,
-        "steps": [_step(session, step) for step in history.steps],
+        "steps": own,
         "others": [_step(session, step) for step in elsewhere],
         "titles": {id_: flattened(titles[id_]) for id_ in sorted(quoted & titles.keys())},
-        **record_frames(history.all_steps, elsewhere, finalized=not session.is_open),
+        **record_frames(
+            history.all_steps, elsewhere, history.statuses.applies, finalized=not session.is_open
+        ),
         # A revision chain only grows, so the page gets an earlier state by hiding later steps.
         "revisionChains": [
             [step["id"] for step in chain["steps"] if step["id"] in shown]
@@ -66,8 +74,8 @@ def render(
         data,
         session=session,
         title=title,
-        git_branch=one_line(session.git_branch or "", 80),
-        origin=origin_of(session),
+        git_branch="" if is_uniform else one_line(session.git_branch or "", 80),
+        origin=[*origin_of(session), *(whereabouts if is_uniform else ())],
         redactions=redactions,
     )
 

@@ -122,10 +122,13 @@ class _Page:
             for each in sessions
             if each.damaged
         ]
+        if left_out:
+            advice = "`seqthink share` or --private adds them."
+            warnings.append(f"Left out {left_out}, which the repository does not have. {advice}")
         if view.is_whole:
             (exposed := Scrubber()).value(data)
             warnings += unredacted_warnings(exposed.count)
-        return Export(page.encode(), len(found), redactions, warnings, left_out)
+        return Export(page.encode(), len(found), redactions, warnings)
 
     def _name(self) -> str:
         project = self._view.project
@@ -144,7 +147,8 @@ class _Page:
             doubt="perhaps outdated" if step.is_from_incomplete_session else None,
             status=status if status != {"status": "live"} else None,
             group=(known.kind if known.kind in KEY_KINDS else "other") if known.stands else None,
-            flags=doubts,
+            flags=doubts if card.holds or not known.stands else ["unmerged"],
+            rivals=known.rivals,
             places=list({each.place: self._place(each) for each in known.citations}.values()),
             sources=[source_data(source, self._mark) for source in known.other_sources],
             settle=commands(known) if doubts or (known.is_key and card.is_live) else None,
@@ -163,7 +167,7 @@ class _Page:
     def _quote_code(self, found: Sequence[Known]) -> None:
         """Each cited range once. Git is asked about the newest of those that matter most."""
         ranked = sorted(found, key=lambda known: (known.is_key, known.card.step.at), reverse=True)
-        cited = {repr(c.mark): c for k in ranked for c in k.citations if c.mark}
+        cited = {repr(c.mark): c for k in ranked if k.card.holds for c in k.citations if c.mark}
         stale = (key for key, citation in cited.items() if citation.place.is_stale)
         compared = set(islice(stale, _COMPARED_CITATIONS))
         for key in sorted(cited, key=lambda key: cited[key].place.path):

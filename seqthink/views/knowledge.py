@@ -56,14 +56,19 @@ class Known(NamedTuple):
 
     @property
     def doubts(self) -> list[Doubt]:
-        """Why a person should look at it."""
+        """Why a person should look at it. A step whose work is not here cannot be judged here."""
         card = self.card
         found: dict[Doubt, object] = {
             "changed": not self.only_confirms and any(c.place.is_stale for c in self.citations),
-            "conflict": card.id in card.history.disputes,
-            "recheck": card.recheck and card.id not in card.history.disputes,
+            "conflict": card.is_in_conflict,
+            "recheck": card.recheck and not card.is_in_conflict,
         }
-        return [doubt for doubt, is_so in found.items() if is_so]
+        return [doubt for doubt, is_so in found.items() if is_so and card.holds]
+
+    @property
+    def rivals(self) -> list[str]:
+        """The other live steps that supersede the same one."""
+        return [step.id for step in self.card.history.statuses.rivals(self.card.step)]
 
     @property
     def other_sources(self) -> list[Source]:
@@ -74,6 +79,8 @@ class Known(NamedTuple):
     @property
     def section(self) -> str:
         """A step that cites several folders is listed once, under the first."""
+        if not self.card.holds:
+            return NOT_HERE
         if self.is_pinned or not self.citations:
             return PINNED if self.is_pinned else NO_FILE
         folder = posixpath.dirname(self.citations[0].place.path)
@@ -150,7 +157,7 @@ def answers(known: Known) -> dict[Answer, Note]:
     Retiring supersedes. Refuting would warn agents off, and retracting would revive what the step
     had replaced.
     """
-    card = known.card
+    card, rivals = known.card, known.rivals
     obsolete = f"{card.id} no longer applies."
     if not card.is_live:
         citing = [each.by for each in known.citations if each.place.is_stale]
@@ -166,10 +173,13 @@ def answers(known: Known) -> dict[Answer, Note]:
         "kind": card.step.kind,
         "pinned": card.step.pinned,
         "supersedes": card.id,
-        "based_on": [g.id for g in card.grounds if not (g.has_fallen or g.recheck)],
+        "resolves": rivals,
+        "based_on": [g.id for g in card.grounds if g.holds and not (g.has_fallen or g.recheck)],
         "sources": list(dict.fromkeys([*(place.label for place in places), *addresses])),
     }
     keep = Note(f"{card.id} still holds.", {"confirms": [card.id]})
+    if rivals:
+        keep = Note(f"Kept {card.id} over {rivals[0]}.", keep.fields | {"supersedes": rivals[0]})
     return {
         "keep": keep,
         "reword": Note("NEW TEXT", reworded),

@@ -11,7 +11,7 @@ from seqthink.domain.card import (
     cards_of,
 )
 from seqthink.domain.history import History
-from seqthink.domain.statuses import BranchStatus
+from seqthink.domain.statuses import BranchStatus, holds
 from seqthink.domain.steps import Step, step_id
 from seqthink.domain.text import seconds_between
 from seqthink.domain.typed import TypedDict
@@ -140,12 +140,15 @@ def revision_chains(
 ) -> list[RevisionChain]:
     """In the order of their first revision. A chain goes on through other sessions."""
     chains = history.projection(_RevisionChains, with_others=True).chains
+
+    def counts(step_id: str) -> bool:
+        is_here = ":" not in step_id or holds(history.applies(step_id))
+        return is_here and history.status(step_id).status != "retracted"
+
     return [
         {
             "original_step_id": chain[0],
-            "current_step_id": next(
-                (s for s in reversed(chain) if history.status(s).status != "retracted"), chain[-1]
-            ),
+            "current_step_id": next(filter(counts, reversed(chain)), chain[-1]),
             "steps": list(map(_revision, cards_of(history, chain))),
         }
         for chain in islice(chains.values(), start, stop)

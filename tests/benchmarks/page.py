@@ -6,25 +6,23 @@ from functools import partial
 from importlib.util import find_spec
 
 from tests.benchmarks.corpus import WORDS
-from tests.benchmarks.harness import SEQTHINK, Figure, compared, medians, timed
+from tests.benchmarks.harness import SEQTHINK, Figure, compared, medians
 from tests.benchmarks.large_project import large_project, shared_clone
 
 _LINEAR = 12
-# Each does something, and leaves the page as it was. The layout is forced, so that it counts too.
+# Each does two things, the second of which undoes the first.
 _ACTIONS = {
-    "a key in its search": f"type({WORDS[60][:3]!r}); layout(); type('')",
-    "a filter": "click('.chip.decision'); layout(); click('.chip.decision')",
-    "opening a step": "click('#view .entry a'); layout(); click('#detail .close')",
+    "a key in its search": f"type({WORDS[60][:3]!r}); await drawn(); type('')",
+    "a filter": "click('.chip.decision'); await drawn(); click('.chip.decision')",
+    "opening a step": "click('#view .entry a'); await drawn(); click('#detail .close')",
 }
-_TIMED = """() => {
+_SCRIPT = """async () => {
   const click = (selector) => document.querySelector(selector).click();
-  const layout = () => document.body.offsetHeight;
+  const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   const field = document.getElementById("search");
   const type = (value) => Object.assign(field, { value }).dispatchEvent(new Event("input"));
-  const started = performance.now();
   ACTION;
-  layout();
-  return (performance.now() - started) / 2000;
+  await drawn();
 }"""
 
 
@@ -58,12 +56,26 @@ def _in_a_browser(paths):
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        pages = [browser.new_page(viewport={"width": 1500, "height": 900}) for _ in paths]
-        loads = [
-            partial(timed, partial(page.goto, path.as_uri()))
-            for page, path in zip(pages, paths, strict=True)
-        ]
-        yield compared("Loading it in Chromium", *medians(*loads, rounds=3), _LINEAR)
+        tabs = [_Tab(browser, path) for path in paths]
+        yield compared("Loading it in Chromium", *(tab.seconds() for tab in tabs), _LINEAR)
         for name, action in _ACTIONS.items():
-            timers = [partial(page.evaluate, _TIMED.replace("ACTION", action)) for page in pages]
-            yield compared(f"There, {name}", *medians(*timers, rounds=7), _LINEAR)
+            timers = [partial(tab.time, action) for tab in tabs]
+            yield compared(f"There, {name}", *medians(*timers, rounds=5), _LINEAR)
+
+
+class _Tab:
+    def __init__(self, browser, path):
+        self._page = browser.new_page(viewport={"width": 1500, "height": 900})
+        self._devtools = self._page.context.new_cdp_session(self._page)
+        self._devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+        self._page.goto(path.as_uri())
+
+    def seconds(self):
+        """The CPU time of the page's main thread so far."""
+        metrics = self._devtools.send("Performance.getMetrics")["metrics"]
+        return next(each["value"] for each in metrics if each["name"] == "ThreadTime")
+
+    def time(self, action):
+        before = self.seconds()
+        self._page.evaluate(_SCRIPT.replace("ACTION", action))
+        return (self.seconds() - before) / 2

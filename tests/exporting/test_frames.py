@@ -51,3 +51,18 @@ def test_a_long_chain_that_falls_again_and_again_stays_small():
         return len(orjson.dumps(frames.record_frames(chain + falls)))
 
     assert size(300) < 3.5 * size(100)
+
+
+def test_a_rival_from_another_session_flags_a_step_until_it_is_closed():
+    at = "2026-01-01T00:00:00+00:00"
+    own = [Step("", id="s1", at=at), Step("", id="s2", at=at, supersedes="s1")]
+    rival = Step("", id="other:s1", at=at, supersedes="s1")
+    later = [Step("", id="s3", at=at), Step("", id="s4", at=at, refutes=[rival.id])]
+    recorded = frames.record_frames([*own, rival, *later], [rival])
+    of_s2 = [
+        "recheck" in recorded["statuses"][which]
+        for _, runs, *_ in recorded["frames"]
+        for which, first, last in runs
+        if first <= 1 <= last
+    ]
+    assert of_s2 == [False, True, False]

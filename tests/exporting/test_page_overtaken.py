@@ -5,6 +5,8 @@ import pytest
 from seqthink.exporting import export
 from tests.exporting.browsing import entry, selected, texts
 from tests.exporting.samples import KEY
+from tests.exporting.test_markdown import sections
+from tests.repo.repositories import commit, git, needs_git, write
 from tests.support import command
 
 
@@ -60,3 +62,38 @@ def test_an_outcome_that_stands_has_no_notice(show, journal, chain):
     page.keyboard.press("Escape")
     page.reload()
     assert selected(page) is None
+
+
+@pytest.fixture
+def beside_a_spike(journal, project):
+    """A session on main, whose decision was replaced on a git branch that is not merged."""
+    commit(project)
+    session = journal.add_step(None, "Use TCP.", kind="decision").session_id
+    git(project, "checkout", "-b", "spike")
+    write(project, "quic.py", "TRANSPORT = 'quic'\n")
+    spike = journal.add_step(None, "Use QUIC.", kind="decision", supersedes=f"{session}:s1")
+    commit(project)
+    git(project, "checkout", "main")
+    return session, spike.session_id
+
+
+@needs_git
+def test_an_unmerged_revision_is_marked_and_replaces_nothing(journal, store, tools, beside_a_spike):
+    session, _ = beside_a_spike
+    report = export(journal, session, "md").content.decode()
+    assert "Use TCP." in sections(report)["Decisions"] and "on spike, not merged here" in report
+    assert (
+        "not merged here" in command("replay", session, "--view", "revisions", store=store).stdout
+    )
+    (revisions,) = tools.read_session(session_id=session, view="revisions")["revisions"]
+    assert revisions["current_step_id"] == "s1"
+
+
+@pytest.mark.browser
+def test_an_unmerged_revision_overtakes_nothing_on_the_page(show, journal, beside_a_spike):
+    session, spike = beside_a_spike
+    page = show(export(journal, session, "html"))
+    assert texts(page, '[data-section="Decisions"] .text') == ["Use TCP."]
+    assert texts(page, "#view .badge") == ["on spike, not merged here"]
+    page = show(export(journal, spike, "html"))
+    assert "on spike, not merged here" in page.text_content("header .facts")

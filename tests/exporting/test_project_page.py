@@ -6,7 +6,7 @@ from seqthink import Journal, Step
 from seqthink.exporting.project import export_project
 from tests.exporting import samples, uploader
 from tests.exporting.browsing import PHONE, entry, focused, texts
-from tests.repo.repositories import commit, write
+from tests.repo.repositories import commit, git, write
 
 pytestmark = pytest.mark.browser
 WIDE = {"viewport": {"width": 1500, "height": 900}}
@@ -20,6 +20,19 @@ def recorded(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, Journal(scratch / "store", project=root) as journal:
         patch.setenv("HOME", str(scratch))
         named = uploader.record(journal, root)
+        for hours in (1, 48):
+            name = f"links-{hours}"
+            git(root, "checkout", "-b", name, "main")
+            write(root, f"{name}.txt", f"{hours} hours\n")
+            text = f"Upload links last {hours} hours."
+            journal.add_step(None, text, kind="decision", supersedes=named.contested)
+            commit(root)
+        git(root, "checkout", "-b", "spike", "main")
+        write(root, "src/quic.py", "TRANSPORT = 'quic'\n")
+        journal.add_step(None, "Upload over QUIC.", kind="decision", sources=["src/quic.py:1"])
+        commit(root)
+        git(root, "checkout", "main")
+        git(root, "merge", "--no-edit", "links-1", "links-48")
         return export_project(journal, private=True), named
 
 
@@ -57,7 +70,7 @@ def test_it_opens_on_what_holds(show, export, named):
     )
     assert headings == [
         *("Pinned", "deploy/", "src/api/", "src/storage/", "src/upload/"),
-        *("Not tied to a file",),
+        *("Not tied to a file", "Not merged here"),
     ]
     assert listed(page)[0].startswith("Never change the /v1 wire format")
     assert not any("three times" in text or "five seconds" in text for text in listed(page))
@@ -114,11 +127,14 @@ def test_filters_and_search_narrow_the_list_and_are_in_the_url(show, export, nam
     page = show(export, **WIDE)
     for chip, expected in (
         ("changed", ["Back off exponentially with full jitter, for at most 30 seconds."]),
+        ("conflict", ["Upload links last 48 hours.", "Upload links last 1 hours."]),
         ("recheck", ["Delete unfinished uploads after seven days."]),
+        ("unmerged", ["Upload over QUIC."]),
     ):
         page.click(f".chip.{chip}")
         assert listed(page) == expected and focused(page, f".chip.{chip}")
-    page.click(".chip.recheck")
+    assert texts(page, "#view .entry .badge") == ["on spike, not merged here"]
+    page.click(".chip.unmerged")
     page.click(".chip.dead_end")
     page.fill("#search", "BUCKET twice")
     page.wait_for_url("**#kind=dead_end&q=BUCKET+twice")

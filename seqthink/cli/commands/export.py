@@ -98,9 +98,6 @@ def export_command(
         _write(journal, output, exported.content)
         steps = counted(exported.step_count, "step")
         click.echo(f"Wrote {steps} of {subject} to {click.format_filename(output)}.", err=True)
-    if exported.left_out:
-        advice = "which the repository does not have. `seqthink share` or --private adds them."
-        click.echo(f"Left out {exported.left_out}, {advice}", err=True)
     if exported.redactions:
         click.echo(f"Redacted {counted(exported.redactions, 'secret')}.", err=True)
     for warning in exported.warnings:

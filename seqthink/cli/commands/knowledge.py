@@ -197,6 +197,8 @@ def _in_turn(
 def _choose(known: Known) -> tuple[Answer, Note] | Literal["skip"] | None:
     """None to quit."""
     notes = answers(known)
+    if known.rivals:
+        click.echo(f"To keep or reword it closes {known.rivals[0]}.")
     offered = [*notes, "skip", "quit"]
     keys = {_LABELS[word].partition("[")[2][0]: word for word in offered}
     while True:

@@ -51,7 +51,7 @@ def show_in_doubt(screen: Screen, view: View, known: Known, lead: str = "") -> N
         screen.line((f"{card.status} by ", "quiet"), *step_summary(closer, _TEXT_CHARS), hang="  ")
     for reason in card.recheck:
         screen.line((f"recheck: {reason}", "caution"), hang="  ")
-    causes = recheck_causes(history, card.id)
+    causes = known.rivals or recheck_causes(history, card.id)
     closers = [history.status(cause).by or "" for cause in causes]
     for other in cards_of(history, dict.fromkeys([*causes, *closers])):
         screen.line(*step_summary(other, _TEXT_CHARS), lead="  ", hang="    ")

@@ -88,7 +88,8 @@ def show_revisions(screen: Screen, history: History) -> None:
             before = next((old.step for old in cards_of(history, [step.supersedes or ""])), None)
             against = f"  {'rewinds' if step.rewinds else 'changes'} {before.id}" if before else ""
             facts: Span = (f"  {local_time(step.at)}{against}  ", "quiet")
-            screen.line(*step_name(step), facts, verdict(card), lead="  ", hang="    ")
+            where: Span = (f", {card.whereabouts}" if card.whereabouts else "", "caution")
+            screen.line(*step_name(step), facts, verdict(card), where, lead="  ", hang="    ")
             screen.quote(*_changes(before.text, step.text) if before else [step.text], lead="  ")
 
 

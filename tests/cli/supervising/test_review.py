@@ -124,6 +124,31 @@ def test_each_answer_is_a_persons_step_and_ctrl_c_loses_none(journal, project, s
 
 
 @at_a_terminal
+def test_an_answer_settles_a_rival_and_brings_up_what_rested_on_it(journal, project, store):
+    commit(project)
+    old = journal.add_step(None, "Old.", kind="decision").session_id + ":s1"
+    for side in ("Left", "Right"):
+        git(project, "checkout", "-b", side, "main")
+        write(project, f"{side}.txt", f"To the {side}.\n")
+        session = journal.add_step(None, f"{side}.", kind="decision", supersedes=old).session_id
+        journal.add_step(session, f"So turn {side.lower()}.", kind="decision", based_on="s1")
+        commit(project)
+    git(project, "merge", "--no-edit", "Left")
+    with Terminal(store) as terminal:
+        first = terminal.until(ASKS)
+        assert first.index("Right.") < first.index("judged differently") < first.index("Left.")
+        assert "So turn left." in terminal.until(ASKS, "k\n")
+        terminal.until("1 kept.", "q\n")
+        assert terminal.process.wait(60) == 0
+    assert [item["text"] for item in journal.knowledge()] == [
+        "So turn right.",
+        "Right.",
+        "So turn left.",
+    ]
+    assert journal.knowledge(conflicts=True) == []
+
+
+@at_a_terminal
 def test_ctrl_c_cannot_leave_a_note_half_written(journal, project, monkeypatch):
     changed(journal, project, "a.py")
     append = Writer.add_steps

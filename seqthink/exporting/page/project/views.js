@@ -1,6 +1,6 @@
 // The views: what holds, the list of sessions, and one session.
 
-const FILES_SHOWN = 30;
+const STEPS_SHOWN = 60; // at first, and about as many with each "Show more"
 const STEPS_OF_A_FILE = 6;
 
 function crumbs(path) {
@@ -44,17 +44,19 @@ function titled(title, remark, held) {
 function fileGroups() {
   const folderOf = (group) => parentOf(`${group?.file}-`);
   const starts = new Set(listing.files.filter((group, at) => !at || folderOf(group) !== folderOf(listing.files[at - 1])));
+  const size = isFolder(state.path) ? STEPS_OF_A_FILE : STEPS_SHOWN;
   const render = (group) => {
     const { file, steps: held } = group;
     const folder = folderOf(group);
     const name = isFolder(file) ? element("span", "aside", "The whole folder") : pathLink(file, baseName(file));
-    const size = isFolder(state.path) ? STEPS_OF_A_FILE : 50;
     const list = card("file", (isFolder(state.path) || listing.files.length > 1) && element("h3", "", name), paged(file, held, (step) => entry(step, file), size));
     const hasHeading = starts.has(group) && folder !== state.path && file !== state.path;
     return [hasHeading && element("h2", "path", pathLink(folder, folder)), withAttributes(list, { "data-file": file })];
   };
   const [first] = listing.files;
-  return first && [!state.path && !folderOf(first) && heading("At the top level"), paged("files", listing.files, render, FILES_SHOWN, FILES_SHOWN)];
+  const shown = listing.files.reduce((sum, group) => sum + Math.min(size, group.steps.length), 0);
+  const files = Math.ceil((STEPS_SHOWN * listing.files.length) / shown);
+  return first && [!state.path && !folderOf(first) && heading("At the top level"), paged("files", listing.files, render, files, files)];
 }
 
 function knowledgeView() {

@@ -7,6 +7,7 @@ const verdictOn = (status, by) => `${status} by ${by}`;
 const marks = (step) => [
   step.person && badge("person", step.person),
   step.pinned && badge("pinned", "pinned"),
+  step.applies && badge("unmerged", step.applies),
   step.shared && badge("plain", step.shared),
 ];
 
