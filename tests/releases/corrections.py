@@ -49,6 +49,12 @@ _SINCE_1_1 = [
         "A pinned step says where it came from.",
         ignored=r" \(from the repository\)",
     ),
+    Correction(
+        "commands/why src/*/stdout",
+        "It ends with what git knows of those lines.",
+        ignored=r"(?s)\nHistory, from git\n.*",
+    ),
+    Correction("api/tour/repair/bytes", "This is the size of the log, whose events say more."),
     Correction("commands/flags/resume/--hook", "`hook claude-code` does all that it did."),
     Correction(
         "commands/writing/setup */stderr",
@@ -119,7 +125,6 @@ CORRECTIONS = {
             now=r"\g<0>, with all of this",
         ),
         Correction("commands/writing/repair */recovery/bytes", _AUTHOR),
-        Correction("api/tour/repair/bytes", _AUTHOR),
         Correction(
             "commands/replay */saved.jsonl --view revisions/stdout",
             "A rewritten step is shown whole. What it shares with the old text is chance.",
