@@ -19,6 +19,7 @@ from seqthink.domain.steps import Step
 from seqthink.domain.text import LONE_SURROGATE
 from seqthink.index.sessions import SessionSummary
 from seqthink.read import trail
+from seqthink.read.diff import diff_since
 from seqthink.read.knowledge import knowledge_json, review_json, standing, to_review
 from seqthink.read.recall import recall
 from seqthink.read.resume import Brief, resume
@@ -29,6 +30,7 @@ from seqthink.read.why import Explanation, explain
 from seqthink.storage.location import store_root
 from seqthink.storage.store import Store
 from seqthink.views.brief import DEFAULT_CHARS
+from seqthink.views.diff import Diff
 from seqthink.views.overview import SESSIONS_SHOWN, ProjectStatus
 from seqthink.views.recall import RECALLED_CHARS, Recalled
 from seqthink.write import person
@@ -319,6 +321,10 @@ class Journal:
     def why(self, path: str | os.PathLike[str]) -> Explanation:
         """The steps on a file, a folder or `FILE:LINE`, and what git knows of it."""
         return explain(self._view(), os.fspath(path))
+
+    def why_diff(self, base: str) -> Diff:
+        """What the work tree's change touches, adds and overturns, of what held at `base`."""
+        return diff_since(self._view(), base)
 
     def status(self, *, limit: int = SESSIONS_SHOWN) -> ProjectStatus:
         """The pinned steps, and up to `limit` open sessions and finalized ones with open work."""

@@ -43,6 +43,9 @@ class Rechecks:
     def dependents(self, step_id: str) -> Sequence[str]:
         return self._dependents.get(step_id, ())
 
+    def confirmations(self, step_id: str) -> list[str]:
+        return [*self._confirmations.get(step_id, ())]
+
     def confirmed_by(self, step_id: str) -> str | None:
         return next(reversed(self._confirmations.get(step_id, {})), None)
 

@@ -149,7 +149,7 @@ class Catalog:
         """The key of each session in this work tree's files."""
         if not ((folder := self._folder) and listing.names):
             return {}
-        tree = os.fsencode(folder.root)
+        tree = os.fsencode(folder.place)
         stamps = {
             id_: f"{folder.stamp(names)} {id_ in logs}" for id_, names in listing.names.items()
         }

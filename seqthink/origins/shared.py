@@ -62,10 +62,10 @@ class SessionFiles(NamedTuple):
 
 
 class SharedFiles:
-    def __init__(self, project: Project | None) -> None:
-        """Without a project there are none."""
+    def __init__(self, project: Project | None, folder: SharedFolder | None = None) -> None:
+        """Without a project there are none. `folder` stands in for its work tree's."""
         self.project = project
-        self._folder = SharedFolder(project.root) if project else None
+        self._folder = (folder or SharedFolder(project.root)) if project else None
 
     def left_out(self) -> dict[str, str]:
         """The folder and its problem, if a sparse checkout keeps it off the disk."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from seqthink.domain.applies import applies
-from seqthink.domain.statuses import Applies
+from seqthink.domain.statuses import Applies, holds
 from seqthink.domain.steps import WITHHELD, Step, step_id
 from seqthink.domain.tracing import Tie
 from seqthink.index.graph import StoredGraph
@@ -110,7 +110,24 @@ class Holding:
             is_whole = all(_says_as_much(shared[step.id], step) for step in own)
             return [step.id for step in shared.values()] if is_whole else []
 
-        return set(self.tracer.index.remembered(["steps", names], "", read)) if names else set()
+        if not (names and (folder := self._view.reader.shared_folder)):
+            return set()
+        question = ["steps", folder.place, names]
+        return set(self.tracer.index.remembered(question, folder.stamp(names), read))
+
+
+class MergedHolding(Holding):
+    """At the tip of a base, once a change that left it at `fork` has been merged."""
+
+    def __init__(self, view: "View", tip: Holding, fork: Holding, change: Holding) -> None:
+        super().__init__(view, tip.tracer, tip.position)
+        self._sides = tip, fork, change
+
+    def of(self, references: Iterable[str]) -> dict[str, Applies]:
+        ids = list(references)
+        tip, fork, change = (side.of(ids) for side in self._sides)
+        sides = {i: tip if holds(fork.get(i)) == holds(change.get(i)) else change for i in ids}
+        return {id_: side[id_] for id_, side in sides.items() if id_ in side}
 
 
 def _says_as_much(shared: Step, own: Step) -> bool:

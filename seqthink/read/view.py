@@ -60,14 +60,16 @@ class Reader:
         folder: str | os.PathLike[str] | None,
         *,
         check_sources: bool = True,
-        shared: bool = True,
+        shared: bool | SharedFolder = True,
         cache_bytes: int = limits.CACHE_MB << 20,
     ) -> None:
+        """A folder as `shared` is read in place of the work tree's."""
         self.store, self.check_sources = store, check_sources
-        self.project, self._reads_shared = find_project(folder, GitAnswers(store)), shared
+        self.project, self.reads_shared = find_project(folder, GitAnswers(store)), bool(shared)
         self._cache_bytes, self._sharing = cache_bytes, self.project if shared else None
-        shared_folder = SharedFolder(self._sharing.root) if self._sharing else None
-        self.catalog = Catalog(store, self.project, shared_folder, self.indexer)
+        own_folder = SharedFolder(self._sharing.root) if self._sharing else None
+        self.shared_folder = shared if isinstance(shared, SharedFolder) else own_folder
+        self.catalog = Catalog(store, self.project, self.shared_folder, self.indexer)
         self.reports, self.hook_states = CallReports(store), HookStates(store)
         self._commit_indexes: dict[str, CommitIndex] = {}
         self._elsewhere: dict[str, Reader] = {}  # by work tree
@@ -85,7 +87,7 @@ class Reader:
     def shared(self) -> "SharedFiles":
         from seqthink.origins.shared import SharedFiles
 
-        return SharedFiles(self._sharing)
+        return SharedFiles(self._sharing, self.shared_folder)
 
     @cached_property
     def clock(self) -> "WriteClock":
@@ -111,7 +113,7 @@ class Reader:
                 self.store,
                 folder,
                 check_sources=self.check_sources,
-                shared=self._reads_shared,
+                shared=self.reads_shared,
                 cache_bytes=self._cache_bytes,
             )
             if "logs" in vars(self):  # so that all work trees share one budget of memory

@@ -1,17 +1,17 @@
-"""Which steps cite some lines of today's code, or the lines that a git branch changes."""
+"""Which steps cite some lines of today's code."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from seqthink.domain.card import Card, Commit, Place, SourceChange, card_of
+from seqthink.domain.card import Card, Commit, Place, SourceChange, cards_of
 from seqthink.domain.errors import JournalError, no_project, quoted
 from seqthink.domain.scrubbing import Scrubber
 from seqthink.domain.steps import Fingerprint
 from seqthink.read.recall import candidates_at
 from seqthink.read.view import View
 from seqthink.repo.sources import Locator, Spot, spot_named
-from seqthink.repo.sources.changes import LineHistory, Touched, change_of, history_of
-from seqthink.views.recall import COMMITMENT, DEAD_END, rank
+from seqthink.repo.sources.changes import LineHistory, change_of, history_of
+from seqthink.views.recall import rank
 
 _EXPLAINED_CHANGES = 30
 
@@ -41,23 +41,12 @@ def citing(view: View, typed: str, depth: int) -> tuple[Spot, list[Card]]:
             "or give --project.",
         )
     found = []
-    for card, mark in _marks(view, [spot.path], (), depth, or_refuted=False):
+    for card, mark in _marks(view, spot.path, depth):
         place = locator.locate(mark)
         lines_are_gone = "lines" in mark and place.lines is None
         if spot.holds(place) and not (spot.lines and lines_are_gone):
             found.append((card, mark))
     return spot, with_places(view, found)
-
-
-def touched_since(view: View, base: str, depth: int) -> list[Card]:
-    """The live constraints and decisions, and the dead ends, whose cited lines differ."""
-    touched = Touched(_locator(view), base)
-    found = (
-        (card, mark)
-        for card, mark in _marks(view, touched.paths, touched.keys, depth, or_refuted=True)
-        if rank(card) in (COMMITMENT, DEAD_END) and touched.hits(mark)
-    )
-    return with_places(view, found)
 
 
 def change_in(view: View, mark: Fingerprint) -> SourceChange:
@@ -76,19 +65,14 @@ def _shown(view: View, commit: Commit) -> Commit:
     return commit if view.is_whole else Commit(*Scrubber().value(commit))
 
 
-def _marks(
-    view: View, paths: Collection[str], hashes: Collection[str], depth: int, *, or_refuted: bool
-) -> Iterator[tuple[Card, Fingerprint]]:
-    """The fingerprints that may lead to those paths, file by file."""
-    found = sorted(candidates_at(view, paths, hashes, or_refuted=or_refuted), key=lambda c: c.path)
-    pairs = dict.fromkeys((candidate.id, candidate.cited_by) for candidate in found)
-    history = view.history({id_ for pair in pairs for id_ in pair}, depth)
-    for step_id, cited_by in pairs:
-        if step_id in history.by_id and cited_by in history.by_id:
-            card = card_of(history, step_id)
-            sources = history.as_watched(history.by_id[cited_by]).sources
-            if cited_by in (card.id, card.closed_by):
-                yield from ((card, s["fingerprint"]) for s in sources if "fingerprint" in s)
+def _marks(view: View, path: str, depth: int) -> Iterator[tuple[Card, Fingerprint]]:
+    """The fingerprints that may lead to that path, file by file."""
+    found = sorted(candidates_at(view, [path], or_refuted=False), key=lambda c: c.path)
+    ids = dict.fromkeys(candidate.id for candidate in found)
+    history = view.history(ids, depth)
+    for card in cards_of(history, ids):
+        sources = history.as_watched(history.by_id[card.id]).sources
+        yield from ((card, s["fingerprint"]) for s in sources if "fingerprint" in s)
 
 
 def _locator(view: View) -> Locator:

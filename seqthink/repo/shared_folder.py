@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 from zlib import crc32
@@ -27,6 +27,7 @@ class Listing(NamedTuple):
 class SharedFolder:
     def __init__(self, root: str) -> None:
         self.root = root
+        self.place = root  # the folder under which the index remembers what it saw
         self.path = os.path.join(root, *FOLDER.split("/"))
         self._listed = UntilChanged[Listing]()
 
@@ -84,20 +85,23 @@ class SharedFolder:
         return ask_git(self.root, "check-ignore", "--", f"{FOLDER}/{name}") is not None
 
     def _list(self) -> Listing:
-        names: dict[str, list[str]] = {}
-        problems: dict[str, str] = {}
         try:
-            found = sorted(os.listdir(self.path))
+            return listing_of(os.listdir(self.path))
         except OSError as error:
             if is_machine_fault(error):
                 raise
             return Listing(problems={FOLDER: f"it cannot be read ({error.strerror})"})
-        for name in found:
-            if (session_id := session_in_name(name)) and not is_legacy(session_id):
-                names.setdefault(session_id, []).append(name)
-            elif name.endswith(".json"):
-                problems[f"{FOLDER}/{name}"] = "it does not have the name that `share` gave it"
-        return Listing(names, problems)
+
+
+def listing_of(found: Iterable[str]) -> Listing:
+    names: dict[str, list[str]] = {}
+    problems: dict[str, str] = {}
+    for name in sorted(found):
+        if (session_id := session_in_name(name)) and not is_legacy(session_id):
+            names.setdefault(session_id, []).append(name)
+        elif name.endswith(".json"):
+            problems[f"{FOLDER}/{name}"] = "it does not have the name that `share` gave it"
+    return Listing(names, problems)
 
 
 def _check_file(found: os.stat_result) -> None:

@@ -9,19 +9,27 @@ from collections.abc import Sequence
 import click
 
 from seqthink.api import Journal
-from seqthink.cli.display.reasons import show_citations, show_git_history, show_links, show_step
+from seqthink.cli.display.reasons import (
+    show_citations,
+    show_diff,
+    show_git_history,
+    show_links,
+    show_step,
+)
 from seqthink.cli.display.screen import Screen
 from seqthink.cli.logs import log_named, session_at
 from seqthink.cli.moments import Moment, at_option
-from seqthink.cli.options import json_option, print_json, with_journal
+from seqthink.cli.options import json_option, print_json, warn, with_journal
 from seqthink.domain.card import Card, Place, card_of
 from seqthink.domain.errors import Code, JournalError, quoted
 from seqthink.domain.references import parse_reference, session_of
 from seqthink.domain.session import Session
 from seqthink.domain.text import counted
+from seqthink.read.diff import diff_since
 from seqthink.read.view import View
-from seqthink.read.why import citing, git_history, touched_since
+from seqthink.read.why import citing, git_history
 from seqthink.repo.sources import Spot
+from seqthink.views.diff import Diff, diff_json
 from seqthink.views.inert import inert
 from seqthink.views.knowledge import card_json
 from seqthink.views.why import why
@@ -34,7 +42,9 @@ _STEP_ID = re.compile(r"(?i)s?\d+")
 @click.command("why")
 @click.argument("subject", metavar="STEP|PATH[:LINE]", required=False)
 @click.argument("name", metavar="[SESSION|FILE]", required=False)
-@click.option("--diff", "base", metavar="BASE", help="Explain the lines changed since BASE.")
+@click.option(
+    "--diff", "base", metavar="BASE", help="Judge the work tree's change by what held at BASE."
+)
 @at_option
 @click.option(
     "--depth",
@@ -43,7 +53,15 @@ _STEP_ID = re.compile(r"(?i)s?\d+")
 )
 @click.option("--markdown", is_flag=True, help="With a path or --diff: text for a pull request.")
 @click.option(
-    "--fail", is_flag=True, help="With a path or --diff: exit with 1 if any step is found."
+    "--fail",
+    is_flag=True,
+    help="Exit with 1 if a step cites the path, or if --diff finds one that needs attention.",
+)
+@click.option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="With --diff --json: also the steps that are added or overturned, but not touched.",
 )
 @json_option
 @with_journal
@@ -56,6 +74,7 @@ def why_command(
     depth: int | None,
     markdown: bool,
     fail: bool,
+    everything: bool,
     as_json: bool,
 ) -> None:
     """Show why a line of code or a step is there, and what became of the reasons.
@@ -71,6 +90,8 @@ def why_command(
         raise click.UsageError("Give a step, a path or --diff BASE, and only one of them.")
     if markdown and as_json:
         raise click.UsageError("Give --markdown or --json, not both.")
+    if everything and not (as_json and base is not None):
+        raise click.UsageError("--all is for --diff --json. The other forms list all steps anyway.")
     view = journal.reader.view()
     if subject and (named := _step_named(view, subject, name)):
         if markdown or fail:
@@ -83,20 +104,24 @@ def why_command(
     if at or name:
         raise click.UsageError("Lines are explained as they are today, from all sessions.")
     depth = depth or _PATH_DEPTH
-    spot = None
     if base is not None:
-        found = touched_since(view, base, depth)
-        what = f"the lines changed since {base}"
-    else:
-        spot, found = citing(view, subject or "", depth)
-        what = Place(*spot, "same").label
+        diff = diff_since(view, base, depth)
+        if as_json:
+            print_json(diff_json(diff, everything=everything))
+            warn(f"{path} was not checked: {reason}." for path, reason in diff.unchecked.items())
+        else:
+            _explain_diff(diff, base, depth, markdown)
+        if fail and diff.fails:
+            sys.exit(1)
+        return
+    spot, found = citing(view, subject or "", depth)
     if as_json:
         print_json(list(map(card_json, found)))
     else:
-        _explain_lines(view, found, what, depth, markdown)
-    if spot and not found:
+        _explain_lines(view, found, Place(*spot, "same").label, depth, markdown)
+    if not found:
         click.echo(inert(_why_none_cites(view, spot)), err=True)
-    if spot and not (as_json or markdown):
+    if not (as_json or markdown):
         last, reverts = git_history(view, spot)
         if last:
             with Screen() as screen:
@@ -181,6 +206,16 @@ def _explain_lines(
         steps = counted(count, "step") if count else "No step"
         screen.line((f"{steps} {'cite' if count > 1 else 'cites'} {what}.", "strong"))
         show_citations(screen, found, titles, depth)
+
+
+def _explain_diff(diff: Diff, base: str, depth: int, markdown: bool) -> None:
+    if markdown:
+        from seqthink.exporting.touched import diff_to_markdown
+
+        click.echo(diff_to_markdown(diff, base), nl=False)
+    else:
+        with Screen() as screen:
+            show_diff(screen, diff, base, depth)
 
 
 def _no_such_step(session: Session, step_id: str) -> JournalError:

@@ -1,6 +1,6 @@
 """Why a step or a line of code is there, drawn for a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import unified_diff
 
 from seqthink.cli.display.phrases import (
@@ -16,8 +16,10 @@ from seqthink.domain.card import Card, Commit, SourceChange, card_of
 from seqthink.domain.history import History
 from seqthink.domain.references import session_of
 from seqthink.domain.session import Session
+from seqthink.domain.statuses import holds
 from seqthink.domain.steps import MAIN, Step
 from seqthink.domain.text import counted
+from seqthink.views.diff import HOW_TO_SETTLE, UNCHECKED, Diff
 from seqthink.views.why import Linked, Why, why
 
 _TEXT_CHARS = 300
@@ -28,7 +30,7 @@ _STATES = {"changed": "changed since it was cited", "missing": "the file is gone
 
 
 def show_citations(
-    screen: Screen, found: Sequence[Card], titles: dict[str, str], depth: int
+    screen: Screen, found: Sequence[Card], titles: Mapping[str, str], depth: int
 ) -> None:
     """Each step once, with the places that it cites, its grounds and its verdicts."""
     for step_id in dict.fromkeys(each.step.id for each in found):
@@ -47,8 +49,35 @@ def show_citations(
         screen.line((f"{local_time(step.at)} in “{title}”", "quiet"), cut=True)
         _show_origin(screen, card)
         verdicts = [link for link in answer["led_to"] if link["relation"].endswith("_by")]
+        if card.holds:  # then a step whose work is not here has done nothing to it
+            verdicts = [link for link in verdicts if holds(history.applies(link["id"]))]
         links = [*answer["rests_on"], *answer["acts_on"], *verdicts]
         draw(screen, [_node(history, link) for link in links])
+
+
+def show_diff(screen: Screen, diff: Diff, base: str, depth: int) -> None:
+    if not (diff.findings or diff.unchecked):
+        screen.line((f"No step cites the lines changed since {base}.", "strong"))
+        return
+    screen.line((f"{diff.verdict()} " if diff.fails else "", "bad"), (diff.summary(), "strong"))
+    for name, findings in diff.sections().items():
+        screen.line()
+        screen.line((name, "strong"))
+        for finding in findings:
+            show_citations(screen, finding.places or [finding.card], diff.titles, depth)
+            for deed, text in finding.deeds():
+                said = f": {short(text, _TEXT_CHARS)}" if text else "."
+                screen.line((short(deed), "caution"), said, hang="  ")
+            if finding.problem:
+                screen.line((finding.problem, "bad"))
+    if diff.unchecked:
+        screen.line()
+        screen.line((UNCHECKED, "strong"))
+    for path, reason in diff.unchecked.items():
+        screen.line((short(path, 200), "name"), f": {reason}.", hang="  ")
+    if any(each.is_unanswered for each in diff.findings):
+        screen.line()
+        screen.line((HOW_TO_SETTLE, "quiet"))
 
 
 def show_change(screen: Screen, change: SourceChange) -> None:

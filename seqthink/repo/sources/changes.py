@@ -4,14 +4,11 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 from seqthink.domain.card import Commit, SourceChange
-from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.steps import Fingerprint
 from seqthink.repo.sources.following import follow
-from seqthink.repo.sources.git_history import GitHistory
 from seqthink.repo.sources.locator import Locator
 from seqthink.repo.sources.resolving import Spot
-from seqthink.repo.sources.sketch import describe, lookup_keys
-from seqthink.repo.sources.text import Text
+from seqthink.repo.sources.sketch import describe
 
 
 class LineHistory(NamedTuple):
@@ -62,90 +59,3 @@ def history_of(locator: Locator, spot: Spot) -> LineHistory:
     is_folder = spot.path == "." or locator.files.has_folder(spot.path)
     commits = git.log(spot.path, lines, is_folder=is_folder)
     return LineHistory(next(iter(commits), None), [each for each in commits if each.is_revert])
-
-
-class Touched:
-    """The changes since the merge base with BASE, whether committed, staged or neither."""
-
-    def __init__(self, locator: Locator, base: str) -> None:
-        self._locator = locator
-        self.commit = _merge_base(locator.git, base)
-        changes = locator.git.changes_since(self.commit)
-        if changes is None:
-            raise JournalError(
-                "STORAGE_ERROR",
-                f"git could not compare the work tree with {quoted(base)}. Try `git diff` on it.",
-            )
-        # Each file's path at the merge base, by today's path. A deleted file keeps its old one.
-        self._before = {after or before or "": before or "" for before, after in changes}
-        self._old = locator.git.texts(self.commit, self._before.values())
-
-    @property
-    def paths(self) -> list[str]:
-        """The files whose text differs: by today's path, or if deleted by their last."""
-
-        def differs(path: str) -> bool:
-            old, new = self._old.get(self._before[path]), self._text(path)
-            return (old and old.data) != (new and new.data)
-
-        return sorted(filter(differs, self._before))
-
-    @property
-    def keys(self) -> set[str]:
-        """The `lookup_keys` of the citations that may have been in those files at the base."""
-        return set().union(*(text.keys for text in self._old.values()))
-
-    def hits(self, mark: Fingerprint) -> bool:
-        """Whether the cited lines differ between the merge base and now.
-
-        Moving or reformatting them is no hit. A folder is hit by a change to any file in it.
-        """
-        place = self._locator.locate(mark)
-        if place.path.endswith("/"):
-            return any(path.startswith((place.path, mark["path"])) for path in self.paths)
-        if place.path not in self._before and place.lines:
-            return False
-        mark, new = self._locator.completed(mark), self._text(place.path)
-        now = follow(mark, new) if new else None
-        own = [self._before.get(place.path), *self._locator.paths_of(mark)]
-        keys = lookup_keys(mark)
-        for path in sorted(
-            self._old, key=lambda path: own.index(path) if path in own else len(own)
-        ):
-            old = self._old[path]
-            if path not in own and keys.isdisjoint(old.keys):
-                continue
-            if then := follow(mark, old, is_its_file=path in own):
-                before = describe(path, old, then.lines)
-                again = follow(before, new) if new and now else None
-                return again is None or again.edited or (now and now.lines) != again.lines
-        return now is not None and place.path in self._before
-
-    def _text(self, path: str) -> Text | None:
-        git = self._locator.git
-        if path in git.left_out:
-            return git.texts(git.head, [path]).get(path)
-        return self._locator.files.text(path)
-
-
-def _merge_base(git: GitHistory, base: str) -> str:
-    if git.commit_named("HEAD") is None:
-        raise JournalError(
-            "INVALID_INPUT",
-            "comparing with a branch needs git on the PATH and a repository with a commit. "
-            "Run it in one, or name a file instead.",
-        )
-    commit = git.commit_named(base)
-    if commit is None:
-        raise JournalError(
-            "NOT_FOUND",
-            f"git knows no branch, tag or commit {quoted(base)}. "
-            "Check the name with `git branch --all`, or fetch it.",
-        )
-    if shared := git.merge_base(commit):
-        return shared
-    raise JournalError(
-        "NOT_FOUND",
-        f"{quoted(base)} and HEAD have no commit in common here. "
-        "In a shallow clone, run `git fetch --unshallow`.",
-    )

@@ -68,7 +68,7 @@ class GitHistory:
 
     def listed_files(self) -> list[str] | None:
         """The files that are tracked, or untracked and not ignored."""
-        listed = self._ask("ls-files", "-z", "--cached")
+        listed = self._ask("ls-files", "-z", "--cached", "--recurse-submodules")
         return None if listed is None else list(dict.fromkeys([*_names(listed), *self.untracked]))
 
     @cached_property
@@ -88,7 +88,10 @@ class GitHistory:
 
     def changes_since(self, commit: str) -> list[Change] | None:
         """How the work tree may differ from a commit, or None if git does not know the commit."""
-        listed = self._about(commit, "diff-index", "-z", "--name-status", "-M", commit, "--")
+        command = ("diff-index", "-z", "--name-status")
+        listed = self._about(commit, *command, "-M", commit, "--")
+        if listed is None:  # a partial clone lacks the files, but knows which are equal
+            listed = self._about(commit, *command, "-M100%", commit, "--")
         if listed is None:
             return None
         return [*_changes(_names(listed)), *(Change(None, path) for path in self.untracked)]
