@@ -29,6 +29,7 @@ _BATCH_SECONDS, _PAUSE_SECONDS = 0.4, 0.02
 # A process that holds the write lock this long without committing is taken to be stopped.
 _WAIT_SECONDS = 2.0
 _TRIES = 3
+_CACHE_KIB = 16 << 10  # with SQLite's 2 MiB, indexing a fresh clone keeps rereading its pages
 # SQLite's words for faults of the machine. Python 3.10 does not give the error's code.
 _TRANSIENT_ERRORS = (
     "locked|locking protocol|unable to open|disk is full|disk I/O|readonly|permission"
@@ -167,6 +168,7 @@ class Database:
         try:
             # No temporary files and zeroed free pages, so that removed text is nowhere.
             db.executescript("PRAGMA secure_delete=ON; PRAGMA temp_store=MEMORY")
+            db.execute(f"PRAGMA cache_size=-{_CACHE_KIB}")
             if not db.execute("PRAGMA user_version").fetchone()[0]:
                 db.execute("PRAGMA synchronous=OFF")  # an empty file has nothing to lose
                 _switch_to_wal(db, wait)
