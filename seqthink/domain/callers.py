@@ -1,9 +1,10 @@
 """Who is calling, and what that caller's earlier calls leave implicit."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from seqthink.domain.session import Session
+if TYPE_CHECKING:
+    from seqthink.domain.session import Session
 
 # The two tools that keep a session of their own for each caller.
 CHAIN_TOOL, THINKSEQ_TOOL = "sequentialthinking", "thinkseq"
@@ -19,7 +20,7 @@ class Bookmark(NamedTuple):
     finished: bool = False  # that thought expected no other
 
     @classmethod
-    def of(cls, session: Session) -> "Bookmark":
+    def of(cls, session: "Session") -> "Bookmark":
         if last := session.history.last_agent_step:
             return cls(session.id, session.opened_by, last.number or 0, last.more is False)
         return cls(session.id, session.opened_by)

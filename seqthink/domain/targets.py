@@ -1,9 +1,11 @@
 """What a call says about its session, and what the rules in `routing/` may ask of the store."""
 
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from seqthink.domain.events import Request
 from seqthink.domain.steps import Step
+
+if TYPE_CHECKING:
+    from seqthink.domain.events import Request
 
 
 class Named(NamedTuple):
@@ -79,9 +81,9 @@ class WriteLookup(Lookup, Protocol):
 
     def new_id(self, key: str | None = None) -> str: ...
 
-    def has_taken(self, session_id: str, request: Request) -> bool: ...
+    def has_taken(self, session_id: str, request: "Request") -> bool: ...
 
-    def session_that_took(self, request: Request, caller_id: str | None) -> str | None: ...
+    def session_that_took(self, request: "Request", caller_id: str | None) -> str | None: ...
 
     def unfinished_chain(self, stands_at: int, caller_id: str | None) -> str | None: ...
 

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.repo.repositories import commit
 from tests.support import SEQTHINK
 
 NEVER = {"click", "pydantic", "portalocker", "mcp", "rich", "seqthink.write", "seqthink.api"}
@@ -32,6 +33,7 @@ def hook(journal, store, project):
         return imported_by([*SEQTHINK, "hook", "claude-code", "--store", store], json.dumps(event))
 
     (project / "cache.py").write_text("KEY = 1\n")
+    commit(project)
     journal.add_step(None, "Keys stay short.", kind="constraint", sources="cache.py:1")
     return run
 
@@ -46,7 +48,9 @@ def test_even_a_cold_hook_imports_no_writer_and_no_large_library(hook, journal, 
 
 
 def test_a_warm_hook_gives_notes_from_the_catalog_alone(hook):
-    modules, said = hook("PostToolUse", tool_name="Read", tool_input={"file_path": "cache.py"})
+    read = {"tool_name": "Read", "tool_input": {"file_path": "cache.py"}}
+    hook("PostToolUse", **read, session_id="earlier")  # the first one may ask git
+    modules, said = hook("PostToolUse", **read)
     assert "Keys stay short." in said
     at_any_start, _ = imported_by([sys.executable, "-c", "import runpy, importlib.util"])
     assert (modules - at_any_start) & (NEVER | ONLY_TO_INDEX | SLOW) == set()
