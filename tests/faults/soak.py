@@ -38,13 +38,13 @@ PATIENCE_SECONDS = 60
 CITED_FILE = "cited.py"
 FAULTS = ("lost", "doubled", "damaged logs", "wrong statuses", "failed hooks")
 PRELOADED = (
-    "cli.commands.hook",
+    "cli.commands.setup",
     "cli.commands.serve",
-    "clients.claude_code",
+    "hooks.answer",
     "importing.automatic",
     "server.stdio",
     "server.streams",
-    "toolsets.notes",
+    "tools.notes",
 )
 
 
@@ -250,7 +250,7 @@ class Soak:
     def wrong_statuses(self, journal):
         """How many decisions the index lacks, or has with another status than their links give."""
         _, citations = citing(journal.reader.view(), CITED_FILE, 0)
-        found = {step.id: history.status(step.id).status for step, history, _ in citations}
+        found = {card.id: card.status for card in citations}
         ids = map(":".join, self._decisions)
         return sum(found.get(id_) != ("refuted" if id_ in self._refuted else "live") for id_ in ids)
 
