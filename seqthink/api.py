@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 from seqthink.admin.delete import delete
 from seqthink.admin.erasure.eraser import Eraser, Erasure
-from seqthink.admin.share import Shared, share
+from seqthink.admin.share import Shared, auto_share, share
 from seqthink.domain import limits, targets
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.events import Completion, Record, Recovery
@@ -24,7 +24,7 @@ from seqthink.read.knowledge import knowledge_json, review_json, standing, to_re
 from seqthink.read.recall import recall
 from seqthink.read.resume import Brief, resume
 from seqthink.read.search import Hit, search
-from seqthink.read.status import status
+from seqthink.read.status import not_shared, status
 from seqthink.read.view import Reader, View
 from seqthink.read.why import Explanation, explain
 from seqthink.storage.location import store_root
@@ -43,6 +43,10 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _PYTHON = Call("python")
+_NOT_SHARED = (
+    "Session {id} is not shared, so other clones will not learn it. Share it with "
+    "export_session(share=true) or `seqthink share {id}`, and commit the file with the work."
+)
 _SURROGATE_WARNING = "A text held half of a surrogate pair, now stored as U+FFFD."
 
 
@@ -99,7 +103,9 @@ class Journal:
         check_sources: bool = True,
         max_memory_mb: int = limits.CACHE_MB,
         shared: bool = True,
+        auto_share: bool = False,
     ) -> None:
+        self.auto_share = auto_share
         if not isinstance(store, Store):
             store = Store.in_memory() if ephemeral else Store(store_root(store))
         self.reader = Reader(
@@ -169,7 +175,8 @@ class Journal:
         drafts = [draft_from(step.record()) for step in steps]
         target = targets.New() if session_id is None else targets.Named(session_id)
         write = Write(target, drafts, request_for_steps(request_id, drafts), expected_version)
-        return self.writer.add_steps(call or _PYTHON, write, lambda session, receipt: receipt)[0]
+        receipt, _ = self.writer.add_steps(call or _PYTHON, write, lambda _, receipt: receipt)
+        return self._shared(receipt)
 
     @_replacing_surrogates
     def finalize_session(
@@ -183,7 +190,8 @@ class Journal:
     ) -> Receipt:
         """Record the outcome. The session takes no more steps."""
         call = call or _PYTHON
-        return self.writer.finalize(call, session_id, completion, expected_version, request_id)
+        receipt = self.writer.finalize(call, session_id, completion, expected_version, request_id)
+        return self._shared(receipt, has_ended=True)
 
     @_replacing_surrogates
     def delete_session(
@@ -216,14 +224,15 @@ class Journal:
     ) -> Receipt:
         """Add a person's step, by default to this git branch's open session."""
         draft = draft_from({"text": text, **fields})
-        return person.note(self.writer, self._signed(call), session_id, draft)
+        return self._shared(person.note(self.writer, self._signed(call), session_id, draft))
 
     @_replacing_surrogates
     def close_session(
         self, session_id: str | None = None, *, outcome: str = "", call: Call | None = None
     ) -> Receipt:
         """Finalize a session as a person, by default the only open one on this git branch."""
-        return person.close(self.writer, self._signed(call), session_id, outcome)
+        receipt = person.close(self.writer, self._signed(call), session_id, outcome)
+        return self._shared(receipt, has_ended=True)
 
     @_replacing_surrogates
     def close_idle_sessions(
@@ -348,6 +357,19 @@ class Journal:
     def project_events(self, *, since: datetime | None = None) -> Iterator[Record]:
         """The events of this project's sessions in order of time, each with its `session_id`."""
         return trail.events(self._view(), since)
+
+    def after_write(self, session_id: str, *, has_ended: bool = False) -> Shared:
+        """For the tools. It shares the session with `auto_share`, or else says if that is due."""
+        if self.auto_share:
+            return auto_share(self.writer.logs, session_id)
+        due = [each.id for each in not_shared(self._view())] if has_ended else []
+        return Shared(
+            session_id, None, warnings=(_NOT_SHARED.format(id=session_id),) * (session_id in due)
+        )
+
+    def _shared(self, receipt: Receipt, *, has_ended: bool = False) -> Receipt:
+        more = self.after_write(receipt.session_id, has_ended=has_ended).warnings
+        return receipt._replace(warnings=[*receipt.warnings, *more]) if more else receipt
 
     def _view(self) -> View:
         return self.reader.view(whole=True)

@@ -21,10 +21,10 @@ from seqthink.storage.files import split_lines, write_atomically
 _PIECE = 256 * 1024
 
 
-def save(path: str, content: bytes) -> None:
+def save(path: str, content: bytes, scratch_folder: str = "") -> None:
     """After a crash the path holds the old file or the whole new one."""
     # A short scratch name, because the file's own may be as long as a name can be.
-    scratch = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.tmp")
+    scratch = os.path.join(scratch_folder or os.path.dirname(path), f".{os.urandom(8).hex()}.tmp")
     write_atomically(OsDisk(), path, [content], scratch)
 
 

@@ -1,6 +1,7 @@
 """Writing a session into the work tree."""
 
 import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from seqthink.clock import now
@@ -17,14 +18,15 @@ from seqthink.domain.text import counted, whereabouts
 from seqthink.files import save
 from seqthink.origins.shared import SharedFiles, parse_shared_file
 from seqthink.read.view import View
-from seqthink.repo.project import person_name
-from seqthink.repo.shared_folder import FOLDER, SharedFolder
+from seqthink.repo.project import Project, person_name
+from seqthink.repo.shared_folder import FOLDER, Listing, SharedFolder
 from seqthink.views.inert import inert_json
 from seqthink.views.to_share import SharingScrubber, next_file
 from seqthink.write.calls import Call, CallResult
 from seqthink.write.transaction import LockedLogs
 
 _NAMED = 3
+_HAS_THOUGHTS = "This session has numbered thoughts, so it is shared only on request."
 
 
 class Shared(NamedTuple):
@@ -44,7 +46,25 @@ class Shared(NamedTuple):
         )
 
 
-def share(logs: LockedLogs, call: Call, session_id: str) -> Shared:
+def auto_share(logs: LockedLogs, session_id: str) -> Shared:
+    """After a write. It never fails, since the step is safe and the next write shares it too."""
+    view = logs.reader.view()
+    try:
+        has_files = SharedFiles(view.project).has(session_id)
+        if not (view.project and (has_files or view.sessions.worth_sharing(session_id))):
+            return Shared(session_id, None)
+        with view.alone(session_id) as session:
+            if any(step.number for step in session.history.steps):
+                return Shared(session_id, None, warnings=(_HAS_THOUGHTS,))
+        return share(logs, Call("share"), session_id, automatic=True)
+    except JournalError as error:
+        return Shared(
+            session_id, None, warnings=(f"It is recorded, but not shared: {error.message}",)
+        )
+
+
+def share(logs: LockedLogs, call: Call, session_id: str, *, automatic: bool = False) -> Shared:
+    """An `automatic` one replaces the session's files that git does not know yet."""
     view, project = logs.reader.view(whole=True), logs.reader.project
     if project is None:
         raise no_project()
@@ -55,7 +75,11 @@ def share(logs: LockedLogs, call: Call, session_id: str) -> Shared:
     _check_shareable(session_id, view.includes(projects))
 
     files, folder = SharedFiles(project), SharedFolder(project.root)  # even with --no-shared
-    already, by = files.session(session_id), person_name(project)
+    # The files are listed before the log is read, so the new one has all that the replaced had.
+    names = files.listing().names.get(session_id, [])
+    drafts = folder.untracked(names) if automatic else []
+    kept = Listing({session_id: [name for name in names if name not in drafts]})
+    already, by = files.files(session_id, kept).parse()[0], person_name(project)
     roots = [
         *(tree.root for tree in project.work_trees()),
         project.root,
@@ -65,7 +89,10 @@ def share(logs: LockedLogs, call: Call, session_id: str) -> Shared:
     with view.session(session_id) as session:
         if session.damage:
             raise session.damage.with_traceback(None)
-        file, last_step = next_file(session, already, scrubber, by, now()), session.last_ordinal
+        file, last_step = (
+            next_file(session, already, scrubber, by, now(), lessons=not automatic),
+            session.last_ordinal,
+        )
         is_marked, warnings = (
             session.shared_through >= last_step,
             _left_as_they_are(session, already),
@@ -73,7 +100,7 @@ def share(logs: LockedLogs, call: Call, session_id: str) -> Shared:
         if away := next(
             filter(None, (_away(session, step) for step in session.history.steps)), None
         ):
-            warnings.append(f"Only the dead ends of its work {away} are shared.")
+            warnings += [f"Only the dead ends of its work {away} are shared."] * (not automatic)
         closers = (session.history.status(step.id).by for step in session.history.steps)
         foreign_closers = {by for by in closers if by and ":" in by}
     # Without the steps that closed them, a reader would take this session's steps for live.
@@ -82,11 +109,15 @@ def share(logs: LockedLogs, call: Call, session_id: str) -> Shared:
             f"Steps of {named} that {FOLDER}/ lacks have closed some of this session's, which "
             "others will see as live. Share those too."
         )
-    shared = _add(folder, file, files) if file else Shared(session_id, None)
+    shared = _add(project, folder, file, files) if file else Shared(session_id, None)
+    for name in folder.untracked(drafts) if file else ():  # asked again: one may be staged by now
+        with suppress(OSError):  # two files that overlap do no harm
+            os.remove(os.path.join(folder.path, name))
     if file or not is_marked or call.arguments is not None:
         with logs.transaction(session_id, call) as log:
             log.append(
-                events.Exported(shared.step_count, last_step), arguments=call.audited_arguments()
+                events.Exported(shared.step_count, last_step, automatic or None),
+                arguments=call.audited_arguments(),
             )
         call.report(CallResult())
     return shared._replace(warnings=(*shared.warnings, *warnings))
@@ -140,7 +171,7 @@ def _aliases(store: str) -> dict[str, str]:
     return named | {os.path.realpath(folder): name for folder, name in named.items()}
 
 
-def _add(folder: SharedFolder, file: SharedFile, files: SharedFiles) -> Shared:
+def _add(project: Project, folder: SharedFolder, file: SharedFile, files: SharedFiles) -> Shared:
     name, text = encoded(file)
     content, path = inert_json(text).encode(), os.path.join(folder.path, name)
     if len(content) > limits.SHARED_FILE_BYTES:
@@ -158,7 +189,10 @@ def _add(folder: SharedFolder, file: SharedFile, files: SharedFiles) -> Shared:
         raise JournalError("INVALID_INPUT", f"{problem} Use `seqthink export`.") from None
     try:
         folder.prepare()
-        save(path, content)
+        # A crash must leave nothing for `git add` to pick up.
+        git_dir = project.checkout.git_dir if project.checkout else folder.path
+        is_same_disk = os.stat(git_dir).st_dev == os.stat(folder.path).st_dev
+        save(path, content, git_dir if is_same_disk and os.access(git_dir, os.W_OK) else "")
         os.chmod(path, 0o644)  # like the files around it; the store's are private
     except OSError as error:
         raise JournalError(

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, cast
 
 from seqthink.domain.history import History
 from seqthink.domain.scrubbing import Scrubber
-from seqthink.domain.statuses import FALLEN, RULED_OUT, Applies, Status, holds
+from seqthink.domain.statuses import FALLEN, Applies, Status, holds, is_ruled_out
 from seqthink.domain.steps import Author, Step
 from seqthink.domain.text import by_person, from_repository, span_label, whereabouts
 from seqthink.domain.typed import NotRequired, TypedDict
@@ -84,7 +84,7 @@ class Card(NamedTuple):
 
     @property
     def is_ruled_out(self) -> bool:
-        return self.status in RULED_OUT
+        return is_ruled_out(self.step, self.status)
 
     @property
     def has_fallen(self) -> bool:

@@ -121,6 +121,7 @@ class Refused(NamedTuple):
 class Exported(NamedTuple):
     step_count: int | None = None
     shared_through: int | None = None  # the number of the last step that `share` wrote
+    automatic: bool | None = None  # `--auto-share` did it
 
 
 class Imported(NamedTuple):

@@ -47,6 +47,7 @@ class Session:
         self.continues = header.get("continues", {})
         self.shared_by = header.get("shared_by")
         self.shared_through = 0  # files of the repository may close its steps up to this number
+        self.is_auto_shared = False  # at its latest share
         self.created_at = self.written_at = self.ordered_at = created_at
         self.opened_by = opened_by  # the tool that wrote the first line
         self.author: Author | None = None  # of the first line
@@ -184,6 +185,7 @@ def _apply(session: Session, entry: Entry) -> None:
             session.used_by[caller_id] = ordered_at
         case events.Exported() if event.shared_through:
             session.shared_through = max(session.shared_through, event.shared_through)
+            session.is_auto_shared = bool(event.automatic)
         case events.SessionDeleted():
             session.deletion = entry
     if isinstance(event, events.Change):

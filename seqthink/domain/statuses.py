@@ -18,7 +18,7 @@ _SEVERITY = {status: place for place, status in enumerate(get_args(Status))}
 RULED_OUT: tuple[Status, ...] = ("abandoned", "refuted")
 FALLEN: tuple[Status, ...] = ("superseded", *RULED_OUT, "retracted")
 # These say what is so, whichever alternative was being tried when they were found.
-_OUTLIVE_THEIR_BRANCH = SELF_STANDING_KINDS | {"constraint", "risk"}
+_OUTLIVE_THEIR_BRANCH = SELF_STANDING_KINDS | {"constraint", "risk", "dead_end"}
 
 
 class Applies(TypedDict):
@@ -35,6 +35,11 @@ class StepStatus(NamedTuple):
 
 
 LIVE = StepStatus("live", None)
+
+
+def is_ruled_out(step: Step, status: Status) -> bool:
+    """A dead end says so itself. Refuting one says that the attempt works after all."""
+    return status == "live" if step.kind == "dead_end" else status in RULED_OUT
 
 
 def holds(applies: Applies | None) -> bool:
@@ -104,6 +109,8 @@ class Statuses:
             branches, self.live[step.kind][step.id] = self.branches, step
             if step.sources and any("fingerprint" in source for source in step.sources):
                 self.watched[step.id] = step
+            if step.kind == "dead_end":
+                self.ruled_out.append(step)
         branch = branches.get(step.branch)
         if branch is None:
             branch = branches[step.branch] = Branch(step.branch, step.forks_from)
@@ -277,5 +284,7 @@ class Statuses:
             self.watched.pop(target.id, None)
         else:
             self.retired[before, target.kind] -= 1
-        if status in RULED_OUT and before not in RULED_OUT:
+        if target.kind == "dead_end":  # a new list tells those who follow this one to start over
+            self.ruled_out = [step for step in self.ruled_out if step.id != target.id]
+        elif status in RULED_OUT and before not in RULED_OUT:
             self.ruled_out.append(target)

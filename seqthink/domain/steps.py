@@ -17,10 +17,14 @@ Kind = Literal[
     "hypothesis",
     "question",
     "constraint",
+    "dead_end",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 # An observation stays true even if the idea that led to it was wrong.
 SELF_STANDING_KINDS: frozenset[Kind] = frozenset({"evidence", "observation"})
+
+# What a later agent must be told, and so what is worth sharing.
+KEY_KINDS: tuple[Kind, ...] = ("constraint", "decision", "dead_end")
 
 MAIN = "main"
 WITHHELD = "[retracted]"  # stands for the text of a step that was retracted before it was shared

@@ -98,7 +98,7 @@ def _inert(text: str) -> str:
 def _style(card: Card) -> str:
     if card.recheck:
         return "recheck"
-    if not card.is_live:
+    if card.is_ruled_out or not card.is_live:
         return "ruledOut" if card.is_ruled_out else "retired"
     return "decision" if card.step.kind == "decision" else ""
 

@@ -16,6 +16,7 @@ from seqthink.domain.projects import parse_remote
 from seqthink.domain.redaction import MARK
 from seqthink.domain.references import session_of
 from seqthink.domain.scrubbing import Scrubber
+from seqthink.domain.steps import KEY_KINDS
 from seqthink.domain.text import clip, counted, flattened, one_line
 from seqthink.exporting import Export, unredacted_warnings
 from seqthink.exporting.pages import assemble, source_data, step_data
@@ -24,7 +25,7 @@ from seqthink.read.knowledge import project_cards
 from seqthink.read.view import Reader, View
 from seqthink.read.why import change_in
 from seqthink.storage.store import Store
-from seqthink.views.knowledge import KEY_KINDS, Citation, Known, commands
+from seqthink.views.knowledge import Citation, Known, commands
 
 _SCRIPTS = ("listing", "address", "step", "detail", "map", "views", "main")
 _QUOTED_LINES, _LINE_CHARS = 40, 240

@@ -151,12 +151,15 @@ class _Summary:
     def _dead_ends(self) -> list[str]:
         """Steps that fell together, as those of an abandoned branch do, are one dead end."""
         history = self._history
-        items = []
+        items: list[str] = []
         for by, together in groupby(history.ruled_out, lambda step: history.status(step.id).by):
             first, *rest = together
+            if by is None:  # each of these gives its own reason
+                items += map(self._quote, (first, *rest))
+                continue
             more = f" and {counted(len(rest), 'more step')}" if rest else ""
             verdict = history.status(first.id).status.capitalize()
-            reason = self._quote(history.by_id[by or first.id])
+            reason = self._quote(history.by_id[by])
             items.append(f"{self._quote(first, also=more, status=False)}  \n*{verdict}:* {reason}")
         rejected = self._completion.get("rejected_options", ())
         return items + [inline(text, self._width) for text in rejected]

@@ -55,7 +55,10 @@ class Conversation:
         self._revise(change)
         if not resumed:
             self._states.forget_recalled(self.caller_id)
+        from seqthink.hooks.set_aside import follow_the_work
+
         self._view.trace_recent_work()
+        follow_the_work(self._view)
         return self._opening() or self._totals()
 
     def start_below(self, parent_id: str | None) -> str:

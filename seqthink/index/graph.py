@@ -23,11 +23,13 @@ _COMMON = 8  # a line that is cited in more files than this identifies nothing
 _HERE = in_scope("steps", HERE)
 _DOUBTS = f"name IN ('refutes', '{CLOSES_BRANCH}') AND {in_scope('links')}"
 # Closing a branch says nothing of the steps that were written on it afterwards.
-_IS_DOUBTED = f"""EXISTS (SELECT 1 FROM links WHERE target IN (steps.id, steps.branch) AND {_DOUBTS}
-    AND (name = 'refutes' OR steps.at <= (SELECT max(at) FROM steps s WHERE s.id = source)))"""
+_IS_DOUBTED = f"""(kind = 'dead_end' OR EXISTS (
+    SELECT 1 FROM links WHERE target IN (steps.id, steps.branch) AND {_DOUBTS}
+    AND (name = 'refutes' OR steps.at <= (SELECT max(at) FROM steps s WHERE s.id = source))))"""
 _IS_COMMITMENT = "kind IN ('constraint', 'decision')"
 _DOUBTED_STEPS = f"""SELECT steps.rowid FROM links INDEXED BY doubts CROSS JOIN steps
-    ON steps.id = target OR steps.branch = target WHERE {_DOUBTS}"""
+    ON steps.id = target OR steps.branch = target WHERE {_DOUBTS}
+    UNION SELECT rowid FROM steps WHERE kind = 'dead_end'"""
 _CANDIDATE = f"steps.id, kind, at, pinned, {_IS_DOUBTED}"
 
 
@@ -70,7 +72,7 @@ class Candidate(NamedTuple):
     kind: Kind
     at: str
     pinned: bool
-    doubted: bool  # something refutes it, or closes its branch
+    doubted: bool  # it is a dead end, or something refutes it or closes its branch
     # If it was found by a path: the step that cites it, which may be the one that refutes this.
     cited_by: str = ""
     path: str = ""

@@ -19,6 +19,7 @@ from seqthink.index.keys import NO_PROJECT, checksum, project_name
 from seqthink.index.schema import FACT_TABLES, STEP_TABLES
 from seqthink.repo.sources import lookup_keys
 from seqthink.repo.sources.citations import cited_in
+from seqthink.views.outcome import outcome_steps
 from seqthink.views.similarity import signature, stems
 
 _REQUESTS_KEPT = 100  # only a recent write can still be retried
@@ -36,7 +37,7 @@ def store(
     problems: Mapping[str, str] | None = None,
 ) -> None:
     """Bring a key's rows up to date. Steps that were copied before are not copied again."""
-    columns = _copy_steps(db, key, session) | _columns(session)
+    columns = _columns(session) | _copy_steps(db, key, session)
     columns |= {"stamp": stamp, "problems": orjson.dumps(problems) if problems else None}
     if session.shared_by is not None:
         # It is indexed from its own files alone, which lack the steps that it inherited.
@@ -111,6 +112,7 @@ def _columns(session: Session) -> dict[str, Any]:
         "names_open_work": bool(outcome.get("next_actions") or outcome.get("open_questions")),
         "last_step": session.last_ordinal,
         "shared_through": session.shared_through,
+        "is_auto_shared": session.is_auto_shared,
         "outcome": None if session.is_open else session.outcome_text,
     }
 
@@ -132,11 +134,13 @@ def _store_facts(db: sqlite3.Connection, key: int, session: Session) -> None:
 
 def _copy_steps(db: sqlite3.Connection, key: int, session: Session) -> dict[str, Any]:
     """Returns the columns that say how far the copy has come."""
-    steps = session.history.steps
+    more = outcome_steps(session)
+    steps = [*session.history.steps, *more] if more else session.history.steps
+    ends = [*steps[:1], *more[-1:]]  # the steps of an outcome go again if it is reopened
     query = "SELECT lineage, copied, last_copied, latest_at FROM sessions WHERE key = ?"
     lineage, count, last, at = db.execute(query, [key]).fetchone() or (None, 0, "", "")
     columns: dict[str, Any] = {
-        "lineage": f"{session.created_at} {session.rewritten_at} {_identity_of(steps[:1])}",
+        "lineage": f"{session.created_at} {session.rewritten_at} {_identity_of(ends)}",
         "copied": len(steps),
         "last_copied": _identity_of(steps[-1:]),
     }
@@ -153,6 +157,8 @@ def _copy_steps(db: sqlite3.Connection, key: int, session: Session) -> dict[str,
         if not step.inherited_from:  # else its home has the row
             step = view.qualified(renewed(step, session.history.renewals))
             _add_step(db, key, step._replace(at=at, details=None))
+    if more and session.shared_through >= session.last_ordinal:  # its files may link to these too
+        columns["shared_through"] = more[-1].ordinal
     return columns | {"latest_at": at}
 
 

@@ -10,14 +10,14 @@ from typing import Protocol, TypeVar
 
 T = TypeVar("T")
 
-NAME = "catalog-7"
+NAME = "catalog-8"
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS sessions (
     key INTEGER PRIMARY KEY, id TEXT, stamp TEXT, checksum INTEGER, indexed_at INTEGER,
     status TEXT, version INTEGER, created_at TEXT, written_at TEXT, ordered_at TEXT,
     step_count INTEGER, project TEXT, branch TEXT, line TEXT, damaged INTEGER, shared_by TEXT,
     opened_by TEXT, stands_at INTEGER, completed INTEGER, incomplete INTEGER,
-    names_open_work INTEGER, last_step INTEGER, shared_through INTEGER,
+    names_open_work INTEGER, last_step INTEGER, shared_through INTEGER, is_auto_shared INTEGER,
     lineage TEXT, copied INTEGER, last_copied TEXT, latest_at TEXT, problems BLOB,
     title TEXT, redacted_title TEXT, folded_title TEXT, title_words BLOB,
     searched_title TEXT, outcome TEXT
@@ -48,6 +48,7 @@ CREATE TABLE IF NOT EXISTS steps (
 CREATE UNIQUE INDEX IF NOT EXISTS steps_by_session ON steps (key, ordinal, kind);
 CREATE INDEX IF NOT EXISTS steps_by_id ON steps (id, key, kind, at, pinned, branch);
 CREATE INDEX IF NOT EXISTS steps_by_branch ON steps (branch) WHERE branch IS NOT NULL;
+CREATE INDEX IF NOT EXISTS dead_ends ON steps (kind) WHERE kind = 'dead_end';
 CREATE INDEX IF NOT EXISTS pinned_steps ON steps (at) WHERE pinned;
 CREATE INDEX IF NOT EXISTS commitments ON steps (at, key, id, words)
     WHERE kind IN ('constraint', 'decision');

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from seqthink.domain.callers import CHAIN_TOOL, SESSIONS_REMEMBERED
 from seqthink.domain.errors import JournalError
 from seqthink.domain.references import LEGACY_PREFIX
+from seqthink.domain.steps import KEY_KINDS
 from seqthink.domain.targets import OpenSession
 from seqthink.domain.text import LONE_SURROGATE
 from seqthink.domain.work import Stretch
@@ -34,6 +35,13 @@ _RESUMABLE = f"""status = 'active' AND (step_count OR NOT version) AND NOT EXIST
 _UNDER_WAY = "NOT completed AND NOT incomplete"
 _CLAIMED = "EXISTS (SELECT 1 FROM visits WHERE visits.key = sessions.key)"
 _OPEN_SESSIONS = 20
+# It has a step that a clone must be told, or one that closes a step which a clone may know.
+_WORTH_SHARING = f"""{_IN_STORE} AND id != 'legacy' AND id NOT GLOB '{LEGACY_PREFIX}*' AND EXISTS (
+    SELECT 1 FROM steps WHERE steps.key = sessions.key AND ordinal > {{after}} AND (
+        kind IN {KEY_KINDS} OR EXISTS (
+            SELECT 1 FROM links WHERE links.key = steps.key AND source = steps.id AND (
+                name IN ('refutes', 'closes_branch')
+                OR crosses AND name IN ('supersedes', 'retracts', 'resolves')))))"""
 _IS_WORK_STEP = "steps.key = sessions.key AND kind IN ('next_action', 'question')"
 
 
@@ -156,6 +164,15 @@ class Sessions:
         where = f"""{_IN_STORE} AND last_step > shared_through AND line IS ?
             AND id != 'legacy' AND id NOT GLOB '{LEGACY_PREFIX}*'"""
         return self._select(where, [line], limit)
+
+    def worth_sharing(self, session_id: str) -> bool:
+        return bool(self._latest_id(f"id = ? AND {_WORTH_SHARING.format(after=0)}", session_id))
+
+    def with_unshared_notes(self, limit: int) -> list[SessionSummary]:
+        return self._select(_WORTH_SHARING.format(after="shared_through"), [], limit)
+
+    def auto_shared(self) -> set[str]:
+        return {id_ for (id_,) in self._rows("id", "is_auto_shared", (), -1)}
 
     def own_default(self) -> str | None:
         """This project's `legacy` session, if that has an id of its own."""

@@ -7,14 +7,12 @@ from typing import Any
 from seqthink.domain.card import Card, Place, card_of
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.scrubbing import Scrubber
-from seqthink.domain.steps import KINDS, Source
+from seqthink.domain.steps import KEY_KINDS, KINDS, Source
 from seqthink.read.view import View
 from seqthink.read.why import with_places
 from seqthink.repo.sources import Spot, spot_named
 from seqthink.repo.sources.citations import cited_in
 from seqthink.views.knowledge import (
-    DEAD_END,
-    KEY_KINDS,
     Citation,
     Known,
     about,
@@ -23,8 +21,6 @@ from seqthink.views.knowledge import (
     in_reading_order,
 )
 from seqthink.views.recall import rank
-
-LISTED_KINDS = tuple(dict.fromkeys([*KINDS, DEAD_END]))
 
 
 def project_cards(view: View, ids: Collection[str] | None = None) -> list[Known]:
@@ -55,10 +51,10 @@ def standing(
     conflicts: bool = False,
 ) -> list[Known]:
     """What `recall` lists. Without `kinds`: constraints, decisions, dead ends and pinned steps."""
-    if unknown := set(kinds) - set(LISTED_KINDS):
+    if unknown := set(kinds) - set(KINDS):
         raise JournalError(
             "INVALID_INPUT",
-            f"kind {quoted(min(unknown))} is unknown. Use one of: {', '.join(LISTED_KINDS)}.",
+            f"kind {quoted(min(unknown))} is unknown. Use one of: {', '.join(KINDS)}.",
         )
     doubts = {"changed"} if changed else set()
     doubts |= {"conflict"} if conflicts else set()

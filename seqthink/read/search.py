@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from seqthink.domain.card import card_of
+from seqthink.domain.card import Card, card_of, cards_of
 from seqthink.domain.errors import JournalError
+from seqthink.domain.references import reference
 from seqthink.domain.session import Session
 from seqthink.domain.statuses import Applies, holds
 from seqthink.domain.steps import Author, Step
@@ -52,6 +53,9 @@ def hits(view: View, found: Sequence[Match], query: str) -> list[Hit]:
             with view.session(session_id, as_written=False) as session:
                 own = (match for match in found if match.session_id == session_id)
                 by_match |= {match: _hit(session, match.step_id, query) for match in own}
+                title = session.title
+            for match in (m for m in found if m.session_id == session_id and not by_match[m]):
+                by_match[match] = _outcome_hit(view, match, title, query)
         except JournalError as error:  # deleted or damaged since it was indexed
             if error.is_shortage:
                 raise
@@ -73,8 +77,21 @@ def _hit(session: Session, step_id: str, query: str) -> Hit | None:
         return Hit(
             session.id, "", "live", excerpt, "note", session.title, (), matched, None, by, origin
         )
-    about = card.recheck, matched, card.step.person, card.step.shared_by, card.origin, card.applies
-    return Hit(session.id, card.id, card.status, excerpt, card.step.kind, session.title, *about)
+    return _hit_of(card, session.id, session.title, excerpt, matched)
+
+
+def _outcome_hit(view: View, match: Match, title: str, query: str) -> Hit | None:
+    """Only the catalog has the items of an outcome as steps."""
+    ids = [reference(*match)]
+    for card in cards_of(view.history(ids), ids):
+        return _hit_of(card, match.session_id, title, excerpt_around(card.step.text, query), None)
+    return None
+
+
+def _hit_of(card: Card, session_id: str, title: str, excerpt: str, matched: str | None) -> Hit:
+    step, step_id = card.step, card.id.rpartition(":")[2]
+    about = card.recheck, matched, step.person, step.shared_by, card.origin, card.applies
+    return Hit(session_id, step_id, card.status, excerpt, step.kind, title, *about)
 
 
 def _leading_step(session: Session) -> Step | None:

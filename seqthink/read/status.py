@@ -1,11 +1,13 @@
 """A project at a glance. The catalog picks the sessions, and only those are replayed."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 from seqthink.domain.errors import JournalError
 from seqthink.domain.limits import LARGEST_COUNT
 from seqthink.domain.session import Session
+from seqthink.domain.statuses import holds
 from seqthink.index.sessions import SessionSummary
 from seqthink.read import recall
 from seqthink.read.resume import is_merged
@@ -32,9 +34,19 @@ def status(view: View, limit: int) -> ProjectStatus:
         "open": [work for summary in open_sessions[:limit] if (work := _work_of(view, summary))],
         "open_count": len(open_sessions),
         "merged": [work for summary in merged[:limit] if (work := _work_of(view, summary))],
+        "not_shared": [{"session_id": s.id, "title": s.title} for s in not_shared(view, limit)],
         "left_open": left_open[:limit],
         "more_left_open": len(left_open) > limit,
     }
+
+
+def not_shared(view: View, limit: int = _SESSIONS_AT_ONCE) -> list[SessionSummary]:
+    """In a repository that has shared files: the latest sessions whose notes belong among them."""
+    with suppress(JournalError):  # it is only advice, and may follow a write that has succeeded
+        if view.reader.check_sources and view.listing().names:
+            found, holding = view.sessions.with_unshared_notes(_SESSIONS_AT_ONCE), view.holding
+            return [s for s in found if not holding or holds(holding.of_latest_work(s.id))][:limit]
+    return []
 
 
 def _left_open(view: View) -> Iterator[SessionWork]:

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 from zlib import crc32
@@ -80,6 +80,12 @@ class SharedFolder:
         if not checkout or not os.path.exists(f"{checkout.git_dir}/info/sparse-checkout"):
             return False
         return (ask_git(self.root, "ls-files", "-t", "--", FOLDER) or b"").startswith(b"S ")
+
+    def untracked(self, names: Collection[str]) -> list[str]:
+        """Those of its files that git does not know yet. None of them, if git cannot say."""
+        paths = [f"{FOLDER}/{name}" for name in names]
+        listed = ask_git(self.root, "ls-files", "-z", "--others", "--", *paths) if paths else None
+        return [path.rpartition("/")[2] for path in (listed or b"").decode().split("\0")[:-1]]
 
     def is_ignored(self, name: str) -> bool:
         return ask_git(self.root, "check-ignore", "--", f"{FOLDER}/{name}") is not None

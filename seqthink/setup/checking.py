@@ -124,7 +124,7 @@ def _is_harmless(entry: Json) -> bool:
     return (
         (is_installed or launcher == entries.program()[:1])
         and not entries.environment(entry)
-        and flags <= {"--tools", "--project"}
+        and flags <= {"--tools", "--project", entries.AUTO_SHARE}
         and not re.search("[:$]", entries.flag_value(entry, "--tools") or "")
     )
 

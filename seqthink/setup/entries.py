@@ -18,7 +18,8 @@ _ABSOLUTE = re.compile(r"(--[\w-]+=)?(/+[^/]|[A-Za-z]:[/\\]|\\\\)")
 
 # The server's flags, and the variables that stand in for each.
 VARIABLES = {"--store": ("SEQTHINK_STORE", "MCP_STORAGE_DIR"), "--tools": ("SEQTHINK_TOOLS",)}
-_FLAGS = ("--store", "--tools", "--project", "--no-shared")
+AUTO_SHARE = "--auto-share"
+_FLAGS = ("--store", "--tools", "--project", "--no-shared", AUTO_SHARE)
 _ADDRESS_KEYS = ("url", "httpUrl", "serverUrl")
 _REMOTE_TYPES = ("http", "sse", "streamable-http", "streamableHttp", "remote")
 
@@ -110,17 +111,18 @@ def store_of(entry: Json) -> str | None:
     return flag_value(entry, "--store") or variable_for("--store", entry)
 
 
-def written_paths(entry: Json) -> list[str]:
-    """The paths of this machine, among the words that `setup` writes."""
-    launcher = split_command(entry)[0]
+def personal_words(entry: Json) -> list[str]:
+    """What git must not get, among the words that `setup` writes: paths, and a person's choice."""
+    launcher, arguments = split_command(entry)
     values = [flag_value(entry, flag) or "" for flag in ("--store", "--project")]
-    return paths_among([*values, *(launcher if is_plain(launcher) else ())])
+    paths = paths_among([*values, *(launcher if is_plain(launcher) else ())])
+    return [AUTO_SHARE] * (AUTO_SHARE in arguments) + paths
 
 
 def updated(
     client: Client, earlier: Json, launcher: list[str], flags: Mapping[str, str | None]
 ) -> dict[str, Any]:
-    """The earlier keys and flags keep their order. A flag that is set to None goes."""
+    """The earlier keys and flags keep their order. A flag set to None goes, and "" has no value."""
     if key := address_key(earlier):
         raise UnmergeableError(
             f"the seqthink entry is an HTTP server (see its {key}). --remove takes it out"
@@ -129,9 +131,9 @@ def updated(
     for words in _flags_in(earlier):
         if (name := words[0].partition("=")[0]) not in flags:
             command += words
-        elif value := new.pop(name, None):
-            command += [name, value]
-    command += [word for name, value in new.items() if value for word in (name, value)]
+        elif (value := new.pop(name, None)) is not None:
+            command += filter(None, (name, value))
+    command += [w for name, value in new.items() if value is not None for w in (name, value) if w]
     entry = {**earlier, **client.more_keys}
     if isinstance(earlier.get("command"), dict) and (variables := environment(earlier)):
         entry["env"] = variables

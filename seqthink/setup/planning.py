@@ -53,7 +53,7 @@ class Plan:
                 "This client names no project, so its sessions have none. --project DIR pins one."
             )
         entry = self._new_entry(source, earlier or {}, flags)
-        target = self._file_for(source, entries.written_paths(entry))
+        target = self._file_for(source, entries.personal_words(entry))
         if target != source:
             entry = self._new_entry(target, earlier or {}, flags)
             self._move_entry(source, target, entry)
@@ -129,7 +129,7 @@ class Plan:
     def cautions(self) -> Iterator[str]:
         """What is wrong with the files as they stand, though the server may start."""
         entry = self._places.entry_in(file := self._places.entry_file()) or {}
-        if (paths := entries.written_paths(entry)) and self.files.is_committable(file):
+        if (paths := entries.personal_words(entry)) and self.files.is_committable(file):
             setup = f"`seqthink setup {self._name} --write`"
             yield f"git would commit {paths[0]} with {self.path()}. {setup} keeps it out."
         for key, why in self.client.outdated_keys.items():
@@ -153,10 +153,10 @@ class Plan:
             is_personal = ".local." in os.path.basename(file)
             if (is_personal or self._holds_only_ours(file)) and self.files.exclude(file):
                 self.notes.append(
-                    f"{self.files.path(file)} names paths of this machine, so it belongs in "
+                    f"{self.files.path(file)} is for this machine alone, so it belongs in "
                     ".git/info/exclude. --write lists it there."
                     if self.files.is_blank
-                    else f"{self.files.path(file)} names paths of this machine, so git now "
+                    else f"{self.files.path(file)} is for this machine alone, so git now "
                     "ignores it in this clone (.git/info/exclude)."
                 )
                 return file
@@ -178,7 +178,7 @@ class Plan:
         if not has_paths and self.files.has_committed(file, SERVER_NAME):
             raise UnmergeableError(
                 f"{self.files.path(file)} sets seqthink up for everyone, and cannot hold a path "
-                f"of this machine. {_OTHER_WAYS}"
+                f"of this machine or {entries.AUTO_SHARE}. {_OTHER_WAYS}"
             )
 
     def _new_entry(self, file: str, earlier: Json, flags: dict[str, str]) -> dict[str, object]:
@@ -213,7 +213,11 @@ class Plan:
     def _move_entry(self, source: str, target: str, entry: Json) -> None:
         if (earlier := self._places.entry_in(source)) is None:
             return
-        self._check_movable(source, bool(entries.written_paths(earlier)))
+        is_personal = bool(entries.personal_words(earlier))
+        overrides = entries.AUTO_SHARE in entries.personal_words(entry)
+        if overrides and not is_personal and not self._places.is_for_all_projects(target):
+            return  # the team's entry stays, and the client prefers this person's
+        self._check_movable(source, is_personal)
         if self._places.entry_in(target) not in (None, entry):
             raise UnmergeableError(
                 f"the entry in {self.files.path(source)} has to leave git, and "

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from seqthink.storage.log import Log
 
 SESSIONS, CALLS, TRACES = "sessions", "calls", "traces"
+SET_ASIDE = "aside-"  # under cache/, begins the name of a shared file that waits for its work
 _FOLDERS = (SESSIONS, CALLS, TRACES, "quarantine", "exports", "locks", "cache")
 # Slower polling starves some writers for seconds.
 _POLL_SECONDS = 0.001
@@ -103,6 +104,9 @@ class Store:
                 self.disk.remove(os.path.join(quarantine, name))
         self.disk.sync_folder(quarantine)
         self.disk.remove(self.traces_path(session_id))
+        for name in self.disk.names(self.path("cache")):
+            if name.startswith(SET_ASIDE) and f"-{session_id}." in name:
+                self.disk.remove(self.path("cache", name))
         self.disk.remove(self.log_path(SESSIONS, session_id))
         self.disk.sync_folder(self.path(SESSIONS))
 

@@ -132,6 +132,12 @@ class Context:
         self.connection.change(lambda caller: routing.after_write(caller, written))
         return result
 
+    def share_written(self, session_id: str, *, has_ended: bool = False) -> str | None:
+        """The path of the file that `--auto-share` wrote, if it did."""
+        shared = self.journal.after_write(session_id, has_ended=has_ended)
+        self.warnings += shared.warnings
+        return shared.path
+
     def news(self) -> Sequence[str]:
         """What people have added that this caller was not yet told. Each step is given once."""
         lines, until = news_for(self.journal.reader.view(), self.connection.caller, self._missed)

@@ -28,11 +28,11 @@ _ITEMS_READ = 1000  # more than any list may hold, so a huge one is refused unre
 _PLACEHOLDERS = frozenset(
     {"", "null", "none", "nil", "undefined", "n/a", "00000000-0000-0000-0000-000000000000"}
 )
-_OTHER_WORDS = {"open": "active", "action": "next_action", "todo": "next_action"}
-_DEAD_END_WORDS = frozenset({"deadend", "ruledout", "rejected", "refuted", "failedattempt"})
-_DEAD_END_HINT = (
-    ". A dead end is two steps: the idea as an option, then evidence that names it in refutes"
-)
+_OTHER_WORDS = {
+    "open": "active",
+    **dict.fromkeys(("action", "todo"), "next_action"),
+    **dict.fromkeys(("ruledout", "rejected", "failedattempt"), "dead_end"),
+}
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -263,9 +263,7 @@ def scalar(value: object, slot: Slot) -> str | float | bool:
     if slot.choices:
         if isinstance(value, str) and (choice := choose(value, slot.choices)) is not None:
             return choice
-        means_dead_end = slot.name == "kind" and folded(str(value)[:200]) in _DEAD_END_WORDS
-        hint = _DEAD_END_HINT if means_dead_end else ""
-        raise UnreadableError(f"one of {', '.join(slot.choices)}; not {_described(value)}{hint}")
+        raise UnreadableError(f"one of {', '.join(slot.choices)}; not {_described(value)}")
     if slot.type is str:
         if isinstance(value, str):
             return value

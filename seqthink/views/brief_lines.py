@@ -59,10 +59,15 @@ def widen(lines: Iterable[Line], width: int, room: int) -> int:
 
 
 def step_line(card: Card, section: str, drift: list[Drift]) -> Line:
-    if section == resume.RULED_OUT:
+    if section == resume.RULED_OUT and card.closed_by:
         return _dead_end(card)
     step = card.step
-    start = f"{step.id} {step.kind}: " if section == resume.OPEN else f"{step.id} "
+    kind = "one failed attempt" if step.kind == "dead_end" else step.kind
+    start = (
+        f"{step.id} {kind}: "
+        if section == resume.OPEN or step.kind == "dead_end"
+        else f"{step.id} "
+    )
     remarks = _remarks(card, section, drift)
     end = f" ({'; '.join(remarks)})" if remarks else ""
     drifted = {short_label(source_label(change.source)) for change in drift}

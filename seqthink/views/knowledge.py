@@ -6,13 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from seqthink.domain.card import Card, Place
-from seqthink.domain.steps import Fingerprint, Source
+from seqthink.domain.steps import KEY_KINDS, Fingerprint, Source
 from seqthink.views.recall import rank
 from seqthink.views.resume import source_label
 from seqthink.views.similarity import stems
 
 DEAD_END = "dead_end"
-KEY_KINDS = ("constraint", "decision", DEAD_END)
 PINNED, TOP_LEVEL, NO_FILE, NOT_HERE = "Pinned", "./", "Not tied to a file", "Not merged here"
 
 Doubt = Literal["changed", "conflict", "recheck"]

@@ -48,6 +48,7 @@ class ProjectStatus(TypedDict):
     open: list[SessionWork]
     open_count: int
     merged: list[SessionWork]  # open too, though their git branches were merged
+    not_shared: list[dict[str, str]]  # the `session_id` and `title` of each
     left_open: list[SessionWork]
     more_left_open: bool
 

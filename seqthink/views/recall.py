@@ -27,6 +27,7 @@ _RANKS: dict[Kind, int] = {
     "observation": EVIDENCE,
     "note": EVIDENCE,
 }
+_ATTEMPTS = ("dead_end", "option", "decision")
 
 _STEPS, _TEXT_CHARS = 3, 300
 
@@ -97,6 +98,9 @@ def recalled(found: Iterable[Card], max_chars: int, *, unasked: bool = False) ->
 def card_line(card: Card, *, order: int = 0, says_pinned: bool = True) -> Line:
     step, closer = card.step, card.closer
     remarks = [f"recheck: {reason}" for reason in card.recheck[:1]]
+    # An agent that reads only "ruled out" gives up on the goal, and not just on that way to it.
+    if card.is_ruled_out and step.kind in _ATTEMPTS:
+        remarks.append("one failed attempt")
     if closer and closer.has_fallen:
         remarks.append(f"{closer.id} was later {closer.status}")
     # A dead end names its author beside its id.
@@ -106,7 +110,9 @@ def card_line(card: Card, *, order: int = 0, says_pinned: bool = True) -> Line:
         end += f" [{short_label(place.label, 100)}{f', {place.state} since' * place.is_stale}]"
     if closer is None:
         kind = ("pinned " if step.pinned and says_pinned else "") + step.kind.replace("_", " ")
-        return Line(order, f"{step.id} {kind}: ", [step.text], end=end)
+        return Line(
+            order, f"{step.id} {'ruled out' if card.is_ruled_out else kind}: ", [step.text], end=end
+        )
     texts, between = [step.text, closer.step.text], closing_words(card, closer)
     return Line(order, f"{signed_id(step)} ruled out: ", texts, between, end)
 

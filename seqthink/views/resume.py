@@ -33,6 +33,7 @@ _PLACES: dict[Kind, tuple[str, int]] = {
     "risk": (OPEN, 2),
     "assumption": (OPEN, 2),
     "option": (OPEN, 3),
+    "dead_end": (RULED_OUT, 0),
     "evidence": (EVIDENCE, 3),
     "observation": (EVIDENCE, 3),
     "note": (NOTES, 3),

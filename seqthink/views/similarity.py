@@ -8,7 +8,7 @@ from itertools import chain
 from zlib import crc32
 
 from seqthink.domain.history import History
-from seqthink.domain.statuses import RULED_OUT
+from seqthink.domain.statuses import is_ruled_out
 from seqthink.domain.steps import Step
 from seqthink.views.words import content_words
 
@@ -144,14 +144,19 @@ def resemblance_warnings(
         fallen = [(history, each) for each in _dead_ends_like(history, step)]
         if elsewhere:
             claim = stems(step.text)
-            dead = (s for s in reversed(elsewhere.others) if elsewhere.status(s.id)[0] in RULED_OUT)
+            dead = (
+                s
+                for s in reversed(elsewhere.others)
+                if is_ruled_out(s, elsewhere.status(s.id).status)
+            )
             fallen += [
                 (elsewhere, each) for each in dead if _says_the_same(claim, stems(each.text))
             ]
         for where, dead_end in fallen:
-            if dead_end.id not in step.refutes:
+            if dead_end.id not in (*step.refutes, *step.based_on, step.supersedes):
                 status, by = where.status(dead_end.id)
-                warnings.append(f"{step.id} resembles {dead_end.id}, which was {status} by {by}.")
+                fate = f"was {status} by {by}" if by else "was tried and failed"
+                warnings.append(f"{step.id} resembles {dead_end.id}, which {fate}.")
                 break
     return warnings
 

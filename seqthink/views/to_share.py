@@ -50,11 +50,18 @@ class SharingScrubber(Scrubber):
 
 
 def next_file(
-    session: Session, already: SharedSession | None, scrubber: SharingScrubber, by: str, now: str
+    session: Session,
+    already: SharedSession | None,
+    scrubber: SharingScrubber,
+    by: str,
+    now: str,
+    *,
+    lessons: bool,
 ) -> SharedFile | None:
     """None if the files that are `already` in the work tree say everything.
 
-    `session` has the statuses that hold across the project.
+    `session` has the statuses that hold across the project. Of work that is not here, it gives
+    only the `lessons`, or else nothing.
     """
     if already:
         _check_same_session(session, already)
@@ -64,8 +71,10 @@ def next_file(
         clean.completion,
         {s.id for s in own if not holds(session.history.applies(s.id))},
     )
-    if left_out:
+    if left_out and lessons:
         own, outcome = _lessons(session.history, own, left_out), _lessons_of(outcome)
+    elif left_out:
+        own, outcome = [step for step in own if step.id not in left_out], None
     retracted = {step.id for step in own if session.history.status(step.id).status == "retracted"}
     there = {step.id: step.text for step in already.steps} if already else {}
     new = [
@@ -121,7 +130,7 @@ def _lessons(history: History, own: Sequence[Step], absent: Collection[str]) -> 
     def harmless(step: Step) -> Step:
         step = step.relinked(lambda _, to: to if to in kept else None)._replace(pinned=False)
         is_finding = step.kind in SELF_STANDING_KINDS or not history.is_live(step.id)
-        return step if is_finding else step._replace(kind="evidence")
+        return step if is_finding or step.kind == "dead_end" else step._replace(kind="evidence")
 
     return [harmless(s) if s.id in absent else s for s in own if s.id in kept or s.id not in absent]
 

@@ -17,15 +17,20 @@ from seqthink.domain.history import History
 from seqthink.domain.projects import Identity
 from seqthink.domain.references import Viewpoint, parse_reference, session_of
 from seqthink.domain.session import Session
-from seqthink.domain.steps import LINKS, Renewals, Step
+from seqthink.domain.steps import KEY_KINDS, LINKS, Renewals, Step
 from seqthink.read.view import View
 from seqthink.repo.sources import Citing, fingerprint, renewals
+from seqthink.views.outcome import with_outcome_steps
 from seqthink.views.similarity import RESEMBLES_ELSEWHERE, stems
 
 # Opens the session that is written to, as it is now. It may not have its first line yet.
 Peek = Callable[[], AbstractContextManager[Session]]
 
 _RENEWED_STEPS = 1000
+_NO_FILE = (
+    "This {kind} cites no file, so no file will bring it back. If it is about some code or the "
+    "whole project, supersede it by one with sources, or pinned."
+)
 
 
 class StepInputs(NamedTuple):
@@ -56,12 +61,20 @@ def prepare_steps(view: View, peek: Peek, drafts: Sequence[Step]) -> StepInputs:
     drafts = [draft.relinked(lambda _, to: ids.get(to, to))._replace(at=at) for draft in drafts]
 
     warnings: list[str] = []
-    if view.project and view.reader.check_sources and any(d.sources or d.confirms for d in drafts):
+    may_cite = any(d.sources or d.confirms or d.kind in KEY_KINDS for d in drafts)
+    if view.project and view.reader.check_sources and may_cite:
         with peek() as session:
             history = across.laid_over(session.history, session_id, others)
-            citing = [Citing(d.sources, history.watched_of(d.confirms)) for d in drafts]
+            citing = [
+                Citing(d.sources, history.watched_of(d.confirms), d.text * (d.kind in KEY_KINDS))
+                for d in drafts
+            ]
         sources, warnings = fingerprint(view.project, citing)
         drafts = [d._replace(sources=found) for d, found in zip(drafts, sources, strict=True)]
+        unplaced = (d.kind for d in drafts if d.kind in KEY_KINDS and not (d.sources or d.pinned))
+        warnings += [
+            _NO_FILE.format(kind=kind.replace("_", " ")) for kind in dict.fromkeys(unplaced)
+        ]
 
     # Two texts with a cosine of c share at least c * c of the words of each.
     alike = view.candidates.doubted_like([stems(d.text) for d in drafts], RESEMBLES_ELSEWHERE**2)
@@ -116,7 +129,7 @@ def _step(
     named = f"{field} names {quoted(f'{session_id}:{step_id}')}"
     try:
         with view.alone(session_id) as session:
-            history, projects = session.history, dict(session.projects)
+            history, projects = with_outcome_steps(session).history, dict(session.projects)
             if step := history.find(step_id):
                 until = (each.at for each in history.steps if each.ordinal <= step.ordinal)
                 step = history.as_watched(step)._replace(at=max(until))

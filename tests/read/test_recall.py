@@ -22,7 +22,8 @@ def test_recall_gives_commitments_then_dead_ends_then_open_work(first, tools):
         "text": f"{first}:s1 constraint: The wire format must not change. [src/upload.py:6-8]\n"
         f"{first}:s4 decision: Back off exponentially. [src/upload.py:11-13]\n"
         f"{first}:s2 ruled out: Compress each chunk with gzip before sending. "
-        f"Refuted by {first}:s3: Video does not shrink. [src/upload.py:6-8]\n"
+        f"Refuted by {first}:s3: Video does not shrink. (one failed attempt) "
+        "[src/upload.py:6-8]\n"
         f"{first}:s5 next action: Add jitter. [src/upload.py:11-13]",
     }
 

@@ -54,12 +54,17 @@ _SINCE_1_1 = [
         "It ends with what git knows of those lines.",
         ignored=r"(?s)\nHistory, from git\n.*",
     ),
+    Correction(
+        "*/text",
+        "A dead end is worded as one attempt.",
+        ignored=r" \(one failed attempt\)|one failed attempt; |; one failed attempt",
+    ),
     Correction("api/tour/repair/bytes", "This is the size of the log, whose events say more."),
     Correction("commands/flags/resume/--hook", "`hook claude-code` does all that it did."),
     Correction(
         "commands/writing/setup */stderr",
         "It says how a path of this machine is kept out of git.",
-        ignored=r".* names paths of this machine.*\n",
+        ignored=r".* is for this machine alone.*\n",
     ),
 ]
 

@@ -171,3 +171,23 @@ def test_a_link_into_tracked_dotfiles_gets_no_path(scratch_home, tmp_path, reque
     request.getfixturevalue("on_path")
     setup("codex", "--hooks", "--write")
     assert paths_shown_to_git(tmp_path / "dotfiles", tmp_path) == []
+
+
+@pytest.mark.parametrize("client", sampled([*USUAL_FILES], every=4))
+def test_no_file_that_git_sees_turns_auto_share_on(client, project, scratch_home, on_path):
+    commit(project)
+    for more in (["--auto-share"], []):  # a later run keeps the choice
+        assert command("setup", client, "--write", *more).exit_code == 0
+        seen = git(project, "ls-files", "-co", "--exclude-standard").splitlines()
+        assert not any("auto-share" in (project / name).read_text() for name in seen)
+        everywhere = [*project.rglob("*.json"), *scratch_home.rglob("*.json")]
+        assert sum(path.read_text().count("--auto-share") for path in everywhere) == 1
+
+
+def test_auto_share_leaves_the_teams_entry_as_it_is(project, scratch_home, on_path):
+    commit(project)
+    command("setup", "claude-code", "--write")
+    commit(project)
+    assert command("setup", "claude-code", "--write", "--auto-share").exit_code == 0
+    assert git(project, "status", "--porcelain") == ""
+    assert "--auto-share" in (scratch_home / ".claude.json").read_text()

@@ -224,13 +224,7 @@ def test_an_outcome_is_never_finalized_away(tools):
     assert tools.journal.load(closing["session_id"]).completion == {"outcome": "It was the locale."}
 
 
-@pytest.mark.parametrize("kind", ["dead_end", "Dead end", "ruled-out"])
-def test_a_dead_end_sent_as_a_kind_is_told_how_to_record_one(tools, kind):
-    hint = "as an option, then evidence that names it in refutes"
-    with refused("INVALID_INPUT", hint):
-        tools.add_step(kind=kind, content="Gzip does not help.")
-    with refused("INVALID_INPUT", hint):
-        tools.add_steps(steps=[{"kind": kind, "content": "Gzip does not help."}])
+def test_an_unknown_kind_is_named(tools):
     with refused("INVALID_INPUT", r"not 'musing'\.$"):
         tools.add_step(kind="musing", content="Gzip does not help.")
 

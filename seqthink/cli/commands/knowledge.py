@@ -16,9 +16,9 @@ from seqthink.cli.display.screen import Progress, Screen
 from seqthink.cli.options import json_option, print_json, signed_call, warn, with_journal
 from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.redaction import without_secrets
+from seqthink.domain.steps import KINDS
 from seqthink.domain.text import counted
 from seqthink.read.knowledge import (
-    LISTED_KINDS,
     knowledge_json,
     project_cards,
     review_json,
@@ -48,10 +48,10 @@ _NOTHING = "Nothing to review: no step is changed, in conflict or in need of a r
 @click.option(
     "--kind",
     "kinds",
-    type=click.Choice(LISTED_KINDS),
+    type=click.Choice(KINDS),
     metavar="KIND",
     multiple=True,
-    help=f"Only this kind. It may be repeated. One of: {', '.join(LISTED_KINDS)}.",
+    help=f"Only this kind. It may be repeated. One of: {', '.join(KINDS)}.",
 )
 @click.option("--changed", is_flag=True, help="Only those whose cited lines have changed.")
 @click.option("--conflicts", is_flag=True, help="Only those that were judged differently.")

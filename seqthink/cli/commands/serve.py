@@ -60,6 +60,9 @@ def _stage_names(ctx: click.Context, param: click.Parameter, listed: str | None)
 @option("--ephemeral", is_flag=True, help="Keep everything in memory, and write nothing.")
 @option("--no-source-checks", is_flag=True, help="Never open a file that a step cites.")
 @shared_option
+@option(
+    "--auto-share", is_flag=True, help="Keep what is recorded in the work tree, to be committed."
+)
 @option("--health", is_flag=True, help="The same as `seqthink doctor --no-clients`.")
 @option(
     "--max-memory-mb",
@@ -115,6 +118,10 @@ def serve_command(ctx: click.Context, /, **options: Any) -> None:
             doctor_command, store=options["store"], project=options["project"], clients=False
         )
         return
+    if options["auto_share"] and (options["transport"] != "stdio" or options["ephemeral"]):
+        raise click.UsageError(
+            "--auto-share writes into the work tree, so it needs stdio and a store."
+        )
     share_one_heap()
     options["drain_seconds"] = _drain_seconds(options)
     pipes = None
@@ -164,7 +171,12 @@ def _journal(options: dict[str, Any], *, watches_files: bool) -> Journal:
         check_sources=watches_files and not options["no_source_checks"],
         max_memory_mb=options["max_memory_mb"],
         shared=not options["no_shared"],
+        auto_share=options["auto_share"],
     )
+    if journal.auto_share:
+        from seqthink.hooks.set_aside import follow_the_work
+
+        follow_the_work(journal.reader.view())  # its client may have no hooks
     if not options["ephemeral"]:
         from seqthink.importing.automatic import migrate_on_start
 

@@ -15,6 +15,7 @@ from seqthink.repo.project import find_project
 from seqthink.setup import files
 from seqthink.setup.client import UnmergeableError, is_in_project
 from seqthink.setup.clients import NAMES, client_named
+from seqthink.setup.entries import AUTO_SHARE
 from seqthink.setup.planning import Plan
 
 _OTHER_NAMES = {client_named(name).other_name: name for name in NAMES}
@@ -32,6 +33,7 @@ class _ClientName(click.Choice[str]):
 @project_option
 @click.option("--tools", metavar="LIST", help="The toolsets to offer. A new entry gets notes.")
 @click.option("--hooks", is_flag=True, help=f"Also hooks and permission rules: {_WITH_HOOKS}.")
+@click.option("--auto-share", is_flag=True, help="Have your agent's notes go into your commits.")
 @click.option("--write", is_flag=True, help="Merge it into the client's files.")
 @click.option("--remove", is_flag=True, help="Take all of seqthink's entries out of them.")
 def setup_command(
@@ -40,6 +42,7 @@ def setup_command(
     project: str | None,
     tools: str | None,
     hooks: bool,
+    auto_share: bool,
     write: bool,
     remove: bool,
 ) -> None:
@@ -65,9 +68,11 @@ def setup_command(
         "--project": None if project is None else root,
     }
 
+    switches = {AUTO_SHARE: ""} if auto_share else {}
+
     def planned(*, blank: bool) -> Plan:
         plan = Plan(client, root, blank=blank)
-        plan.add_server({flag: value for flag, value in given.items() if value})
+        plan.add_server({flag: value for flag, value in given.items() if value} | switches)
         if hooks and not plan.client.hook_files:
             plan.notes.append(f"seqthink has no hooks for {client}, only for {_WITH_HOOKS}.")
         elif hooks or plan.hooks_fit() is False:  # earlier hooks must follow a change of the store

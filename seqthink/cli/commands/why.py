@@ -32,6 +32,7 @@ from seqthink.repo.sources import Spot
 from seqthink.views.diff import Diff, diff_json
 from seqthink.views.inert import inert
 from seqthink.views.knowledge import card_json
+from seqthink.views.outcome import with_outcome_steps
 from seqthink.views.why import why
 
 _DEEPEST = 100  # each level nests the JSON by two, and encoders stop at 255
@@ -172,7 +173,7 @@ def _why_none_cites(view: View, spot: Spot) -> str:
 def _explain_step(
     journal: Journal, name: str | None, step_id: str, at: Moment | None, depth: int, as_json: bool
 ) -> None:
-    session = session_at(log_named(journal, name), at)
+    session = with_outcome_steps(session_at(log_named(journal, name), at))
     past = at is not None
     session = journal.reader.view().laid_over(session, past=past, reach="dependents", depth=depth)
     step = session.history.find(step_id)

@@ -42,6 +42,14 @@ def show_status(screen: Screen, status: ProjectStatus, project: Project | None) 
             _show_session(screen, work, "written")
         screen.line(("`seqthink close SESSION` finalizes one.", "quiet"), lead="  ")
 
+    if status["not_shared"]:
+        _heading(screen, "Not shared")
+        for each in status["not_shared"]:
+            screen.line(
+                (each["session_id"], "name"), f"  {short(each['title'])}", lead="  ", cut=True
+            )
+        screen.line(("`seqthink share SESSION` tells other clones.", "quiet"), lead="  ")
+
     if status["left_open"]:
         _heading(screen, "Left open by finalized sessions")
     for work in status["left_open"]:

@@ -72,6 +72,8 @@ def verdict(card: Card) -> Span:
         return f"{status}recheck: {'; '.join(card.recheck)}", "caution"
     if card.confirmed_by:
         return f"confirmed by {card.confirmed_by}", "good"
+    if card.is_ruled_out and card.is_live:
+        return "ruled out", STYLE_OF_STATUS["refuted"]
     by = f" by {card.closed_by}" if card.closed_by else ""
     return card.status + by, STYLE_OF_STATUS[card.status]
 

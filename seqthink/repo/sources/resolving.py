@@ -23,6 +23,8 @@ from seqthink.repo.sources.citations import (
 from seqthink.repo.sources.files import File, Files, relative
 
 _FILE_URL = r"(?i)file:(?://(?:localhost)?)?(?=/|[a-z]:)|\w+://file(?=/)"  # also `vscode://file/`
+_FILE_NAME = r"[\w./-]+\.[A-Za-z]\w{0,9}"
+_LINES_AFTER = r"[:#]L?\d+(?:-L?\d+)?|`?,? \(?lines? \d+(?:(?:-| to )\d+)?"
 _DRIVE = r"(?i)/(?:mnt/|cygdrive/)?([a-z]):?/"  # `/C:/` of a URL, `/c/` of Git Bash, `/mnt/c/`
 
 
@@ -108,6 +110,22 @@ def resolve(files: Files, source: Source) -> Cited | str | None:
     spans = (_lines_of(text, mention, locator) for mention, other in named if other == file)
     names_more = any(other != file for _, other in named)
     return Cited(file, next(filter(None, spans), None), names_more)
+
+
+def files_named(files: Files, note: str) -> list[Cited]:
+    """The project's files that a note's text names, each with the lines that it gives."""
+    text, found, taken = plain_text(note), [], 0
+    for mention in mentions(text):
+        file = _existing(files, mention.name) if mention.start >= taken else None
+        if mention.start >= taken and not file and re.fullmatch(_FILE_NAME, mention.name):
+            file = each if isinstance(each := _by_ending(files, mention.name), File) else None
+        if file:
+            # A number further on in a sentence may count anything.
+            after = re.match(_LINES_AFTER, text[mention.end :])
+            lines = lines_before(text[: mention.start]) or lines_after(after[0] if after else "")
+            found.append(Cited(file, lines))
+            taken = mention.end
+    return list(dict.fromkeys(found))
 
 
 def spellings(name: str, *, windows: bool = os.name == "nt") -> list[str]:

@@ -9,10 +9,13 @@ from seqthink.domain.errors import quoted
 from seqthink.domain.steps import Fingerprint, Source, Step
 from seqthink.domain.text import span_label
 from seqthink.repo.project import Project
+from seqthink.repo.sources.files import relative
 from seqthink.repo.sources.locator import Locator
-from seqthink.repo.sources.resolving import Cited, folder_named, resolve
+from seqthink.repo.sources.resolving import Cited, files_named, folder_named, resolve
 from seqthink.repo.sources.sketch import cited_lines
 from seqthink.views.resume import Drift, source_label
+
+_NAMED_FILES = 10
 
 
 class Citing(NamedTuple):
@@ -20,6 +23,7 @@ class Citing(NamedTuple):
 
     sources: Sequence[Source]
     confirmed: Sequence[Step]
+    text: str = ""  # if it has no sources, it takes the files that this names
 
 
 def fingerprint(project: Project, steps: Sequence[Citing]) -> tuple[list[list[Source]], list[str]]:
@@ -32,7 +36,7 @@ def fingerprint(project: Project, steps: Sequence[Citing]) -> tuple[list[list[So
     warnings = []
     for step in steps:
         sources: list[Source] = []
-        for source in step.sources:
+        for source in step.sources or _named_by(locator, step.text):
             mark, problem = _fingerprint(locator, source)
             sources.append({**source, "fingerprint": mark} if mark else source)
             if problem:
@@ -69,6 +73,14 @@ def renewals(project: Project, steps: Iterable[Step]) -> dict[str, list[Fingerpr
 
     found = ((step.id, list(map(renewed, step.sources))) for step in steps)
     return {step_id: marks for step_id, marks in found if any(marks)}
+
+
+def _named_by(locator: Locator, text: str) -> list[Source]:
+    sources: list[Source] = []
+    for file, lines, _ in files_named(locator.files, text)[:_NAMED_FILES] if text else ():
+        source: Source = {"uri": relative(file.real_path, locator.files.project.root)}
+        sources.append(source | {"locator": span_label(lines)} if lines else source)
+    return sources
 
 
 def _drift(source: Source, mark: Fingerprint, place: Place) -> Drift:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from seqthink.domain import limits
 from seqthink.domain.events import Completion
+from seqthink.domain.typed import NotRequired
 from seqthink.read.recall import related_to_title
 from seqthink.tools.arguments import Arguments, Count, Id, Mark, StepIds
 from seqthink.tools.context import Context
@@ -69,6 +70,10 @@ class SessionBegun(SessionState, WithRelated):
     pass
 
 
+class Finalized(SessionState):
+    shared: NotRequired[str]
+
+
 class Deleted(Result):
     session_id: str
     deleted_steps: int
@@ -85,13 +90,20 @@ def create_session(context: Context, given: CreateSession) -> SessionBegun:
     return begun
 
 
-def finalize_session(context: Context, given: FinalizeSession) -> SessionState:
+def finalize_session(context: Context, given: FinalizeSession) -> Finalized:
     completion = cast(Completion, given.completion.model_dump(exclude_defaults=True))
     receipt = context.journal.writer.finalize(
         context.call, given.session_id, completion, given.expected_version, given.request_id
     )
     context.leave(receipt.session_id)
-    return {"session_id": receipt.session_id, "status": "finalized", "version": receipt.version}
+    ended: Finalized = {
+        "session_id": receipt.session_id,
+        "status": "finalized",
+        "version": receipt.version,
+    }
+    if path := context.share_written(receipt.session_id, has_ended=True):
+        ended["shared"] = path
+    return ended
 
 
 def delete_session(context: Context, given: DeleteSession) -> Deleted:
@@ -117,7 +129,7 @@ FINALIZE_SESSION = Tool(
     "finalize_session",
     "Record the outcome and close the session.",
     FinalizeSession,
-    SessionState,
+    Finalized,
     finalize_session,
     example='{"session_id": "…", "completion": {"outcome": "Fixed."}}',
 )

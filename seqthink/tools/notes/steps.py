@@ -8,6 +8,7 @@ from pydantic import Field
 from seqthink.domain import limits, targets
 from seqthink.domain.linking import refers_to_earlier_steps
 from seqthink.domain.steps import MAIN, Kind, Source, Step
+from seqthink.domain.typed import NotRequired
 from seqthink.read.recall import related_to_steps
 from seqthink.repo.sources import parse_source
 from seqthink.tools.arguments import (
@@ -112,6 +113,7 @@ class Written(WithRelated):
     session_id: str
     version: int
     recheck: list[str]
+    shared: NotRequired[str]
 
 
 class StepAdded(Written):
@@ -156,6 +158,8 @@ def _write(
         "version": receipt.version,
         "recheck": list(receipt.recheck[:_RECHECKS_LISTED]),
     }
+    if path := context.share_written(receipt.session_id):
+        written["shared"] = path
     if found := related(
         context,
         lambda view, shown: related_to_steps(view, receipt.session_id, receipt.steps, shown),
@@ -191,9 +195,9 @@ def _draft(context: Context, note: StepArguments) -> Step:
 
 ADD_STEP = Tool(
     "add_step",
-    "Record one finding, decision or to-do so it survives losing your context. Always link: "
-    "based_on for its grounds, resolves when you finish an action, refutes when something proves "
-    "wrong. Unlinked, done and disproved steps stay live. Recheck the steps a result lists.",
+    "Record, when you learn it, what the code cannot tell the next agent: what a person required "
+    "or corrected (constraint), what you measured (evidence), what failed under which conditions "
+    "(dead_end), why you chose (decision). Cite sources. Close what is outdated by a link.",
     AddStep,
     StepAdded,
     add_step,
