@@ -34,7 +34,7 @@ TOOLS = {
 }
 COMMANDS = [
     *("status", "status --json", "resume {id}", "replay {id} --view resume"),
-    *("search zebra", "search zebra --json", "why {id}:s2"),
+    *("search zebra", "search zebra --json", "why {id}:s2", "recall", "recall --json"),
     *("why cache.py", "why cache.py --json", "why cache.py --markdown"),
     # A .jsonl export is the log as it was written.
     *(f"export {{id}} --format {name}" for name in FORMATS if name != "jsonl"),
@@ -42,8 +42,8 @@ COMMANDS = [
 # These give no step with its status, or give what one of those above does.
 OTHER_TOOLS = """list_sessions finalize_session delete_session export_session import_session
 process_thought generate_summary clear_history sequentialthinking thinkseq"""
-OTHER_COMMANDS = """demo setup doctor list open note close reopen adopt erase delete share import
-migrate verify repair backup restore serve hook"""
+OTHER_COMMANDS = """demo setup doctor list open review note close reopen adopt erase delete share
+import migrate verify repair backup restore serve hook"""
 
 
 def test_no_tool_or_command_is_left_out(tools):
