@@ -39,6 +39,7 @@ class GitHistory:
         """With `seconds`, no search begins once that time has passed."""
         self._project = project
         self._deadline = None if seconds is None else time.monotonic() + seconds
+        self._extra_seconds = seconds or 0
         self._answers: dict[tuple[str, ...], bytes | None] = {}
         self._renames: dict[str, list[Change]] = {}
         self._remembered: dict[str, dict[str, Any]] = {}
@@ -51,6 +52,12 @@ class GitHistory:
     def check_time(self) -> None:
         if self._deadline is not None and time.monotonic() > self._deadline:
             raise OutOfTime
+
+    def extend_time(self) -> None:
+        """The first search may use up the time to read what makes the next ones quick."""
+        if self._deadline is not None and self._extra_seconds:
+            self._deadline = max(self._deadline, time.monotonic() + self._extra_seconds)
+            self._extra_seconds = 0
 
     def remembered(self, topic: str) -> dict[str, Any]:
         """What earlier calls found out about this work tree. Change it, and then call `keep`."""
@@ -109,11 +116,12 @@ class GitHistory:
     def later_names(self, names: Iterable[str], since: str) -> list[str]:
         """These paths, and all that renames made of them after a commit, or else at any time."""
         found = dict.fromkeys(names)
+        has_folder = any(name.endswith("/") for name in found)
         for before, after in self._renames_since(since):
-            if before in found and after:
+            if after and before in found:
                 found[after] = None
-            elif before and after and (folder := _renamed_folder(found, before, after)):
-                found[folder] = None
+            elif has_folder and before and after:
+                found |= dict.fromkeys(_renamed_folders(found, before, after))
         return list(found)
 
     def _renames_since(self, since: str) -> list[Change]:
@@ -235,13 +243,12 @@ def _commits(listed: bytes | None) -> Iterator[Commit]:
         yield Commit(commit, date, author, subject, " ".join(body.split()), is_revert)
 
 
-def _renamed_folder(names: Iterable[str], before: str, after: str) -> str | None:
-    """What a folder among the names became, if a file kept its path within it."""
-    for name in names:
-        rest = before[len(name) - 1 :]
-        if name.endswith("/") and before.startswith(name) and after.endswith(rest):
-            return after.removesuffix(rest) + "/"
-    return None
+def _renamed_folders(names: Iterable[str], before: str, after: str) -> list[str]:
+    """What the folders among the names became, if a file kept its path within them."""
+    inside = (
+        before[len(name) - 1 :] for name in names if name[-1] == "/" and before.startswith(name)
+    )
+    return [after.removesuffix(rest) + "/" for rest in inside if after.endswith(rest)]
 
 
 def _is_plain_path(path: str) -> bool:

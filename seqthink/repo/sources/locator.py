@@ -6,8 +6,9 @@ What a search finds is remembered, and the next one looks only at what has chang
 """
 
 import os
-import posixpath
 import zlib
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from itertools import islice
@@ -22,12 +23,13 @@ from seqthink.repo.sources.files import File, Files, relative
 from seqthink.repo.sources.following import MARGIN, Found, follow
 from seqthink.repo.sources.git_history import OutOfTime
 from seqthink.repo.sources.sketch import cited_lines, describe, lookup_keys, sample_of
-from seqthink.repo.sources.text import Text
+from seqthink.repo.sources.text import Text, nearest
 
 _UNASKED_SECONDS = 0.5  # after which a call that nobody asked for begins no further search
 _LATER_COMMITS = 5  # searched for lines that were cited before they were committed
 _DEEPEST_WORK_TREE = 4  # folders below the root
 _COMPARED_FILES = 500
+_NAMESAKES = 20  # files with the same name before the suffix, wherever they are
 _COMPARED_BYTES = 6 * 1024 * 1024
 _SIMILAR = 0.5  # the share of its lines that a renamed file keeps, as in git
 _CACHE_FILES = 16  # over which the searches are spread, so that a hook reads few of them
@@ -62,7 +64,7 @@ class Locator:
         self._commits: dict[str, str | None] = {}
         self._keys: dict[str, set[str]] = {}
         self._in_question: list[str] = []
-        self._nearest: dict[tuple[str, str, str], tuple[list[str], dict[str, list[str]]]] = {}
+        self._written: dict[str, dict[str, list[str]]] = {}  # by commit, then by stem or suffix
 
     def locate(self, mark: Fingerprint) -> Place:
         """Today's path and lines. Lines that are gone from a file that is there are `changed`."""
@@ -333,6 +335,7 @@ class Locator:
             [path for path in compared if path in edited],
             self._left_out(whole),
         )
+        self.git.extend_time()
         if search != last:
             topic, key = _cache_key("searches", mark)
             self.git.remembered(topic)[key] = search
@@ -353,25 +356,20 @@ class Locator:
 
     def _near(self, path: str, since: str) -> list[str]:
         """As many of the files written since a commit as can be afforded, the nearest first."""
-        folder, (stem, suffix) = posixpath.dirname(path), _stem_and_suffix(path)
-        if (since, folder, suffix) not in self._nearest:
-            written = self.git.written_since(since)
-            by_stem: dict[str, list[str]] = {}
-            kin = []
-            for other in self.files.paths if written is None else written:
-                its_stem, its_suffix = _stem_and_suffix(other)
-                by_stem.setdefault(its_stem, []).append(other)
-                if its_suffix == suffix:
-                    kin.append(other)
-            kin.sort(key=lambda other: -len(posixpath.commonprefix([f"{folder}/", other])))
-            budget, affordable = _COMPARED_BYTES, []
-            for other in kin[:_COMPARED_FILES]:
-                if (file := self.files.find(other)) and 0 < file.size <= budget:
-                    budget -= file.size
-                    affordable.append(other)
-            self._nearest[since, folder, suffix] = affordable, by_stem
-        affordable, by_stem = self._nearest[since, folder, suffix]
-        return [*by_stem.get(stem, ())[:20], *affordable]
+        if since not in self._written:
+            written, self._written[since] = self.git.written_since(since), defaultdict(list)
+            for other in sorted(self.files.paths if written is None else written):
+                for part in _stem_and_suffix(other):
+                    self._written[since][part].append(other)
+        namesakes, kin = (self._written[since][part] for part in _stem_and_suffix(path))
+        # In sorted paths, those of the same and of nearby folders stand around its own place.
+        indexes = nearest(range(len(kin)), bisect_left(kin, path), _COMPARED_FILES)
+        budget, affordable = _COMPARED_BYTES, []
+        for other in (*namesakes[:_NAMESAKES], *(kin[index] for index in indexes)):
+            if (file := self.files.find(other)) and file.size <= budget:
+                budget -= file.size
+                affordable.append(other)
+        return affordable
 
     def _keys_of(self, path: str) -> set[str]:
         if path not in self._keys:
@@ -399,4 +397,4 @@ def _cache_key(topic: str, mark: Fingerprint) -> tuple[str, str]:
 
 def _stem_and_suffix(path: str) -> tuple[str, str]:
     stem, _, suffix = path.rpartition("/")[2].rpartition(".")
-    return (stem, suffix) if stem else (suffix, "")
+    return (stem, f".{suffix}") if stem else (suffix, ".")
