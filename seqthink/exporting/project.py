@@ -152,7 +152,9 @@ class _Page:
             rivals=known.rivals,
             places=list({each.place: self._place(each) for each in known.citations}.values()),
             sources=[source_data(source, self._mark) for source in known.other_sources],
-            settle=commands(known) if doubts or (known.is_key and card.is_live) else None,
+            settle=commands(known)
+            if doubts or (known.is_key and card.is_live and card.holds)
+            else None,
         )
 
     def _place(self, citation: Citation) -> dict[str, Any]:

@@ -76,6 +76,8 @@ def _place(place: Place) -> list[Span]:
 
 def _places(known: Known) -> list[Span]:
     places = list(dict.fromkeys(each.place for each in known.citations))
+    if not known.card.holds:  # its lines have not changed: they never arrived
+        places = [place._replace(state="same") for place in places]
     shown = sorted(places, key=lambda place: not place.is_stale)[:_PLACES]
     spans: list[Span] = [span for place in shown for span in (*_place(place), (" · ", "quiet"))]
     more = len(places) - len(shown)

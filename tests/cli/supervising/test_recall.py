@@ -9,7 +9,7 @@ from seqthink import project_page
 from seqthink.read.recall import for_hook
 from tests.exporting import uploader
 from tests.exporting.test_project import data_of
-from tests.repo.repositories import git, needs_git
+from tests.repo.repositories import commit, git, needs_git, write
 from tests.support import command, refused
 
 pytestmark = needs_git
@@ -68,6 +68,20 @@ def test_recall_review_and_the_page_agree_with_the_hooks(named, journal):
         in_doubt.update(re.findall(r"^(\S+) .*(?:changed since|recheck:)", told.text, re.MULTILINE))
     assert in_doubt == {named.current, named.unfounded} == set(ids(journal.to_review()))
     assert in_doubt == {step["id"] for step in page if "flags" in step}
+
+
+def test_what_is_not_merged_comes_last_and_is_not_reviewed(journal, project, store):
+    commit(project)
+    git(project, "checkout", "-b", "spike")
+    write(project, "a/quic.py", "TRANSPORT = 'quic'\n")
+    journal.add_step(None, "Use QUIC.", kind="constraint", pinned=True, sources=["a/quic.py:1"])
+    commit(project)
+    git(project, "checkout", "main")
+    journal.add_step(None, "Use TCP.", kind="decision")
+    shown = command("recall", store=store).stdout
+    assert re.search(r"(?s)Use TCP.*Not merged here.*Use QUIC.*on spike, not merged here", shown)
+    assert "gone" not in shown and journal.to_review() == []
+    assert journal.knowledge()[1]["applies"]["state"] == "unmerged"
 
 
 def test_bad_input_is_named(journal, store, tmp_path):

@@ -9,12 +9,12 @@ function detailOf(step) {
   const from = (field) => step.incoming.filter(([name, by]) => name === field && linksCount(by)).map(([, by]) => by.id);
   return [
     element("div", "head", kindLink(step), step.pinned && badge("pinned", "pinned"), flagBadges(step)),
-    element("div", "statement", stepText(step, Infinity)),
+    element("div", step.text.length > QUOTED ? "statement long" : "statement", stepText(step, Infinity)),
     element("p", "facts", element("span", "", byline(step, "by an agent")), element("code", "id", step.id)),
     successorNotice(step),
     doubtNotice(step),
     reason && part("Why not", quote(reason.id, WHOLE)),
-    part("Cited lines", paged(`places ${step.id}`, step.places ?? [], citedLines, 5)),
+    part("Cited lines", paged(`places ${step.id}`, step.places ?? [], (place) => citedLines(place, holds(step)), 5)),
     part("Grounds", quoteList(`grounds ${step.id}`, targets(step, "based_on"))),
     historyPart(step),
     part("What rests on it", quoteList(`dependents ${step.id}`, from("based_on"))),
@@ -48,7 +48,8 @@ function doubtNotice(step) {
   );
 }
 
-function citedLines(place) {
+// Lines whose work is not here have not changed: they never arrived.
+function citedLines(place, isHere) {
   const { state: fate, url, code } = place;
   const quoted = data.code[code] ?? {};
   const indent = Math.min(...(quoted.lines ?? []).map(([, , text]) => text.search(/\S/)).filter((at) => at >= 0));
@@ -59,7 +60,7 @@ function citedLines(place) {
     element(
       "figcaption", "",
       pathLink(place.path, placeLabel(place)),
-      { changed: badge("changed", place.isGone ? "lines gone" : "changed since"), missing: badge("changed", "file gone") }[fate],
+      isHere && { changed: badge("changed", place.isGone ? "lines gone" : "changed since"), missing: badge("changed", "file gone") }[fate],
       url && outwardLink(url, "as cited ↗"),
     ),
     quoted.lines?.length > 0 && element("pre", "", quoted.lines.map(line)),

@@ -1,6 +1,7 @@
 // The picture: a row for each folder and file, with a square for each step, and amber for the stale.
 
 const MAP_ROWS = 36; // folders unfold by themselves for as long as the map stays this short
+const FEW = 12; // a folder with more rows shows its fullest first, and only these until it is chosen
 const SQUARE = 9;
 const BAR = 99;
 
@@ -28,15 +29,21 @@ function rowsBelow(parent) {
     return only && !second && isFolder(only.path) && only.steps.size === node.steps.size ? joined(only) : node;
   };
   const rows = parent.children.map(joined).map((node) => ({ ...node, label: node.path.slice(parent.path.length) }));
-  return rows.sort((a, b) => isFolder(b.path) - isFolder(a.path) || compare(a.label, b.label));
+  const first = (node) => (rows.length > FEW ? node.steps.size : isFolder(node.path));
+  return rows.sort((a, b) => first(b) - first(a) || compare(a.label, b.label));
+}
+
+function shownBelow(parent, rows = rowsBelow(parent)) {
+  const chosen = rows.findIndex((node) => isWithin(state.path, node.path));
+  return rows.slice(0, isWithin(state.path, parent.path) ? Math.max(MAP_ROWS, chosen + 1) : FEW);
 }
 
 // Those on the way to the chosen path, and then level by level those that fit.
 function openFolders(root) {
   const open = new Set();
-  const waiting = rowsBelow(root);
+  const waiting = shownBelow(root);
   for (const node of waiting) {
-    const rows = rowsBelow(node);
+    const rows = shownBelow(node);
     if (isWithin(state.path, node.path) || waiting.length + rows.length <= MAP_ROWS) {
       open.add(node.path);
       waiting.push(...rows);
@@ -51,17 +58,16 @@ function tally(held) {
   return counts;
 }
 
-// If the longest row has no room for its squares, all melt into bars. These grow with the square
-// root of their count, or a file would vanish beside its folder.
+// Squares without room melt into a bar. It grows with the square root of their count, or a file
+// would vanish beside its folder.
 function bar(node, most) {
-  const fits = most * SQUARE <= BAR;
-  const unit = fits ? SQUARE : BAR / Math.sqrt(most * node.steps.size);
+  const unit = Math.min(SQUARE, BAR / Math.sqrt(most * node.steps.size));
   const pieces = Object.entries(tally(node.steps)).filter(([, count]) => count).map(([look, count]) => {
     const piece = element("span", look);
     piece.style.width = `${Math.max(2, unit * count)}px`;
     return piece;
   });
-  return withAttributes(element("span", fits ? "tally squares" : "tally", pieces), { "aria-hidden": true });
+  return withAttributes(element("span", unit === SQUARE ? "tally squares" : "tally", pieces), { "aria-hidden": true });
 }
 
 function drawMap() {
@@ -77,8 +83,7 @@ function drawMap() {
       withAttributes(link, { title: words, "aria-label": words, "aria-current": state.view !== "sessions" && node.path === state.path });
       return element("li", "", link, open.has(node.path) && node.children.length > 0 && branch(node));
     };
-    const size = Math.max(MAP_ROWS, rows.findIndex((node) => isWithin(state.path, node.path)) + 1);
-    return element("ul", "", paged(`map ${parent.path}`, rows, row, size));
+    return element("ul", "", paged(`map ${parent.path}`, rows, row, shownBelow(parent, rows).length));
   };
   const key = (look, label) => element("span", "", element("span", "tally", element("span", look)), label);
   redraw(

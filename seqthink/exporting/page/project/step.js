@@ -21,7 +21,7 @@ function flagBadges(step) {
   const { status, closed_by } = statusOf(step);
   return [
     !step.group && closed_by && stepLink(closed_by, `badge ${status}`, status),
-    step.applies && badge("unmerged", step.applies),
+    step.applies && badge(holds(step) ? "plain" : "unmerged", step.applies),
     step.flags?.filter((flag) => flag !== "unmerged").map((flag) => badge(flag, label(flag))),
     step.doubt && badge("recheck", step.doubt),
   ];
@@ -48,5 +48,5 @@ function entry(step, file = null) {
   const reason = step.group === "dead_end" && closerOf(step);
   const head = element("div", "head", kindLink(step), flagBadges(step), placesLine(step, file), element("span", "end", byline(step)));
   const because = reason && element("p", "because", element("span", "aside", "Why not: "), stepText(reason, QUOTED));
-  return holding(step, element("div", `entry ${step.group ?? ""}`, head, stepText(step, 600), because));
+  return holding(step, element("div", `entry ${step.group ?? ""}`, head, stepText(step, 400), because));
 }
