@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -19,6 +20,10 @@ def test_the_demo_shows_a_refutation_a_recheck_a_recovery_and_a_resume(scratch_h
     )
     assert "chunks.py:3 moved to 5" in done.stdout
     assert "All 8 steps survived" in done.stdout
+    if shutil.which("git"):
+        on_spike, on_main = done.stdout.split("why chunks.py:5, on ")[1:]
+        assert "64 bits.  (superseded)" in on_spike and "64 bits.  (live)" in on_main
+        assert "float.  (on spike, not merged here)" in on_main
     assert not list(scratch_home.iterdir())
 
 

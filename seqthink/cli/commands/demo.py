@@ -14,6 +14,7 @@ import click
 
 from seqthink.api import Journal
 from seqthink.domain.errors import JournalError
+from seqthink.repo.git import run_program
 
 CallTool = Callable[[str, dict[str, Any]], Awaitable[Any]]
 
@@ -50,6 +51,7 @@ _IN_THE_NEXT_TASK: list[dict[str, Any]] = [
     {"kind": "option", "content": "Keep a checksum beside the offset.", "sources": ["chunks.py:5"]},
     {"kind": "hypothesis", "content": "The proxy rejects the second body."},
 ]
+_IN_THE_SPIKE = "Send the offset as a float."
 _TORN_WRITE = b'{"seq":9,"at":"2026-01-01T00:00:00+00:00","type":"steps_ad'
 # The SDK's client does not expose the server's process id, so the server writes it to a file.
 _SERVE = (
@@ -101,6 +103,10 @@ def _run(folder: Path, journal: Journal) -> None:
     _heading("5. Later, another agent's new task touches the same file. It asks for nothing")
     asyncio.run(_next_task(folder, session_id))
 
+    if _git(folder, "init"):
+        _heading("6. A spike on a git branch replaces that decision, and is dropped")
+        _spike(folder, journal, f"{session_id}:s{len(_BEFORE_THE_KILL) + 1}")
+
     steps = journal.load(session_id).history.steps
     was_mended = any(event["type"] == "tail_recovered" for event in events)
     if len(steps) != len(_BEFORE_THE_KILL) + 1 or not was_mended:
@@ -133,6 +139,38 @@ async def _next_task(folder: Path, earlier: str) -> None:
         click.echo(f"create_session  {_NEXT_GOAL}")
         for note in _IN_THE_NEXT_TASK:
             await _add_step(call, note)
+
+
+def _spike(folder: Path, journal: Journal, decision: str) -> None:
+    def show(branch: str) -> None:
+        click.echo(f"why chunks.py:5, on {branch}")
+        for card in journal.why("chunks.py:5").steps:
+            if card.step.kind == "decision":
+                state = card.whereabouts or card.status
+                click.secho(f"  {card.step.text}  ({state})", dim=not (card.holds and card.is_live))
+
+    file = folder / "chunks.py"
+    _git(folder, "checkout", "-b", "main")
+    _git(folder, "add", file.name)
+    _git(folder, "commit", "-m", "Widen the offset")
+    _git(folder, "checkout", "-b", "spike")
+    file.write_text(file.read_text().replace("<q", "<d"))
+    journal.add_step(
+        None, _IN_THE_SPIKE, kind="decision", sources="chunks.py:5", supersedes=decision
+    )
+    _git(folder, "commit", "-am", "Try a float")
+    show("spike")
+    _git(folder, "checkout", "main")
+    _git(folder, "branch", "-D", "spike")
+    show("main")
+
+
+def _git(folder: Path, *words: str) -> bool:
+    """Without the person's settings and variables, which may sign, run hooks or point elsewhere."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    identity = ["-c", "user.name=demo", "-c", "user.email=demo@example.com"]
+    return run_program("git", [*identity, *words], str(folder), environment) is not None
 
 
 async def _add_step(call: CallTool, note: dict[str, Any]) -> None:
