@@ -66,13 +66,8 @@ class CommitIndex:
         return int.from_bytes(row[0][0], "little") if row else None
 
     def latest_head(self) -> str | None:
-        return next(
-            (
-                id_
-                for (id_,) in self._rows("SELECT head FROM histories ORDER BY rowid DESC LIMIT 1")
-            ),
-            None,
-        )
+        row = self._rows("SELECT head FROM histories ORDER BY rowid DESC LIMIT 1")
+        return row[0][0] if row else None
 
     def add_history(
         self, head: str, start: int, difference: Sequence[tuple[str, int, bool]]
@@ -83,12 +78,10 @@ class CommitIndex:
             begin_writing(db)
             gained = [(commit, time) for commit, time, is_new in difference if is_new]
             db.executemany("INSERT OR IGNORE INTO commits (id, time) VALUES (?, ?)", gained)
-            changed = bytearray(_latest(db) // 8 + 1)
-            query = f"SELECT number FROM commits WHERE id IN {LISTED}"
-            for (number,) in db.execute(query, [listed(commit for commit, *_ in difference)]):
-                changed[number // 8] |= 1 << number % 8
-            bits = start ^ int.from_bytes(changed, "little")
-            row = head, bits.to_bytes(len(changed), "little")
+            lost = [commit for commit, _, is_new in difference if not is_new]
+            # Where commit dates run backwards, git may call a commit gained that both have.
+            bits = start & ~_bits_of(db, lost) | _bits_of(db, (commit for commit, _ in gained))
+            row = head, bits.to_bytes(bits.bit_length() // 8 + 1, "little")
             saved = db.execute("REPLACE INTO histories VALUES (?, ?)", row).lastrowid
             db.execute("DELETE FROM histories WHERE rowid <= ? - ?", (saved, _HISTORIES_KEPT))
             return bits
@@ -142,6 +135,14 @@ class CommitIndex:
 
 def _latest(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT coalesce(max(number), 0) FROM commits").fetchone()[0])
+
+
+def _bits_of(db: sqlite3.Connection, commits: Iterable[str]) -> int:
+    bits = bytearray(_latest(db) // 8 + 1)
+    query = f"SELECT number FROM commits WHERE id IN {LISTED}"
+    for (number,) in db.execute(query, [listed(commits)]):
+        bits[number // 8] |= 1 << number % 8
+    return int.from_bytes(bits, "little")
 
 
 def _digest(value: object) -> bytes:

@@ -1,7 +1,6 @@
 """Questions to the catalog about sessions: this project's, unless they say otherwise."""
 
 import json
-import sqlite3
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -11,9 +10,8 @@ from seqthink.domain.references import LEGACY_PREFIX
 from seqthink.domain.steps import KEY_KINDS
 from seqthink.domain.targets import OpenSession
 from seqthink.domain.text import LONE_SURROGATE
-from seqthink.domain.work import Stretch
 from seqthink.index.database import LISTED, listed
-from seqthink.index.keys import NO_PROJECT, log_key, project_name
+from seqthink.index.keys import NO_PROJECT, project_name
 from seqthink.index.schema import HERE, SHADOWED, Query, in_scope, is_log
 
 # "nearby" is this project's sessions, and those that are in no project.
@@ -203,13 +201,6 @@ class Sessions:
         """By the id of each finalized session, its outcome and rationale, not redacted."""
         return dict(self._rows("id, outcome", "outcome IS NOT NULL", (), -1))
 
-    def stretches(self, session_id: str) -> list[Stretch]:
-        """None unless the store has its log, and it is this project's."""
-        query = f"""SELECT record FROM stretches WHERE key = ? AND {in_scope("stretches", HERE)}
-            ORDER BY number"""
-        key = log_key(session_id)
-        return self._query(lambda db: [_stretch(record) for (record,) in db.execute(query, [key])])
-
     def totals(self) -> tuple[int, int]:
         """How many sessions have steps, and how many files those cite."""
         query = f"""SELECT (SELECT count(*) FROM sessions WHERE step_count AND {_AMONG["here"]}),
@@ -257,10 +248,3 @@ class Sessions:
         summary = SessionSummary._make(row)
         project = summary.project if summary.shared_by is None else self._project_path
         return summary._replace(damaged=bool(summary.damaged), project=project)
-
-
-def _stretch(record: bytes) -> Stretch:
-    try:
-        return Stretch(*json.loads(record))
-    except (TypeError, ValueError) as error:
-        raise sqlite3.DatabaseError("a stretch's row is damaged") from error

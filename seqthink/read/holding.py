@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from seqthink.domain.statuses import Applies, holds
 from seqthink.domain.steps import WITHHELD, Step, step_id
 from seqthink.domain.tracing import Tie
 from seqthink.index.graph import StoredGraph
+from seqthink.index.stretches import stretches_of
 from seqthink.read.tracer import Position, Tracer
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _LONG_LIVED = re.compile(
 class Holding:
     def __init__(self, view: "View", tracer: Tracer, position: Position) -> None:
         self._view, self.tracer, self.position = view, tracer, position
-        self._stretches, self._listing = cache(view.sessions.stretches), view.listing()
+        self._stretches, self._listing = cache(partial(stretches_of, view.query)), view.listing()
         self._of_stretch, self._committed = cache(self._apply), cache(self._steps_committed)
 
     def at(self, commit: str, branch: str | None) -> "Holding":
@@ -44,6 +45,9 @@ class Holding:
         branch = self.position.branch
         is_apart = branch and (branch == self.tracer.default_branch() or _LONG_LIVED.match(branch))
         return [] if is_apart else self.on_default_branch
+
+    def keep_up(self, session_id: str) -> None:
+        self.tracer.keep_up(session_id, self._stretches(session_id))
 
     def of(self, references: Iterable[str]) -> dict[str, Applies]:
         """Those of the steps that do not simply hold."""
@@ -95,7 +99,7 @@ class Holding:
 
     @cached_property
     def committed_files(self) -> set[str]:
-        return self.tracer.shared_names(self.position)
+        return self.tracer.shared_names(self.position.commit)
 
     def _steps_committed(self, session_id: str) -> set[str]:
         """The ids of its steps that a clone of this commit would be given."""

@@ -57,7 +57,7 @@ class Tracer:
         is_recent = time.time() - stretch.ended < _SETTLED_SECONDS
         stamp = (
             (stretch.mark, stretch.cited, len(stretches), stretches[-1].mark),
-            is_recent and (tree or self.checkout).reflog_stamp(),
+            is_recent and (tree.reflog_stamp() if tree else self.tip(stretch, branch)),
             branch == self.default_branch() or self.tip(stretch, branch),
         )
         return Trace(*self.index.remembered(["trace", session_id, name], stamp, learn))
@@ -92,13 +92,12 @@ class Tracer:
         )
         return {commit: Patch(*fields) for commit, fields in found.items()}
 
-    def shared_names(self, at: "Position") -> set[str]:
-        """The shared files that are committed there."""
-        question, root = ["shared files", at.branch], self.checkout.root
+    def shared_names(self, commit: str) -> set[str]:
+        """The shared files that a commit has."""
+        # The lists are long, so commits share 256 slots.
+        question, root = ["shared files", commit[:2]], self.checkout.root
         return set(
-            self.index.remembered(
-                question, at.commit, lambda _: commits.shared_names(root, at.commit)
-            )
+            self.index.remembered(question, commit, lambda _: commits.shared_names(root, commit))
         )
 
     def effects(self, trace: Trace) -> tuple[list[tuple[int, str, Effect]], bool]:
@@ -107,7 +106,7 @@ class Tracer:
 
         def search(old: Any) -> Any:
             after, found, _ = old or (0, [], True)
-            patches = self._patches_to({p for s in trace.samples for p in s}, after, trace.since)
+            patches = self._patches_like(trace, after)
             if patches is None:
                 return after, found, False
             effects = (
@@ -119,30 +118,32 @@ class Tracer:
         _, found, is_whole = self.index.remembered(question, latest, search)
         return found, is_whole
 
-    def _patches_to(
-        self, paths: set[str], after: int, since: int
-    ) -> dict[tuple[int, str], Patch] | None:
-        """By number and id, the commits that change those paths, with only those changes."""
-        root, since = self.checkout.root, since - _CLOCK_SKEW_SECONDS
+    def _patches_like(self, trace: Trace, after: int) -> dict[tuple[int, str], Patch] | None:
+        """By number and id, the later commits that add or remove one of a work's sampled lines.
+
+        Each has only its changes to the files in which it does that.
+        """
+        root, since = self.checkout.root, trace.since - _CLOCK_SKEW_SECONDS
         while new := self.index.without_paths(since, _COMMITS_AT_ONCE):
             if (changed := commits.paths_changed(root, new)) is None:
                 return None
             self.index.add_paths(changed)
+        paths = sorted({path for sample in trace.samples for path in sample})
         rows = self.index.changing(paths, after, since)
-        unread = [
-            *{commit: None for _, commit, path in rows if (commit, path) not in self._changes}
-        ]
+        unread = [*{commit: None for _, commit, p in rows if (commit, p) not in self._changes}]
         for start in range(0, len(unread), _COMMITS_AT_ONCE):
-            patches = commits.patches(root, unread[start : start + _COMMITS_AT_ONCE], sorted(paths))
+            patches = commits.patches(root, unread[start : start + _COMMITS_AT_ONCE], paths)
             if patches is None:
                 return None
             self._changes |= {(commit, path): p for commit, p in patches.items() for path in paths}
+        sampled = {h for sample in trace.samples for lines in sample.values() for h in lines}
+        sampled |= {-hash_ for hash_ in sampled}
         found: dict[tuple[int, str], Patch] = {}
         for number, commit, path in rows:
-            if patch := self._changes.get((commit, path)):  # else git has pruned it
+            patch = self._changes.get((commit, path))  # None if git has pruned it
+            if patch and not sampled.isdisjoint(lines := patch.changes.get(path, ())):
                 before = found[number, commit].changes if (number, commit) in found else {}
-                changes = {**before, path: patch.changes.get(path, ())}
-                found[number, commit] = patch._replace(changes=changes)
+                found[number, commit] = patch._replace(changes={**before, path: lines})
         return found
 
     def _history(self, head: str) -> int | None:

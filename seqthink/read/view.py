@@ -210,8 +210,8 @@ class View:
     def trace_recent_work(self) -> None:
         """For the start of a conversation, and after a commit."""
         for session in self.sessions.page(limit=_TRACED_SESSIONS):
-            if (stretches := self.sessions.stretches(session.id)) and self.holding:
-                self.holding.tracer.keep_up(session.id, stretches)
+            if self.holding:
+                self.holding.keep_up(session.id)
 
     def seen_from(self, holding: "Holding") -> "View":
         """The same sessions, with the steps that hold at another commit."""

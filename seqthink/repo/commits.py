@@ -17,18 +17,16 @@ _TELLING_SUBJECT = 15  # characters; many commits are called "wip" or "fix tests
 _CODE = (".", f":(exclude){FOLDER}")
 _AS_PATCH = ("-p", "-U0", "--no-renames", "--full-index", "--no-color", "--no-prefix")
 
-_SWITCH = re.compile(r"checkout: moving from (\S+) to ")
-_RENAME = re.compile(r"Branch: renamed refs/heads/(\S+) to ")
+# These are compiled at their first use, which a warm hook never comes to.
+_LEAVES = r"(?:checkout: moving from |Branch: renamed refs/heads/)(\S+) to "
 _ACTIONS = {
     r"commit \(amend\)": "amend",
     r"commit( \(initial\))?": "commit",
     r"(rebase|pull).* \((pick|reword|edit|squash|fixup|continue)\)": "rebase",
 }
-_REVERT = re.compile(
-    r"\A.*\b(revert|roll(ed)? ?back|back(ed)? ?out|undo)|^This reverts", re.I | re.M
-)
-_HUNK = re.compile(rb"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
-_BLOBS = re.compile(rb"^index (\w+)\.\.(\w+)", re.MULTILINE)
+_REVERT = r"(?im)\A.*\b(revert|roll(ed)? ?back|back(ed)? ?out|undo)|^This reverts"
+_HUNK = rb"(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@"
+_BLOBS = rb"(?m)^index (\w+)\.\.(\w+)"
 
 
 def reflog(folder: str, ref: str, branch: str | None) -> list[Move]:
@@ -41,7 +39,7 @@ def reflog(folder: str, ref: str, branch: str | None) -> list[Move]:
         action: Any = next(
             (name for form, name in _ACTIONS.items() if re.fullmatch(form, verb)), "other"
         )
-        if left := _SWITCH.match(message) or _RENAME.match(message):
+        if left := re.match(_LEAVES, message):
             action = "switch" if verb == "checkout" else "rename"
         moves.append(Move(commit, int(time), action, branch, subject_hash(subject)))
         if left:
@@ -69,7 +67,7 @@ def patches(
             parent.decode(),
             subject_hash(lines[0]),
             [subject_hash(line) for line in lines[:200] if len(line) >= _TELLING_SUBJECT],
-            bool(_REVERT.search(message)),
+            bool(re.search(_REVERT, message)),
             _changes(files),
             {path: _hunks(text) for path, text in files.items()},
         )
@@ -154,7 +152,7 @@ def _changes(files: dict[str, bytes]) -> Changes:
     for path, text in files.items():
         head, _, body = text.partition(b"\n@@")
         added, removed = (re.findall(rb"\n" + sign + rb"(.*)", body) for sign in (rb"\+", b"-"))
-        if not body and (blobs := _BLOBS.search(head)):  # a binary file is known by its hash
+        if not body and (blobs := re.search(_BLOBS, head)):  # a binary file is known by its hash
             removed, added = ([blob] if blob.strip(b"0") else [] for blob in blobs.groups())
         if lines := hashed(added, removed)[:_LINES_PER_FILE]:
             found[path] = lines
@@ -162,5 +160,5 @@ def _changes(files: dict[str, bytes]) -> Changes:
 
 
 def _hunks(text: bytes) -> list[list[int]]:
-    spans = ((int(first), int(count or 1)) for first, count in _HUNK.findall(text))
+    spans = ((int(first), int(count or 1)) for first, count in re.findall(_HUNK, text))
     return [[first, first + count - 1] for first, count in spans if count][:_HUNKS_PER_FILE]

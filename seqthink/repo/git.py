@@ -11,6 +11,7 @@ _KEPT_VARIABLES = ("GIT_CONFIG_", "GIT_EXEC_PATH")
 _VARIABLES = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
+    "GIT_FLUSH": "0",  # else each line of a long answer is a write and a read of its own
     # A partial clone fetches missing objects. Git before 2.45 knows only the second way to stop it.
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_ALLOW_PROTOCOL": "",

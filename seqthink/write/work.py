@@ -30,14 +30,14 @@ def work_mark(
         return before if before and before | {"edits": []} == mark | {"edits": []} else mark
     # Files that git does not know count only if they are cited. Most are no part of any work.
     prints = (source.get("fingerprint") for step in steps for source in step.sources)
-    new = {each["path"] for each in prints if each} | {
-        e["path"] for e in (before or {}).get("edits", ())
-    }
-    changes = uncommitted(checkout.root, here.commit, new)
+    cited = {each["path"] for each in prints if each}
+    earlier = {edit["path"] for edit in (before or {}).get("edits", ())}
+    changes = uncommitted(checkout.root, here.commit, cited | earlier)
     if changes and (head := view.holding.tracer.patches(Stretch(0, mark, 0, 0), [here.commit])):
-        since = head[here.commit].time
         changes = {
-            p: lines for p, lines in changes.items() if not _is_older(checkout.root, p, since)
+            path: lines
+            for path, lines in changes.items()
+            if path in cited or not _is_older(checkout.root, path, head[here.commit].time)
         }
     if edits := sampled(changes):
         mark["edits"] = [{"path": path, "lines": [*lines]} for path, lines in edits.items()]
@@ -45,7 +45,7 @@ def work_mark(
 
 
 def _is_older(root: str, path: str, moment: int) -> bool:
-    """An edit that the last commit passed over, such as a local setting, belongs to no task."""
+    """An edit that the last commit passed over, such as a local setting, is seldom a task's."""
     try:
         return os.lstat(os.path.join(root, path)).st_mtime < moment
     except (OSError, ValueError):

@@ -10,7 +10,7 @@ import sys
 import tempfile
 
 from tests import peers
-from tests.benchmarks import hooks, page, scale, starting, writes
+from tests.benchmarks import hooks, long_history, page, scale, starting, writes
 from tests.benchmarks.harness import Bench
 
 PARTS = {
@@ -19,6 +19,7 @@ PARTS = {
     "clone": hooks.fresh_clone,
     "branch": hooks.branch_trip,
     "deleted": hooks.deleted_files,
+    "tracing": long_history.tracing,
     "search": scale.first_search,
     "write": writes.add_step,
     "memory": writes.peak_memory,

@@ -1,6 +1,7 @@
 """Which steps hold in a checkout, and what becomes of those that do not."""
 
 import json
+import os
 import shutil
 import subprocess
 
@@ -8,6 +9,8 @@ import pytest
 
 from seqthink import Journal
 from seqthink.domain.card import card_of
+from seqthink.index.commits import CommitIndex
+from seqthink.storage.store import Store
 from tests.repo.repositories import git, needs_git, write
 from tests.support import Tools, command
 
@@ -398,3 +401,19 @@ def test_traces_are_backed_up_and_go_with_their_session(app, tmp_path):
     assert (tmp_path / "restored" / name).read_bytes() == (app.store / name).read_bytes()
     app.run("delete", session, "--yes")
     assert not (app.store / name).exists()
+
+
+def test_a_cited_edit_that_a_commit_passed_over_is_still_the_steps_work(app):
+    app.edit(NEW)
+    os.utime(app.root / "pool.py", (1_000_000_000, 1_000_000_000))
+    reference = app.note("Scale by load.")
+    app.commit("Scale the pool by load")
+    app.git("revert", "--no-edit", "HEAD")
+    assert app.state(reference) == "reverted"
+
+
+def test_a_commit_that_git_lists_again_stays_in_the_history(store):
+    index = CommitIndex(Store(str(store)), "app")
+    first = index.add_history("a", 0, [("a", 1, True)])
+    assert index.add_history("b", first, [("a", 1, True), ("b", 0, True)]) & first
+    index.close()
