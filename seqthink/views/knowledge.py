@@ -153,36 +153,32 @@ class Note(NamedTuple):
 def answers(known: Known) -> dict[Answer, Note]:
     """The step that each answer adds. Its text is seqthink's own, for the person to replace.
 
-    Retiring supersedes. Refuting would warn agents off, and retracting would revive what the step
-    had replaced.
+    Retiring a live step supersedes it. Refuting would warn agents off, and retracting would
+    revive what it had replaced.
     """
     card, rivals = known.card, known.rivals
-    obsolete = f"{card.id} no longer applies."
-    if not card.is_live:
-        citing = [each.by for each in known.citations if each.place.is_stale]
-        checked = list(dict.fromkeys([card.id] * bool(card.recheck) + citing)) or [card.id]
-        state = "ruled out" if card.is_ruled_out else card.status
-        return {
-            "keep": Note(f"{card.id} is still {state}.", {"confirms": checked}),
-            "retire": Note(obsolete, {"retracts": [card.id]}),
-        }
     places = [each.place for each in known.citations if each.place.state != "missing"]
     addresses = [source_label(s) for s in known.other_sources if "://" in s["uri"]]
-    reworded = {
-        "kind": card.step.kind,
-        "pinned": card.step.pinned,
-        "supersedes": card.id,
-        "resolves": rivals,
-        "based_on": [g.id for g in card.grounds if g.holds and not (g.has_fallen or g.recheck)],
-        "sources": list(dict.fromkeys([*(place.label for place in places), *addresses])),
-    }
-    keep = Note(f"{card.id} still holds.", {"confirms": [card.id]})
-    if rivals:
-        keep = Note(f"Kept {card.id} over {rivals[0]}.", keep.fields | {"supersedes": rivals[0]})
+    sources = list(dict.fromkeys([*(place.label for place in places), *addresses]))
+    if card.is_live:
+        keep = Note(f"{card.id} still holds.", {"confirms": [card.id]})
+        if rivals:
+            keep = Note(
+                f"Kept {card.id} over {rivals[0]}.", keep.fields | {"supersedes": rivals[0]}
+            )
+        closing: dict[str, Any] = {"supersedes": card.id}
+        grounds = [g.id for g in card.grounds if g.holds and not (g.has_fallen or g.recheck)]
+        links = {**closing, "resolves": rivals, "based_on": grounds}
+    else:
+        citing = [each.by for each in known.citations if each.place.is_stale]
+        checked = list(dict.fromkeys([card.id] * bool(card.recheck) + citing)) or [card.id]
+        keep = Note(f"{card.id} is still {card.status}.", {"confirms": checked})
+        links = closing = {"retracts": [card.id]}  # nothing else closes what has fallen already
+    reworded = {"kind": known.kind, "pinned": known.is_pinned, **links, "sources": sources}
     return {
         "keep": keep,
         "reword": Note("NEW TEXT", reworded),
-        "retire": Note(obsolete, {"supersedes": card.id}),
+        "retire": Note(f"{card.id} no longer applies.", closing),
     }
 
 

@@ -28,6 +28,14 @@ def test_open_goes_to_a_step(journal, store, monkeypatch):
     )
 
 
+def test_an_item_of_an_outcome_opens_on_the_projects_page(journal, store, monkeypatch):
+    monkeypatch.setattr(webbrowser, "open", lambda url: True)
+    session = journal.add_step(None, "Begin.").session_id
+    journal.finalize_session(session, {"rejected_options": ["Polling: too slow."]})
+    assert command("open", "--all", f"{session}:s2", store=store).stdout.endswith(f"{session}:s2\n")
+    assert command("open", f"{session}:s2", store=store).exit_code == 0
+
+
 def test_an_unknown_session_opens_nothing(store, monkeypatch):
     monkeypatch.setattr(webbrowser, "open", pytest.fail)
     assert command("open", "absent", store=store).stderr.startswith("UNKNOWN_SESSION")

@@ -3,6 +3,7 @@
 import pytest
 
 from seqthink.exporting import export
+from seqthink.exporting.project import export_project
 from tests.exporting.browsing import entry, selected, texts
 from tests.exporting.samples import KEY
 from tests.exporting.test_markdown import sections
@@ -97,3 +98,16 @@ def test_an_unmerged_revision_overtakes_nothing_on_the_page(show, journal, besid
     assert texts(page, "#view .badge") == ["on spike, not merged here"]
     page = show(export(journal, spike, "html"))
     assert "on spike, not merged here" in page.text_content("header .facts")
+
+
+@pytest.mark.browser
+def test_dead_ends_of_one_step_and_of_an_outcome(show, journal):
+    session = journal.add_step(None, "Polling was too slow.", kind="dead_end").session_id
+    journal.finalize_session(session, {"rejected_options": ["Sockets: the proxy drops them."]})
+    journal.note("The new proxy keeps them.", supersedes=f"{session}:s2")
+    page = show(export(journal, session, "html", step_id="s2"))
+    assert texts(page, '[data-section="Ruled out"] .text') == ["Polling was too slow."]
+    page.click("#tab-revisions")
+    page = show(export_project(journal, private=True), f"#step={session}:s2")
+    assert texts(page, "#view .entry .text") == ["Polling was too slow."]
+    assert texts(page, "#detail .successor .text") == ["The new proxy keeps them."]

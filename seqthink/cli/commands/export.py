@@ -30,6 +30,7 @@ from seqthink.exporting import FORMATS, Export, export, format_of, summary_forma
 from seqthink.files import save
 from seqthink.read.view import View
 from seqthink.views.inert import inert, inert_json
+from seqthink.views.outcome import with_outcome_steps
 
 
 @click.command("export")
@@ -189,7 +190,7 @@ def _session_and_step(view: View, typed: str | None) -> tuple[str, Step | None]:
         return view.resolve(typed), None
     session_id = view.resolve(name)
     with view.alone(session_id) as session:
-        step = session.history.find(number)
+        step = with_outcome_steps(session).history.find(number)
     if step is None:
         raise JournalError(
             "INVALID_REFERENCE",

@@ -124,6 +124,8 @@ function command(line) {
   return element("span", "command", words, copy);
 }
 
+const isConclusion = (step) => ["decision", "constraint", "dead end"].includes(step.kind);
+
 // An outcome was written once, so it must say which of the steps behind it have fallen since.
 function overtakenNotice(fallen) {
   const change = (step) => {

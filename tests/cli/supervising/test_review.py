@@ -62,7 +62,7 @@ class Terminal:
         os.close(self.own)
 
 
-def changed(journal, project, *names, **fields):
+def changed(journal, project, *names, outcome=None, **fields):
     """A decision on each file, whose lines a commit then changes. Returns their references."""
     for name in names:
         write(project, name, CODE.replace("wait", f"wait_{name[0]}"))
@@ -73,7 +73,7 @@ def changed(journal, project, *names, **fields):
         journal.add_step(
             session, f"Cap {name}.", **{"kind": "decision", **fields}, sources=[source]
         )
-    journal.finalize_session(session, {})
+    journal.finalize_session(session, outcome or {})
     for name in names:
         write(project, name, (project / name).read_text().replace("30", "60"))
     git(project, "commit", "-am", "Wait longer")
@@ -164,7 +164,8 @@ def test_ctrl_c_cannot_leave_a_note_half_written(journal, project, monkeypatch):
 
 
 def listed_command(store, answer):
-    (line,) = [
+    """For the first step that is listed."""
+    line, *_ = [
         line.removeprefix(f"{answer}:")
         for line in command("review", store=store).stdout.splitlines()
         if line.startswith(f"{answer}:")
@@ -201,13 +202,20 @@ def test_a_dead_end_can_be_kept_after_its_refutation_was_revised(journal, projec
     assert journal.to_review() == []
 
 
-@pytest.mark.parametrize("answer", ["keep", "retire"])
-def test_a_dead_end_is_settled_without_coming_back_to_life(journal, project, store, answer):
-    (idea,) = changed(journal, project, "a.py")
-    journal.note("It starves slow links.", kind="evidence", refutes=idea)
+@pytest.mark.parametrize("answer", ["keep", "reword", "retire"])
+@pytest.mark.parametrize("form", ["refuted", "dead_end", "rejected"])
+def test_a_dead_end_is_settled_without_coming_back_to_life(journal, project, store, form, answer):
+    if form == "rejected":
+        outcome = {"rejected_options": ["No cap in a.py."]}
+        changed(journal, project, "a.py", kind="evidence", outcome=outcome)
+    else:
+        (idea,) = changed(journal, project, "a.py", kind=form.replace("refuted", "decision"))
+    if form == "refuted":
+        journal.note("It starves slow links.", kind="evidence", refutes=idea)
     assert command(*listed_command(store, answer), store=store).exit_code == 0
-    assert journal.to_review() == []
-    assert [item["status"] for item in journal.knowledge()] == ["refuted"] * (answer == "keep")
+    text = "No cap in a.py." if form == "rejected" else "Cap a.py."
+    left = {"keep": {text: "same"}, "reword": {"NEW TEXT": "same"}, "retire": {}}[answer]
+    assert standing(journal) == left and journal.knowledge() == journal.knowledge(kinds="dead_end")
 
 
 @pytest.mark.parametrize("answer", ["keep", "reword", "retire"])

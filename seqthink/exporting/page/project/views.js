@@ -96,7 +96,7 @@ function sessionFacts(session) {
 
 function overtakenIn(session) {
   const isOvertaken = (step) => hasFallen(step) && closerOf(step) && sessionOf(closerOf(step)) !== session.id;
-  return session.steps.filter((step) => ["decision", "constraint"].includes(step.kind) && isOvertaken(step));
+  return session.steps.filter((step) => isConclusion(step) && isOvertaken(step));
 }
 
 function sessionList(sessions, size) {

@@ -10,7 +10,7 @@ function resumeView(moment, matches) {
   const lastThought = moment.steps.findLast((step) => step.number);
   const concluded = lastThought?.concludes && moment.statusOf(lastThought).status === "live" && !state.search.pattern;
   const cited = moment.completion?.evidence_step_ids ?? [];
-  const matters = (step) => cited.includes(step.id) || (isOwn(step) && (step.concludes || ["decision", "constraint"].includes(step.kind)));
+  const matters = (step) => cited.includes(step.id) || (isOwn(step) && (step.concludes || isConclusion(step)));
   const isOvertaken = (step) => hasFallen(step) && closerOf(step) && !isOwn(closerOf(step));
   const overtaken = everyStep.filter((step) => isOvertaken(step) && matters(step));
   return [
