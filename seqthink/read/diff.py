@@ -11,8 +11,9 @@ from seqthink.domain.card import Card, Place, card_of, cards_of
 from seqthink.domain.errors import no_project
 from seqthink.domain.references import session_in_name, session_of
 from seqthink.domain.scrubbing import Scrubber
-from seqthink.domain.steps import Source
+from seqthink.domain.steps import KEY_KINDS, Source
 from seqthink.read.holding import MergedHolding
+from seqthink.read.knowledge import sources_of
 from seqthink.read.recall import candidates_at
 from seqthink.read.view import Reader, View
 from seqthink.read.why import with_places
@@ -82,7 +83,7 @@ def _judge(before: View, after: View, touched: Touched, depth: int) -> Diff:
         each.id
         for view in (before, after)
         for each in view.candidates.every()
-        if each.kind in ("constraint", "decision") or each.doubted
+        if each.kind in KEY_KINDS or each.doubted
     }
     old, new = _cards(before, ids), _cards(after, ids)
     near = {each.id for each in candidates_at(before, touched.paths, touched.keys)}
@@ -91,7 +92,7 @@ def _judge(before: View, after: View, touched: Touched, depth: int) -> Diff:
     for id_ in ids:
         if id_ in old and _binds(old[id_]):
             finding = _what_became_of(old[id_], new.get(id_))
-            hits = [(s, touched.hit(s)) for s in _sources(old[id_])] if id_ in near else []
+            hits = [(s, touched.hit(s)) for *_, s in sources_of(old[id_])] if id_ in near else []
             sources[id_] = [source for source, hit in hits if hit]
             doubts = {_path_of(source): hit.doubt for source, hit in hits if hit and hit.doubt}
             unchecked |= doubts if before.is_whole else Scrubber().value(doubts)
@@ -163,12 +164,6 @@ def _claim(card: Card) -> object:
     return step.text, step.kind, step.pinned, [*map(source_label, step.sources)]
 
 
-def _sources(card: Card) -> Iterator[Source]:
-    """A refuted step is also on the lines that its refutation cites."""
-    for by in filter(None, [card.id, card.closed_by if card.status == "refuted" else None]):
-        yield from card.history.as_watched(card.history.by_id[by]).sources
-
-
 def _path_of(source: Source) -> str:
     place = cited_in(source)
     return place.path if place else source["uri"]
@@ -179,7 +174,11 @@ def _places(
 ) -> dict[str, list[Card]]:
     """Each card at those of its places that were hit, or else at all that are watched."""
     found: dict[str, list[Card]] = {id_: [] for id_ in cards}
-    cited = [(card, s) for id_, card in cards.items() for s in hit.get(id_) or _sources(card)]
+    cited = [
+        (card, source)
+        for id_, card in cards.items()
+        for source in hit.get(id_) or [s for *_, s in sources_of(card)]
+    ]
     for card in with_places(view, [(c, s["fingerprint"]) for c, s in cited if "fingerprint" in s]):
         found[card.id].append(card)
     for card, source in cited:

@@ -28,7 +28,7 @@ def project_cards(view: View, ids: Collection[str] | None = None) -> list[Known]
     wanted = {each.id for each in view.candidates.every()} if ids is None else set(ids)
     history = view.history(wanted, depth=0 if ids is None else 1)
     cards = [card_of(history, step.id) for step in history.all_steps if step.id in wanted]
-    cited = [(card.id, *each) for card in cards for each in _sources(card)]
+    cited = [(card.id, *each) for card in cards for each in sources_of(card)]
     citations: dict[str, list[Citation]] = {}
     # File by file, because the locator holds only so many of them in memory.
     marks = {repr(source): source for *_, source in cited}
@@ -105,7 +105,7 @@ def review_json(view: View, found: Sequence[Known]) -> list[dict[str, Any]]:
     ]
 
 
-def _sources(card: Card) -> Iterator[tuple[str, int, Source]]:
+def sources_of(card: Card) -> Iterator[tuple[str, int, Source]]:
     """As in a hook, a refuted step is also on the files that its refutation cites."""
     if rank(card) is None:
         return

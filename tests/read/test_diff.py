@@ -70,8 +70,9 @@ def fork_after(app, kind="constraint", **fields):
     ("kind", "link", "outcome", "fails"),
     [
         ("decision", None, None, True),
-        ("decision", "confirms", "confirmed", False),
         ("decision", "refutes", "closed", False),
+        ("dead_end", None, None, True),
+        ("dead_end", "refutes", "closed", False),
         ("constraint", "confirms", "confirmed", False),
         ("constraint", "supersedes", "closed", True),
         ("constraint", "retracts", "closed", True),
