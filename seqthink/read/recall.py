@@ -180,6 +180,8 @@ def _citing(view: View, spots: Sequence[Spot], skip: Skip, near: Sequence[Spot])
             continue
         if citing.id != card.id and (card.status, card.closed_by) != ("refuted", citing.id):
             continue
+        if view.is_unasked and not may_come_unasked(view, card):
+            continue  # its lines are not here, and a search for them is slow
         was_there = any(spot.path == candidate.path and not spot.lines for spot in spots)
         for place in _places(view, card.history.as_watched(citing), candidate.path):
             # Lines that went to another file come unasked only there.

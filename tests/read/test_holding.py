@@ -10,6 +10,7 @@ import pytest
 from seqthink import Journal
 from seqthink.domain.card import card_of
 from seqthink.index.commits import CommitIndex
+from seqthink.repo.sources import Locator
 from seqthink.storage.store import Store
 from tests.repo.repositories import git, needs_git, write
 from tests.support import Tools, command
@@ -417,3 +418,10 @@ def test_a_commit_that_git_lists_again_stays_in_the_history(store):
     first = index.add_history("a", 0, [("a", 1, True)])
     assert index.add_history("b", first, [("a", 1, True), ("b", 0, True)]) & first
     index.close()
+
+
+def test_a_hook_does_not_search_for_the_lines_of_a_step_that_it_leaves_out(app, monkeypatch):
+    app.spike()
+    searched, locate = [], Locator.locate
+    monkeypatch.setattr(Locator, "locate", lambda *given: searched.append(1) or locate(*given))
+    assert app.on_read() == "" and not searched
