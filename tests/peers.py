@@ -27,13 +27,17 @@ NPM_PACKAGES = (
     "mermaid@11",
     "jsdom",
 )
-CLIENTS = (
-    "@anthropic-ai/claude-code@2.1.358",
-    "@openai/codex@0.177.3",
-    "@google/gemini-cli@0.72.0",
-    "@github/copilot@1.0.102",
-    "opencode-ai@1.19.5",
-)
+# By folder. Both versions of opencode install a program of that name.
+CLIENTS = {
+    "clients": (
+        "@anthropic-ai/claude-code@2.1.358",
+        "@openai/codex@0.177.3",
+        "@google/gemini-cli@0.72.0",
+        "@github/copilot@1.0.102",
+        "opencode-ai@1.19.5",
+    ),
+    "opencode2": ("@opencode/cli@2.2.5",),
+}
 _NODE_MAJOR = 22  # the conformance suite needs it
 
 
@@ -61,8 +65,8 @@ def official_server():
     return [node(), installed(package / "dist" / "index.js")]
 
 
-def client(program):
-    return installed(ROOT / "clients" / "node_modules" / ".bin" / program)
+def client(program, folder="clients"):
+    return installed(ROOT / folder / "node_modules" / ".bin" / program)
 
 
 def copy_checkout(folder):
@@ -121,12 +125,13 @@ def install():
 
 
 def install_clients():
-    """The five coding clients, at exactly these versions. They take 1.4 GB."""
-    for package in CLIENTS:
-        name, _, version = package.rpartition("@")
-        manifest = ROOT / "clients" / "node_modules" / name / "package.json"
-        if not manifest.exists() or json.loads(manifest.read_text())["version"] != version:
-            _npm_install(ROOT / "clients", CLIENTS)
+    """The coding clients, at exactly these versions. They take 2.1 GB."""
+    for folder, packages in CLIENTS.items():
+        for package in packages:
+            name, _, version = package.rpartition("@")
+            manifest = ROOT / folder / "node_modules" / name / "package.json"
+            if not manifest.exists() or json.loads(manifest.read_text())["version"] != version:
+                _npm_install(ROOT / folder, packages)
 
 
 def _npm_install(folder, packages):

@@ -293,7 +293,9 @@ def test_no_hook_shows_a_secret(scene, store, client):
     start, read, compaction = HOOK_EVENTS[client]
     outputs = {}
     for number, event in enumerate([read, start, *compaction, read]):
-        sent = json.dumps(event | {"cwd": str(Path.cwd())})
+        sent = json.dumps(
+            event | {"cwd": str(Path.cwd()), "tool_response": Path("a.py").read_text()}
+        )
         outputs[number] = command("hook", client, store=store, input=sent).output
     assert_clean(outputs)
     assert "[REDACTED]" in outputs[0] and "[REDACTED]" in outputs[1]

@@ -256,7 +256,9 @@ def _briefed(caller: Caller, store: Lookup) -> OpenSession | None:
     session_id = (
         store.briefed_to(caller.id, caller.connected_at) if caller.id or caller.alone else None
     )
-    return store.open_session(session_id) if session_id else None
+    briefed = store.open_session(session_id) if session_id else None
+    # An agent that has entered another work tree since its brief has left that task behind.
+    return None if briefed and store.is_under_way_elsewhere(briefed) else briefed
 
 
 def _went_to(session_id: str, because: str) -> str:

@@ -1,6 +1,7 @@
 """Each client's hook events, translated into what happened in its conversation, and back."""
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
@@ -13,22 +14,21 @@ from seqthink.read.view import Reader
 # What each client puts before the names of seqthink's tools.
 CLAUDE_PREFIX, _CLAUDE_PLUGIN_PREFIX = "mcp__seqthink__", "mcp__plugin_seqthink_seqthink__"
 GEMINI_PREFIX, COPILOT_PREFIX, OPENCODE_PREFIX = "mcp_seqthink_", "seqthink-", "seqthink_"
-CLAUDE_EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 GEMINI_SUB_AGENT_TOOL = "invoke_agent"
 
 
 def _claude_code(reader: Reader, event: Json) -> Json | None:
-    name, arguments = event.get("tool_name"), object_at(event, "tool_input")
+    name = event.get("tool_name")
     reader = reader.following(folder_in(event))  # its project folder stays behind in the first tree
     if event.get("hook_event_name") == "PreToolUse":
         return _before_claude_tool(
             reader, event, calls.own_tool(name, CLAUDE_PREFIX, _CLAUDE_PLUGIN_PREFIX)
         )
-    path = arguments.get("file_path") or arguments.get("notebook_path")
-    if name not in ("Read", *CLAUDE_EDITS):
-        path = None
-    touch = touching.of_file(path, folder_in(event), edited=name != "Read")
-    return _answer(Conversation(reader, "claude-code", _caller_in(event)), event, touch)
+    conversation = Conversation(reader, "claude-code", _caller_in(event))
+    if event.get("hook_event_name") == "Stop":  # a refusal would be shown as an error
+        return _context("Stop", _at_the_end(conversation, event))
+    # A command that fails has an event of its own, which holds its output as the error.
+    return _answer(conversation, event, event.get("tool_response", event.get("error")))
 
 
 def _before_claude_tool(reader: Reader, event: Json, tool: str | None) -> Json | None:
@@ -42,11 +42,10 @@ def _before_claude_tool(reader: Reader, event: Json, tool: str | None) -> Json |
 
 
 def _codex(reader: Reader, event: Json) -> Json | None:
-    """Codex reads files with shell commands, and sends a patch in the same field."""
-    is_known = event.get("tool_name") in ("Bash", "apply_patch")
-    command = object_at(event, "tool_input").get("command") if is_known else None
-    touch = touching.of_command(command, folder_in(event))
-    return _answer(Conversation(reader, "codex", _caller_in(event)), event, touch)
+    conversation = Conversation(reader, "codex", _caller_in(event))
+    result = event.get("tool_response")
+    failed = isinstance(result, str) and re.match(r"Exit code: [1-9]", result) is not None
+    return _answer(conversation, event, result, failed=failed)
 
 
 def _gemini(reader: Reader, event: Json) -> Json | None:
@@ -61,11 +60,10 @@ def _gemini(reader: Reader, event: Json) -> Json | None:
         conversation.compact(summary)
     elif moment == "BeforeAgent" or (moment == "AfterTool" and name == GEMINI_SUB_AGENT_TOOL):
         conversation.take_back()
-    touch = touching.Touch()
-    if name in ("read_file", "replace", "write_file"):
-        path = arguments.get("file_path")
-        touch = touching.of_file(path, folder_in(event), edited=name != "read_file")
-    return _answer(conversation, event, touch)
+    result = object_at(event, "tool_response")
+    if isinstance(output := result.get("llmContent"), str):
+        output = output.replace("Output: ", "", 1)  # it stands before a command's first line
+    return _answer(conversation, event, output, failed=bool(result.get("error")))
 
 
 def _with_brief(conversation: Conversation, arguments: Json) -> Json | None:
@@ -96,8 +94,15 @@ def _copilot(reader: Reader, event: Json) -> Json | None:
         calls.report(reader, calls.call_key(reader, tool, _copilot_arguments(event)), caller)
         allowed = {"permissionDecision": "allow", "permissionDecisionReason": calls.WHY_ALLOWED}
         return allowed if calls.is_allowed(tool, _copilot_arguments(event)) else None
-    if "toolName" in event or "prompt" in event:
-        text = conversation.go_on(_copilot_touch(event))
+    if "stopReason" in event:
+        return _going_on(_at_the_end(conversation, event))
+    if "toolName" in event:
+        name, result = event["toolName"], object_at(event, "toolResult")
+        output, failed = result.get("textResultForLlm"), result.get("resultType") == "failure"
+        touch = touching.of_tool(name, _copilot_arguments(event), output, folder_in(event), failed)
+        text = conversation.go_on(touch)
+    elif "prompt" in event:
+        text = conversation.go_on(touching.of_prompt(event["prompt"], folder_in(event)))
     elif "trigger" in event:
         conversation.compact()
     elif "agentName" in event:
@@ -107,22 +112,12 @@ def _copilot(reader: Reader, event: Json) -> Json | None:
     return {"additionalContext": text} if text else None
 
 
-def _copilot_touch(event: Json) -> touching.Touch:
-    name, folder = event.get("toolName"), folder_in(event)
-    if name == "apply_patch":  # some models edit with this, and its input is the patch itself
-        return touching.of_patch(
-            _copilot_arguments(event).get("input", event.get("toolArgs")), folder
-        )
-    path = _copilot_arguments(event).get("path") if name in ("view", "edit", "create") else None
-    return touching.of_file(path, folder, edited=name != "view")
-
-
 def _copilot_arguments(event: Json) -> Json:
     arguments = event.get("toolArgs")
     if isinstance(arguments, str):  # earlier versions send them as JSON text
         with suppress(ValueError):
             arguments = json.loads(arguments)
-    return arguments if isinstance(arguments, dict) else {}
+    return arguments if isinstance(arguments, dict) else {"input": arguments}  # as for a patch
 
 
 def _opencode(reader: Reader, event: Json) -> Json | None:
@@ -137,12 +132,13 @@ def _opencode(reader: Reader, event: Json) -> Json | None:
             text = conversation.start(resumed=event.get("source") == "resume")
         case "tool.execute.before" if tool := calls.own_tool(name, OPENCODE_PREFIX):
             calls.report(reader, calls.call_key(reader, tool, arguments), caller)
-        case "tool.execute.after" if name == "apply_patch":
-            patch = arguments.get("patchText")
-            text = conversation.go_on(touching.of_patch(patch, folder_in(event)))
-        case "tool.execute.after" if name in ("read", "edit", "write"):
-            path, edited = arguments.get("filePath"), name != "read"
-            text = conversation.go_on(touching.of_file(path, folder_in(event), edited=edited))
+        case "tool.execute.after":
+            touch = touching.of_tool(name, arguments, event.get("output"), folder_in(event))
+            text = conversation.go_on(touch)
+        case "prompt":
+            text = conversation.go_on(touching.of_prompt(event.get("prompt"), folder_in(event)))
+        case "idle" if not parent:
+            text = conversation.end_turn()
     return {"additionalContext": text} if text else None
 
 
@@ -151,16 +147,35 @@ def _caller_in(event: Json) -> str | None:
     return conversation and caller_id(conversation, id_in(event, "agent_id"))
 
 
-def _answer(conversation: Conversation, event: Json, touch: touching.Touch) -> Json | None:
+def _answer(
+    conversation: Conversation, event: Json, result: object, *, failed: bool = False
+) -> Json | None:
     """In Claude Code's format, which Codex and Gemini CLI have taken over in part."""
     match name := event.get("hook_event_name"):
         case "SessionStart":
             return _context(name, conversation.start(resumed=event.get("source") == "resume"))
         case "SubagentStart":
             return _context(name, conversation.start_below(id_in(event, "session_id")))
-        case "PostToolUse" | "AfterTool" | "BeforeAgent":
+        case "PostToolUse" | "PostToolUseFailure" | "AfterTool":
+            tool, arguments = event.get("tool_name"), object_at(event, "tool_input")
+            failed = failed or name == "PostToolUseFailure"
+            touch = touching.of_tool(tool, arguments, result, folder_in(event), failed)
             return _context(name, conversation.go_on(touch))
+        case "UserPromptSubmit" | "BeforeAgent":
+            touch = touching.of_prompt(event.get("prompt"), folder_in(event))
+            return _context(name, conversation.go_on(touch))
+        case "Stop" | "AfterAgent":
+            return _going_on(_at_the_end(conversation, event))
     return None
+
+
+def _at_the_end(conversation: Conversation, event: Json) -> str:
+    """If a hook has already made this turn go on, it may end."""
+    return "" if event.get("stop_hook_active") else conversation.end_turn()
+
+
+def _going_on(text: str) -> Json | None:
+    return {"decision": "block", "reason": text} if text else None
 
 
 def _context(event_name: str, text: str) -> Json | None:

@@ -9,7 +9,8 @@ from typing import Any
 
 Json = Mapping[str, Any]
 
-_INPUT_SECONDS = 2
+# Seconds between attempts to parse the input. They double, so a large event is parsed few times.
+_WAITS = tuple(0.02 * 2**attempt for attempt in range(8))
 
 
 def read_event() -> dict[str, Any]:
@@ -18,22 +19,24 @@ def read_event() -> dict[str, Any]:
         return {}
     # The unbuffered stream, since Python cannot exit while a thread waits in the buffered one.
     stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
-    event: dict[str, Any] = {}
+    pieces: list[bytes] = []
 
     def read() -> None:
-        received = b""
         with suppress(OSError):
             while piece := stream.read(1 << 20):
-                received += piece
-                with suppress(ValueError, RecursionError):
-                    parsed = json.loads(received.decode("utf-8-sig", errors="replace"))
-                    event.update(parsed if isinstance(parsed, dict) else {})
-                    return
+                pieces.append(piece)
 
     reader = threading.Thread(target=read, daemon=True)  # Windows cannot poll a pipe
     reader.start()
-    reader.join(_INPUT_SECONDS)
-    return event
+    for seconds in _WAITS:
+        reader.join(seconds)
+        has_ended = not reader.is_alive()
+        with suppress(ValueError, RecursionError):
+            event = json.loads(b"".join(pieces[:]).decode("utf-8-sig", errors="replace"))
+            return event if isinstance(event, dict) else {}
+        if has_ended:
+            break
+    return {}
 
 
 def id_in(fields: Json, key: str) -> str | None:

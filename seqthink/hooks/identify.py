@@ -32,10 +32,17 @@ def identifier(
         for key in _CONVERSATION_KEYS:
             if conversation := id_in(meta, key):
                 return CallerId(conversation, exact=key == "threadId")
-        if reader.reports.are_waiting() and (
-            reported := reader.reports.take(call_key(reader, tool, arguments))
-        ):
+        # opencode 2 names the conversation, and only its hook says whose sub-agent that is.
+        named = id_in(meta, "ai.opencode/sessionID")
+        reported = (
+            reader.reports.take(call_key(reader, tool, arguments))
+            if reader.reports.are_waiting()
+            else None
+        )
+        if reported and reported[0].endswith(named or ""):
             return CallerId(reported[0], True, reported[1])
+        if named:
+            return CallerId(named, exact=True)
         return CallerId(inherited, exact=False) if inherited else None
 
     return identify

@@ -5,6 +5,7 @@ Every id here names its session. Only `domain/across.py` can tell what became of
 
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -130,6 +131,11 @@ class Candidates:
 
         wanted = list(paths)
         return self._query(question)
+
+    def paths_with(self, hashes: Collection[str]) -> list[str]:
+        """The cited paths with such lookup keys, those with the most citations first."""
+        found = self._query(lambda db: _with_hashes(db, hashes, ()))
+        return [path for path, _ in Counter(path for path, _ in found).most_common()]
 
     def every(self) -> list[Candidate]:
         return self._where("1")

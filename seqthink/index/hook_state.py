@@ -1,6 +1,6 @@
 """What hooks leave under cache/, for the server and for their own next run.
 
-Each hook is a new process. What it leaves holds ids and counts, never a step's text.
+Each hook is a new process. What it leaves holds ids, hashes and counts, never a step's text.
 """
 
 import json
@@ -69,7 +69,7 @@ class HookStates:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._database = Database(store, "hooks-2", _SCHEMA, synced=False)
+        self._database = Database(store, "hooks-3", _SCHEMA, synced=False)
 
     def close(self) -> None:
         self._database.close()
@@ -86,6 +86,9 @@ class HookStates:
 
     def forget_recalled(self, caller_id: str | None) -> None:
         self.revise(f"recalled {caller_id}", dict.clear)
+
+    def has_store(self) -> bool:
+        return self._store.disk.stat(self._store.path()) is not None
 
     def read(self, conversation: str) -> Kept:
         has_file = self._store.disk.stat(self._store.path("cache")) is not None
@@ -108,7 +111,7 @@ class HookStates:
             return result
 
         name = _name(conversation)
-        if not self._store.disk.stat(self._store.path()):
+        if not self.has_store():
             kept: Kept = {}
             result = change(kept)
             if not kept:  # a hook with nothing to keep makes no store

@@ -197,6 +197,14 @@ class Sessions:
         where = "key IN (SELECT key FROM visits WHERE caller = ?1)"
         return self._select(where, [caller_id], SESSIONS_REMEMBERED, first_by=f"({visit}) DESC")
 
+    def have_steps_by(self, caller_id: str, since: str, unclaimed_since: str) -> bool:
+        """Whether one that it or a sub-agent used has gained a step, or one of no known caller."""
+        visited = """EXISTS (SELECT 1 FROM visits WHERE visits.key = sessions.key
+            AND (caller = ?1 OR instr(caller, ?1 || '/') = 1))"""
+        where = f"""{_IN_STORE} AND step_count
+            AND ({visited} AND latest_at >= ?2 OR NOT {_CLAIMED} AND latest_at >= ?3)"""
+        return self._latest_id(where, caller_id, since, unclaimed_since) is not None
+
     def outcomes(self) -> dict[str, str]:
         """By the id of each finalized session, its outcome and rationale, not redacted."""
         return dict(self._rows("id, outcome", "outcome IS NOT NULL", (), -1))

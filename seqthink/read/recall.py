@@ -4,23 +4,27 @@ The index names candidates, the likeliest first. Their statuses and lines are th
 at a time, and only for as long as the answer has room.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
+from typing import NamedTuple
 
 from seqthink.domain.card import Card, Place, card_of, cards_of
 from seqthink.domain.errors import JournalError
 from seqthink.domain.references import reference, session_of
-from seqthink.domain.steps import Step
+from seqthink.domain.steps import Source, Step
 from seqthink.index.graph import Candidate
 from seqthink.read.view import View
 from seqthink.repo.sources import Spot, spot_named
-from seqthink.repo.sources.citations import cited_in
+from seqthink.repo.sources.citations import Lines, cited_in
+from seqthink.repo.sources.files import relative
+from seqthink.repo.sources.following import follow
+from seqthink.repo.sources.text import Text
 from seqthink.views.recall import (
     COMMITMENT,
     DEAD_END,
-    EVIDENCE,
-    UNASKED_CHARS,
     Recalled,
     holding_first,
     merged,
@@ -30,13 +34,25 @@ from seqthink.views.recall import (
 )
 from seqthink.views.resume import source_label
 from seqthink.views.similarity import stems, topic_of
+from seqthink.views.unasked import UNASKED_CHARS, Noted, noted
 
 Skip = Callable[[str], bool]
 
 _FIRST_BATCH, _LARGEST_BATCH = 4, 400
 _SEARCHED = 60
 _TOPIC_SHARE = 0.5  # of a title's or a query's words, that a step must hold to be about it
-_SIMILAR_SESSIONS = 3
+_SIMILAR_SESSIONS, _FOR_A_TITLE = 3, 10
+_EXAMINED = 300  # citations in one repository, beyond which a hook would keep its client waiting
+_ON_ITS_LINES, _ON_ITS_FILE, _ELSEWHERE, _UNRELATED = range(4)
+
+
+class Look(NamedTuple):
+    """Code that an agent saw or changed."""
+
+    path: str
+    lines: Sequence[Lines] | None = None  # that it saw; None for the whole file
+    # For a change, gives the text before it, or None if that is unknown. It may run git.
+    before: Callable[[], Text | None] | None = None
 
 
 def recall(view: View, paths: Sequence[str], query: str, max_chars: int) -> Recalled:
@@ -51,46 +67,41 @@ def recall(view: View, paths: Sequence[str], query: str, max_chars: int) -> Reca
     return recalled(_placed(view, holding_first(merged(found))), max_chars)
 
 
-def for_hook(view: View, paths: Sequence[str], shown: Collection[str], max_chars: int) -> Recalled:
-    """When those files were touched. It leaves out the steps in `shown`."""
-    return _unasked(view, lambda: _at(view, paths, skip=shown.__contains__), max_chars)
+def for_hook(
+    view: View, looks: Mapping[View, Sequence[Look]], told: Collection[str], max_chars: int
+) -> Noted:
+    """The steps on code that the agent in `view` saw or changed, each from its repository."""
+    with suppress(JournalError):  # nobody asked, so a failure of the index must fail nothing
+        return _on_code(view, looks, told, lambda _: False, max_chars)
+    return Noted()
 
 
 def related_to_steps(
-    view: View, session_id: str, steps: Sequence[Step], shown: Collection[str]
-) -> Recalled:
-    """What other sessions know about the files that these new steps cite."""
+    view: View, session_id: str, steps: Sequence[Step], told: Collection[str]
+) -> Noted:
+    """What other sessions know about the code that these new steps cite, as a hook would say."""
     cited = filter(None, (cited_in(source) for step in steps for source in step.sources))
-    spots = [Spot(place.path.removesuffix("/"), place.lines) for place in cited]
-    linked = {target for step in steps for _, target in step.links()}
-
-    def found() -> Iterator[Card]:
+    looks = [Look(place.path.removesuffix("/"), place.lines and [place.lines]) for place in cited]
+    if not looks:
+        return Noted()
+    with suppress(JournalError):
+        known = {target for step in steps for _, target in step.links()}
         with view.alone(session_id) as session:
-            inherited = {reference(home, id_) for id_, home in session.history.inherited.items()}
+            known |= {reference(home, id_) for id_, home in session.history.inherited.items()}
 
-        def skip(step_id: str) -> bool:
-            return (
-                step_id in shown
-                or step_id in linked
-                or step_id in inherited
-                or session_of(step_id) == session_id
-            )
+        def is_known(step_id: str) -> bool:
+            return step_id in known or session_of(step_id) == session_id
 
-        for card in _citing(view, [Spot(spot.path) for spot in spots], skip, near=spots):
-            place = card.place
-            is_near = place and any(s.path == place.path and s.overlaps(place.lines) for s in spots)
-            if is_near or rank(card) != EVIDENCE:
-                yield card
-
-    return _unasked(view, found) if spots else Recalled("", [])
+        return _on_code(view, {view: looks}, told, is_known, UNASKED_CHARS)
+    return Noted()
 
 
-def related_to_title(view: View, title: str, shown: Collection[str]) -> Recalled:
+def related_to_title(view: View, title: str, told: Collection[str]) -> Noted:
     """The constraints, decisions and dead ends that a new session's goal is plainly about."""
     topic, candidates = topic_of(title), view.candidates
     share = max(_TOPIC_SHARE, 2 / max(2, len(topic)))  # one shared word says too little
 
-    def found() -> Iterator[Card]:
+    with suppress(JournalError):
         files = [word.strip("`'\"(),;?!").rstrip(".:") for word in title.split() if "." in word]
         by_words: list[Candidate] = []
         if len(topic) > 1:
@@ -99,11 +110,11 @@ def related_to_title(view: View, title: str, shown: Collection[str]) -> Recalled
                 *candidates.about(topic, share),
                 *chain.from_iterable(map(candidates.key_steps_of, alike)),
             ]
-        by_file = _at(view, files, skip=shown.__contains__) if files else ()
-        cards = merged([by_file, _cards(view, (c for c in by_words if c.id not in shown))])
-        return _placed(view, (card for card in cards if rank(card) in (COMMITMENT, DEAD_END)))
-
-    return _unasked(view, found)
+        by_file = _at(view, files, skip=told.__contains__) if files else ()
+        cards = merged([by_file, _cards(view, (c for c in by_words if c.id not in told))])
+        key = (c for c in cards if rank(c) in (COMMITMENT, DEAD_END) and may_come_unasked(view, c))
+        return noted(_placed(view, islice(key, _FOR_A_TITLE)), told, UNASKED_CHARS)
+    return Noted()
 
 
 def pinned(view: View) -> list[Card]:
@@ -138,13 +149,82 @@ def may_come_unasked(view: View, card: Card) -> bool:
     return any(theirs.holds and theirs.is_live for theirs in chain.from_iterable(there))
 
 
-def _unasked(
-    view: View, found: Callable[[], Iterable[Card]], max_chars: int = UNASKED_CHARS
-) -> Recalled:
-    """Nobody asked, so a failure of the index must not fail the call."""
-    with suppress(JournalError):
-        return recalled((c for c in found() if may_come_unasked(view, c)), max_chars, unasked=True)
-    return Recalled("", [])
+def nested_folder(view: View, outer: View) -> str:
+    """Such as `vendor/lib/`, if that is another repository inside the outer project."""
+    inner, around = view.project, outer.project
+    if (
+        inner
+        and around
+        and inner.path != around.path
+        and inner.root.startswith(around.root + os.sep)
+    ):
+        return f"{relative(inner.root, around.root)}/"
+    return ""
+
+
+def _on_code(
+    own: View,
+    looks: Mapping[View, Sequence[Look]],
+    told: Collection[str],
+    is_known: Skip,
+    max_chars: int,
+) -> Noted:
+    """The one rule for what comes unasked: the steps on those lines, then those on the file."""
+    found: list[tuple[int, Card]] = []
+    is_all = True
+    for view, its_looks in looks.items():
+        candidates = candidates_at(view, {look.path for look in its_looks})
+        candidates = [c for c in candidates if c.id not in told and not is_known(c.id)]
+        candidates.sort(key=lambda c: c.at, reverse=True)
+        if len(candidates) > _EXAMINED:
+            candidates.sort(key=partial(_distance, its_looks))
+            candidates, is_all = candidates[:_EXAMINED], False
+        folder = nested_folder(view, own)
+        for _, card, source, place in _citations(view, candidates, _LARGEST_BATCH):
+            nearness = min(_nearness(view, look, source, place) for look in its_looks)
+            if nearness != _UNRELATED:
+                place = place._replace(path=folder + place.path)
+                found.append((nearness, card._replace(place=place)))
+    found.sort(key=lambda each: _worth(*each))
+    here = [card for nearness, card in found if nearness != _ELSEWHERE]
+    elsewhere = [card for nearness, card in found if nearness == _ELSEWHERE]
+    return noted(here, told, max_chars, elsewhere, is_all=is_all)
+
+
+def _nearness(view: View, look: Look, source: Source, place: Place) -> int:
+    cited = cited_in(source)
+    if not Spot(look.path).holds(place):
+        return _UNRELATED
+    if look.lines is None or not (cited and cited.lines):
+        return _ON_ITS_FILE
+    if any(Spot(look.path, lines).overlaps(place.lines) for lines in look.lines):
+        return _ON_ITS_LINES
+    if not look.before:
+        return _ELSEWHERE
+    if not (place.is_stale and view.locator):
+        return _UNRELATED
+    # The lines differ from what was cited, but that may be an older change than this one.
+    before, now = look.before(), view.locator.files.text(place.path)
+    if before is None:
+        return _ON_ITS_LINES
+    if now and place.lines:
+        is_older = b"\n%b\n" % now.part(place.lines) in b"\n%b\n" % before.data
+    else:
+        is_older = follow(source["fingerprint"], before) is None
+    return _UNRELATED if is_older else _ON_ITS_LINES
+
+
+def _distance(looks: Sequence[Look], candidate: Candidate) -> tuple[int, ...]:
+    """From the lines as they were cited to those that were seen."""
+    seen = [lines for look in looks for lines in look.lines or ()] if candidate.lines else []
+    gaps = (max(0, first - candidate.last, candidate.first - last) for first, last in seen)
+    return (min(gaps, default=0), *_likely_rank(candidate))
+
+
+def _worth(nearness: int, card: Card) -> tuple[int, ...]:
+    """A rule for the whole folder still comes before mere evidence on the very lines."""
+    step, its_rank = card.step, rank(card) or 0
+    return (its_rank > DEAD_END, nearness, its_rank, not step.pinned, step.kind != "constraint")
 
 
 def _cards(view: View, candidates: Iterable[Candidate]) -> Iterator[Card]:
@@ -152,8 +232,10 @@ def _cards(view: View, candidates: Iterable[Candidate]) -> Iterator[Card]:
     return (card for _, card in _in_batches(view, sorted(candidates, key=_likely_rank)))
 
 
-def _in_batches(view: View, candidates: list[Candidate]) -> Iterator[tuple[Candidate, Card]]:
-    start, size = 0, _FIRST_BATCH
+def _in_batches(
+    view: View, candidates: list[Candidate], size: int = _FIRST_BATCH
+) -> Iterator[tuple[Candidate, Card]]:
+    start = 0
     while batch := candidates[start : start + size]:
         start, size = start + size, min(size * 3 // 2, _LARGEST_BATCH)
         history = view.history({id_ for c in batch for id_ in (c.id, c.cited_by) if id_})
@@ -163,53 +245,53 @@ def _in_batches(view: View, candidates: list[Candidate]) -> Iterator[tuple[Candi
 
 
 def _at(view: View, paths: Sequence[str], skip: Skip = lambda _: False) -> Iterator[Card]:
+    """Within a rank, those that were cited at those lines come first, and then the newest."""
     files = view.locator.files if view.locator else None
     spots = [*filter(None, (spot_named(files, path) for path in paths))]
-    return _citing(view, spots, skip, near=spots)
-
-
-def _citing(view: View, spots: Sequence[Spot], skip: Skip, near: Sequence[Spot]) -> Iterator[Card]:
-    """Within a rank, those that were cited `near` come first, and then the newest."""
     found = [c for c in candidates_at(view, {spot.path for spot in spots}) if not skip(c.id)]
     found.sort(key=lambda c: c.at, reverse=True)
-    found.sort(key=lambda c: _likely_rank(c, any(spot.overlaps(c.lines) for spot in near)))
+    found.sort(key=lambda c: _likely_rank(c, any(spot.overlaps(c.lines) for spot in spots)))
     given = set()
-    for candidate, card in _in_batches(view, found):
+    for candidate, card, _, place in _citations(view, found):
+        # Lines that went to another file come unasked only there.
+        was_there = not view.is_unasked and Spot(candidate.path) in spots
+        if card.id not in given and (was_there or any(spot.holds(place) for spot in spots)):
+            given.add(card.id)
+            yield card._replace(place=place)
+
+
+def _citations(
+    view: View, candidates: list[Candidate], batch_size: int = _FIRST_BATCH
+) -> Iterator[tuple[Candidate, Card, Source, Place]]:
+    """Each source through which a step that is worth recalling was found, and its place today."""
+    for candidate, card in _in_batches(view, candidates, batch_size):
         citing = card.history.by_id.get(candidate.cited_by)
-        if card.id in given or not citing:
+        if not citing:
             continue
         if citing.id != card.id and (card.status, card.closed_by) != ("refuted", citing.id):
             continue
         if view.is_unasked and not may_come_unasked(view, card):
             continue  # its lines are not here, and a search for them is slow
-        was_there = any(spot.path == candidate.path and not spot.lines for spot in spots)
-        for place in _places(view, card.history.as_watched(citing), candidate.path):
-            # Lines that went to another file come unasked only there.
-            if (was_there and not view.is_unasked) or any(spot.holds(place) for spot in spots):
-                given.add(card.id)
-                yield card._replace(place=place)
-                break
+        for source, place in _places(view, card.history.as_watched(citing), candidate.path):
+            yield candidate, card, source, place
 
 
 def _placed(view: View, cards: Iterable[Card]) -> Iterator[Card]:
     """A step that was not found by a path shows one source: a changed one, if it has any."""
     for card in cards:
         if not card.place:
-            places = [*_places(view, card.history.as_watched(card.step), "")]
+            places = [place for _, place in _places(view, card.history.as_watched(card.step), "")]
             card = card._replace(place=next(chain((p for p in places if p.is_stale), places), None))
         yield card
 
 
-def _places(view: View, step: Step, path: str) -> Iterator[Place]:
+def _places(view: View, step: Step, path: str) -> Iterator[tuple[Source, Place]]:
     """Where the step's citations of that path are today, or were if they are not watched."""
     cited = [(source, place) for source in step.sources if (place := cited_in(source))]
     # A step that was confirmed after a rename is watched under the new path.
     for source, place in [each for each in cited if each[1].path == path] or cited:
-        yield (
-            view.locator.locate(source["fingerprint"])
-            if view.locator and "fingerprint" in source
-            else place
-        )
+        mark = source.get("fingerprint")
+        yield source, view.locator.locate(mark) if view.locator and mark else place
 
 
 def _about(view: View, query: str) -> list[Card]:

@@ -107,7 +107,7 @@ def _check(name: str, plan: Plan, root: str, trust_project: bool) -> Finding | N
     works = f"{place} starts a server with {counted(tools, 'tool')}"
     match plan.hooks_fit():
         case False:
-            differ = "its hooks run another command or store than that, or show git a path"
+            differ = "its hooks are out of date, run another command or store, or show git a path"
             return Finding("warning", f"{works}, but {differ}. Run {setup}.")
         case None if plan.client.hook_files:
             return Finding("ok", f"{works}. `seqthink setup {name} --hooks --write` adds hooks.")

@@ -68,6 +68,7 @@ class Client(NamedTuple):
 
     # For `seqthink setup --hooks`: settings to merge into each file, or the whole of its text.
     hook_files: Callable[[HookCommand], Mapping[str, Json | str]] | None = None
+    earlier_files: Sequence[str] = ()  # a digest of each whole text that a release wrote
     settings_files: Sequence[str] = ()  # that bear on hooks; an earlier one overrules a later
     hook_switches: Mapping[str, bool] = MappingProxyType({})  # a setting, and its value for "off"
     last_step: str = ""  # what only the person can do

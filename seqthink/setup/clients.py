@@ -8,7 +8,6 @@ from hashlib import sha256
 
 from seqthink.hooks import calls
 from seqthink.hooks.dialects import (
-    CLAUDE_EDITS,
     CLAUDE_PREFIX,
     COPILOT_PREFIX,
     GEMINI_PREFIX,
@@ -16,6 +15,7 @@ from seqthink.hooks.dialects import (
     OPENCODE_PREFIX,
 )
 from seqthink.hooks.events import Json, list_at, object_at
+from seqthink.hooks.touching import CLAUDE_EDITS
 from seqthink.setup import fragments
 from seqthink.setup.client import HOOK_SECONDS, SERVER_NAME, Client, HookCommand, ReadFile, Settings
 
@@ -91,7 +91,10 @@ def _claude_hooks(command: HookCommand) -> dict[str, Json]:
         "SessionStart": None,
         "SubagentStart": None,
         "PreToolUse": f"^{CLAUDE_PREFIX}",
-        "PostToolUse": "|".join(("Read", *CLAUDE_EDITS)),
+        "PostToolUse": f"^(Read|{'|'.join(CLAUDE_EDITS)}|Grep|Bash|PowerShell|mcp__.*)$",
+        "PostToolUseFailure": "Bash|PowerShell",
+        "UserPromptSubmit": None,
+        "Stop": None,
     }
     rules = {"permissions": {"allow": [CLAUDE_PREFIX + tool for tool in calls.UNASKED_TOOLS]}}
     hooks = _nested_settings(matchers, command.line(), HOOK_SECONDS)
@@ -118,6 +121,7 @@ def _in_codex_home(name: str) -> str:
 def _codex_hooks(command: HookCommand) -> dict[str, Json]:
     """Trust is tied to a hash of each definition, so a change here makes people trust it anew."""
     matchers = {"SessionStart": None, "SubagentStart": None, "PostToolUse": "Bash|apply_patch"}
+    matchers |= {"UserPromptSubmit": None, "Stop": None}
     return {_in_codex_home("hooks.json"): _nested_settings(matchers, command.line(), HOOK_SECONDS)}
 
 
@@ -184,6 +188,7 @@ def _gemini_hooks(command: HookCommand) -> dict[str, Json | str]:
         "BeforeModel": None,
         "BeforeTool": f"^({GEMINI_PREFIX}.*|{GEMINI_SUB_AGENT_TOOL})$",
         "AfterTool": None,
+        "AfterAgent": None,
     }
     project = sha256(os.fsencode(command.root)).hexdigest()[:8]
     policy = _GEMINI_POLICY.format(tools=json.dumps(calls.UNASKED_TOOLS))
@@ -220,7 +225,7 @@ def _copilot_hooks(command: HookCommand) -> dict[str, Json]:
         "timeoutSec": HOOK_SECONDS,
     }
     events = ("sessionStart", "subagentStart", "userPromptSubmitted", "preCompact", "postToolUse")
-    hooks = {event: [handler] for event in events}
+    hooks = {event: [handler] for event in (*events, "agentStop")}
     hooks["preToolUse"] = [{"matcher": f"{COPILOT_PREFIX}.*", **handler}]
     return {_COPILOT_HOOKS: {"version": 1, "hooks": hooks}}
 
@@ -240,6 +245,7 @@ def _opencode() -> Client:
         admit=_opencode_admit,
         dismiss=lambda settings: fragments.remove(settings, _OPENCODE_ASKING),
         hook_files=_opencode_hooks,
+        earlier_files=["6a191d5c9d7ed251"],  # the plugin of 1.1.0
     )
 
 

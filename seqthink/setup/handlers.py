@@ -16,6 +16,7 @@ _RUNS_RESUME = re.compile(r"""seqthink(\.exe)?['"]?\s+resume\s([^;&|\n]*\s)?--ho
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 # What `HookCommand` puts around the words.
 _FRAME = re.compile(r"\A& |\s*; exit 0\s*\Z")
+_EARLIER_MATCHER = "Read|Edit|MultiEdit|Write|NotebookEdit"  # of 1.1.0, after Claude Code's tools
 _RUNNERS = ("uv", "uvx", "pipx")
 
 
@@ -28,8 +29,27 @@ def add(settings: Settings, wanted: Json) -> None:
             own.update({key: new[key] for key in _COMMAND_KEYS if key in new})
     for event, (group,) in wanted["hooks"].items():
         groups = settings["hooks"][event]
+        for own in filter(_has_earlier_matcher, groups if event == "PostToolUse" else ()):
+            others = [handler for handler in _inside(own) if not _is_ours(handler, new)]
+            if not others:
+                own["matcher"] = group["matcher"]
+            elif others != _inside(own):  # the owner's hooks must not start to run for more tools
+                own["hooks"] = others
         if not any(_serves_for(own, group) for own in groups):
             groups.append(deepcopy(group))
+
+
+def lacks_any(settings: Json, wanted: Json) -> bool:
+    """Whether `add` has an event or a tool to add, as after an upgrade."""
+    new, events = next(_handlers(wanted)), object_at(settings, "hooks")
+    for event, (group,) in wanted["hooks"].items():
+        serving = [own for own in list_at(events, event) if _serves_for(own, group)]
+        earlier = (
+            handler for own in filter(_has_earlier_matcher, serving) for handler in _inside(own)
+        )
+        if not serving or (event == "PostToolUse" and any(_is_ours(h, new) for h in earlier)):
+            return True
+    return False
 
 
 def remove(settings: Settings, wanted: Json) -> None:
@@ -91,12 +111,16 @@ def _command(handler: Any) -> str:
 
 def _serves_for(own: Any, group: Json) -> bool:
     """The owner's own command may run our hook too, and a second one would repeat the brief."""
-    (new,) = _inside(group)
+    (new,), matchers = _inside(group), (group.get("matcher"), _EARLIER_MATCHER)
     return any(
         _is_ours(handler, new)
-        or (_RUNS_HOOK.search(_command(handler)) and own.get("matcher") == group.get("matcher"))
+        or (_RUNS_HOOK.search(_command(handler)) and own.get("matcher") in matchers)
         for handler in _inside(own)
     )
+
+
+def _has_earlier_matcher(group: Any) -> bool:
+    return isinstance(group, dict) and group.get("matcher") == _EARLIER_MATCHER
 
 
 def _is_ours(handler: Any, new: Json) -> bool:

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import reduce
+from hashlib import sha256
 from pathlib import Path
 
 from seqthink.hooks.events import Json, object_at
@@ -92,13 +93,15 @@ class Plan:
                 self.files.replace(target, wanted)
 
     def hooks_fit(self) -> bool | None:
-        """Whether its hooks run what its entry runs, on the same store. None if it has none."""
+        """Whether its hooks are today's, and run what its entry runs. None if it has none."""
         for usual in self._hook_files():  # the first is the one that runs them
             file = self._hook_file(usual)
             if not (found := self._hooks_in(file, usual)):
                 return None
             wanted = self._hook_files(file)[usual]
             lines = {wanted} if isinstance(wanted, str) else handlers.ours_in(wanted, wanted)
+            if not isinstance(wanted, str) and handlers.lacks_any(self.files.read(file), wanted):
+                return False
             return found == lines and not (_has_paths(found) and self.files.is_committable(file))
         return None
 
@@ -297,11 +300,13 @@ class Plan:
         """Whether a file that `setup` writes whole differs in more than its command."""
         if not isinstance(wanted := self._hook_files()[usual], str):
             return False
-        found, ours = (
-            [line for line in text.splitlines() if f'"hook", "{self._name}"' not in line]
-            for text in (self.files.text(file), wanted)
-        )
-        return bool(found) and found != ours
+        found = self.files.text(file)
+        ours = (self._digest(wanted), *self.client.earlier_files)
+        return bool(found) and self._digest(found) not in ours
+
+    def _digest(self, text: str) -> str:
+        lines = [line for line in text.splitlines() if f'"hook", "{self._name}"' not in line]
+        return sha256("\n".join(lines).encode(errors="replace")).hexdigest()[:16]
 
     def _remove_hooks(self, file: str, usual: str) -> None:
         if not isinstance(wanted := self._hook_files()[usual], str):

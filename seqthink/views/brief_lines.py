@@ -10,7 +10,7 @@ from seqthink.domain.steps import MAIN, Step
 from seqthink.domain.text import by_person, clip, one_line
 from seqthink.views import resume
 from seqthink.views.numbering import concludes
-from seqthink.views.resume import Drift, source_label
+from seqthink.views.resume import Drift, cited_label
 
 if TYPE_CHECKING:
     from seqthink.domain.events import Completion
@@ -70,9 +70,9 @@ def step_line(card: Card, section: str, drift: list[Drift]) -> Line:
     )
     remarks = _remarks(card, section, drift)
     end = f" ({'; '.join(remarks)})" if remarks else ""
-    drifted = {short_label(source_label(change.source)) for change in drift}
+    drifted = {short_label(cited_label(change.source)) for change in drift}
     labels = (
-        short_label(source_label(source)) for source in renewed(step, card.history.renewals).sources
+        short_label(cited_label(source)) for source in renewed(step, card.history.renewals).sources
     )
     if steady := [label for label in labels if label not in drifted]:
         end += f" [{few(steady)}]"
@@ -116,9 +116,7 @@ def _remarks(card: Card, section: str, drift: list[Drift]) -> list[str]:
     for source, state, lines, path in drift[:_NAMED]:
         now = ":".join(filter(None, (one_line(path, 80), lines)))
         joint = " to " if state == "moved" else ", now "
-        remarks.append(
-            f"{short_label(source_label(source))} {state}" + (joint + now if now else "")
-        )
+        remarks.append(f"{short_label(cited_label(source))} {state}" + (joint + now if now else ""))
     if step.based_on and section == resume.DECISIONS:
         remarks.append(f"based on {few(step.based_on, 6)}")
     remarks += card.provenance

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from seqthink.domain.session import Session
 
 
-RECALLED_CHARS, UNASKED_CHARS = 2000, 800
+RECALLED_CHARS = 2000
 COMMITMENT, DEAD_END, OPEN_WORK, EVIDENCE = range(4)
 
-_SHORT, _LONG = 120, 600
+SHORT, LONG = 120, 600
 _MORE = "There is more: recall with a larger max_chars."
 _RANKS: dict[Kind, int] = {
     "constraint": COMMITMENT,
@@ -66,7 +66,7 @@ def holding_first(cards: Iterable[Card]) -> Iterator[Card]:
     yield from absent
 
 
-def recalled(found: Iterable[Card], max_chars: int, *, unasked: bool = False) -> Recalled:
+def recalled(found: Iterable[Card], max_chars: int) -> Recalled:
     """`found` has the best first, and is read only as far as there is room."""
     lines: dict[str, Line] = {}
     reasons: set[str | None] = set()
@@ -76,26 +76,28 @@ def recalled(found: Iterable[Card], max_chars: int, *, unasked: bool = False) ->
             if card.id in reasons:  # it already stands beside the dead end
                 continue
             if not is_widened:  # evidence must not cut short what matters more
-                room, is_widened = widen(lines.values(), _LONG, room), True
+                room, is_widened = widen(lines.values(), LONG, room), True
         line = card_line(card)
-        line.width = _SHORT
+        line.width = SHORT
         if len(line) >= room and not lines:
             line.width = 1
-            line.grow(_SHORT, max(0, room - len(line) - 1))
+            line.grow(SHORT, max(0, room - len(line) - 1))
         if len(line) >= room:
             # Whoever asked would take a cut list for the whole, so the notice is worth a step.
-            while room <= len(_MORE) and len(lines) > 1 and not unasked:
+            while room <= len(_MORE) and len(lines) > 1:
                 room += len(lines.popitem()[1]) + 1
             more = _MORE if room > len(_MORE) else ""
             break
         room -= len(line) + 1
         lines[card.id] = line
         reasons.add(card.closed_by)
-    widen(lines.values(), _LONG, room - (len(more) + 1 if more else 0))
+    widen(lines.values(), LONG, room - (len(more) + 1 if more else 0))
     return Recalled("\n".join(filter(None, [*map(str, lines.values()), more])), list(lines))
 
 
-def card_line(card: Card, *, order: int = 0, says_pinned: bool = True) -> Line:
+def card_line(
+    card: Card, *, order: int = 0, says_pinned: bool = True, says_origin: bool = True
+) -> Line:
     step, closer = card.step, card.closer
     remarks = [f"recheck: {reason}" for reason in card.recheck[:1]]
     # An agent that reads only "ruled out" gives up on the goal, and not just on that way to it.
@@ -105,6 +107,7 @@ def card_line(card: Card, *, order: int = 0, says_pinned: bool = True) -> Line:
         remarks.append(f"{closer.id} was later {closer.status}")
     # A dead end names its author beside its id.
     remarks += filter(None, [card.whereabouts, card.origin]) if closer else card.provenance
+    remarks = [remark for remark in remarks if says_origin or remark != card.origin]
     end = f" ({'; '.join(remarks)})" if remarks else ""
     if place := card.place:
         end += f" [{short_label(place.label, 100)}{f', {place.state} since' * place.is_stale}]"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from seqthink.domain.history import History
 from seqthink.domain.statuses import holds
 from seqthink.domain.steps import Kind, Source, Step
+from seqthink.domain.text import span_label
 
 WATCHED_STEPS = 200  # a brief checks the sources of at most this many steps
 
@@ -93,6 +94,14 @@ def revised_elsewhere(history: History) -> list[Step]:
 def source_label(source: Source) -> str:
     locator = source.get("locator")
     return f"{source['uri']}:{locator}" if locator else source["uri"]
+
+
+def cited_label(source: Source) -> str:
+    """With the project's path. The typed one may have started in another folder."""
+    mark = source.get("fingerprint")
+    if not mark or source["uri"].removesuffix("/") == mark["path"].removesuffix("/"):
+        return source_label(source)
+    return ":".join(filter(None, [mark["path"], span_label(mark.get("lines", ()))]))
 
 
 def _newest(step: Step) -> int:

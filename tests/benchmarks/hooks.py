@@ -22,11 +22,17 @@ from tests.repo.repositories import commit, git, write
 CITED, UNCITED = "src/file7.py", "uncited.py"
 
 
-def hook(bench, project, path, *, speaks):
-    """A timer for a new conversation's read of that file. Without a path, for its start."""
+def hook(bench, project, path, *, speaks, output=None):
+    """A timer for a new conversation's read of that file. Without a path, for its start.
+
+    With an `output`, it is for a shell command that names the file and prints that.
+    """
     event = {"hook_event_name": "SessionStart", "source": "startup"}
     if path:
         read = {"tool_name": "Read", "tool_input": {"file_path": str(project.root / path)}}
+        if output is not None:
+            read = {"tool_name": "Bash", "tool_input": {"command": f"show {path}"}}
+            read["tool_response"] = {"stdout": output}
         event = {"hook_event_name": "PostToolUse", **read}
 
     def timer():
@@ -41,16 +47,27 @@ def hook(bench, project, path, *, speaks):
 
 def warm_hooks(bench):
     project = large_project(bench)
-    silent, note, brief, bare = medians(
+    log = "".join(f"tests/test_part{n}.py::test_case_{n} PASSED\n" for n in range(100))
+    lines = "".join((project.root / CITED).read_text().splitlines(keepends=True)[95:135])
+    silent, note, silent_shell, shell_note, brief, bare = medians(
         hook(bench, project, UNCITED, speaks=False),
         hook(bench, project, CITED, speaks=True),
+        hook(bench, project, UNCITED, speaks=False, output=log),
+        hook(bench, project, CITED, speaks=True, output=lines),
         hook(bench, project, None, speaks=True),
         lambda: bench.run([sys.executable, "-c", "pass"])[0],
         rounds=21,
     )
     yield compared("A hook with nothing to say, over a bare interpreter", silent, bare, limit=5)
-    yield compared("A hook that gives notes, over the same", note, bare, limit=6.5)
-    yield compared("The hook that gives the brief, over the same", brief, bare)
+    yield compared("The same after a command that printed 100 lines", silent_shell, bare, limit=5)
+    yield compared("A hook that gives notes, over a bare interpreter", note, bare, limit=6.5)
+    yield compared("The same after a command that showed their lines", shell_note, bare, limit=6.5)
+    yield compared("The hook that gives the brief, over a bare interpreter", brief, bare)
+    outputs = (log * (mebibytes * 2**20 // len(log)) + lines for mebibytes in (16, 4))
+    timers = [hook(bench, project, CITED, speaks=True, output=output) for output in outputs]
+    yield compared(
+        "A hook after 16 MiB of output, over 4 MiB", *medians(*timers, rounds=3), limit=4
+    )
 
 
 def fresh_clone(bench):

@@ -23,6 +23,7 @@ class Driver:
     summarize = "detailed summary"  # in a request for a compaction's summary
     full = 990_000  # tokens, which make the client compact
     child_ends = ()
+    can_go_on = True  # when a hook asks for that at the end of a turn
 
     def __init__(self, folder):
         self.folder, self.home, self.project = folder, folder / "home", folder / "project"
@@ -36,6 +37,12 @@ class Driver:
     def connect(self):
         setup = [*SEQTHINK, "setup", self.name, "--hooks", "--write"]
         subprocess.run(setup, cwd=self.project, env=self.env, check=True, capture_output=True)
+
+    def argv_with_shell(self):
+        return self.argv()
+
+    def edit(self, name):
+        return self.replace(name, "x = 1", "x = 2")
 
     def save(self, name, settings):
         path = self.home / name
@@ -73,9 +80,18 @@ class ClaudeCode(Driver):
     def read(self, name):
         return "Read", {"file_path": str(self.project / name)}
 
-    def edit(self, name):
-        change = {"old_string": "1", "new_string": "2"}
-        return "Edit", {"file_path": str(self.project / name), **change}
+    def read_lines(self, name, first, last):
+        tool, arguments = self.read(name)
+        return tool, {**arguments, "offset": first, "limit": last - first + 1}
+
+    def replace(self, name, old, new):
+        return "Edit", {"file_path": str(self.project / name), "old_string": old, "new_string": new}
+
+    def shell(self, line):
+        return "Bash", {"command": f"({line})"}  # or it would stay in the folder that it went to
+
+    def argv_with_shell(self):
+        return [*self.argv(), "--allowedTools", "Bash"]
 
     def delegate(self):
         task = {"description": "d", "prompt": CHILD_TASK, "subagent_type": "general-purpose"}
@@ -133,11 +149,20 @@ class Codex(Driver):
         return self.script(f"mcp__seqthink__{tool}", arguments)
 
     def read(self, name):
-        return self.script("exec_command", {"cmd": f"sed -n '1,20p' {name}"})
+        return self.read_lines(name, 1, 20)
 
-    def edit(self, name):
-        patch = f"*** Begin Patch\n*** Update File: {name}\n@@\n-x = 1\n+x = 2\n*** End Patch"
+    def read_lines(self, name, first, last):
+        return self.shell(f"nl -ba {name} | sed -n '{first},{last}p'")
+
+    def replace(self, name, old, new):
+        patch = f"*** Begin Patch\n*** Update File: {name}\n@@\n-{old}\n+{new}\n*** End Patch"
         return self.script("apply_patch", patch)
+
+    def shell(self, line):
+        return self.script("exec_command", {"cmd": line})
+
+    def argv_with_shell(self):
+        return [*self.argv(), "--add-dir", str(self.project / ".git")]  # so that it may commit
 
     def delegate(self):
         task = {"task_name": "child", "message": CHILD_TASK, "fork_turns": "none"}
@@ -172,9 +197,18 @@ class Gemini(Driver):
     def read(self, name):
         return "read_file", {"file_path": name}
 
-    def edit(self, name):
-        change = {"old_string": "x = 1", "new_string": "x = 2", "instruction": "Change it."}
+    def read_lines(self, name, first, last):
+        return "read_file", {"file_path": name, "start_line": first, "end_line": last}
+
+    def replace(self, name, old, new):
+        change = {"old_string": old, "new_string": new, "instruction": "Change it."}
         return "replace", {"file_path": name, **change}
+
+    def shell(self, line):
+        return "run_shell_command", {"command": line}
+
+    def argv_with_shell(self):
+        return ["yolo" if word == "auto_edit" else word for word in self.argv()]
 
     def delegate(self):
         return [("invoke_agent", {"agent_name": "generalist", "prompt": CHILD_TASK})]
@@ -199,8 +233,17 @@ class Copilot(Driver):
     def read(self, name):
         return "view", {"path": str(self.project / name)}
 
-    def edit(self, name):
-        return "edit", {"path": str(self.project / name), "old_str": "1", "new_str": "2"}
+    def read_lines(self, name, first, last):
+        return "view", {"path": str(self.project / name), "view_range": [first, last]}
+
+    def replace(self, name, old, new):
+        return "edit", {"path": str(self.project / name), "old_str": old, "new_str": new}
+
+    def shell(self, line):
+        return "bash", {"command": line, "description": "d"}
+
+    def argv_with_shell(self):
+        return [*self.argv(), "--allow-tool", "shell"]
 
     def delegate(self):
         task = {"name": "child", "description": "d", "prompt": CHILD_TASK}
@@ -209,6 +252,7 @@ class Copilot(Driver):
 
 class Opencode(Driver):
     name, summarize = "opencode", "context summarization agent"
+    path_key, shell_tool, can_go_on = "filePath", "bash", False
     # Without a registry, its own installing of packages for plugins must fail at once.
     env = (("OPENCODE_DISABLE_MODELS_FETCH", "1"), ("npm_config_offline", "true"))
 
@@ -228,10 +272,33 @@ class Opencode(Driver):
         return f"seqthink_{tool}", arguments
 
     def read(self, name):
-        return "read", {"filePath": str(self.project / name)}
+        return "read", {self.path_key: str(self.project / name)}
 
-    def edit(self, name):
-        return "edit", {"filePath": str(self.project / name), "oldString": "1", "newString": "2"}
+    read_lines = ClaudeCode.read_lines
+
+    def replace(self, name, old, new):
+        return "edit", {self.path_key: str(self.project / name), "oldString": old, "newString": new}
+
+    def shell(self, line):
+        return self.shell_tool, {"command": line, "description": "d"}
 
     def delegate(self):
         return [("task", {"description": "d", "prompt": CHILD_TASK, "subagent_type": "general"})]
+
+
+class Opencode2(Opencode):
+    path_key, shell_tool, can_go_on = "path", "shell", True
+    summarize = "You MUST summarize the conversation above"
+
+    def argv(self):
+        program = peers.client("opencode", "opencode2")
+        return [program, "run", "--standalone", "--title", "Test", PARENT_TASK]
+
+    def ours(self, tool, **arguments):
+        return "execute", {"code": f"return await tools.seqthink.{tool}({json.dumps(arguments)})"}
+
+    def delegate(self):
+        return [("subagent", {"description": "d", "prompt": CHILD_TASK, "agent": "general"})]
+
+
+CLIENTS = [ClaudeCode, Codex, Gemini, Copilot, Opencode, Opencode2]

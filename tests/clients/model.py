@@ -17,7 +17,9 @@ from pathlib import Path
 
 PORT = 8791  # any will do, since the namespace is this process's own
 PARENT_TASK, CHILD_TASK = "PARENT-TASK", "CHILD-TASK"
-SUMMARY = f"<summary><state_snapshot>SUMMARY of {PARENT_TASK}</state_snapshot></summary>"
+SUMMARY = (
+    f"## Objective\n<summary><state_snapshot>SUMMARY of {PARENT_TASK}</state_snapshot></summary>"
+)
 _SET_FLAGS, _UP = 0x8914, 1
 _numbers = count(1)
 

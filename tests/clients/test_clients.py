@@ -13,14 +13,7 @@ from tests.repo.repositories import commit
 
 pytestmark = pytest.mark.client
 
-CLIENTS = [
-    drivers.ClaudeCode,
-    drivers.ClaudePlugin,
-    drivers.Codex,
-    drivers.Gemini,
-    drivers.Copilot,
-    drivers.Opencode,
-]
+CLIENTS = [*drivers.CLIENTS, drivers.ClaudePlugin]
 GOAL, RULE, DEAD_END = "Widen the offset", "Never round the total", "Floats lose cents"
 
 

@@ -12,11 +12,9 @@ from tests.setup.test_setup_git import USUAL_FILES
 
 pytestmark = pytest.mark.client
 
-CLIENTS = [drivers.ClaudeCode, drivers.Codex, drivers.Gemini, drivers.Copilot, drivers.Opencode]
-
 
 @pytest.mark.parametrize("installed", ["on the PATH", "elsewhere", "no longer"])
-@pytest.mark.parametrize("client", CLIENTS, ids=lambda driver: driver.__name__)
+@pytest.mark.parametrize("client", drivers.CLIENTS, ids=lambda driver: driver.__name__)
 def test_it_works_where_seqthink_is_and_the_client_goes_on_where_it_is_not(
     client, installed, tmp_path_factory
 ):

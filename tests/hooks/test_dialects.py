@@ -3,13 +3,11 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 from seqthink import Journal
-from seqthink.hooks import touching
-from tests.repo.repositories import write
+from tests.repo.repositories import commit, git, write
 from tests.support import Tools, command
 
 RULE = "Never round the total"
@@ -40,7 +38,12 @@ DIALECTS = {
     ),
     "codex": (
         nested("SessionStart", source="startup"),
-        nested("PostToolUse", tool_name="Bash", tool_input={"command": "nl -ba a.py | head"}),
+        nested(
+            "PostToolUse",
+            tool_name="Bash",
+            tool_input={"command": "nl -ba a.py | head"},
+            tool_response="     1\tx = 1\n",
+        ),
         [nested("SessionStart", source="compact")],
     ),
     "gemini": (
@@ -182,13 +185,15 @@ def test_shared_sessions_need_no_store_and_arrive_between_hooks(told, project, t
     assert "Use integers" in told(claude_tool("Read"))
 
 
-def test_many_edits_without_a_step_bring_one_line_and_then_less_often(told, journal, session):
-    def reminded(edits):
-        return [n for n in range(1, edits + 1) if "no step" in told(claude_tool("Edit", "b.py"))]
-
-    assert reminded(10) == []
-    journal.add_step(session, "So far")
-    assert reminded(32) == [15]
+def test_an_agent_that_enters_a_work_tree_leaves_its_briefed_session(told, journal, project, tools):
+    commit(project)
+    theirs = journal.add_step(None, "Another agent's task").session_id
+    assert theirs in told(nested("SessionStart"))
+    git(project, "worktree", "add", "-q", second := project.parent / "second")
+    call = {"tool_name": "mcp__seqthink__add_step", "tool_use_id": "call"}
+    told(nested("PreToolUse", cwd=str(second), **call))
+    added = tools.by(**{"claudecode/toolUseId": "call"}).add_step(content="Its own task")
+    assert added["session_id"] != theirs
 
 
 def test_hooks_that_run_at_once_take_turns(session, store):
@@ -242,24 +247,10 @@ def test_two_conversations_on_one_server_keep_their_own_sessions(client, before,
     assert [call(who, "add_step", content="A note") for who in "ab"] == created
 
 
-@pytest.mark.parametrize(
-    ("line", "names", "edited"),
-    [
-        ("sed -n '1,20p' a.py && cat 'sub/b c.py'", ["a.py", "sub/b c.py"], False),
-        (["bash", "-lc", "cd sub; head -5 'b c.py'"], ["sub/b c.py"], False),
-        ("sed -i s/1/2/ a.py", ["a.py"], True),
-        (
-            "*** Begin Patch\r\n*** Update File: a.py\r\n*** Move to: new.py",
-            ["a.py", "new.py"],
-            True,
-        ),
-        ("python a.py; ls a.py; cat gone.py", [], False),
-        ("python - <<END\ncat a.py\nEND", [], False),
-        ("cat 'a.py", [], False),
-    ],
-)
-def test_the_files_that_a_shell_command_shows(project, line, names, edited):
-    for name in ("a.py", "sub/b c.py"):
-        write(project, name, "")
-    touch = touching.of_command(line, str(project))
-    assert ([*map(Path, touch.paths)], touch.edited) == ([project / name for name in names], edited)
+def test_opencode_2_names_its_conversations_to_the_server(told, journal):
+    tools = Tools(journal)
+    agents = [tools.by(**{"ai.opencode/sessionID": who}) for who in "ab"]
+    created = [agent.create_session(title="Task")["session_id"] for agent in agents]
+    same_call = opencode("tool.execute.before", tool="seqthink_add_step", args={"content": "x"})
+    told({**same_call, "sessionID": "b"}, "opencode")
+    assert [agent.add_step(content="x")["session_id"] for agent in agents] == created

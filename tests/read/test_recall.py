@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from seqthink import Journal, Step
-from seqthink.read.recall import for_hook
+from seqthink.read.recall import Look, for_hook
 from tests.read.conftest import UPLOAD
 from tests.repo.clones import git
 from tests.support import Tools, command, refused
@@ -91,9 +91,8 @@ def test_lines_are_followed_through_edits_and_a_rename(first, tools, repository,
     assert "must not change. [src/transfer.py:7-9]" in found["text"]
     assert "exponentially. [src/transfer.py:12-14, changed since]" in found["text"]
     assert tools.recall(paths="src/transfer.py:13")["step_ids"] == ids(first, 4, 5)
-    assert (
-        for_hook(Journal(store).reader.view(), ["src/transfer.py"], (), 800).text == found["text"]
-    )
+    view = Journal(store).reader.view()
+    assert for_hook(view, {view: [Look("src/transfer.py")]}, (), 800).text == found["text"]
     shutil.rmtree(store / "cache")
     assert Tools(Journal(store)).recall(paths="src/transfer.py") == found
 
@@ -114,11 +113,13 @@ def test_another_projects_steps_are_not_recalled(first, store, tmp_path):
     assert "warnings" not in added
 
 
-def test_a_write_is_told_of_the_file_once_and_of_its_own_lines_first(first, tools, journal):
+def test_a_write_is_told_once_of_the_steps_on_its_lines(first, tools, journal):
     opposite = {"kind": "decision", "content": "Retry at once.", "sources": "src/upload.py:12"}
     related = tools.add_step(**opposite)["related"]
-    assert related["step_ids"] == ids(first, 4, 1, 2, 5)
-    assert len(related["text"]) <= 800
+    assert related["step_ids"] == ids(first, 4, 5)
+    assert related["text"].endswith(
+        "2 more notes on other lines of src/upload.py. recall gives them."
+    )
     assert "related" not in tools.add_step(**opposite)
     assert "related" not in tools.add_step(content="x", sources="src/other.py")
     another = Tools(journal).add_step(**opposite, supersedes_step_id=f"{first}:s4")
@@ -273,7 +274,7 @@ def test_related_knows_what_this_session_closed_in_a_write_that_cited_nothing(fi
         agent.add_step(content=text, sources="src/other.py")
     agent.add_step(content="Jitter is in.", resolves=f"{first}:s5")
     related = agent.add_step(content="Tune the delay.", sources="src/upload.py:11-13")["related"]
-    assert related["step_ids"] == ids(first, 4, 1, 2)
+    assert related["step_ids"] == ids(first, 4)
 
 
 def test_a_long_dead_end_is_found_whichever_of_its_words_are_common(journal):

@@ -161,6 +161,20 @@ def test_the_owners_hooks_around_ours_keep_their_places(tmp_path, client, name, 
     assert json.loads(path.read_text()) == {**version, "hooks": {event: [theirs, theirs]}}
 
 
+@pytest.mark.parametrize("theirs", [[], THEIR_HOOK["hooks"]])
+def test_the_hooks_of_1_1_0_get_the_new_tools_and_events_and_the_owners_do_not(project, theirs):
+    setup("claude-code", "--hooks", "--write")
+    today = json.loads((path := project / ".claude" / "settings.json").read_text())
+    earlier = {"matcher": "Read|Edit|MultiEdit|Write|NotebookEdit"}
+    hooks = {event: today["hooks"][event] for event in ("SessionStart", "PreToolUse")}
+    hooks["PostToolUse"] = [{**earlier, "hooks": theirs + hooks["SessionStart"][0]["hooks"]}]
+    path.write_text(json.dumps({**today, "hooks": hooks}))
+    assert "out of date" in command("doctor").stdout
+    setup("claude-code", "--write")
+    today["hooks"]["PostToolUse"][:0] = [{**earlier, "hooks": theirs}] * len(theirs)
+    assert json.loads(path.read_text()) == today
+
+
 def test_a_plugin_that_the_owner_edited_is_left_alone(project):
     setup("opencode", "--hooks", "--write")
     path = project / ".opencode" / "plugins" / "seqthink.js"

@@ -18,7 +18,8 @@ from seqthink.tools.arguments import Arguments, Id, Limit, Mark, fill
 from seqthink.tools.context import Context
 from seqthink.tools.toolbox import Result, Tool
 from seqthink.views.brief import MIN_CHARS
-from seqthink.views.recall import RECALLED_CHARS, Recalled
+from seqthink.views.recall import RECALLED_CHARS
+from seqthink.views.unasked import Noted
 
 _LIST_CHARS = 12_000
 
@@ -61,14 +62,14 @@ def _nothing_about(view: View, paths: list[str]) -> str:
     return "Nothing is recorded about this."
 
 
-def related(context: Context, find: Callable[[View, Collection[str]], Recalled]) -> Related | None:
+def related(context: Context, find: Callable[[View, Collection[str]], Noted]) -> Related | None:
     """`find` is given the steps that this caller was already shown."""
     view = context.journal.reader.view(unasked=True)
-    text, step_ids = find(view, set(context.connection.caller.shown))
+    text, step_ids, told = find(view, set(context.connection.caller.shown))
     if not step_ids:
         return None
-    context.connection.change(lambda caller: caller.told_of(step_ids))
-    return {"text": text, "step_ids": step_ids}
+    context.connection.change(lambda caller: caller.told_of(told))
+    return {"text": text, "step_ids": list(step_ids)}
 
 
 RECALL = Tool(

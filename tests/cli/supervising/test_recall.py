@@ -6,7 +6,7 @@ import re
 import pytest
 
 from seqthink import project_page
-from seqthink.read.recall import for_hook
+from seqthink.read.recall import Look, for_hook
 from tests.exporting import uploader
 from tests.exporting.test_project import data_of
 from tests.repo.repositories import commit, git, needs_git, write
@@ -58,7 +58,8 @@ def test_recall_review_and_the_page_agree_with_the_hooks(named, journal):
     page = data_of(project_page(journal, private=True))["steps"]
     in_doubt = set()
     for path in uploader.FILES:
-        told = for_hook(journal.reader.view(), [path], (), 100_000)
+        view = journal.reader.view()
+        told = for_hook(view, {view: [Look(path)]}, (), 100_000)
         on_page = [
             step["id"]
             for step in page

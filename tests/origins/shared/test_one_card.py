@@ -62,7 +62,10 @@ def outputs(member, session_id):
         yield words, said
     for client in DIALECTS:
         for moment, event in zip(("start", "read"), test_dialects.DIALECTS[client], strict=False):
-            event = json.dumps({"cwd": str(member.root), **event}).replace("a.py", "cache.py")
+            shown = {"tool_response": (member.root / "cache.py").read_text()}
+            event = json.dumps({"cwd": str(member.root), **event, **shown}).replace(
+                "a.py", "cache.py"
+            )
             said = command("hook", client, store=member.store, input=event).stdout
             yield f"{client} at a {moment}", said
     for name, arguments in TOOLS.items():
