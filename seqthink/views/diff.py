@@ -60,7 +60,7 @@ class Finding(NamedTuple):
         if self.outcome and self.touched and not self.unchecked:
             yield "The change edits its lines", ""
         if self.outcome == "removed":
-            yield "The change removes it", ""
+            yield "The change removes it, or makes its shared file unreadable", ""
         elif self.outcome == "reworded" and (after := self.after):
             if after.step.text == self.card.step.text:
                 yield "The change edits its kind, pin or sources", ""
