@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from seqthink import Step
 from seqthink.domain import decide
-from seqthink.domain.across import laid_over
+from seqthink.domain.across import Others, laid_over
 from seqthink.domain.codec import decode, encode
 from seqthink.domain.session import Session, evolve
 from seqthink.storage.lines import HashChain
@@ -60,7 +60,7 @@ def write_session(
         for number in range(1, steps + 1):
             draft = step_at(number)
             crosses = any(":" in target for _, target in draft.links())
-            history = laid_over(session.history, session_id, others) if crosses else None
+            history = laid_over(session.history, session_id, Others(others)) if crosses else None
             event, _ = decide.add_steps(session, [draft], history)
             first = {"session": header, "project": {"path": str(project)}} if number == 1 else {}
             append(event, **first)
