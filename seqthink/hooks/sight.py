@@ -112,13 +112,17 @@ class Sight:
         # Without a time to go by, one that printed something may just have read a recent file.
         is_its_doing = since_ns is not None or not self._touch.output.strip()
         since_ns = since_ns or time.time_ns() - _COMMAND_SECONDS * 10**9
-        project = self._view.project
-        root = project.root if project else ""
-        cited = [path for path in self._cited if _modified(f"{root}/{path}") > since_ns]
-        named = [file for file in self._named if _modified(file.real_path) > since_ns]
-        newer = [*dict.fromkeys([*named, *self._files(f"{root}/{path}" for path in cited)])]
-        newer = [file for file in newer if _modified(file.real_path) > _head_moved(file)]
-        for files, group in groupby(newer[: 2 * _FILES_AT_ONCE], lambda file: file.files):
+        named = [
+            file
+            for file in self._named
+            if _modified(file.real_path) > max(since_ns, _head_moved(file.view))
+        ]
+        since_ns = max(since_ns, _head_moved(self._view))
+        cited = self._in_project(self._cited)
+        newer = [
+            *dict.fromkeys([*named, *self._files(p for p in cited if _modified(p) > since_ns)])
+        ]
+        for files, group in groupby(newer, lambda file: file.files):
             self.has_newer_files, together = True, list(group)
             committed = files.git.texts(files.git.head, [file.path for file in together])
             for file in together:
@@ -137,9 +141,10 @@ class Sight:
         mentioned = [*self._named, *self._existing(paths)]
         mentioned += self._cited_like(paths, whole=True)  # a search may have hit very many files
         guessed = self._cited_like([*self._request_words, *paths])
-        if self._cited and (project := self._view.project):
-            holders = self._view.candidates.paths_with(output.keys())
-            guessed += self._files(f"{project.root}/{path}" for path in holders)
+        if self._cited:
+            guessed += self._files(
+                self._in_project(self._view.candidates.paths_with(output.keys()))
+            )
         texts = {f: text for f in dict.fromkeys([*mentioned, *guessed]) if (text := f.text())}
         shown = {f: output.shows(text, is_named=f in self._named) for f, text in texts.items()}
         taken: set[int] = set()
@@ -165,12 +170,12 @@ class Sight:
     def _named(self) -> list[_File]:
         """The files that the request names, also by a pattern."""
         patterns = [word for word in self._request_words if "*" in word and word.strip("*")]
-        matched = [
-            f"{project.root}/{path}"
-            for path in (self._cited if patterns else ())
-            if (project := self._view.project)
-            and any(fnmatchcase(f"/{path}", f"*/{each.removeprefix('./')}") for each in patterns)
-        ]
+        matched = self._in_project(
+            path
+            for each in patterns
+            for path in self._cited
+            if fnmatchcase(f"/{path}", f"*/{each.removeprefix('./')}")
+        )
         return [*dict.fromkeys([*self._existing(self._request_words), *self._files(matched)])]
 
     @cached_property
@@ -193,13 +198,12 @@ class Sight:
     def _cited_like(self, words: Iterable[str], *, whole: bool = False) -> list[_File]:
         """The cited files whose paths end in one of the words, or with `whole` are one."""
         names = {word.replace("\\", "/").removeprefix("./") for word in words}
-        found = (
-            f"{project.root}/{path}"
-            for path in self._cited
-            if (project := self._view.project)
-            and (path in names or (not whole and not names.isdisjoint(_endings(path))))
-        )
-        return self._files(found)
+        found = (p for p in self._cited if not names.isdisjoint([p] if whole else _endings(p)))
+        return self._files(self._in_project(found))
+
+    def _in_project(self, paths: Iterable[str]) -> Iterator[str]:
+        root = self._view.project.root if self._view.project else ""
+        return (f"{root}/{path}" for path in paths)
 
     def _files(self, paths: Iterable[str]) -> list[_File]:
         return [*islice(filter(None, map(self._file, dict.fromkeys(paths))), _FILES_AT_ONCE)]
@@ -226,8 +230,9 @@ def _words(text: str) -> list[str]:
 
 
 def _endings(path: str) -> Iterator[str]:
-    while path := path.partition("/")[2]:
+    while path:
         yield path
+        path = path.partition("/")[2]
 
 
 def _ranges(numbers: Iterable[int], text: Text) -> list[Lines]:
@@ -253,9 +258,9 @@ def _is_ignored(file: _File) -> bool:
     return bool(answer) or file.path.startswith(".git/")
 
 
-def _head_moved(file: _File) -> int:
+def _head_moved(view: View) -> int:
     """What was modified before that has been committed, or was written by git itself."""
-    checkout = file.files.project.checkout
+    checkout = view.project and view.project.checkout
     return _modified(os.path.join(checkout.git_dir, "logs", "HEAD")) if checkout else 0
 
 

@@ -54,22 +54,22 @@ def _distinct(cards: Iterable[Card], told: Collection[str]) -> list[Card]:
     """Without a text that came before, and without evidence that stands beside its dead end."""
     kept, seen = [], set(told)
     for card in cards:
-        if not (card.id in seen and rank(card) == EVIDENCE) and _text_key(card) not in seen:
+        is_reason = rank(card) == EVIDENCE and f"reason {card.id}" in seen
+        if not is_reason and seen.isdisjoint([card.id, _text_key(card)]):
             kept.append(card)
             seen.update(_keys(card))
     return kept
 
 
 def _keys(card: Card) -> list[str]:
-    closer = card.closer
-    reason = [closer.id] if closer and rank(closer) == EVIDENCE else []
-    return [card.id, _text_key(card), *reason]
+    return [card.id, _text_key(card), *([f"reason {card.closed_by}"] if card.closed_by else [])]
 
 
 def _text_key(card: Card) -> str:
-    """The same words mean something else once they are ruled out, or hold somewhere else."""
-    words = card.step.text.casefold().rstrip(". ").split()
-    return _hashed([words, rank(card), card.closer and card.closer.step.text, card.whereabouts])
+    """The same words mean something else once they are ruled out, or where they do not hold."""
+    closer = card.history.by_id.get(card.closed_by or "")
+    words = card.step.text.casefold().rstrip(". ")
+    return _hashed([" ".join(words.split()), rank(card), closer and closer.text, card.holds])
 
 
 def _file_key(card: Card) -> str:
