@@ -106,7 +106,7 @@ class Conversation:
         kept, started_ns = self._states.read(self._key), time.time_ns()
         sight = Sight(self._view, touch, kept.get("checked_ns"))
         has_committed = False
-        if touch.is_command or touch.prompt is not None or sight.edits:
+        if touch.request or touch.prompt is not None or sight.edits:
             head = self._head()
             has_committed = "commit" in touch.request and kept.get("head") != head
             if has_committed or kept.get("head", head) != head:

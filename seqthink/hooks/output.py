@@ -15,7 +15,7 @@ _NEIGHBOURS = (-2, -1, 1, 2)
 _COLOUR = r"\x1b\[[0-9;]*[mK]"
 # What tools put before a file's line. Each form has a group for the line's number, or none.
 _LABEL = (
-    r"\s*(?:L|Line )?(\d{1,9})(?:[-:\t→]|\s*[|│]| )"  # `cat -n`, `grep -n`, compilers
+    r"\s*(?:L|Line )?(\d{1,9})(?:[-:\t]|→|\s*(?:\||│)| )"  # `cat -n`, `grep -n`, compilers
     r"|\^?[0-9a-f]{7,64} [^)]{0,200}?(\d{1,9})\) "  # `git blame`
     r"|\S.{0,300}?(?::(\d{1,9}):(?:\d+:)?|-(\d{1,9})-)"  # a search through several files
     r"|[-+<>]"  # a diff

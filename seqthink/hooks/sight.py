@@ -24,7 +24,7 @@ from seqthink.repo.sources.files import Files, relative
 from seqthink.repo.sources.text import TELLING_CHARS, Text
 
 _FILES_AT_ONCE = 30  # from each of the request, the output and the index
-_WORDS_TRIED, _FOLDERS_TRIED = 400, 4
+_WORDS_TRIED, _FOLDERS_TRIED, _PATTERNS_TRIED = 400, 4, 4
 _REQUEST_CHARS = 20_000
 _SHORT_OUTPUT = 5  # lines, so that one of them may be all that a client has wrapped
 _COMMAND_SECONDS = 60  # how far back a change counts, if no earlier hook has left its time
@@ -32,6 +32,7 @@ _COMMAND_SECONDS = 60  # how far back a change counts, if no earlier hook has le
 _WORD = r"""(?:\b[A-Za-z]:(?=[\\/]))?(?:\\ |[^\s'"`;&|<>(),=:#]){1,300}"""
 _QUOTED = r"""(?<!\w)(['"`])([^\n'"`]{1,300})\1"""
 _LABELLED_PATH = r"(?m)^([^\s:][^\n:]{0,300}):"  # in a search's result, it may have spaces
+_PATTERN = r"\*.*[./]|[./].*\*"
 _PATH_LIKE = r"[/\\]|\.[^\W\d]|^@|^[A-Z]\w*file$"
 
 
@@ -65,7 +66,7 @@ class Sight:
             self._add_edit(edit)
         if touch.prompt:
             self._add_mentioned(touch.prompt)
-        if touch.is_command:
+        if touch.request:
             self._add_changed(since_ns)
         if touch.output.strip():
             self._add_shown(Output(touch.output))
@@ -169,10 +170,10 @@ class Sight:
     @cached_property
     def _named(self) -> list[_File]:
         """The files that the request names, also by a pattern."""
-        patterns = [word for word in self._request_words if "*" in word and word.strip("*")]
+        patterns = [word for word in self._request_words if re.search(_PATTERN, word)]
         matched = self._in_project(
             path
-            for each in patterns
+            for each in patterns[:_PATTERNS_TRIED]
             for path in self._cited
             if fnmatchcase(f"/{path}", f"*/{each.removeprefix('./')}")
         )

@@ -41,9 +41,8 @@ class Touch(NamedTuple):
     folder: str = ""  # where relative paths start
     reads: Sequence[Read] = ()
     edits: Sequence[Edit] = ()
-    request: str = ""  # a shell command, or all of a tool's arguments
+    request: str = ""  # the tool's name and its arguments, such as a shell command
     output: str = ""
-    is_command: bool = False  # so it may have changed files
     prompt: str | None = None  # of the person
 
 
@@ -75,7 +74,7 @@ def of_tool(
     if name in _PATCHES:
         return Touch(folder, edits=[*_patched(request, folder)])
     output = "\n".join(_texts_in(result))
-    return Touch(folder, request=request, output=output, is_command="command" in arguments)
+    return Touch(folder, request=f"{name}\n{request}", output=output)
 
 
 def _text_at(fields: Json, *keys: str) -> str:

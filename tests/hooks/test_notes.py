@@ -108,6 +108,10 @@ def test_any_tool_that_shows_lines_counts_except_our_own(agent):
     result = {"content": [{"type": "text", "text": CODE.split("\n\n\n")[7]}]}
     assert agent.tool("mcp__seqthink__read_session", result) == ""
     assert numbers_in(agent.tool("mcp__symbols__find", result, name="fee_7")) == [7]
+    write(agent.folder, PATH, CODE.replace("rate_9 ", "rate "))
+    assert numbers_in(agent.tool("mcp__symbols__replace", "Done.", name="fee_9")) == [9]
+    for n, label in enumerate(["  7→", "13 │ ", "L19: ", "Line 25: "], 11):
+        assert numbers_in(agent.tool("Grep", f"{label}def fee_{n}(amount):", path=PATH)) == [n]
     failure = {"tool_name": "Bash", "tool_input": {"command": "make"}}
     error = "Exit code 1\nsrc/pay.py:20:     if amount > limit_3:"
     assert numbers_in(agent.event("PostToolUseFailure", **failure, error=error)) == [3]
