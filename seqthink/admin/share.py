@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from seqthink.clock import now
 from seqthink.domain import events, limits
+from seqthink.domain.card import card_of
 from seqthink.domain.errors import JournalError, no_project
 from seqthink.domain.redaction import MARK
 from seqthink.domain.references import LEGACY_SESSION, is_legacy, session_of
@@ -13,9 +14,9 @@ from seqthink.domain.session import Session
 from seqthink.domain.shared_files import SharedFile, encoded
 from seqthink.domain.shared_sessions import SharedSession, homes_lacking
 from seqthink.domain.statuses import holds
-from seqthink.domain.steps import Step
-from seqthink.domain.text import counted, whereabouts
+from seqthink.domain.text import counted
 from seqthink.files import save
+from seqthink.hooks.set_aside import follow_the_work
 from seqthink.origins.shared import SharedFiles, parse_shared_file
 from seqthink.read.view import View
 from seqthink.repo.project import Project, person_name
@@ -74,6 +75,7 @@ def share(logs: LockedLogs, call: Call, session_id: str, *, automatic: bool = Fa
         return Shared(session_id, None, warnings=_unshared_continuations(view, session_id))
     _check_shareable(session_id, view.includes(projects))
 
+    follow_the_work(view)  # or a draft from another git branch would go out with this one
     files, folder = SharedFiles(project), SharedFolder(project.root)  # even with --no-shared
     # The files are listed before the log is read, so the new one has all that the replaced had.
     names = files.listing().names.get(session_id, [])
@@ -89,18 +91,14 @@ def share(logs: LockedLogs, call: Call, session_id: str, *, automatic: bool = Fa
     with view.session(session_id) as session:
         if session.damage:
             raise session.damage.with_traceback(None)
-        file, last_step = (
-            next_file(session, already, scrubber, by, now(), lessons=not automatic),
-            session.last_ordinal,
-        )
-        is_marked, warnings = (
-            session.shared_through >= last_step,
-            _left_as_they_are(session, already),
-        )
-        if away := next(
-            filter(None, (_away(session, step) for step in session.history.steps)), None
-        ):
-            warnings += [f"Only the dead ends of its work {away} are shared."] * (not automatic)
+        file = next_file(session, already, scrubber, by, now(), lessons=not automatic)
+        warnings, history = _left_as_they_are(session, already), session.history
+        absent = [step for step in history.steps if not holds(history.applies(step.id))]
+        last_step = absent[0].ordinal - 1 if absent else session.last_ordinal
+        is_marked = session.shared_through >= last_step
+        if absent and not automatic:
+            away = card_of(history, absent[0].id).whereabouts
+            warnings.append(f"Only the dead ends of its work ({away}) are shared.")
         closers = (session.history.status(step.id).by for step in session.history.steps)
         foreign_closers = {by for by in closers if by and ":" in by}
     # Without the steps that closed them, a reader would take this session's steps for live.
@@ -121,11 +119,6 @@ def share(logs: LockedLogs, call: Call, session_id: str, *, automatic: bool = Fa
             )
         call.report(CallResult())
     return shared._replace(warnings=(*shared.warnings, *warnings))
-
-
-def _away(session: Session, step: Step) -> str | None:
-    applies = session.history.applies(step.id)
-    return None if not applies or holds(applies) else f"({whereabouts(applies)})"
 
 
 def _left_as_they_are(session: Session, already: SharedSession | None) -> list[str]:

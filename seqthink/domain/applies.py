@@ -33,13 +33,21 @@ class Here(Protocol):
     def lines_in(self, path: str) -> Collection[int]:
         """The `line_hash` of each of that file's lines."""
 
+    def still_edits(self, stretch: Stretch) -> bool:
+        """Whether it is at the stretch's commit, with changes to the files that it had edited."""
+
     def is_under_way(self, stretch: Stretch, trace: Trace) -> bool:
         """Whether the stretch's edits may still be waiting for their commit."""
 
 
-def applies(stretch: Stretch, trace: Trace, here: Here) -> Applies | None:
-    """None where its steps simply hold."""
-    state, commit = _state(stretch, trace, here)
+def applies(
+    stretch: Stretch, trace: Trace, here: Here, *, is_decided: bool = False
+) -> Applies | None:
+    """None where its steps simply hold.
+
+    What was found out stays true if the edits are thrown away. What `is_decided` about them goes.
+    """
+    state, commit = _state(stretch, trace, here, is_decided)
     return None if state == "holds" else {"state": state, "branch": trace.branch, "commit": commit}
 
 
@@ -50,30 +58,39 @@ def effect_of(patch: Patch, trace: Trace) -> Effect | None:
     if brought > 1 / 2:
         return "brings"
     is_named = trace.subject in patch.message
-    for overall, *sides in (shares(sample, changes, -1) for sample in samples):
+    for overall, taken_out, restored in (
+        shares(sample, changes, undone=True) for sample in samples
+    ):
         if patch.says_revert and overall and (overall >= 1 / 2 or is_named):
             return "undoes"
         # Added lines also go when code is moved or rewritten. Only a revert restores the old ones.
-        if sides[1] and all(side is None or side > 1 / 2 for side in sides):
+        if restored and restored > 1 / 2 and (taken_out is None or taken_out > 1 / 2):
             return "undoes"
-    if is_named and any(shares(sample, changes)[0] for sample in samples):
+    if is_named and any(shares(sample, changes).overall for sample in samples):
         return "brings"  # under its own subject, but changed in a review
     return "may_bring" if brought >= 1 / 3 else None
 
 
-def _state(stretch: Stretch, trace: Trace, here: Here) -> tuple[State, str | None]:
+def _state(
+    stretch: Stretch, trace: Trace, here: Here, is_decided: bool
+) -> tuple[State, str | None]:
     is_on_its_branch = here.is_on(stretch, trace.branch)
     if trace.edits:
         edits = Trace(
-            Tie.AFTER,
+            Tie.LATER_COMMIT,
             samples=trace.edits,
             since=stretch.began,
             parent=stretch.mark.get("commit", ""),
         )
         state, commit = _arrival(stretch, edits, here)
-        if is_on_its_branch and state != "reverted":
+        is_dropped = is_decided and state == "unmerged" and not trace.is_lost
+        if (
+            is_on_its_branch
+            and state != "reverted"
+            and (not is_dropped or here.still_edits(stretch))
+        ):
             return "holds", None
-        if state != "unmerged" or here.is_under_way(stretch, trace):
+        if state != "unmerged" or is_dropped or here.is_under_way(stretch, trace):
             return state, commit
     if not trace.commits:
         is_known = is_on_its_branch or here.has_commit([stretch.mark.get("commit", "")])
@@ -111,7 +128,8 @@ def _arrival(stretch: Stretch, trace: Trace, here: Here) -> tuple[State, str | N
 
 
 def _stands_in(here: Here, samples: Sequence[Changes]) -> bool:
-    return any(stands_in(sample, {p: here.lines_in(p) for p in sample}) for sample in samples)
+    adding = (s for s in samples if any(hash_ > 0 for lines in s.values() for hash_ in lines))
+    return any(stands_in(sample, {p: here.lines_in(p) for p in sample}) for sample in adding)
 
 
 def stands_in(sample: Changes, files: Mapping[str, Collection[int]]) -> bool:

@@ -58,6 +58,8 @@ def check_shared_file(file: SharedFile) -> None:
         for step_id, marks in (file.fingerprints or {}).items():
             sources: list[Source] = [{"uri": step_id, "fingerprint": m} for m in marks if m]
             check_bounds(Step("", sources=sources))
+        for named in file.option_sources or ():
+            check_bounds(Step("", sources=named))
     except (TypeError, ValueError) as error:
         raise bad_file(f"it is not well-formed: {error}") from None
 
@@ -91,6 +93,9 @@ def _checked_entry(record: Record, session: Session | None) -> Entry:
         _check_count(event.version)
         if session and event.version <= session.version:
             raise ValueError("its version is not above the one before")
+    if isinstance(event, events.SessionFinalized):
+        for named in event.option_sources or ():
+            check_bounds(Step("", sources=named))
     for step in events.steps_in(event):
         check_step(step)
     return entry

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from seqthink.domain.projects import ProjectMark
-from seqthink.domain.steps import Author, Renewals, Step
+from seqthink.domain.steps import Author, Renewals, Source, Step
 from seqthink.domain.typed import NotRequired, TypedDict
 from seqthink.domain.work import WorkMark
 
@@ -91,6 +91,7 @@ class SessionFinalized(NamedTuple):
     completion: Completion
     commit: str | None = None
     fingerprints: Renewals | None = None
+    option_sources: Sequence[Sequence[Source]] | None = None  # named by each rejected option
 
 
 class SessionReopened(NamedTuple):

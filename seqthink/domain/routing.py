@@ -188,7 +188,8 @@ def session_to_resume(
         if not (unasked and own.completed):
             return own, own.id == caller.borrowed
     for latest in store.open_sessions(this_branch=True, completed=not unasked):
-        return latest, False
+        if not unasked or store.is_work_here(latest):  # its branch's name may be in use again
+            return latest, False
     for latest in store.open_sessions(this_branch=False, completed=not unasked):
         if not store.is_under_way_elsewhere(latest) and (not unasked or store.is_work_here(latest)):
             return latest, latest.branch is not None

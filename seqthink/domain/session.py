@@ -13,7 +13,7 @@ from seqthink.domain.events import Analysis, Completion, Entry, Header
 from seqthink.domain.history import History
 from seqthink.domain.projects import Identity, ProjectMark, identity_of, line_of_work
 from seqthink.domain.references import LEGACY_SESSION, is_legacy
-from seqthink.domain.steps import Author, Step
+from seqthink.domain.steps import Author, Source, Step
 from seqthink.domain.work import Stretch, WorkMark, add_write, released_mark
 
 SessionStatus = Literal["active", "finalized"]
@@ -57,6 +57,7 @@ class Session:
         self.history = History()
         self.completion: Completion | None = None
         self.commit: str | None = None  # the git commit at which it was finalized
+        self.option_sources: Sequence[Sequence[Source]] | None = None  # of its rejected options
         self.reopened = False  # its last change was a reopening
         self.analyses: dict[str, list[Analysis]] = {}
         self.project: ProjectMark | None = None  # of the latest write that had one
@@ -166,6 +167,7 @@ def _apply(session: Session, entry: Entry) -> None:
             _add_steps(session, event.steps)
         case events.SessionFinalized():
             session.completion, session.commit = event.completion, event.commit
+            session.option_sources = event.option_sources
             if event.fingerprints:
                 session.history.renew(event.fingerprints)
                 session.rewritten_at = entry.seq
@@ -183,7 +185,7 @@ def _apply(session: Session, entry: Entry) -> None:
             session.rewritten_at = entry.seq
         case events.Read("resumed") if caller_id:
             session.used_by[caller_id] = ordered_at
-        case events.Exported() if event.shared_through:
+        case events.Exported() if event.shared_through is not None:
             session.shared_through = max(session.shared_through, event.shared_through)
             session.is_auto_shared = bool(event.automatic)
         case events.SessionDeleted():

@@ -15,7 +15,7 @@ import orjson
 from seqthink.domain.errors import bad_file
 from seqthink.domain.events import Completion
 from seqthink.domain.references import session_in_name
-from seqthink.domain.steps import Fingerprint, Step
+from seqthink.domain.steps import Fingerprint, Source, Step
 
 FORMAT, FORMAT_VERSION = "seqthink-shared", 1
 
@@ -42,6 +42,7 @@ class SharedFile(NamedTuple):
     outcome: Completion | None = None
     commit: str | None = None
     fingerprints: dict[str, list[Fingerprint | None]] | None = None  # as they were renewed
+    option_sources: Sequence[Sequence[Source]] | None = None  # of the outcome's rejected options
     follows: str | None = None  # the name of the file before it
 
 

@@ -120,6 +120,8 @@ def entries_of(
     for file in [file for file in files if file.outcome is not None][-1:]:
         outcome = _all_outcomes(session.outcomes)
         end = events.SessionFinalized(max(file.version, version + 1), outcome, file.commit)
+        if outcome.get("rejected_options") == (file.outcome or {}).get("rejected_options"):
+            end = end._replace(option_sources=file.option_sources)
         yield Entry(end, file.written_at, TOOL, author=author)
 
 

@@ -81,9 +81,9 @@ def whereabouts(applies: Applies) -> str:
     if applies["state"] == "reverted":
         return f"reverted in {(applies['commit'] or '')[:7]}"
     branch = branch_label(applies["branch"])
-    return (
-        f"written on {branch}" if applies["state"] == "unknown" else f"on {branch}, not merged here"
-    )
+    if applies["state"] == "unknown":
+        return f"written on {branch}" if applies["branch"] else "perhaps not of this branch"
+    return f"on {branch}, not merged here"
 
 
 def _name(name: str) -> str:

@@ -23,7 +23,7 @@ class Move(NamedTuple):
 
     commit: str
     time: int
-    action: Literal["commit", "amend", "rebase", "switch", "rename", "other"]
+    action: Literal["commit", "amend", "rebase", "switch", "rename", "create", "other"]
     branch: str | None
     subject: int  # its `subject_hash`
 
@@ -49,8 +49,8 @@ class Tie(IntEnum):
 
     NONE = 0
     BASE = 1  # they changed no code, and were merely written at it
-    BEFORE = 2  # it is their work, and was made before them
-    AFTER = 3
+    EARLIER_COMMIT = 2  # it is their work
+    LATER_COMMIT = 3
 
 
 class Trace(NamedTuple):
@@ -67,7 +67,11 @@ class Trace(NamedTuple):
 
 
 class Git(Protocol):
-    def default_branch(self) -> str | None: ...
+    def is_trunk(self, branch: str | None) -> bool:
+        """Whether many tasks' commits land on it, so that its next one says nothing of a step."""
+
+    def created_at(self, stretch: Stretch, branch: str) -> int:
+        """When today's branch of that name was made. 0 if that is not known."""
 
     def tip(self, stretch: Stretch, branch: str | None) -> str | None:
         """Of that branch, or of the stretch's detached work tree. None if it is gone."""
@@ -87,11 +91,13 @@ def subject_hash(line: str) -> int:
 def trace(stretches: Sequence[Stretch], number: int, known: Trace, git: Git) -> Trace:
     """All that is `known` about one of a session's stretches, and what git adds today."""
     task = _Task(stretches, number, git)
+    if task.goes_on_in_a_new_branch:
+        return trace(stretches, number + 1, known, git)
     found = task.later_commit() or task.earlier_commit() or Trace(branch=task.branch)
     if found.tie < known.tie or (found.tie == known.tie and known.commits):
         found = known._replace(branch=found.branch if task.is_in_reflog else known.branch)
     found = task.followed(found)
-    if found.tie == Tie.AFTER:
+    if found.tie == Tie.LATER_COMMIT:
         return found._replace(edits=(), awaits_commit=False, is_lost=False)
     tip, awaits = git.tip(task.stretch, found.branch), task.is_new_branch
     if task.is_in_reflog:  # it shows no commit, and none can come once the branch is gone
@@ -101,26 +107,33 @@ def trace(stretches: Sequence[Stretch], number: int, known: Trace, git: Git) -> 
     return found._replace(edits=task.edits, awaits_commit=awaits, is_lost=is_lost)
 
 
-def shares(sample: Changes, changes: Changes, sign: int = 1) -> tuple[float | None, ...]:
-    """Of a sample's lines, the shares that those changes have: of all, the added and the removed.
+class Shares(NamedTuple):
+    """Of a sample's lines, the shares that some changes have. A share of no lines is None."""
 
-    A `sign` of -1 asks for the opposite changes. A share of no lines is None.
-    """
+    overall: float
+    of_added: float | None
+    of_removed: float | None
+
+
+def shares(sample: Changes, changes: Changes, *, undone: bool = False) -> Shares:
+    """With `undone`, it counts the opposite changes."""
     added: list[bool] = []
     removed: list[bool] = []
     for path, lines in sample.items():
         theirs = set(changes.get(path, ()))
         for hash_ in lines:
-            (added if hash_ > 0 else removed).append(sign * hash_ in theirs)
-    return tuple(
-        sum(hits) / len(hits) if hits else None for hits in (added + removed, added, removed)
-    )
+            (added if hash_ > 0 else removed).append((-hash_ if undone else hash_) in theirs)
+    overall, *sides = (sum(h) / len(h) if h else None for h in (added + removed, added, removed))
+    return Shares(overall or 0, *sides)
 
 
 def share_in(sample: Changes, changes: Changes) -> float:
-    """Any other change of the same lines removes them too, so that alone counts for nothing."""
-    overall, added, _ = shares(sample, changes)
-    return 0 if added == 0 else overall or 0
+    """Any other change of the same lines removes them too, so that alone is no proof."""
+    found = shares(sample, changes)
+    if found.of_added is None:
+        is_rewrite = any(hash_ > 0 for path in sample for hash_ in changes.get(path, ()))
+        return found.overall / 2 if is_rewrite else found.overall
+    return found.overall if found.of_added else 0
 
 
 class _Task:
@@ -138,11 +151,22 @@ class _Task:
         self.is_in_reflog = bool(self._before)
         self.branch = self.stretch.mark.get("branch")
         self.base = self.stretch.mark.get("commit") or (self._before and self._before[-1].commit)
-        self._is_on_default = self.branch is not None and self.branch == git.default_branch()
+        self._is_on_trunk = git.is_trunk(self.branch)
         self._made_before = [m for m in self._before if m.made_commit and m.branch == self.branch]
         self._made_base = any(move.commit == self.base for move in self._made_before)
-        self.is_new_branch = not (self._is_on_default or self._made_base)
+        self.is_new_branch = not (self._is_on_trunk or self._made_base)
         self._on_branch = self._moves_on_branch()
+        self._old_branches = {m.branch for m in self._before if m.time < self.stretch.began}
+        # An agent decides, and only then branches off. Without the work, that must close nothing.
+        self.goes_on_in_a_new_branch = any(
+            self.stretch.overturns
+            and not self.stretch.edits
+            and self._is_made_since(later.mark.get("branch"))
+            and later._replace(mark={**later.mark, "branch": self.branch or ""}).goes_on_from(
+                self.stretch
+            )
+            for later in stretches[number + 1 : number + 2]
+        )
         at_base = list(takewhile(lambda each: each.mark.get("commit") == self.base, self._run))
         edited = [each.edits for each in at_base if each.edits]
         self._all_edits = edited[:1] + edited[1:][-1:]
@@ -164,7 +188,12 @@ class _Task:
             m for m in anywhere if m.commit in changes and patches[m.commit].parent == self.base
         ]
         later = on_base + [m for m in anywhere if m.commit in changes and m in self._after]
+        carried = [move for move in on_base if self._is_made_since(move.branch)]
         own, ended = [move for move in own if move.commit in changes], self._run[-1].ended
+        takes_any = self.is_new_branch and not self.stretch.decided  # else it must have the edits
+        if own and self.branch and self.is_new_branch:  # its name may be in use again
+            created = self._git.created_at(self.stretch, self.branch)
+            own = [move for move in own if created <= self.stretch.began or move.time < created]
         paths = {path for edits in self.edits for path in edits}
 
         def likeness(move: Move) -> float:
@@ -175,35 +204,33 @@ class _Task:
 
         candidates = chain(
             sorted(filter(likeness, later), key=likeness, reverse=True),
-            filter(has_its_files, on_base + own),  # its lines were rewritten before the commit
+            filter(has_its_files, carried + own),  # its lines were rewritten before the commit
             (move for move in own if has_gone_on and move.time <= ended),
-            (move for move in own if self.is_new_branch and move.time <= ended + 7 * _DAY),
+            (move for move in own if takes_any and move.time <= ended + 7 * _DAY),
         )
         if (move := next(candidates, None)) is None:
             return None
         branch = self.branch if move in self._on_branch else move.branch
-        found = _trace_of(Tie.AFTER, branch, move.commit, patches[move.commit])
+        found = _trace_of(Tie.LATER_COMMIT, branch, move.commit, patches[move.commit])
         return found._replace(samples=[*self._all_edits, *found.samples])
 
     def earlier_commit(self) -> Trace | None:
         if not self.base:
             return None
-        # A merge has no lines of its own, so the branch's latest commit stands in for it.
-        latest = [] if self._is_on_default else [m.commit for m in self._made_before[::-1][:3]]
-        patches = self._git.patches(self.stretch, {self.base, *latest})
-        if self.base not in patches:
+        patch = self._git.patches(self.stretch, [self.base]).get(self.base)
+        if patch is None:
             return None
-        telling = (c for c in (self.base, *latest) if c in patches and patches[c].changes)
-        commit = next(telling, self.base)
+        for _ in range(0 if self._is_on_trunk else 3):
+            # A merge has no lines of its own, so the branch's commit before it stands in.
+            if not patch.changes:
+                patch = self._git.patches(self.stretch, [patch.parent]).get(patch.parent, patch)
         is_in_task = self._previous is not None and self.stretch.goes_on_from(self._previous)
-        is_own = (self._made_base and (is_in_task or not self._is_on_default)) or any(
+        is_own = (self._made_base and (is_in_task or not self._is_on_trunk)) or any(
             start <= last and first <= end
             for path, first, last in self.stretch.cited
-            for start, end in patches[commit].hunks.get(path, ())
+            for start, end in patch.hunks.get(path, ())
         )
-        return _trace_of(
-            Tie.BEFORE if is_own else Tie.BASE, self.branch, self.base, patches[commit]
-        )
+        return _trace_of(Tie.EARLIER_COMMIT if is_own else Tie.BASE, self.branch, self.base, patch)
 
     def followed(self, found: Trace) -> Trace:
         """With what its branch has since made of the commit, as in a review."""
@@ -214,7 +241,7 @@ class _Task:
         if found.branch != self.branch:  # the edits were taken to another branch
             moves = [m for m in (*self._before, *self._after) if m.branch == found.branch]
         previous = commits[0]
-        if found.tie == Tie.AFTER:
+        if found.tie == Tie.LATER_COMMIT:
             moves = list(dropwhile(lambda move: move.commit != commits[0], moves))[1:]
         rewrites: list[str] = []
         additions: list[str] = []
@@ -222,7 +249,7 @@ class _Task:
             is_amended = move.action == "amend" and previous in (*commits, *rewrites)
             if is_amended or (move.action == "rebase" and move.subject == found.subject):
                 rewrites.append(move.commit)
-            elif move.made_commit and found.branch != self._git.default_branch():
+            elif move.made_commit and not self._git.is_trunk(found.branch):
                 additions.append(move.commit)
             previous = move.commit
         rewrites, additions = rewrites[-_COMMITS_FOLLOWED:], additions[:_COMMITS_FOLLOWED]
@@ -232,13 +259,18 @@ class _Task:
             if commit in rewrites:
                 commits.append(commit)
                 samples.append(sampled(changes))
-            elif samples and (shares(samples[-1], changes, -1)[1] or 0) >= 1 / 3:
+            elif samples and (shares(samples[-1], changes, undone=True).of_added or 0) >= 1 / 3:
                 samples.append(_after_rewriting(samples[-1], changes))
         distinct = [each for n, each in enumerate(samples) if each and each not in samples[n + 1 :]]
         kept = (
             distinct[: _SAMPLES_KEPT // 2] + distinct[_SAMPLES_KEPT // 2 :][-_SAMPLES_KEPT // 2 :]
         )
         return found._replace(commits=[*dict.fromkeys(commits)], samples=kept)
+
+    def _is_made_since(self, branch: str | None) -> bool:
+        return not (
+            branch in self._old_branches or branch == self.branch or self._git.is_trunk(branch)
+        )
 
     def _split(self, reflogs: Iterable[Sequence[Move]]) -> tuple[Sequence[Move], Sequence[Move]]:
         """The moves before the stretch and after it. Git's clock only counts whole seconds."""
@@ -258,9 +290,7 @@ class _Task:
         for move in self._after:
             if previous and previous.branch == self.branch:
                 is_named = previous.branch is None and move.commit == previous.commit
-                if move.action == "rename" or (
-                    is_named and move.branch != self._git.default_branch()
-                ):
+                if move.action == "rename" or (is_named and not self._git.is_trunk(move.branch)):
                     self.branch = move.branch
                 elif move.action == "switch" and self.branch is None:
                     break  # nobody comes back to a detached line of work

@@ -45,6 +45,8 @@ class Stretch(NamedTuple):
     began: int  # in seconds since 1970, as git counts
     ended: int
     cited: Sequence[tuple[str, int, int]] = ()  # by its decisions: path, first line and last
+    decided: Sequence[int] = ()  # the numbers of those decisions that are about its edits
+    overturns: bool = False  # one of them supersedes another session's step
 
     @property
     def edits(self) -> Changes:
@@ -67,10 +69,17 @@ def add_write(
         is_released = bool(mark) and "tree" not in mark
         if last.mark == mark or (is_released and "commit" not in (last.mark.keys() & mark.keys())):
             new = stretches.pop()._replace(mark=last.mark | mark, ended=moment)
-    decisions = (step for step in steps if step.kind == "decision" or step.supersedes)
-    prints = (source.get("fingerprint") for step in decisions for source in step.sources)
-    cited = [(p["path"], p["lines"][0], p["lines"][-1]) for p in prints if p and p.get("lines")]
-    stretches.append(new._replace(cited=[*new.cited, *cited][:_CITED_LINES]))
+    for step in (step for step in steps if step.kind == "decision" or step.supersedes):
+        prints = [source["fingerprint"] for source in step.sources if "fingerprint" in source]
+        cited = [(p["path"], p["lines"][0], p["lines"][-1]) for p in prints if p.get("lines")]
+        edited = {edit["path"] for edit in mark.get("edits", ())}
+        is_about_edits = any(p["path"] in edited for p in prints) if prints else bool(edited)
+        new = new._replace(
+            cited=[*new.cited, *cited][:_CITED_LINES],
+            decided=[*new.decided, *[step.ordinal] * is_about_edits],
+            overturns=new.overturns or ":" in (step.supersedes or ""),
+        )
+    stretches.append(new)
 
 
 def released_mark(branch: str | None, commit: str | None, steps: Iterable[Step]) -> WorkMark:

@@ -1,9 +1,10 @@
 """Keeping what `--auto-share` wrote with its work, while git does not know the file yet.
 
 Git leaves such a file in place at a checkout, and the next `git add -A` would commit it to the
-wrong branch. So it waits in the store's cache while its work is not here.
+wrong branch. So it waits in the store while its work is not here.
 """
 
+import json
 import os
 from contextlib import suppress
 from hashlib import sha256
@@ -17,31 +18,35 @@ from seqthink.storage.store import SET_ASIDE
 
 
 def follow_the_work(view: View) -> None:
-    """For the start of a conversation."""
+    """For the start of a conversation, and before a share."""
     store = view.reader.store
-    if not (view.project and store.on_file_system):
-        return
-    folder, tree = SharedFolder(view.project.root), sha256(os.fsencode(view.project.root))
-    prefix = f"{SET_ASIDE}{tree.hexdigest()[:12]}-"
-
-    def is_here(session_id: str) -> bool:
-        summary = view.sessions.named(session_id)
-        found = holding.of_session(session_id, summary.step_count) if summary and holding else {}
-        return summary is not None and all(map(holds, found.values()))
-
     with suppress(OSError, JournalError):
-        own = view.sessions.auto_shared()
-        if not own or not (holding := view.holding):
+        own = view.sessions.auto_shared() if store.on_file_system else ()
+        aside = store.disk.names(store.path(SET_ASIDE))
+        if not ((own or aside) and view.project and (holding := view.holding)):
             return
         import shutil
 
-        for name in store.disk.names(store.path("cache")):
-            if name.startswith(prefix) and is_here(session_in_name(name[len(prefix) :]) or ""):
+        def is_here(path: str) -> bool:
+            with suppress(ValueError, LookupError, TypeError), open(path, "rb") as file:
+                draft = json.load(file)
+                steps = [f"{draft['session']}:{step['id']}" for step in draft["steps"]]
+                return all(map(holds, holding.of(steps).values()))
+            return True  # a person has edited it
+
+        folder = SharedFolder(view.project.root)
+        tree = sha256(os.fsencode(folder.root)).hexdigest()[:12]
+        for waiting in aside:
+            name = waiting.removeprefix(f"{tree}-")
+            if (
+                name != waiting
+                and session_in_name(name)
+                and is_here(store.path(SET_ASIDE, waiting))
+            ):
                 folder.prepare()
-                shutil.move(
-                    store.path("cache", name), os.path.join(folder.path, name[len(prefix) :])
-                )
-        for session_id, names in folder.listing().names.items():
-            new = set(names) - holding.committed_files if session_id in own else ()
-            for name in folder.untracked(new) if new and not is_here(session_id) else ():
-                shutil.move(os.path.join(folder.path, name), store.path("cache", prefix + name))
+                shutil.move(store.path(SET_ASIDE, waiting), os.path.join(folder.path, name))
+        names = [n for id_, names in folder.listing().names.items() if id_ in own for n in names]
+        new = set(names) - holding.committed_files if names else ()
+        for name in folder.untracked([n for n in new if not is_here(os.path.join(folder.path, n))]):
+            store.disk.make_folder(store.path(SET_ASIDE))
+            shutil.move(os.path.join(folder.path, name), store.path(SET_ASIDE, f"{tree}-{name}"))

@@ -25,6 +25,7 @@ CREATE INDEX IF NOT EXISTS without_paths ON commits (time) WHERE NOT has_paths;
 CREATE TABLE IF NOT EXISTS paths (
     path TEXT, number INTEGER, PRIMARY KEY (path, number)
 ) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS renames (old TEXT, new TEXT, PRIMARY KEY (old, new)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS histories (head TEXT UNIQUE, bits BLOB);
 CREATE TABLE IF NOT EXISTS answers (question BLOB UNIQUE, stamp BLOB, answer TEXT)
 """
@@ -33,7 +34,7 @@ CREATE TABLE IF NOT EXISTS answers (question BLOB UNIQUE, stamp BLOB, answer TEX
 class CommitIndex:
     def __init__(self, store: Store, repository: str) -> None:
         """`repository` names it, and changes if a shallow clone's history does."""
-        name = f"commits-{sha256(os.fsencode(repository)).hexdigest()[:16]}-1"
+        name = f"commits-{sha256(os.fsencode(repository)).hexdigest()[:16]}-2"
         self._database = Database(store, name, _SCHEMA)
 
     def close(self) -> None:
@@ -103,16 +104,27 @@ class CommitIndex:
         query = "SELECT id FROM commits WHERE NOT has_paths AND time >= ? LIMIT ?"
         return [commit for (commit,) in self._rows(query, since, limit)]
 
-    def add_paths(self, changed: Mapping[str, Sequence[str]]) -> None:
+    def add_paths(self, changed: Mapping[str, Mapping[str, str]]) -> None:
         def work(db: sqlite3.Connection) -> None:
             begin_writing(db)
             pairs = ((path, commit) for commit, paths in changed.items() for path in paths)
             db.executemany(
                 "INSERT OR IGNORE INTO paths SELECT ?, number FROM commits WHERE id = ?", pairs
             )
+            renamed = (
+                each for paths in changed.values() for each in paths.items() if each[0] != each[1]
+            )
+            db.executemany("INSERT OR IGNORE INTO renames VALUES (?, ?)", renamed)
             db.execute(f"UPDATE commits SET has_paths = 1 WHERE id IN {LISTED}", [listed(changed)])
 
         self._database.run(work)
+
+    def later_names(self, paths: Iterable[str]) -> list[tuple[str, str]]:
+        """Each path with itself, and with each name that its file has had since, on any branch."""
+        query = """WITH RECURSIVE names (path, name) AS (
+            SELECT value, value FROM json_each(?)
+            UNION SELECT path, new FROM names JOIN renames ON old = name) SELECT * FROM names"""
+        return self._rows(query, listed(paths))
 
     def changing(self, paths: Iterable[str], after: int, since: int) -> list[tuple[int, str, str]]:
         """The number, id and path for each change to those paths, by a commit above that number."""

@@ -55,8 +55,10 @@ class Holding:
         for reference in references:
             session_id, _, name = reference.rpartition(":")
             if stretches := self._stretches(session_id):
-                number = bisect_right(stretches, int(name[1:]), key=lambda s: s.first_step) - 1
-                verdict = self._of_stretch(session_id, number) if number >= 0 else None
+                ordinal = int(name[1:])
+                number = bisect_right(stretches, ordinal, key=lambda s: s.first_step) - 1
+                is_decided = ordinal in stretches[number].decided
+                verdict = self._of_stretch(session_id, number, is_decided) if number >= 0 else None
                 if verdict and name not in self._committed(session_id):
                     found[reference] = verdict
         return found
@@ -69,7 +71,13 @@ class Holding:
             if first < end and (verdict := self._of_stretch(session_id, number)):
                 names = set(map(step_id, range(first, end))) - self._committed(session_id)
                 found |= dict.fromkeys(names, verdict)
-        return found
+        decided = (
+            f"{session_id}:s{n}"
+            for each in self._stretches(session_id)
+            for n in each.decided
+            if n <= last_step
+        )
+        return found | {id_.rpartition(":")[2]: each for id_, each in self.of(decided).items()}
 
     def of_latest_work(self, session_id: str) -> Applies | None:
         last = len(self._stretches(session_id)) - 1
@@ -78,24 +86,26 @@ class Holding:
     def is_merged(self, session_id: str, branch: str | None) -> bool:
         """Whether that git branch, with the session's latest work, has gone into another."""
         checkout, here = self.tracer.checkout, self.position
-        if branch == self.tracer.default_branch():
+        if self.tracer.is_trunk(branch):
             return False
         is_gone = branch and not (checkout.tip(branch) or checkout.tip_at_origin(branch))
         targets = [self] * bool(is_gone and branch != here.branch) + self.on_default_branch
         if stretches := self._stretches(session_id):
             last = len(stretches) - 1
             trace = self.tracer.trace(session_id, stretches, last)
-            has_commit = trace.tie >= Tie.BEFORE and not trace.edits
+            has_commit = trace.tie >= Tie.EARLIER_COMMIT and not (
+                trace.edits or trace.awaits_commit
+            )
             return has_commit and any(not each.of_latest_work(session_id) for each in targets)
         names = set(self._listing.names.get(session_id, ()))
         return bool(branch and names) and any(names <= each.committed_files for each in targets)
 
-    def _apply(self, session_id: str, number: int) -> Applies | None:
+    def _apply(self, session_id: str, number: int, is_decided: bool = False) -> Applies | None:
         stretches = self._stretches(session_id)
         if not stretches[number].mark:
             return None
         trace = self.tracer.trace(session_id, stretches, number)
-        return applies(stretches[number], trace, self.position)
+        return applies(stretches[number], trace, self.position, is_decided=is_decided)
 
     @cached_property
     def committed_files(self) -> set[str]:

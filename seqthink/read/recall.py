@@ -140,7 +140,7 @@ def may_come_unasked(view: View, card: Card) -> bool:
     """Not if a shared file that cannot be read may have closed it, or if its work is not here."""
     if card.step.is_from_incomplete_session:
         return False
-    if card.holds or card.is_ruled_out or card.step.refutes:  # a dead end is never lost
+    if card.holds or card.is_ruled_out:  # a dead end is never lost
         return True
     binding = (
         view.holding.merge_targets() if view.holding and card.step.kind == "constraint" else ()

@@ -18,7 +18,7 @@ from seqthink.domain.tracing import Move, Patch, Trace
 from seqthink.domain.work import Stretch, line_hash
 from seqthink.index.commits import CommitIndex
 from seqthink.repo import commits
-from seqthink.repo.checkout import Checkout
+from seqthink.repo.checkout import TRUNKS, Checkout
 from seqthink.repo.network_paths import is_on_another_host
 from seqthink.storage.store import Store
 from seqthink.storage.traces import keep_trace, read_traces
@@ -56,9 +56,9 @@ class Tracer:
         branch, tree = stretch.mark.get("branch"), self.tree_of(stretch)
         is_recent = time.time() - stretch.ended < _SETTLED_SECONDS
         stamp = (
-            (stretch.mark, stretch.cited, len(stretches), stretches[-1].mark),
+            (stretch._replace(ended=0), len(stretches), stretches[-1].mark),
             is_recent and (tree.reflog_stamp() if tree else self.tip(stretch, branch)),
-            branch == self.default_branch() or self.tip(stretch, branch),
+            self.is_trunk(branch) or self.tip(stretch, branch),
         )
         return Trace(*self.index.remembered(["trace", session_id, name], stamp, learn))
 
@@ -68,6 +68,17 @@ class Tracer:
             for number in range(len(stretches))[-_LATEST_STRETCHES:]:
                 if stretches[number].mark:
                     self.trace(session_id, stretches, number)
+
+    def is_trunk(self, branch: str | None) -> bool:
+        return branch is not None and branch in (self.default_branch(), *TRUNKS)
+
+    def created_at(self, stretch: Stretch, branch: str) -> int:
+        moves = (
+            self._reflog(self.tree_of(stretch) or self.checkout, branch)
+            if self.tip(stretch, branch)
+            else []
+        )
+        return moves[0].time if moves and moves[0].action == "create" else 0
 
     def tree_of(self, stretch: Stretch) -> Checkout | None:
         """The work tree in which it was written, if that is still there."""
@@ -128,7 +139,8 @@ class Tracer:
             if (changed := commits.paths_changed(root, new)) is None:
                 return None
             self.index.add_paths(changed)
-        paths = sorted({path for sample in trace.samples for path in sample})
+        names = self.index.later_names({path for sample in trace.samples for path in sample})
+        paths = sorted({name for _, name in names})
         rows = self.index.changing(paths, after, since)
         unread = [*{commit: None for _, commit, p in rows if (commit, p) not in self._changes}]
         for start in range(0, len(unread), _COMMITS_AT_ONCE):
@@ -142,8 +154,11 @@ class Tracer:
         for number, commit, path in rows:
             patch = self._changes.get((commit, path))  # None if git has pruned it
             if patch and not sampled.isdisjoint(lines := patch.changes.get(path, ())):
-                before = found[number, commit].changes if (number, commit) in found else {}
-                found[number, commit] = patch._replace(changes={**before, path: lines})
+                changes = {**found[number, commit].changes} if (number, commit) in found else {}
+                for sampled_as in (first for first, name in names if name == path):
+                    both = {*changes.get(sampled_as, ()), *lines}  # in a rename, they cancel out
+                    changes[sampled_as] = [hash_ for hash_ in both if -hash_ not in both]
+                found[number, commit] = patch._replace(changes=changes)
         return found
 
     def _history(self, head: str) -> int | None:
@@ -164,7 +179,7 @@ class Tracer:
 
     def _read_reflog(self, tree: Checkout, branch: str | None) -> list[Move]:
         ref, now_on = (f"refs/heads/{branch}", branch) if branch else ("HEAD", tree.branch())
-        stamp = self._tip(tree, branch) if branch else tree.reflog_stamp()
+        stamp = branch and self._tip(tree, branch), tree.reflog_stamp()
         moves = self.index.remembered(
             ["reflog", tree.root, ref],
             stamp,
@@ -208,7 +223,7 @@ class Position:
 
     def has_left_before(self, trace: Trace) -> bool:
         default = self._tracer.default_branch()
-        tip = self._tracer.checkout.tip(default) if default and default == trace.branch else None
+        tip = self._tracer.checkout.tip(default) if default else None
         return tip is not None and Position(self._tracer, tip, default, None).has_commit(
             trace.commits
         )
@@ -222,11 +237,26 @@ class Position:
     def lines_in(self, path: str) -> Collection[int]:
         return self._tracer.lines_in(self.root, path) if self.root else ()
 
+    def still_edits(self, stretch: Stretch) -> bool:
+        def committed(path: str) -> set[int]:
+            def read(_: object) -> list[int]:
+                return [
+                    *map(line_hash, commits.lines_at(self._tracer.checkout.root, self.commit, path))
+                ]
+
+            return set(self._tracer.index.remembered(["lines", self.commit, path], "", read))
+
+        blank = {line_hash(b"")}  # a missing file has no lines, and an empty one has this
+        is_at_base = self.root is not None and self.commit == stretch.mark.get("commit")
+        return is_at_base and any(
+            {*self.lines_in(p)} | blank != committed(p) | blank for p in stretch.edits
+        )
+
     def is_under_way(self, stretch: Stretch, trace: Trace) -> bool:
         tracer, tree = self._tracer, self._tracer.tree_of(stretch)
         is_at_base = tracer.tip(stretch, trace.branch) == stretch.mark.get("commit")
-        if trace.branch is None or trace.branch != tracer.default_branch():
-            return is_at_base or trace.tie < tracing.Tie.BEFORE
+        if not tracer.is_trunk(trace.branch):
+            return is_at_base or trace.tie < tracing.Tie.EARLIER_COMMIT
         if not (is_at_base and tree):
             return False
         files = {path: tracer.lines_in(tree.root, path) for edits in trace.edits for path in edits}

@@ -11,7 +11,6 @@ from seqthink.read.recall import candidates_at
 from seqthink.read.view import View
 from seqthink.repo.sources import Locator, Spot, spot_named
 from seqthink.repo.sources.changes import LineHistory, change_of, history_of
-from seqthink.repo.sources.citations import cited_in
 from seqthink.views.recall import rank
 
 _EXPLAINED_CHANGES = 30
@@ -47,19 +46,7 @@ def citing(view: View, typed: str, depth: int) -> tuple[Spot, list[Card]]:
         lines_are_gone = "lines" in mark and place.lines is None
         if spot.holds(place) and not (spot.lines and lines_are_gone):
             found.append((card, mark))
-    return spot, with_places(view, found) + _unwatched(view, spot, depth)
-
-
-def _unwatched(view: View, spot: Spot, depth: int) -> list[Card]:
-    """The dead ends that name the file, though nothing follows its lines: an outcome's, mostly."""
-    named = view.candidates.citing([spot.path], or_refuted=False)
-    ids = list(dict.fromkeys(each.id for each in named if each.kind == "dead_end"))
-    return [
-        card._replace(place=place)
-        for card in cards_of(view.history(ids, depth), ids)
-        for source in card.step.sources
-        if "fingerprint" not in source and (place := cited_in(source)) and spot.holds(place)
-    ]
+    return spot, with_places(view, found)
 
 
 def change_in(view: View, mark: Fingerprint) -> SourceChange:

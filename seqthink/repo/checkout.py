@@ -12,7 +12,7 @@ _SMALL_FILE_BYTES, _LARGE_FILE_BYTES = 4096, 32 * 1024 * 1024
 _BRANCH, _AT_ORIGIN = "refs/heads/", "refs/remotes/origin/"
 # While git rebases or bisects, HEAD is detached and one of these files names the branch.
 _SET_ASIDE = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
-_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+TRUNKS = ("main", "master", "trunk", "develop")
 _REFTABLE_HEAD = "ref: refs/heads/.invalid"  # all that the file HEAD holds in that layout
 
 
@@ -58,9 +58,12 @@ class Checkout:
 
     def default_branch(self) -> str | None:
         """The origin's, or else the first that exists of the usual ones."""
-        if ref := self._target_of(self.common_dir, f"{_AT_ORIGIN}HEAD"):
-            return ref.removeprefix(_AT_ORIGIN)
-        return next((n for n in _USUAL_DEFAULTS if self.tip(n) or self.tip_at_origin(n)), None)
+        origins = self._target_of(self.common_dir, f"{_AT_ORIGIN}HEAD").removeprefix(_AT_ORIGIN)
+        names = filter(None, (origins, *TRUNKS))  # the origin's may have been renamed since
+        return next((name for name in names if self.tip(name) or self.tip_at_origin(name)), None)
+
+    def is_merging(self) -> bool:
+        return bool(read(self.git_dir, "MERGE_HEAD"))
 
     def commit(self) -> str | None:
         return self._resolve(self.git_dir, "HEAD")

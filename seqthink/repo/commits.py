@@ -20,11 +20,12 @@ _AS_PATCH = ("-p", "-U0", "--no-renames", "--full-index", "--no-color", "--no-pr
 # These are compiled at their first use, which a warm hook never comes to.
 _LEAVES = r"(?:checkout: moving from |Branch: renamed refs/heads/)(\S+) to "
 _ACTIONS = {
+    r"branch": "create",
     r"commit \(amend\)": "amend",
     r"commit( \(initial\))?": "commit",
     r"(rebase|pull).* \((pick|reword|edit|squash|fixup|continue)\)": "rebase",
 }
-_REVERT = r"(?im)\A.*\b(revert|roll(ed)? ?back|back(ed)? ?out|undo)|^This reverts"
+_REVERT = r"(?im)\A(\S+: |\[.*\] )?(revert|roll(ed)? ?back|back(ed)? ?out|undo)|^This reverts"
 _HUNK = rb"(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@"
 _BLOBS = rb"(?m)^index (\w+)\.\.(\w+)"
 
@@ -74,18 +75,26 @@ def patches(
     return found
 
 
-def paths_changed(folder: str, commits: Collection[str]) -> dict[str, list[str]] | None:
-    printed = _each_commit(folder, commits, "-r", "-z", "--name-only", "--no-renames")
+def paths_changed(folder: str, commits: Collection[str]) -> dict[str, dict[str, str]] | None:
+    """For each commit its paths, each with the path that it became if it was only renamed."""
+    printed = _each_commit(folder, commits, "-r", "-z", "--name-status", "-M100%")
     if printed is None:
         return None
-    found: dict[str, list[str]] = {commit: [] for commit in commits}
-    paths: list[str] = []
-    for word in printed.decode(errors="replace").split("\0")[:-1]:
+    found: dict[str, dict[str, str]] = {commit: {} for commit in commits}
+    paths: dict[str, str] = {}
+    words = iter(printed.decode(errors="replace").split("\0")[:-1])
+    for word in words:
         if word in found:
             paths = found[word]
         else:
-            paths.append(word)
+            old = next(words)
+            paths[old] = new = next(words) if word.startswith("R") else old
+            paths.setdefault(new, new)
     return found
+
+
+def lines_at(folder: str, commit: str, path: str) -> list[bytes]:
+    return (ask_git(folder, "cat-file", "blob", f"{commit}:{path}") or b"").split(b"\n")
 
 
 def uncommitted(folder: str, commit: str, new_files: Collection[str]) -> Changes:

@@ -3,6 +3,7 @@
 sessions/<id>.jsonl   one log for each session
 calls/<month>.jsonl   the call log: calls that had no session, and deletions
 traces/<id>.json      what git's reflogs said about a session's work, before git forgot it
+aside/                shared files that wait for a work tree to come back to their work
 salt                  makes the ids that derive from a retry key differ between stores
 clock                 empty; its modification time is that of the store's latest event
 token                 the HTTP server's, if it generated one
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
     from seqthink.storage.log import Log
 
 SESSIONS, CALLS, TRACES = "sessions", "calls", "traces"
-SET_ASIDE = "aside-"  # under cache/, begins the name of a shared file that waits for its work
+SET_ASIDE = "aside"
 _FOLDERS = (SESSIONS, CALLS, TRACES, "quarantine", "exports", "locks", "cache")
 # Slower polling starves some writers for seconds.
 _POLL_SECONDS = 0.001
@@ -104,9 +105,9 @@ class Store:
                 self.disk.remove(os.path.join(quarantine, name))
         self.disk.sync_folder(quarantine)
         self.disk.remove(self.traces_path(session_id))
-        for name in self.disk.names(self.path("cache")):
-            if name.startswith(SET_ASIDE) and f"-{session_id}." in name:
-                self.disk.remove(self.path("cache", name))
+        for name in self.disk.names(self.path(SET_ASIDE)):
+            if name.partition("-")[2].startswith(f"{session_id}."):
+                self.disk.remove(self.path(SET_ASIDE, name))
         self.disk.remove(self.log_path(SESSIONS, session_id))
         self.disk.sync_folder(self.path(SESSIONS))
 

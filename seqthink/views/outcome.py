@@ -18,10 +18,7 @@ _KINDS: dict[str, Kind] = {
     "assumptions": "assumption",
 }
 _SOURCES = 5
-_PATH = r"(?<![\w:/.-])((?:[\w.-]+/)*[\w-][\w.-]*\.([A-Za-z]\w{0,9}))(?![\w(/])(?::(\d{1,9}))?"
-# With no files to look at, these tell "cache.py" from "time.sleep".
-_ENDINGS = """c cc cpp cs css go h html java js json jsx kt md php py rb rs sh sql swift toml ts tsx
-yaml yml"""
+_PATH = r"(?<![\w:/.-])[\w./-]+\.[A-Za-z]\w*"
 
 
 def outcome_steps(session: Session) -> list[Step]:
@@ -33,11 +30,14 @@ def outcome_steps(session: Session) -> list[Step]:
     said = {step.text for step in history.steps}
     standing = sorted(history.watched.values(), key=lambda step: step.kind != "decision")
     cited = [source for step in standing for source in step.sources if "fingerprint" in source]
+    named = dict(
+        zip(outcome.get("rejected_options", ()), session.option_sources or (), strict=False)
+    )
     author = session.author if session.shared_by is not None else None
     at = max([session.written_at, *(step.at for step in history.steps)])
 
     def sources(kind: Kind, text: str) -> list[Source]:
-        found = _named_in(text, cited) or (cited if kind == "dead_end" else [])
+        found = named.get(text) or _named_in(text, cited) or (cited if kind == "dead_end" else [])
         return list({repr(source): source for source in found}.values())[:_SOURCES]
 
     return [
@@ -58,25 +58,6 @@ def with_outcome_steps(session: Session) -> Session:
 
 
 def _named_in(text: str, cited: list[Source]) -> list[Source]:
-    """The session's own citations of the files that it names, since those follow the code."""
-    endings = {
-        *_ENDINGS.split(),
-        *(source["fingerprint"]["path"].rpartition(".")[2] for source in cited),
-    }
-    found: list[Source] = []
-    for name, ending, line in re.findall(_PATH, text):
-        path = posixpath.normpath(name)
-        own = [s for s in cited if f"/{s['fingerprint']['path']}".endswith(f"/{path}")]
-        on_line = [s for s in own if not line or _covers(s, int(line))]
-        is_product = re.fullmatch(r"[A-Z]\w*\.js", name) and not line  # such as Node.js
-        if on_line:
-            found += on_line
-        elif own or ((ending in endings or line) and not is_product):
-            # Nothing would follow the line that it names, so it stays on the whole file.
-            found.append({"uri": own[0]["fingerprint"]["path"] if own else path})
-    return found
-
-
-def _covers(source: Source, line: int) -> bool:
-    lines = source["fingerprint"].get("lines") or [line]
-    return lines[0] <= line <= lines[-1]
+    """With no files to look at, only those that the session cites are surely files."""
+    names = tuple(f"/{posixpath.normpath(name)}" for name in re.findall(_PATH, text))
+    return [source for source in cited if f"/{source['fingerprint']['path']}".endswith(names)]

@@ -82,7 +82,12 @@ def next_file(
         for step in own
         if step.id not in there or (there[step.id] == WITHHELD and step.id not in retracted)
     ]
-    if not new and (left_out or (already and outcome in (None, *already.outcomes))):
+    has_no_news = (
+        outcome in (None, *already.outcomes)
+        if already
+        else not (outcome or {}).get("rejected_options") and left_out
+    )
+    if not new and has_no_news:
         return None
     title = clean.title
     if already:
@@ -112,6 +117,7 @@ def next_file(
         outcome=outcome,
         commit=None if left_out else session.commit,
         fingerprints=scrubber.value(renewals) or None,
+        option_sources=scrubber.value(session.option_sources) if outcome else None,
         follows=already.last_name if already else None,
     )
 

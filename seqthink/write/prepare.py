@@ -17,7 +17,7 @@ from seqthink.domain.history import History
 from seqthink.domain.projects import Identity
 from seqthink.domain.references import Viewpoint, parse_reference, session_of
 from seqthink.domain.session import Session
-from seqthink.domain.steps import KEY_KINDS, LINKS, Renewals, Step
+from seqthink.domain.steps import KEY_KINDS, LINKS, Renewals, Source, Step
 from seqthink.read.view import View
 from seqthink.repo.sources import Citing, fingerprint, renewals
 from seqthink.views.outcome import with_outcome_steps
@@ -45,6 +45,7 @@ class EndingInputs(NamedTuple):
     others: Others
     commit: str | None = None
     fingerprints: Renewals | None = None  # of the cited lines that have moved or changed
+    option_sources: Sequence[Sequence[Source]] | None = None
 
 
 def prepare_steps(view: View, peek: Peek, drafts: Sequence[Step]) -> StepInputs:
@@ -105,7 +106,11 @@ def prepare_ending(
         and view.includes(projects)
     ):
         renewed = renewals(project, watched) if accepts_changes else None
-        return inputs._replace(commit=project.commit(), fingerprints=renewed or None)
+        options = [Citing((), (), text) for text in completion.get("rejected_options", ())]
+        named = fingerprint(project, options)[0] if options else None
+        return inputs._replace(
+            commit=project.commit(), fingerprints=renewed or None, option_sources=named
+        )
     return inputs
 
 

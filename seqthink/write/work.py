@@ -26,7 +26,8 @@ def work_mark(
     mark: WorkMark = {"tree": storable(checkout.root), "commit": here.commit}
     if here.branch:
         mark["branch"] = here.branch
-    if not with_edits or checkout.commit() != here.commit:  # mid-rebase, the files tell nothing
+    # In the middle of a rebase or a merge, the files hold other people's changes.
+    if not with_edits or checkout.commit() != here.commit or checkout.is_merging():
         return before if before and before | {"edits": []} == mark | {"edits": []} else mark
     # Files that git does not know count only if they are cited. Most are no part of any work.
     prints = (source.get("fingerprint") for step in steps for source in step.sources)

@@ -120,7 +120,11 @@ class Writer:
                 return earlier
             history = laid_over(log.session.history, route.session_id, inputs.others)
             change = decide.finalize(log.session, inputs.completion, expected_version, history)
-            change = change._replace(commit=inputs.commit, fingerprints=inputs.fingerprints)
+            change = change._replace(
+                commit=inputs.commit,
+                fingerprints=inputs.fingerprints,
+                option_sources=inputs.option_sources,
+            )
             warnings = [*route.warnings, *decide.left_open(history)]
             warnings += secrets_in_field("outcome", completion)
             receipt = log.commit(change, work, request=request, warnings=warnings or None)

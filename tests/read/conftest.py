@@ -1,5 +1,6 @@
 import pytest
 
+from tests.read.pool import OLD, Clone
 from tests.repo.clones import git, init
 from tests.support import Tools
 
@@ -58,3 +59,17 @@ def first(repository, journal):
     )
     agent.finalize_session(completion="Retries back off.")
     return session_id
+
+
+@pytest.fixture
+def app(project, store):
+    clone = Clone(project, store)
+    clone.git("init", "-qb", "main")
+    clone.edit(OLD)
+    clone.commit("Begin")
+    return clone
+
+
+@pytest.fixture
+def policy(app):
+    return app.note("Four workers at most.")

@@ -26,7 +26,7 @@ from seqthink.read.view import Reader
 from seqthink.repo.shared_folder import FOLDER, SharedFolder
 from seqthink.storage.copies import copies_in
 from seqthink.storage.files import read_file
-from seqthink.storage.store import CALLS, SESSIONS, TRACES
+from seqthink.storage.store import CALLS, SESSIONS, SET_ASIDE, TRACES
 from seqthink.write.calls import Call
 
 _SHORTEST_TEXT = 4
@@ -149,7 +149,7 @@ class Eraser:
             if disk.names(folder):
                 disk.sync_folder(folder)  # an earlier try may have died just after its rename
         purge_copies(self._reader, rewritten, shared_too=True)
-        for folder in ("cache", TRACES):
+        for folder in ("cache", TRACES, SET_ASIDE):
             for name in disk.names(store.path(folder)):
                 path = store.path(folder, name)
                 is_from_git = name.endswith(".json") or name.startswith("commits-")

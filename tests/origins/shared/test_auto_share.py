@@ -114,9 +114,9 @@ def test_deleting_a_session_takes_its_waiting_file_along(one, agent):
     one.git("stash", "-q")
     one.git("checkout", "-q", "main")
     start(one)
-    assert len([*one.store.glob("cache/aside-*")]) == 1
+    assert len([*one.store.glob("aside/*")]) == 1
     one.journal.delete_session(session_id)
-    assert [*one.store.glob("cache/aside-*")] == []
+    assert [*one.store.glob("aside/*")] == []
 
 
 def test_two_agents_in_one_work_tree_keep_their_own_files(one, agent, told):
@@ -194,3 +194,17 @@ def test_without_it_finalizing_and_status_name_what_is_not_shared(one, written):
 def test_it_needs_a_work_tree_to_write_to(store):
     refused = command("serve", "--auto-share", "--transport", "streamable-http", store=store)
     assert refused.exit_code == 2 and "needs stdio" in refused.stderr
+
+
+def test_a_share_on_main_takes_no_draft_of_a_spike_along(one, agent, told):
+    one.git("checkout", "-qb", "spike")
+    edit(one)
+    session_id = decide(agent, "Add the locale.")["session_id"]
+    agent.finalize_session(completion={"rejected_options": ["Hashing the key hid the user."]})
+    one.git("commit", "-qam", "Only the code")
+    one.git("checkout", "-q", "main")
+    one.journal.share(session_id)
+    assert "Add the locale" not in told() and "Hashing" in next(one.folder.iterdir()).read_text()
+    one.git("merge", "-q", "--no-edit", "spike")
+    start(one)
+    assert "Add the locale" in told()

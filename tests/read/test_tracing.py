@@ -1,0 +1,98 @@
+"""A step is tied to a commit only where that is its work."""
+
+import pytest
+
+from seqthink.domain.references import session_of
+from tests.read.pool import NEW, OLD
+from tests.repo.repositories import needs_git, write
+
+pytestmark = needs_git
+
+OTHER = "    size = configured_pool_size()"
+
+
+def test_throwing_edits_away_takes_their_decisions_and_leaves_what_was_found(app, policy):
+    app.edit(NEW)
+    found = app.note("The queue is the bottleneck.", kind="evidence", finalize=False)
+    decided = app.note("Scale by load.", supersedes=policy, session=session_of(found))
+    app.edit(OTHER)
+    assert app.state(decided) == "holds"  # it is still being edited
+    app.git("reset", "-q", "--hard")
+    assert (app.state(found), app.state(decided)) == ("holds", "unmerged") and app.card(
+        policy
+    ).is_live
+
+
+@pytest.mark.parametrize("branch", ["main", "spike"])
+def test_a_later_commit_does_not_adopt_a_discarded_spike(app, branch):
+    app.git("checkout", "-qb", "spike")
+    app.edit(NEW)
+    spike = app.note("Scale by load.")
+    app.git("checkout", "-qf", "main")
+    app.git("checkout", "-qB", branch)
+    app.edit(OTHER, "pool.py" if branch == "main" else "other.py")
+    app.commit()
+    assert app.state(spike) == "unmerged"
+
+
+def test_a_replacement_that_was_decided_on_main_follows_its_session_to_a_new_branch(app, policy):
+    plan = app.note("Scale by load.", supersedes=policy, finalize=False)
+    app.spike(session=session_of(plan))
+    assert app.state(plan) == "unmerged" and app.card(policy).is_live
+    app.squash()
+    assert app.state(plan) == "holds"
+
+
+def test_a_new_branch_is_not_merged_just_because_it_cites_the_last_commit(app):
+    app.edit(NEW)
+    app.commit()
+    app.git("checkout", "-qb", "next")
+    app.note("Cap the scaling.", finalize=False)
+    assert "Its brief" in app.hook("SessionStart")
+
+
+def test_a_session_is_not_briefed_on_a_later_branch_of_the_same_name(app):
+    app.spike(finalize=False)
+    app.git("checkout", "-qB", "spike")
+    assert "Its brief" not in app.hook("SessionStart")
+
+
+def test_a_rename_neither_hides_a_squash_or_its_revert_nor_counts_as_one(app):
+    spike = app.spike()
+    app.git("mv", "pool.py", "workers.py")
+    app.commit()
+    app.squash()
+    squash = app.git("rev-parse", "HEAD")
+    app.git("mv", "workers.py", "rollback.py")
+    app.commit("Undo the naming")
+    assert app.state(spike) == "holds"
+    app.git("revert", "--no-edit", squash)
+    assert app.state(spike) == "reverted"
+
+
+def test_a_spike_that_only_deletes_does_not_arrive_with_a_rewrite_of_those_lines(app):
+    spike = app.spike(line="")
+    app.edit(OTHER)
+    app.commit()
+    assert app.card(spike).whereabouts
+
+
+def test_a_note_in_the_middle_of_a_merge_stays_with_its_branch(app):
+    app.spike()
+    app.edit(OTHER)
+    write(app.root, "more.py", "FROM_MAIN = compute_something()\n")
+    app.commit()
+    app.git("checkout", "-q", "spike")
+    app.git("merge", "-q", "--no-commit", "-X", "ours", "main")
+    note = app.note("Keep the scaling.")
+    app.commit()
+    app.git("checkout", "-q", "main")
+    assert app.state(note) == "unmerged"
+
+
+def test_develop_is_a_trunk_whose_next_commit_says_nothing_of_a_note(app):
+    app.git("checkout", "-qb", "develop")
+    rule = app.note("Never above the quota.", kind="constraint")
+    app.edit(OLD, "other.py")
+    app.git("revert", "--no-edit", app.commit())
+    assert app.state(rule) == "holds"
