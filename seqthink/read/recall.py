@@ -39,7 +39,7 @@ from seqthink.views.unasked import UNASKED_CHARS, Noted, noted
 Skip = Callable[[str], bool]
 
 _FIRST_BATCH, _LARGEST_BATCH = 4, 400
-_SEARCHED = 60
+_SEARCHED, _EXPLAINED_CHANGES = 60, 5
 _TOPIC_SHARE = 0.5  # of a title's or a query's words, that a step must hold to be about it
 _SIMILAR_SESSIONS, _FOR_A_TITLE = 3, 10
 _EXAMINED = 300  # citations in one repository, beyond which a hook would keep its client waiting
@@ -64,7 +64,7 @@ def recall(view: View, paths: Sequence[str], query: str, max_chars: int) -> Reca
         found.append(_about(view, query))
     if not found:
         found.append(chain(pinned(view), _cards(view, view.candidates.latest_key_steps())))
-    return recalled(_placed(view, holding_first(merged(found))), max_chars)
+    return recalled(_with_commits(view, _placed(view, holding_first(merged(found)))), max_chars)
 
 
 def for_hook(
@@ -282,6 +282,19 @@ def _placed(view: View, cards: Iterable[Card]) -> Iterator[Card]:
         if not card.place:
             places = [place for _, place in _places(view, card.history.as_watched(card.step), "")]
             card = card._replace(place=next(chain((p for p in places if p.is_stale), places), None))
+        yield card
+
+
+def _with_commits(view: View, cards: Iterable[Card]) -> Iterator[Card]:
+    """The first few whose lines have changed say in which commit. Finding that out runs git."""
+    from seqthink.read.why import change_in
+
+    left = _EXPLAINED_CHANGES
+    for card in cards:
+        if left and card.place and card.place.is_stale:
+            placed = _places(view, card.history.as_watched(card.step), "")
+            for source in islice((s for s, place in placed if place == card.place), 1):
+                card, left = card._replace(change=change_in(view, source["fingerprint"])), left - 1
         yield card
 
 

@@ -110,7 +110,8 @@ def card_line(
     remarks = [remark for remark in remarks if says_origin or remark != card.origin]
     end = f" ({'; '.join(remarks)})" if remarks else ""
     if place := card.place:
-        end += f" [{short_label(place.label, 100)}{f', {place.state} since' * place.is_stale}]"
+        by = f", in {card.change.commit.id[:7]}" if card.change and card.change.commit else ""
+        end += f" [{short_label(place.label, 100)}{f', {place.state} since' * place.is_stale}{by}]"
     if closer is None:
         kind = ("pinned " if step.pinned and says_pinned else "") + step.kind.replace("_", " ")
         return Line(

@@ -89,7 +89,7 @@ def test_lines_are_followed_through_edits_and_a_rename(first, tools, repository,
     git(repository, "commit", "-qam", "Rename")
     found = tools.recall(paths="src/transfer.py")
     assert "must not change. [src/transfer.py:7-9]" in found["text"]
-    assert "exponentially. [src/transfer.py:12-14, changed since]" in found["text"]
+    assert "exponentially. [src/transfer.py:12-14, changed since" in found["text"]
     assert tools.recall(paths="src/transfer.py:13")["step_ids"] == ids(first, 4, 5)
     view = Journal(store).reader.view()
     assert for_hook(view, {view: [Look("src/transfer.py")]}, (), 800).text == found["text"]

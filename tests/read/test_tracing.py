@@ -96,3 +96,10 @@ def test_develop_is_a_trunk_whose_next_commit_says_nothing_of_a_note(app):
     app.edit(OLD, "other.py")
     app.git("revert", "--no-edit", app.commit())
     assert app.state(rule) == "holds"
+
+
+def test_recall_names_the_commit_that_changed_a_source(app, policy):
+    app.edit("    size = min(cpus, 8)")
+    commit = app.commit()
+    with app.journal() as journal:
+        assert journal.recall("pool.py").text.endswith(f"changed since, in {commit[:7]}]")
