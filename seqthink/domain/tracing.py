@@ -94,8 +94,9 @@ def trace(stretches: Sequence[Stretch], number: int, known: Trace, git: Git) -> 
     if task.goes_on_in_a_new_branch:
         return trace(stretches, number + 1, known, git)
     found = task.later_commit() or task.earlier_commit() or Trace(branch=task.branch)
-    if found.tie < known.tie or (found.tie == known.tie and known.commits):
-        found = known._replace(branch=found.branch if task.is_in_reflog else known.branch)
+    if known.commits and found.tie <= known.tie:
+        is_renamed = task.is_in_reflog and found.tie == known.tie
+        found = known._replace(branch=found.branch) if is_renamed else known
     found = task.followed(found)
     if found.tie == Tie.LATER_COMMIT:
         return found._replace(edits=(), awaits_commit=False, is_lost=False)

@@ -31,12 +31,21 @@ def project_cards(view: View, ids: Collection[str] | None = None) -> list[Known]
     cited = [(card.id, *each) for card in cards for each in sources_of(card)]
     citations: dict[str, list[Citation]] = {}
     # File by file, because the locator holds only so many of them in memory.
-    marks = {repr(source): source for *_, source in cited}
+    # The lines of a decision whose work is not here are not here either, and searching is slow.
+    away = {c.id for c in cards if not (c.holds or c.is_ruled_out or c.step.kind == "constraint")}
+    marks = {repr(source): source for step_id, *_, source in cited if step_id not in away}
     by_file = sorted(marks, key=lambda key: marks[key].get("fingerprint", {}).get("path", ""))
     places = {key: _place(view, marks[key]) for key in by_file}
     for step_id, by, index, source in cited:
-        if place := places[repr(source)]:
-            citation = Citation(place, source.get("fingerprint"), by, index)
+        if step_id in away:
+            cited_file = cited_in(source) if "fingerprint" in source else None
+            place = cited_file and Place(Scrubber().text(cited_file.path), None, "same")
+        else:
+            place = places[repr(source)]
+        if place:
+            citation = Citation(
+                place, None if step_id in away else source.get("fingerprint"), by, index
+            )
             citations.setdefault(step_id, []).append(citation)
     return [Known(card, citations.get(card.id, ())) for card in cards]
 

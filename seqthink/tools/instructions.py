@@ -28,10 +28,14 @@ Agents trust these notes, so close one that is no longer true, as SESSION:STEP, 
 the news: supersedes_step_id to update it, refutes if it proved wrong, resolves if it is done, \
 retracts if it was a slip. based_on names grounds. Steps listed under recheck rest on something \
 that fell: confirm, supersede or refute each."""
+# Without this, agents commit only the files that they edited.
+_WITH_AUTO_SHARE = """
+The user has chosen to commit these notes, which appear under .seqthink/shared/. Record and \
+finalize before you commit, and add that folder to the same commit as your work."""
 _BESIDE_STAGED = "\nprocess_thought is an older way to take notes. Use it only if you are asked to."
 
 
-def instructions_for(names: Sequence[str]) -> str:
+def instructions_for(names: Sequence[str], *, auto_share: bool = False) -> str:
     if "notes" not in names:
         return _FOR_THOUGHTS
-    return _FOR_NOTES + _BESIDE_STAGED if "staged" in names else _FOR_NOTES
+    return _FOR_NOTES + _WITH_AUTO_SHARE * auto_share + _BESIDE_STAGED * ("staged" in names)
