@@ -72,10 +72,7 @@ class Conversation:
         self._begin()
         if not resumed:
             self._states.forget_recalled(self.caller_id)
-        from seqthink.hooks.set_aside import follow_the_work
-
-        self._view.trace_recent_work()
-        follow_the_work(self._view)
+        self._keep_up_with_git()
         return self._opening() or self._totals()
 
     def start_below(self, parent_id: str | None) -> str:
@@ -110,10 +107,10 @@ class Conversation:
             head = self._head()
             has_committed = "commit" in touch.request and kept.get("head") != head
             if has_committed or kept.get("head", head) != head:
-                self._view.trace_recent_work()
+                self._keep_up_with_git()
             # What changed before the person wrote is not the agent's doing.
             is_checked = touch.prompt is not None or sight.edits or sight.has_newer_files
-            if is_checked or kept.get("head", head) != head:
+            if is_checked or has_committed or kept.get("head", head) != head:
                 self._keep(sight.edits, head=head, checked_ns=started_ns)
         parts = [self._notes(sight), self._request("commit") if has_committed else ""]
         if "owed" in kept and self._revise(lambda kept: kept.pop("owed", False)):
@@ -137,6 +134,12 @@ class Conversation:
 
     def _revise(self, change: Callable[[Kept], T]) -> T:
         return self._states.revise(self._key, change)
+
+    def _keep_up_with_git(self) -> None:
+        from seqthink.hooks.set_aside import follow_the_work
+
+        self._view.trace_recent_work()
+        follow_the_work(self._view)
 
     def _begin(self) -> None:
         if self._states.has_store():

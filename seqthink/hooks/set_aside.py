@@ -18,7 +18,7 @@ from seqthink.storage.store import SET_ASIDE
 
 
 def follow_the_work(view: View) -> None:
-    """For the start of a conversation, and before a share."""
+    """For the start of a conversation, after a checkout or a commit, and before a share."""
     store = view.reader.store
     with suppress(OSError, JournalError):
         own = view.sessions.auto_shared() if store.on_file_system else ()

@@ -23,6 +23,7 @@ from seqthink.repo.sources.citations import cited_in
 from seqthink.repo.sources.touched import Touched, not_fetched
 from seqthink.storage.store import Store
 from seqthink.views.diff import Diff, Finding
+from seqthink.views.outcome import BORROWS_SOURCES
 from seqthink.views.recall import COMMITMENT, DEAD_END, rank
 from seqthink.views.resume import source_label
 
@@ -92,7 +93,9 @@ def _judge(before: View, after: View, touched: Touched, depth: int) -> Diff:
     for id_ in ids:
         if id_ in old and _binds(old[id_]):
             finding = _what_became_of(old[id_], new.get(id_))
-            hits = [(s, touched.hit(s)) for *_, s in sources_of(old[id_])] if id_ in near else []
+            # A place that was only guessed must not fail a check.
+            may_be_hit = id_ in near and old[id_].step.label != BORROWS_SOURCES
+            hits = [(s, touched.hit(s)) for *_, s in sources_of(old[id_])] if may_be_hit else []
             sources[id_] = [source for source, hit in hits if hit]
             doubts = {_path_of(source): hit.doubt for source, hit in hits if hit and hit.doubt}
             unchecked |= doubts if before.is_whole else Scrubber().value(doubts)

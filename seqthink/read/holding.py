@@ -83,13 +83,15 @@ class Holding:
         last = len(self._stretches(session_id)) - 1
         return self._of_stretch(session_id, last) if last >= 0 else None
 
+    def is_gone(self, branch: str | None) -> bool:
+        checkout = self.tracer.checkout
+        return bool(branch and not (checkout.tip(branch) or checkout.tip_at_origin(branch)))
+
     def is_merged(self, session_id: str, branch: str | None) -> bool:
         """Whether that git branch, with the session's latest work, has gone into another."""
-        checkout, here = self.tracer.checkout, self.position
         if self.tracer.is_trunk(branch):
             return False
-        is_gone = branch and not (checkout.tip(branch) or checkout.tip_at_origin(branch))
-        targets = [self] * bool(is_gone and branch != here.branch) + self.on_default_branch
+        targets = [self] * self.is_gone(branch) + self.on_default_branch
         if stretches := self._stretches(session_id):
             last = len(stretches) - 1
             trace = self.tracer.trace(session_id, stretches, last)

@@ -189,6 +189,7 @@ def named_sessions(view: View, *, completed: bool) -> str:
     return ", ".join(
         f'{each.id} "{one_line(each.title, 80)}" (on {branch_label(each.branch)})'
         for each in open_elsewhere(view, _NAMED_SESSIONS, completed=completed)
+        if not (view.holding and view.holding.is_gone(each.branch))
     )
 
 

@@ -12,7 +12,7 @@ from seqthink.repo.git import ask_git
 from seqthink.setup.client import Settings, UnmergeableError
 from seqthink.setup.files import SettingsFile, content_of
 
-_MARK = b"# seqthink setup: this file names paths of this machine\n"
+_MARK = b"# seqthink setup: this file is for this machine alone\n"
 
 
 class GitFile:

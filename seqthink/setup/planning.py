@@ -54,7 +54,12 @@ class Plan:
                 "This client names no project, so its sessions have none. --project DIR pins one."
             )
         entry = self._new_entry(source, earlier or {}, flags)
-        target = self._file_for(source, entries.personal_words(entry))
+        words, own = entries.personal_words(entry), self._places.personal(source)
+        # A pull overwrites an ignored file, which would switch the flag off without a word.
+        prefers_own = (
+            entries.AUTO_SHARE in words and own and not self._places.is_for_all_projects(own)
+        )
+        target = self._file_for(own if own and prefers_own else source, words)
         if target != source:
             entry = self._new_entry(target, earlier or {}, flags)
             self._move_entry(source, target, entry)

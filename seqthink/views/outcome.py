@@ -17,6 +17,7 @@ _KINDS: dict[str, Kind] = {
     "risks": "risk",
     "assumptions": "assumption",
 }
+BORROWS_SOURCES = "on its session's files"  # the label of a rejected option that names none
 _SOURCES = 5
 _PATH = r"(?<![\w:/.-])[\w./-]+\.[A-Za-z]\w*"
 
@@ -28,22 +29,34 @@ def outcome_steps(session: Session) -> list[Step]:
         return []
     history = session.history
     said = {step.text for step in history.steps}
-    standing = sorted(history.watched.values(), key=lambda step: step.kind != "decision")
-    cited = [source for step in standing for source in step.sources if "fingerprint" in source]
+    marked = [
+        (s.kind, each)
+        for s in history.watched.values()
+        for each in s.sources
+        if "fingerprint" in each
+    ]
+    cited, decided = (
+        [each for _, each in marked],
+        [each for kind, each in marked if kind == "decision"],
+    )
     named = dict(
         zip(outcome.get("rejected_options", ()), session.option_sources or (), strict=False)
     )
     author = session.author if session.shared_by is not None else None
     at = max([session.written_at, *(step.at for step in history.steps)])
 
-    def sources(kind: Kind, text: str) -> list[Source]:
-        found = named.get(text) or _named_in(text, cited) or (cited if kind == "dead_end" else [])
-        return list({repr(source): source for source in found}.values())[:_SOURCES]
+    def step(number: int, kind: Kind, text: str) -> Step:
+        own = named.get(text) or _named_in(text, cited)
+        is_borrowed = kind == "dead_end" and not own
+        distinct = {repr(source): source for source in (decided or cited if is_borrowed else own)}
+        sources, label = [*distinct.values()][:_SOURCES], BORROWS_SOURCES if is_borrowed else None
+        return Step(
+            text, kind, sources=sources, label=label, id=step_id(number), at=at, author=author
+        )
 
+    numbered = enumerate(items, session.last_ordinal + 1)
     return [
-        Step(text, kind, sources=sources(kind, text), id=step_id(n), at=at, author=author)
-        for n, (kind, text) in enumerate(items, session.last_ordinal + 1)
-        if text.strip() and text not in said
+        step(n, kind, text) for n, (kind, text) in numbered if text.strip() and text not in said
     ]
 
 

@@ -191,3 +191,4 @@ def test_auto_share_leaves_the_teams_entry_as_it_is(project, scratch_home, on_pa
     assert command("setup", "claude-code", "--write", "--auto-share").exit_code == 0
     assert git(project, "status", "--porcelain") == ""
     assert "--auto-share" in (scratch_home / ".claude.json").read_text()
+    assert command("doctor").exit_code == 0

@@ -11,6 +11,7 @@ from seqthink.cli.display.screen import Progress, Screen, Span
 from seqthink.cli.options import json_option, print_json, session_argument, with_journal
 from seqthink.clock import now
 from seqthink.domain.callers import Caller
+from seqthink.domain.statuses import holds
 from seqthink.domain.steps import KINDS
 from seqthink.domain.text import ago, from_repository, whereabouts
 from seqthink.index.sessions import SessionSummary
@@ -196,6 +197,10 @@ def _show_hit(screen: Screen, hit: Hit) -> None:
     place: list[Span] = [(f"{hit.session_id} ", "quiet"), (hit.step_id, "strong")]
     title: Span = (f"{f' ({hit.origin})' if hit.origin else ''}  {short(hit.title)}", "quiet")
     away: Span = (f" ({whereabouts(hit.applies)})" if hit.applies else "", "caution")
+    if state[0] == "live" and hit.kind == "dead_end":
+        state = "ruled out", STYLE_OF_STATUS["refuted"]
+    elif state[0] == "live" and hit.applies and not holds(hit.applies):
+        state, away = (whereabouts(hit.applies), "caution"), ("", "plain")
     kind: Span = (f" {hit.kind}", "name")
     screen.line(*place, kind, *signature(hit.author), "  ", state, away, title, cut=True)
     screen.quote(hit.excerpt, lead="  ")

@@ -118,10 +118,8 @@ def serve_command(ctx: click.Context, /, **options: Any) -> None:
             doctor_command, store=options["store"], project=options["project"], clients=False
         )
         return
-    if options["auto_share"] and (options["transport"] != "stdio" or options["ephemeral"]):
-        raise click.UsageError(
-            "--auto-share writes into the work tree, so it needs stdio and a store."
-        )
+    if options["auto_share"] and options["transport"] != "stdio":
+        raise click.UsageError("--auto-share writes into the work tree, so it needs stdio.")
     share_one_heap()
     options["drain_seconds"] = _drain_seconds(options)
     pipes = None
@@ -174,7 +172,7 @@ def _journal(options: dict[str, Any], *, watches_files: bool) -> Journal:
         check_sources=watches_files and not options["no_source_checks"],
         max_memory_mb=options["max_memory_mb"],
         shared=not options["no_shared"],
-        auto_share=options["auto_share"],
+        auto_share=options["auto_share"] and not options["ephemeral"],
     )
     if journal.auto_share:
         from seqthink.hooks.set_aside import follow_the_work

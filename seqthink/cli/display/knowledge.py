@@ -35,8 +35,11 @@ def show_knowledge(screen: Screen, found: Sequence[Known]) -> None:
                 screen.line((f"recheck: {reason}", "caution"), lead=under)
             screen.line(*_places(known), (_byline(card), "quiet"), lead=under)
         screen.line()
-    kinds = Counter(_kind(known)[0] for known in found)
-    tally = ", ".join(counted(count, kind) for kind, count in kinds.items())
+    kinds = Counter(_kind(known)[0] for known in found if known.card.holds)
+    counts = [counted(count, kind) for kind, count in kinds.items()]
+    if absent := len(found) - kinds.total():
+        counts.append(f"{counted(absent, 'step')} whose work is not here")
+    tally = ", ".join(counts)
     doubted = sum(bool(known.doubts) for known in found)
     advice = f" {doubted:,} in doubt: run `seqthink review`." if doubted else ""
     screen.line((f"{tally}.", "quiet"), (advice, "caution"))

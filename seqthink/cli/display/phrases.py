@@ -67,6 +67,8 @@ def signature(person: Author | None) -> list[Span]:
 
 def verdict(card: Card) -> Span:
     """Such as "refuted by s5", or "recheck: rests on s2, refuted by s5"."""
+    if card.is_live and not (card.holds or card.is_ruled_out):
+        return card.whereabouts or "", "caution"
     if card.recheck:
         status = "" if card.is_live else f"{card.status}, "
         return f"{status}recheck: {'; '.join(card.recheck)}", "caution"

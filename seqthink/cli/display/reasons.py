@@ -125,8 +125,8 @@ def show_step(screen: Screen, session: Session, card: Card) -> None:
 
 
 def _show_origin(screen: Screen, card: Card) -> None:
-    if card.whereabouts:
-        screen.line((card.whereabouts, "caution"))
+    if card.whereabouts not in (None, verdict(card)[0]):
+        screen.line((card.whereabouts or "", "caution"))
     if card.origin:
         screen.line((card.origin, "quiet"))
 

@@ -208,3 +208,21 @@ def test_a_share_on_main_takes_no_draft_of_a_spike_along(one, agent, told):
     one.git("merge", "-q", "--no-edit", "spike")
     start(one)
     assert "Add the locale" in told()
+
+
+def test_the_hook_takes_the_file_away_as_soon_as_the_agent_leaves_its_work(one, agent):
+    def after(command):
+        event = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "session_id": "talk"}
+        one.run(
+            "hook", "claude-code", input=json.dumps(event | {"tool_input": {"command": command}})
+        )
+
+    one.git("checkout", "-qb", "spike")
+    edit(one)
+    decide(agent, "Add the locale.")
+    one.git("commit", "-qam", "Only the code")
+    after("git commit -am 'Only the code'")
+    assert len(files(one)) == 1
+    one.git("checkout", "-q", "main")
+    after("git checkout main")
+    assert files(one) == []
