@@ -59,6 +59,10 @@ _SINCE_1_1 = [
         "A dead end is worded as one attempt.",
         ignored=r" \(one failed attempt\)|one failed attempt; |; one failed attempt",
     ),
+    Correction(
+        "tools/* add_step*/result/related",
+        "It gives the steps on the cited lines, as a hook does, and counts the file's others.",
+    ),
     Correction("api/tour/repair/bytes", "This is the size of the log, whose events say more."),
     Correction("commands/flags/resume/--hook", "`hook claude-code` does all that it did."),
     Correction(
