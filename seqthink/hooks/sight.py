@@ -92,7 +92,7 @@ class Sight:
             old, new = (each.replace("\r\n", "\n").encode(errors="replace") for each in texts)
             if new and data.count(new) == 1:
                 data = data.replace(new, old)
-            elif old and data.count(old) == 1:  # the client has not saved the file yet
+            elif old and new not in data and data.count(old) == 1:  # the file is not saved yet
                 first = data.count(b"\n", 0, data.index(old)) + 1
                 unchanged.append((first, first + old.rstrip().count(b"\n")))
             else:

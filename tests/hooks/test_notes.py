@@ -79,6 +79,14 @@ def test_a_rewritten_file_and_a_patch_give_the_notes_on_what_differs(agent, stor
     assert numbers_in(codex.tool("apply_patch", "Exit code: 0", command=patch)) == [9]
 
 
+def test_an_edit_whose_old_text_stands_elsewhere_too_gives_no_note_from_there(agent, project):
+    write(project, PATH, twice := CODE.replace("limit_9:", "limit_3:"))
+    commit(project)
+    write(project, PATH, twice.replace("limit_3:", "limit_4:", 1))
+    told = agent.tool("Edit", file_path=PATH, old_string="limit_3:", new_string="limit_4:")
+    assert numbers_in(told) == [3]
+
+
 def test_a_note_whose_lines_are_long_gone_comes_only_with_the_whole_file(journal, store, project):
     write(project, PATH, f"{CODE}def refund(order):\n    ledger.reverse(order.id)\n")
     commit(project)
