@@ -1,6 +1,7 @@
 """`recall`, `related`, pinned steps, and the warning about a dead end."""
 
 import random
+import re
 import shutil
 
 import pytest
@@ -92,7 +93,9 @@ def test_lines_are_followed_through_edits_and_a_rename(first, tools, repository,
     assert "exponentially. [src/transfer.py:12-14, changed since" in found["text"]
     assert tools.recall(paths="src/transfer.py:13")["step_ids"] == ids(first, 4, 5)
     view = Journal(store).reader.view()
-    assert for_hook(view, {view: [Look("src/transfer.py")]}, (), 800).text == found["text"]
+    # A hook does not ask git which commit changed them.
+    unasked = re.sub(r", in [0-9a-f]{7}]", "]", found["text"])
+    assert for_hook(view, {view: [Look("src/transfer.py")]}, (), 800).text == unasked
     shutil.rmtree(store / "cache")
     assert Tools(Journal(store)).recall(paths="src/transfer.py") == found
 
