@@ -6,7 +6,7 @@ that the reflog shows, and keeps a sample of their lines by which to know a copy
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from itertools import chain, dropwhile, takewhile
 from typing import Literal, NamedTuple, Protocol
@@ -14,7 +14,8 @@ from typing import Literal, NamedTuple, Protocol
 from seqthink.domain.work import Changes, Stretch, line_hash, sampled
 
 _DAY = 86400
-_COMMITS_TRIED, _COMMITS_FOLLOWED, _SAMPLES_KEPT = 10, 50, 6
+_COMMITS_TRIED, _COMMITS_FOLLOWED, _MERGES_SKIPPED = 10, 50, 3
+_SAMPLES_AT_EACH_END = 3
 _AROUND_A_SUBJECT = re.compile(r'^(?:[*-] |revert(?:ed|s)?:? |reapply |")+|(?:"| \(#\d+\))+$')
 
 
@@ -38,28 +39,30 @@ class Patch(NamedTuple):
     time: int
     parent: str
     subject: int
-    message: Sequence[int]  # the `subject_hash` of each line that is long enough to be telling
+    message: Sequence[int]  # the `subject_hash` of each line, except very short ones
     says_revert: bool
     changes: Changes
     hunks: Mapping[str, Sequence[Sequence[int]]]  # the first and last line of each, afterwards
 
 
 class Tie(IntEnum):
-    """What a stretch's commit is to its steps. The reflog only ever shows a closer one later."""
+    """How closely a commit is tied to a stretch's steps. A closer one replaces a looser one."""
 
     NONE = 0
-    BASE = 1  # they changed no code, and were merely written at it
-    EARLIER_COMMIT = 2  # it is their work
-    LATER_COMMIT = 3
+    BASE = 1  # they were written at that commit, but are not about its changes
+    EARLIER_COMMIT = 2  # they were written at it, and are about its changes
+    LATER_COMMIT = 3  # it was made after them, and holds their work
 
 
 class Trace(NamedTuple):
+    """The commit that holds a stretch's work, and what is needed to recognise a copy of it."""
+
     tie: int = Tie.NONE
     branch: str | None = None  # on which the commit was made, by its latest name
     commits: Sequence[str] = ()  # the commit, and then what it was amended or rebased into
     samples: Sequence[Changes] = ()  # of its changes, as they were at several times
     subject: int = 0
-    since: int = 0  # no copy of it is older
+    since: int = 0  # its time; no copy of it is older
     parent: str = ""
     edits: Sequence[Changes] = ()  # the stretch's own, while no commit is known to have them
     awaits_commit: bool = False  # its branch had none of its own, so the first will be its work
@@ -91,46 +94,56 @@ def subject_hash(line: str) -> int:
 def trace(stretches: Sequence[Stretch], number: int, known: Trace, git: Git) -> Trace:
     """All that is `known` about one of a session's stretches, and what git adds today."""
     task = _Task(stretches, number, git)
-    if task.goes_on_in_a_new_branch:
+    if task.moves_to_a_new_branch():
         return trace(stretches, number + 1, known, git)
     found = task.later_commit() or task.earlier_commit() or Trace(branch=task.branch)
     if known.commits and found.tie <= known.tie:
-        is_renamed = task.is_in_reflog and found.tie == known.tie
-        found = known._replace(branch=found.branch) if is_renamed else known
-    found = task.followed(found)
+        # Keep what was known. Only its branch may have been renamed since.
+        may_be_renamed = task.is_in_reflog and found.tie == known.tie
+        found = known._replace(branch=found.branch) if may_be_renamed else known
+    found = task.with_rewrites(found)
     if found.tie == Tie.LATER_COMMIT:
         return found._replace(edits=(), awaits_commit=False, is_lost=False)
-    tip, awaits = git.tip(task.stretch, found.branch), task.is_new_branch
-    if task.is_in_reflog:  # it shows no commit, and none can come once the branch is gone
-        return found._replace(edits=task.edits, awaits_commit=awaits and bool(tip), is_lost=False)
-    awaits = known.awaits_commit if known.commits else awaits
-    is_lost = bool(awaits or task.edits) and tip != task.base
-    return found._replace(edits=task.edits, awaits_commit=awaits, is_lost=is_lost)
+
+    tip, edits = git.tip(task.stretch, found.branch), task.pending_edits
+    if task.is_in_reflog:  # it shows no later commit, and none can come once the branch is gone
+        awaits_commit, is_lost = task.is_on_new_branch and bool(tip), False
+    else:
+        awaits_commit = known.awaits_commit if known.commits else task.is_on_new_branch
+        is_lost = bool(awaits_commit or edits) and tip != task.base
+    return found._replace(edits=edits, awaits_commit=awaits_commit, is_lost=is_lost)
 
 
-class Shares(NamedTuple):
-    """Of a sample's lines, the shares that some changes have. A share of no lines is None."""
+class Overlap(NamedTuple):
+    """The fractions of a sample's lines that some changes have. None if it has no such lines."""
 
     overall: float
     of_added: float | None
     of_removed: float | None
 
 
-def shares(sample: Changes, changes: Changes, *, undone: bool = False) -> Shares:
+def overlap(sample: Changes, changes: Changes, *, undone: bool = False) -> Overlap:
     """With `undone`, it counts the opposite changes."""
     added: list[bool] = []
     removed: list[bool] = []
     for path, lines in sample.items():
         theirs = set(changes.get(path, ()))
         for hash_ in lines:
-            (added if hash_ > 0 else removed).append((-hash_ if undone else hash_) in theirs)
-    overall, *sides = (sum(h) / len(h) if h else None for h in (added + removed, added, removed))
-    return Shares(overall or 0, *sides)
+            is_there = (-hash_ if undone else hash_) in theirs
+            (added if hash_ > 0 else removed).append(is_there)
+    return Overlap(_fraction(added + removed) or 0, _fraction(added), _fraction(removed))
 
 
-def share_in(sample: Changes, changes: Changes) -> float:
-    """Any other change of the same lines removes them too, so that alone is no proof."""
-    found = shares(sample, changes)
+def _fraction(hits: Sequence[bool]) -> float | None:
+    return sum(hits) / len(hits) if hits else None
+
+
+def likeness(sample: Changes, changes: Changes) -> float:
+    """From 0 to 1: how much of the sampled work those changes do.
+
+    Any rewrite of the same lines also removes them, so removed lines alone prove little.
+    """
+    found = overlap(sample, changes)
     if found.of_added is None:
         is_rewrite = any(hash_ > 0 for path in sample for hash_ in changes.get(path, ()))
         return found.overall / 2 if is_rewrite else found.overall
@@ -138,167 +151,226 @@ def share_in(sample: Changes, changes: Changes) -> float:
 
 
 class _Task:
-    """A stretch, with those that go on from it and the moves of its work tree around it."""
+    """A stretch, the later ones that go on from it, and the reflog around it."""
 
     def __init__(self, stretches: Sequence[Stretch], number: int, git: Git) -> None:
-        self._git, self.stretch = git, stretches[number]
-        self._previous = stretches[number - 1] if number else None
-        self._run = [self.stretch]
-        for later in stretches[number + 1 :]:
-            if not later.goes_on_from(self._run[-1]):
-                break
-            self._run.append(later)
-        self._before, self._after = self._split(git.reflogs(self.stretch))
+        self._git, self._stretches, self._number = git, stretches, number
+        stretch = self.stretch = stretches[number]
+        self._run = _unbroken_run(stretches[number:])
+        self._before, self._after = _split_reflog(stretch, git.reflogs(stretch))
         self.is_in_reflog = bool(self._before)
-        self.branch = self.stretch.mark.get("branch")
-        self.base = self.stretch.mark.get("commit") or (self._before and self._before[-1].commit)
-        self._is_on_trunk = git.is_trunk(self.branch)
-        self._made_before = [m for m in self._before if m.made_commit and m.branch == self.branch]
-        self._made_base = any(move.commit == self.base for move in self._made_before)
-        self.is_new_branch = not (self._is_on_trunk or self._made_base)
-        self._on_branch = self._moves_on_branch()
-        self._old_branches = {m.branch for m in self._before if m.time < self.stretch.began}
-        # An agent decides, and only then branches off. Without the work, that must close nothing.
-        self.goes_on_in_a_new_branch = any(
-            self.stretch.overturns
-            and not self.stretch.edits
-            and self._is_made_since(later.mark.get("branch"))
-            and later._replace(mark={**later.mark, "branch": self.branch or ""}).goes_on_from(
-                self.stretch
-            )
-            for later in stretches[number + 1 : number + 2]
+        # The commit at which it was written. Released logs may lack it.
+        self.base = stretch.mark.get("commit") or (self._before[-1].commit if self._before else "")
+
+        branch_then = stretch.mark.get("branch")
+        self._is_on_trunk = git.is_trunk(branch_then)
+        self._branch_made_base = any(
+            move.made_commit and move.branch == branch_then and move.commit == self.base
+            for move in self._before
         )
+        self.is_on_new_branch = not (self._is_on_trunk or self._branch_made_base)
+        # The branch by its latest name, and the later moves on it.
+        self.branch, self._on_branch = _follow_branch(branch_then, self._before, self._after, git)
+
         at_base = list(takewhile(lambda each: each.mark.get("commit") == self.base, self._run))
-        edited = [each.edits for each in at_base if each.edits]
-        self._all_edits = edited[:1] + edited[1:][-1:]
+        self._edits = _both_ends([each.edits for each in at_base if each.edits], 1)
         # If the session went on without them at the same commit, they were undone or stashed.
-        self.edits = self._all_edits if at_base and at_base[-1].edits else []
+        self.pending_edits = self._edits if at_base and at_base[-1].edits else []
+
+    def moves_to_a_new_branch(self) -> bool:
+        """Whether it replaced another session's decision, and only then made a branch for the work.
+
+        Its steps then belong to that branch, or they would close a decision where no work arrived.
+        """
+        stretch, later = self.stretch, self._stretches[self._number + 1 :]
+        if not (later and stretch.overturns) or stretch.edits:
+            return False
+        as_if_unmoved = later[0]._replace(mark={**later[0].mark, "branch": self.branch or ""})
+        is_same_task = as_if_unmoved.goes_on_from(stretch)
+        return is_same_task and self._is_made_since(later[0].mark.get("branch"))
 
     def later_commit(self) -> Trace | None:
         """The commit that would have carried a comment which was written then."""
-        own = [m for m in self._on_branch if m.action in ("commit", "amend")][:_COMMITS_TRIED]
-        # The work tree may have left the branch and come back within the second of the write.
-        since = (m for m in (*self._before, *self._after) if m.time >= self.stretch.began)
-        anywhere = [m for m in since if m.made_commit and self._all_edits][:_COMMITS_TRIED]
-        has_gone_on = self._run[-1].mark.get("commit") != self.base
-        if not (anywhere or has_gone_on or self.is_new_branch):
-            return None
-        patches = self._git.patches(self.stretch, {move.commit for move in anywhere + own})
-        changes = {commit: patch.changes for commit, patch in patches.items() if patch.changes}
-        on_base = [
-            m for m in anywhere if m.commit in changes and patches[m.commit].parent == self.base
+        on_branch = [move for move in self._on_branch if move.action in ("commit", "amend")]
+        # Edits may be committed on any branch. The moves before the stretch count too, since
+        # the work tree may have left and come back within the second of the write.
+        anywhere = [
+            move
+            for move in (*self._before, *self._after)
+            if self._edits and move.made_commit and move.time >= self.stretch.began
         ]
-        later = on_base + [m for m in anywhere if m.commit in changes and m in self._after]
-        carried = [move for move in on_base if self._is_made_since(move.branch)]
-        own, ended = [move for move in own if move.commit in changes], self._run[-1].ended
-        takes_any = self.is_new_branch and not self.stretch.decided  # else it must have the edits
-        if own and self.branch and self.is_new_branch:  # its name may be in use again
-            created = self._git.created_at(self.stretch, self.branch)
-            own = [move for move in own if created <= self.stretch.began or move.time < created]
-        paths = {path for edits in self.edits for path in edits}
+        on_branch, anywhere = on_branch[:_COMMITS_TRIED], anywhere[:_COMMITS_TRIED]
+        if not (anywhere or self._went_past_base() or self.is_on_new_branch):
+            return None
 
-        def likeness(move: Move) -> float:
-            return max(share_in(edits, changes[move.commit]) for edits in self._all_edits)
-
-        def has_its_files(move: Move) -> bool:
-            return move.time <= ended + _DAY and not paths.isdisjoint(changes[move.commit])
-
+        patches = self._git.patches(self.stretch, {move.commit for move in anywhere + on_branch})
+        patches = {commit: patch for commit, patch in patches.items() if patch.changes}
+        on_branch = self._without_reused_name([m for m in on_branch if m.commit in patches])
+        anywhere = [move for move in anywhere if move.commit in patches]
         candidates = chain(
-            sorted(filter(likeness, later), key=likeness, reverse=True),
-            filter(has_its_files, carried + own),  # its lines were rewritten before the commit
-            (move for move in own if has_gone_on and move.time <= ended),
-            (move for move in own if takes_any and move.time <= ended + 7 * _DAY),
+            self._commits_with_its_edits(anywhere, on_branch, patches),
+            filter(self._is_within_task, on_branch),
         )
         if (move := next(candidates, None)) is None:
             return None
         branch = self.branch if move in self._on_branch else move.branch
         found = _trace_of(Tie.LATER_COMMIT, branch, move.commit, patches[move.commit])
-        return found._replace(samples=[*self._all_edits, *found.samples])
+        return found._replace(samples=[*self._edits, *found.samples])
 
     def earlier_commit(self) -> Trace | None:
-        if not self.base:
-            return None
-        patch = self._git.patches(self.stretch, [self.base]).get(self.base)
+        """The commit at which it was written."""
+        patch = self._patch(self.base) if self.base else None
         if patch is None:
             return None
-        for _ in range(0 if self._is_on_trunk else 3):
+        for _ in range(0 if self._is_on_trunk else _MERGES_SKIPPED):
             # A merge has no lines of its own, so the branch's commit before it stands in.
             if not patch.changes:
-                patch = self._git.patches(self.stretch, [patch.parent]).get(patch.parent, patch)
-        is_in_task = self._previous is not None and self.stretch.goes_on_from(self._previous)
-        is_own = (self._made_base and (is_in_task or not self._is_on_trunk)) or any(
+                patch = self._patch(patch.parent) or patch
+        number = self._number
+        began_earlier = number > 0 and self.stretch.goes_on_from(self._stretches[number - 1])
+        task_made_it = self._branch_made_base and (began_earlier or not self._is_on_trunk)
+        cites_its_lines = any(
             start <= last and first <= end
             for path, first, last in self.stretch.cited
             for start, end in patch.hunks.get(path, ())
         )
-        return _trace_of(Tie.EARLIER_COMMIT if is_own else Tie.BASE, self.branch, self.base, patch)
+        tie = Tie.EARLIER_COMMIT if task_made_it or cites_its_lines else Tie.BASE
+        return _trace_of(tie, self.branch, self.base, patch)
 
-    def followed(self, found: Trace) -> Trace:
-        """With what its branch has since made of the commit, as in a review."""
+    def with_rewrites(self, found: Trace) -> Trace:
+        """Add what its branch has since made of the commit, as during a review."""
         if not found.commits:
             return found
         commits, samples = list(found.commits), list(found.samples)
         moves = self._on_branch
         if found.branch != self.branch:  # the edits were taken to another branch
             moves = [m for m in (*self._before, *self._after) if m.branch == found.branch]
-        previous = commits[0]
         if found.tie == Tie.LATER_COMMIT:
             moves = list(dropwhile(lambda move: move.commit != commits[0], moves))[1:]
-        rewrites: list[str] = []
-        additions: list[str] = []
-        for move in moves:
-            is_amended = move.action == "amend" and previous in (*commits, *rewrites)
-            if is_amended or (move.action == "rebase" and move.subject == found.subject):
-                rewrites.append(move.commit)
-            elif move.made_commit and not self._git.is_trunk(found.branch):
-                additions.append(move.commit)
-            previous = move.commit
-        rewrites, additions = rewrites[-_COMMITS_FOLLOWED:], additions[:_COMMITS_FOLLOWED]
-        patches = self._git.patches(self.stretch, {*rewrites, *additions})
+        rewrites, follow_ups = self._rewrites_and_follow_ups(found, moves)
+        patches = self._git.patches(self.stretch, {*rewrites, *follow_ups})
         for commit in (move.commit for move in moves if move.commit in patches):
             changes = patches[commit].changes
             if commit in rewrites:
                 commits.append(commit)
                 samples.append(sampled(changes))
-            elif samples and (shares(samples[-1], changes, undone=True).of_added or 0) >= 1 / 3:
-                samples.append(_after_rewriting(samples[-1], changes))
+            elif samples and (overlap(samples[-1], changes, undone=True).of_added or 0) >= 1 / 3:
+                samples.append(_squashed(samples[-1], changes))
         distinct = [each for n, each in enumerate(samples) if each and each not in samples[n + 1 :]]
-        kept = (
-            distinct[: _SAMPLES_KEPT // 2] + distinct[_SAMPLES_KEPT // 2 :][-_SAMPLES_KEPT // 2 :]
+        return found._replace(
+            commits=[*dict.fromkeys(commits)], samples=_both_ends(distinct, _SAMPLES_AT_EACH_END)
         )
-        return found._replace(commits=[*dict.fromkeys(commits)], samples=kept)
+
+    def _commits_with_its_edits(
+        self, anywhere: list[Move], on_branch: list[Move], patches: Mapping[str, Patch]
+    ) -> Iterator[Move]:
+        """Those with the edited lines, the closest first. Then those with just the edited files."""
+
+        def closeness(move: Move) -> float:
+            return max(likeness(edits, patches[move.commit].changes) for edits in self._edits)
+
+        on_base = [move for move in anywhere if patches[move.commit].parent == self.base]
+        later = on_base + [move for move in anywhere if move in self._after]
+        yield from sorted(filter(closeness, later), key=closeness, reverse=True)
+
+        # The lines may have been rewritten before they were committed.
+        paths = {path for edits in self.pending_edits for path in edits}
+        on_new_branches = [move for move in on_base if self._is_made_since(move.branch)]
+        for move in on_new_branches + on_branch:
+            is_soon = move.time <= self._run[-1].ended + _DAY
+            if is_soon and not paths.isdisjoint(patches[move.commit].changes):
+                yield move
+
+    def _is_within_task(self, move: Move) -> bool:
+        """Whether a commit on its branch counts as its work, whatever that commit changes."""
+        ended = self._run[-1].ended
+        # A decision about edits needs a commit that has those edits.
+        if self.is_on_new_branch and not self.stretch.decided:
+            return move.time <= ended + 7 * _DAY
+        return self._went_past_base() and move.time <= ended
+
+    def _without_reused_name(self, moves: list[Move]) -> list[Move]:
+        """Leave out the commits of a later branch that has the same name."""
+        if not (moves and self.branch and self.is_on_new_branch):
+            return moves
+        created = self._git.created_at(self.stretch, self.branch)
+        return [move for move in moves if created <= self.stretch.began or move.time < created]
+
+    def _rewrites_and_follow_ups(
+        self, found: Trace, moves: Sequence[Move]
+    ) -> tuple[list[str], list[str]]:
+        """What the commit was amended or rebased into, and its side branch's other commits."""
+        rewrites: list[str] = []
+        follow_ups: list[str] = []
+        previous = found.commits[0]
+        for move in moves:
+            is_amended = move.action == "amend" and previous in (*found.commits, *rewrites)
+            if is_amended or (move.action == "rebase" and move.subject == found.subject):
+                rewrites.append(move.commit)
+            elif move.made_commit and not self._git.is_trunk(found.branch):
+                follow_ups.append(move.commit)
+            previous = move.commit
+        return rewrites[-_COMMITS_FOLLOWED:], follow_ups[:_COMMITS_FOLLOWED]
+
+    def _went_past_base(self) -> bool:
+        """Whether the session went on writing at another commit."""
+        return self._run[-1].mark.get("commit") != self.base
 
     def _is_made_since(self, branch: str | None) -> bool:
-        return not (
-            branch in self._old_branches or branch == self.branch or self._git.is_trunk(branch)
-        )
+        """Whether it is another side branch, on which the work tree had never been before."""
+        earlier = {move.branch for move in self._before if move.time < self.stretch.began}
+        return not (branch in earlier or branch == self.branch or self._git.is_trunk(branch))
 
-    def _split(self, reflogs: Iterable[Sequence[Move]]) -> tuple[Sequence[Move], Sequence[Move]]:
-        """The moves before the stretch and after it. Git's clock only counts whole seconds."""
-        mark, began = self.stretch.mark, self.stretch.began
-        later: list[Move] = []  # all that is left if the earlier entries have expired
-        for reflog in reflogs:
-            for place, move in reversed([*enumerate(reflog)]):
-                is_at_commit = mark.get("commit") in (None, move.commit)
-                if is_at_commit and move.branch == mark.get("branch") and move.time <= began:
-                    return reflog[: place + 1], reflog[place + 1 :]
-            later = later or [move for move in reflog if move.time >= began]
-        return (), later
+    def _patch(self, commit: str) -> Patch | None:
+        return self._git.patches(self.stretch, [commit]).get(commit)
 
-    def _moves_on_branch(self) -> list[Move]:
-        """The later moves on the stretch's branch, which `branch` follows to its latest name."""
-        found, previous = [], self._before[-1] if self._before else None
-        for move in self._after:
-            if previous and previous.branch == self.branch:
-                is_named = previous.branch is None and move.commit == previous.commit
-                if move.action == "rename" or (is_named and not self._git.is_trunk(move.branch)):
-                    self.branch = move.branch
-                elif move.action == "switch" and self.branch is None:
-                    break  # nobody comes back to a detached line of work
-            if move.branch == self.branch:
-                found.append(move)
-            previous = move
-        return found
+
+def _unbroken_run(stretches: Sequence[Stretch]) -> list[Stretch]:
+    """The first stretch, and each next one for as long as it goes on from the one before."""
+    run = [stretches[0]]
+    for later in stretches[1:]:
+        if not later.goes_on_from(run[-1]):
+            break
+        run.append(later)
+    return run
+
+
+def _split_reflog(
+    stretch: Stretch, reflogs: Iterable[Sequence[Move]]
+) -> tuple[Sequence[Move], Sequence[Move]]:
+    """The moves before the stretch and after it. Git's clock only counts whole seconds."""
+    mark, began = stretch.mark, stretch.began
+    later: list[Move] = []  # all that is left if the earlier entries have expired
+    for reflog in reflogs:
+        for place, move in reversed([*enumerate(reflog)]):
+            is_at_commit = mark.get("commit") in (None, move.commit)
+            if is_at_commit and move.branch == mark.get("branch") and move.time <= began:
+                return reflog[: place + 1], reflog[place + 1 :]
+        later = later or [move for move in reflog if move.time >= began]
+    return (), later
+
+
+def _follow_branch(
+    branch: str | None, before: Sequence[Move], after: Sequence[Move], git: Git
+) -> tuple[str | None, list[Move]]:
+    """Its latest name, and the later moves on it. None stands for a detached work tree."""
+    moves, previous = [], before[-1] if before else None
+    for move in after:
+        if previous and previous.branch == branch:
+            gets_a_name = branch is None and move.commit == previous.commit
+            if move.action == "rename" or (gets_a_name and not git.is_trunk(move.branch)):
+                branch = move.branch
+            elif move.action == "switch" and branch is None:
+                break  # nobody comes back to a detached line of work
+        if move.branch == branch:
+            moves.append(move)
+        previous = move
+    return branch, moves
+
+
+def _both_ends(samples: list[Changes], count: int) -> list[Changes]:
+    """The first few and the last few."""
+    return samples[:count] + samples[count:][-count:]
 
 
 def _trace_of(tie: Tie, branch: str | None, commit: str, patch: Patch) -> Trace:
@@ -306,7 +378,7 @@ def _trace_of(tie: Tie, branch: str | None, commit: str, patch: Patch) -> Trace:
     return Trace(tie, branch, [commit], samples, patch.subject, patch.time, patch.parent)
 
 
-def _after_rewriting(sample: Changes, later: Changes) -> Changes:
+def _squashed(sample: Changes, later: Changes) -> Changes:
     """What a squash of the two would show in the sample's files."""
     combined = {}
     for path, lines in sample.items():

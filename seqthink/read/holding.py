@@ -18,17 +18,22 @@ from seqthink.read.tracer import Position, Tracer
 if TYPE_CHECKING:
     from seqthink.read.view import View
 
-# Git does not record where a branch is bound. These names are for ones that stay apart.
+# Git does not record whether a branch will be merged back. Branches with such names are not.
 _LONG_LIVED = re.compile(
     r"(releases?|rel|stable|maint(enance)?|lts|support)\b|v?\d+\.[\dx]|v\d+$", re.I
 )
 
 
 class Holding:
+    """Steps are judged by the stretch, so that git is asked once for many of them."""
+
     def __init__(self, view: "View", tracer: Tracer, position: Position) -> None:
         self._view, self.tracer, self.position = view, tracer, position
-        self._stretches, self._listing = cache(partial(stretches_of, view.query)), view.listing()
-        self._of_stretch, self._committed = cache(self._apply), cache(self._steps_committed)
+        self._listing = view.listing()
+        # Within one call, each of these is worked out once.
+        self._stretches = cache(partial(stretches_of, view.query))
+        self._of_stretch = cache(self._judge_stretch)
+        self._committed_steps = cache(self._find_committed_steps)
 
     def at(self, commit: str, branch: str | None) -> "Holding":
         return Holding(self._view, self.tracer, Position(self.tracer, commit, branch, None))
@@ -53,31 +58,25 @@ class Holding:
         """Those of the steps that do not simply hold."""
         found = {}
         for reference in references:
-            session_id, _, name = reference.rpartition(":")
-            if stretches := self._stretches(session_id):
-                ordinal = int(name[1:])
-                number = bisect_right(stretches, ordinal, key=lambda s: s.first_step) - 1
-                is_decided = ordinal in stretches[number].decided
-                verdict = self._of_stretch(session_id, number, is_decided) if number >= 0 else None
-                if verdict and name not in self._committed(session_id):
-                    found[reference] = verdict
+            session_id, _, step = reference.rpartition(":")
+            if verdict := self._of_step(session_id, int(step[1:])):
+                found[reference] = verdict
         return found
 
     def of_session(self, session_id: str, last_step: int) -> dict[str, Applies]:
         """The same for all of a session's steps, by their plain ids."""
         found: dict[str, Applies] = {}
-        starts = [*(each.first_step for each in self._stretches(session_id)), last_step + 1]
+        stretches = self._stretches(session_id)
+        starts = [*(each.first_step for each in stretches), last_step + 1]
         for number, (first, end) in enumerate(pairwise(starts)):
             if first < end and (verdict := self._of_stretch(session_id, number)):
-                names = set(map(step_id, range(first, end))) - self._committed(session_id)
-                found |= dict.fromkeys(names, verdict)
-        decided = (
-            f"{session_id}:s{n}"
-            for each in self._stretches(session_id)
-            for n in each.decided
-            if n <= last_step
-        )
-        return found | {id_.rpartition(":")[2]: each for id_, each in self.of(decided).items()}
+                ids = set(map(step_id, range(first, end))) - self._committed_steps(session_id)
+                found |= dict.fromkeys(ids, verdict)
+        # A decision about edits may have gone with them, while the rest of its stretch holds.
+        for ordinal in (n for each in stretches for n in each.decided if n <= last_step):
+            if verdict := self._of_step(session_id, ordinal):
+                found[step_id(ordinal)] = verdict
+        return found
 
     def of_latest_work(self, session_id: str) -> Applies | None:
         last = len(self._stretches(session_id)) - 1
@@ -91,43 +90,58 @@ class Holding:
         """Whether that git branch, with the session's latest work, has gone into another."""
         if self.tracer.is_trunk(branch):
             return False
-        targets = [self] * self.is_gone(branch) + self.on_default_branch
-        if stretches := self._stretches(session_id):
-            last = len(stretches) - 1
-            trace = self.tracer.trace(session_id, stretches, last)
-            has_commit = trace.tie >= Tie.EARLIER_COMMIT and not (
-                trace.edits or trace.awaits_commit
-            )
-            return has_commit and any(not each.of_latest_work(session_id) for each in targets)
-        names = set(self._listing.names.get(session_id, ()))
-        return bool(branch and names) and any(names <= each.committed_files for each in targets)
+        targets = self.on_default_branch
+        if self.is_gone(branch):  # then it may also have gone into this one
+            targets = [self, *targets]
+        stretches = self._stretches(session_id)
+        if not stretches:  # it is known only from its shared files
+            names = set(self._listing.names.get(session_id, ()))
+            return bool(branch and names) and any(names <= t.committed_files for t in targets)
+        trace = self.tracer.trace(session_id, stretches, len(stretches) - 1)
+        if trace.tie < Tie.EARLIER_COMMIT or trace.edits or trace.awaits_commit:
+            return False  # its work is in no commit yet
+        return any(target.of_latest_work(session_id) is None for target in targets)
 
-    def _apply(self, session_id: str, number: int, is_decided: bool = False) -> Applies | None:
+    @cached_property
+    def committed_files(self) -> set[str]:
+        """The names of the shared files that this commit has."""
+        return self.tracer.shared_names(self.position.commit)
+
+    def _of_step(self, session_id: str, ordinal: int) -> Applies | None:
+        stretches = self._stretches(session_id)
+        number = bisect_right(stretches, ordinal, key=lambda each: each.first_step) - 1
+        if number < 0:
+            return None
+        verdict = self._of_stretch(session_id, number, ordinal in stretches[number].decided)
+        return (
+            None if verdict and step_id(ordinal) in self._committed_steps(session_id) else verdict
+        )
+
+    def _judge_stretch(
+        self, session_id: str, number: int, is_about_edits: bool = False
+    ) -> Applies | None:
         stretches = self._stretches(session_id)
         if not stretches[number].mark:
             return None
         trace = self.tracer.trace(session_id, stretches, number)
-        return applies(stretches[number], trace, self.position, is_decided=is_decided)
+        return applies(stretches[number], trace, self.position, is_about_edits=is_about_edits)
 
-    @cached_property
-    def committed_files(self) -> set[str]:
-        return self.tracer.shared_names(self.position.commit)
-
-    def _steps_committed(self, session_id: str) -> set[str]:
-        """The ids of its steps that a clone of this commit would be given."""
+    def _find_committed_steps(self, session_id: str) -> set[str]:
+        """The ids of its steps that a clone of this commit would be given. They hold here too."""
         names = [n for n in self._listing.names.get(session_id, ()) if n in self.committed_files]
+        folder = self._view.reader.shared_folder
+        if not (names and folder):
+            return set()
 
         def read(_: object) -> list[str]:
             listing = self._listing._replace(names={session_id: names})
-            session = self._view.reader.shared.files(session_id, listing).parse()[0]
+            session, _problems = self._view.reader.shared.files(session_id, listing).parse()
             shared = {f"{session_id}:{s.id}": s for s in (session.steps if session else ())}
             own = self._view.query(lambda db: StoredGraph(db).steps(shared))
             # A spike's lessons are shared without their decisions, which must not hold here either.
             is_whole = all(_says_as_much(shared[step.id], step) for step in own)
             return [step.id for step in shared.values()] if is_whole else []
 
-        if not (names and (folder := self._view.reader.shared_folder)):
-            return set()
         question = ["steps", folder.place, names]
         return set(self.tracer.index.remembered(question, folder.stamp(names), read))
 
@@ -142,8 +156,12 @@ class MergedHolding(Holding):
     def of(self, references: Iterable[str]) -> dict[str, Applies]:
         ids = list(references)
         tip, fork, change = (side.of(ids) for side in self._sides)
-        sides = {i: tip if holds(fork.get(i)) == holds(change.get(i)) else change for i in ids}
-        return {id_: side[id_] for id_, side in sides.items() if id_ in side}
+        found = {}
+        for id_ in ids:  # as in git's merge, the change wins only where it differs from the fork
+            side = tip if holds(fork.get(id_)) == holds(change.get(id_)) else change
+            if id_ in side:
+                found[id_] = side[id_]
+        return found
 
 
 def _says_as_much(shared: Step, own: Step) -> bool:
