@@ -293,8 +293,11 @@ class _Task:
         """Leave out the commits of a later branch that has the same name."""
         if not (moves and self.branch and self.is_on_new_branch):
             return moves
+        named_at = self.stretch.began
+        if "branch" not in self.stretch.mark:  # a detached work tree got the name only later
+            named_at = next(move.time for move in self._on_branch if move.branch)
         created = self._git.created_at(self.stretch, self.branch)
-        return [move for move in moves if created <= self.stretch.began or move.time < created]
+        return [move for move in moves if created <= named_at or move.time < created]
 
     def _rewrites_and_follow_ups(
         self, found: Trace, moves: Sequence[Move]
