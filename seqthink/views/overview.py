@@ -69,10 +69,18 @@ def step_item(card: Card) -> StepItem:
 def session_work(session: Session) -> SessionWork:
     history, completion = session.history, session.completion or {}
 
+    # An outcome's work is where the session's last step's is.
+    applies = card_of(history, history.steps[-1].id).applies if history.steps else None
+
     def items(kind: Kind, of_outcome: Iterable[str]) -> list[StepItem]:
         found = list(map(step_item, cards_of(history, history.live[kind])))
         said = {item["text"] for item in found}
-        return found + [StepItem(id=None, kind=kind, text=t) for t in of_outcome if t not in said]
+        for text in of_outcome:
+            if text not in said:
+                found.append({"id": None, "kind": kind, "text": text})
+                if applies:
+                    found[-1]["applies"] = applies
+        return found
 
     flagged = sorted(history.needs_recheck.values(), key=lambda step: step.ordinal)
     work: SessionWork = {

@@ -1,5 +1,7 @@
 """A step is tied to a commit only where that is its work."""
 
+import time
+
 import pytest
 
 from seqthink.domain.references import session_of
@@ -103,3 +105,26 @@ def test_recall_names_the_commit_that_changed_a_source(app, policy):
     commit = app.commit()
     with app.journal() as journal:
         assert journal.recall("pool.py").text.endswith(f"changed since, in {commit[:7]}]")
+
+
+def test_a_detached_plan_belongs_to_the_branch_that_is_made_for_it_later(app, monkeypatch):
+    app.git("checkout", "-q", "--detach")
+    plan = app.note("Scale by load.", sources=["pool.py:1"])
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + 60} +0000")
+    app.edit(NEW)
+    app.git("checkout", "-qb", "work")
+    app.commit()
+    assert app.state(plan) == "holds"
+    app.git("checkout", "-q", "main")
+    assert app.state(plan) == "unmerged"
+
+
+def test_the_next_actions_of_a_spikes_outcome_are_marked_like_its_steps(app):
+    app.git("checkout", "-qb", "spike")
+    app.edit(NEW)
+    session_id = session_of(app.note("Scale by load.", finalize=False))
+    with app.journal() as journal:
+        journal.finalize_session(session_id, {"next_actions": ["Roll it out."]})
+    app.commit()
+    app.git("checkout", "-q", "main")
+    assert "(on spike, not merged here)  Roll it out." in app.run("status").stdout
