@@ -6,6 +6,7 @@ any other. The session itself does not list them, and they go if it is reopened.
 
 import posixpath
 import re
+from collections.abc import Iterable
 from typing import Any, cast
 
 from seqthink.domain.history import History
@@ -28,36 +29,26 @@ def outcome_steps(session: Session) -> list[Step]:
     if not items:
         return []
     history = session.history
-    said = {step.text for step in history.steps}
-    marked = [
-        (s.kind, each)
-        for s in history.watched.values()
-        for each in s.sources
-        if "fingerprint" in each
-    ]
-    cited, decided = (
-        [each for _, each in marked],
-        [each for kind, each in marked if kind == "decision"],
-    )
-    named = dict(
-        zip(outcome.get("rejected_options", ()), session.option_sources or (), strict=False)
-    )
+    recorded = {(step.kind, step.text) for step in history.steps}
+    recorded |= {("dead_end", step.text) for step in history.ruled_out}
+    rejected, their_files = outcome.get("rejected_options", ()), session.option_sources or ()
+    files_named_by = dict(zip(rejected, their_files, strict=False))
+    cited = _files_cited_by(history.watched.values())
+    decided = _files_cited_by(step for step in history.watched.values() if step.kind == "decision")
     author = session.author if session.shared_by is not None else None
     at = max([session.written_at, *(step.at for step in history.steps)])
 
-    def step(number: int, kind: Kind, text: str) -> Step:
-        own = named.get(text) or _named_in(text, cited)
-        is_borrowed = kind == "dead_end" and not own
-        distinct = {repr(source): source for source in (decided or cited if is_borrowed else own)}
-        sources, label = [*distinct.values()][:_SOURCES], BORROWS_SOURCES if is_borrowed else None
-        return Step(
-            text, kind, sources=sources, label=label, id=step_id(number), at=at, author=author
-        )
-
-    numbered = enumerate(items, session.last_ordinal + 1)
-    return [
-        step(n, kind, text) for n, (kind, text) in numbered if text.strip() and text not in said
-    ]
+    steps = []
+    for number, (kind, text) in enumerate(items, session.last_ordinal + 1):
+        if not text.strip() or (kind, text) in recorded:
+            continue
+        step = Step(text, kind, id=step_id(number), at=at, author=author)
+        sources = files_named_by.get(text) or _named_in(text, cited)
+        if kind == "dead_end" and not sources:
+            step, sources = step._replace(label=BORROWS_SOURCES), decided or cited
+        distinct = {repr(source): source for source in sources}
+        steps.append(step._replace(sources=[*distinct.values()][:_SOURCES]))
+    return steps
 
 
 def with_outcome_steps(session: Session) -> Session:
@@ -70,7 +61,11 @@ def with_outcome_steps(session: Session) -> Session:
     return other
 
 
+def _files_cited_by(steps: Iterable[Step]) -> list[Source]:
+    return [source for step in steps for source in step.sources if "fingerprint" in source]
+
+
 def _named_in(text: str, cited: list[Source]) -> list[Source]:
-    """With no files to look at, only those that the session cites are surely files."""
+    """Those of the cited files that the text names. Released logs have no `option_sources`."""
     names = tuple(f"/{posixpath.normpath(name)}" for name in re.findall(_PATH, text))
     return [source for source in cited if f"/{source['fingerprint']['path']}".endswith(names)]

@@ -152,3 +152,10 @@ def test_the_rejected_options_of_released_logs_are_found(fixture, store):
             journal.search(text, kind="dead_end", all_projects=True)[0].excerpt for text in options
         ]
     assert found == options and options
+
+
+@pytest.mark.parametrize("kind", ["option", "hypothesis", "dead_end"])
+def test_a_rejected_option_is_one_dead_end_also_if_a_step_has_its_words(tools, later, kind):
+    tools.add_step(kind=kind, content="Add jitter.", sources=["net.py:3"])
+    tools.finalize_session(completion={"rejected_options": ["Add jitter."]})
+    assert later.recall(paths=["net.py"])["text"].count("ruled out: Add jitter.") == 1
