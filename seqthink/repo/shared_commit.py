@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection
-from functools import cached_property
 from zlib import crc32
 
 from seqthink.domain import limits
@@ -25,9 +24,11 @@ class CommittedFolder(SharedFolder):
                 self._blobs[name] = about.split()[2]
         on_disk = (name for names in super().listing().names.values() for name in names)
         self._listing = listing_of([*self._blobs, *(name for name in on_disk if name in edited)])
+        # Git is asked now, because the index holds its lock while it reads the files.
+        self.missing = self._not_fetched()
+        self._contents = self._read_blobs()
 
-    @cached_property
-    def missing(self) -> set[str]:
+    def _not_fetched(self) -> set[str]:
         """The names of the files that a partial clone has not fetched."""
         if not self._blobs:
             return set()
@@ -52,8 +53,7 @@ class CommittedFolder(SharedFolder):
             raise bad_file(f"it is larger than {limits.SHARED_FILE_BYTES >> 20} MiB")
         return self._contents[name]
 
-    @cached_property
-    def _contents(self) -> dict[str, bytes]:
+    def _read_blobs(self) -> dict[str, bytes]:
         """All at once, since a fresh clone needs them all and starting git costs the most."""
         names = [name for name in self._blobs if name not in self.missing]
         ids = "".join(f"{self._blobs[name]}\n" for name in names)

@@ -114,3 +114,13 @@ def test_no_command_runs_git_under_a_lock(words, cited, store, monkeypatch):
     watch = Watch(monkeypatch)
     assert command(*words.replace("ID", cited[1]).split(), store=store).exit_code == 0
     assert not any(watch.programs)
+
+
+def test_judging_a_change_reads_the_committed_files_under_no_lock(
+    cited, journal, project, monkeypatch
+):
+    journal.share(cited[1])
+    commit(project)
+    watch = Watch(monkeypatch)
+    journal.why_diff("HEAD")
+    assert watch.ran_git_only_without_a_lock
