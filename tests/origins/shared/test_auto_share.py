@@ -226,3 +226,11 @@ def test_the_hook_takes_the_file_away_as_soon_as_the_agent_leaves_its_work(one, 
     one.git("checkout", "-q", "main")
     after("git checkout main")
     assert files(one) == []
+
+
+def test_a_link_to_a_shared_rejected_option_asks_for_nothing_more(one, agent):
+    earlier = decide(agent, "First.")["session_id"]
+    agent.finalize_session(completion={"rejected_options": ["Hashing the key hid the user."]})
+    agent.create_session(title="Later")
+    result = decide(agent, "Hash it with the user in front.", refutes=[f"{earlier}:s2"])
+    assert result["shared"] and "warnings" not in result
