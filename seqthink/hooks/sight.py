@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -98,7 +98,7 @@ class Sight:
             else:
                 is_undone = False
         before = partial(Text, data, file.path) if is_undone else partial(_committed, file)
-        self._add(file, Look("", unchanged, before))
+        self._add(file, Look("", unchanged, cache(before)))
 
     def _add_mentioned(self, prompt: str) -> None:
         words = (word.rstrip(".?!") for word in _words(prompt[:_REQUEST_CHARS]))
@@ -131,7 +131,7 @@ class Sight:
                 if now is None or (before.data == now.data if before else _is_ignored(file)):
                     continue
                 self.edits += is_its_doing and file in named
-                self._add(file, Look("", [], partial(_committed, file)))
+                self._add(file, Look("", [], cache(partial(_committed, file))))
 
     def _add_shown(self, output: Output) -> None:
         """Two files may have the same line. It goes to the one that explains more of the output."""

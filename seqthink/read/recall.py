@@ -193,25 +193,35 @@ def _on_code(
 
 def _nearness(view: View, look: Look, source: Source, place: Place) -> int:
     cited = cited_in(source)
-    if not Spot(look.path).holds(place):
-        return _UNRELATED
-    if look.lines is None or not (cited and cited.lines):
-        return _ON_ITS_FILE
-    if any(Spot(look.path, lines).overlaps(place.lines) for lines in look.lines):
-        return _ON_ITS_LINES
-    if not look.before:
-        return _ELSEWHERE
-    if not (place.is_stale and view.locator):
-        return _UNRELATED
-    # The lines differ from what was cited, but that may be an older change than this one.
-    before, now = look.before(), view.locator.files.text(place.path)
+    if Spot(look.path).holds(place):
+        if look.lines is None or not (cited and cited.lines):
+            return _ON_ITS_FILE
+        if any(Spot(look.path, lines).overlaps(place.lines) for lines in look.lines):
+            return _ON_ITS_LINES
+        if not look.before:
+            return _ELSEWHERE
+    return _ON_ITS_LINES if _has_changed(view, look, source, place) else _UNRELATED
+
+
+def _has_changed(view: View, look: Look, source: Source, place: Place) -> bool:
+    """Whether this very change edited the cited lines, or took them out of its file."""
+    mark, is_here = source.get("fingerprint"), place.path == look.path
+    if not (look.before and view.locator and mark and "lines" in mark):
+        return False
+    if not (place.is_stale if is_here else look.path in view.locator.paths_of(mark)):
+        return False
+    before, now = look.before(), view.locator.files.text(look.path)
     if before is None:
-        return _ON_ITS_LINES
-    if now and place.lines:
-        is_older = b"\n%b\n" % now.part(place.lines) in b"\n%b\n" % before.data
-    else:
-        is_older = follow(source["fingerprint"], before) is None
-    return _UNRELATED if is_older else _ON_ITS_LINES
+        return is_here
+    if is_here and now and place.lines and not _stands_in(now.part(place.lines), before):
+        return True
+    # What is left of the lines may be as it was, while others of them are gone.
+    then = follow(mark, before)
+    return then is not None and not (now and _stands_in(before.part(then.lines), now))
+
+
+def _stands_in(lines: bytes, text: Text) -> bool:
+    return b"\n%b\n" % lines in b"\n%b\n" % text.data
 
 
 def _distance(looks: Sequence[Look], candidate: Candidate) -> tuple[int, ...]:

@@ -68,6 +68,25 @@ def test_an_edit_gives_only_the_notes_whose_lines_it_changed(agent, project, old
     assert "more note" not in told
 
 
+def test_an_edit_that_moves_lines_to_another_file_gives_their_notes(agent, project):
+    moved = CODE[CODE.index("def fee_7(") : CODE.index("def fee_9(")]
+    write(project, "src/fees.py", moved)
+    assert numbers_in(agent.edit(moved, "")) == [7, 8]
+
+
+def test_lines_that_left_the_file_earlier_do_not_come_with_its_next_edit(agent, project):
+    moved = CODE[CODE.index("def fee_7(") : CODE.index("def fee_9(")]
+    write(project, "src/fees.py", moved)
+    write(project, PATH, CODE.replace(moved, ""))
+    commit(project)
+    assert numbers_in(agent.edit("rate_9 ", "rate ")) == [9]
+
+
+def test_an_edit_that_only_takes_the_last_cited_line_away_gives_the_note(agent):
+    kept = "limit_7:\n        return None\n"
+    assert numbers_in(agent.edit(f"{kept}    return amount * rate_7 + base\n", kept)) == [7]
+
+
 def test_a_rewritten_file_and_a_patch_give_the_notes_on_what_differs(agent, store, project):
     write(project, PATH, changed := CODE.replace("rate_3 ", "three "))
     assert numbers_in(agent.tool("Write", file_path=PATH, content=changed)) == [3]
