@@ -23,6 +23,7 @@ def marked(mark, *values):
 needs_modes = not_on_windows("Windows has no permission bits")
 needs_folder_sync = not_on_windows("Windows cannot open a folder to sync it")
 needs_fifo = not_on_windows("Windows has no named pipes among its files")
+needs_fork = not_on_windows("Windows cannot fork a process")
 needs_pty = not_on_windows("Windows has no pseudo-terminal files")
 needs_rlimit = not_on_windows("Windows has no setrlimit")
 needs_sh = not_on_windows("Wine has neither sh nor PowerShell, in which clients run hooks")
