@@ -1,4 +1,4 @@
-"""The names for writing a toolset of your own. docs/extending.md shows how."""
+"""The names for writing a toolset of your own. docs/python-api.md shows how."""
 
 from seqthink.tools.arguments import Arguments, NoteText
 from seqthink.tools.context import Context

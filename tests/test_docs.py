@@ -61,22 +61,22 @@ def test_every_command_and_flag_is_in_the_reference_and_help_has_an_example():
 
 
 def test_the_python_reference_names_what_exists():
-    text = page("python-api")
+    text = page("python-api").split("\n## Extending\n")[0]
     for method in re.findall(r"^\| `(\w+)\(", text, re.MULTILINE):
         assert callable(getattr(Journal, method))
     assert set(Step._fields) <= set(re.findall(r"`(\w+)`", text))
 
 
-@pytest.mark.parametrize(("name", "place"), [("python-api", 0), ("extending", 0)])
-def test_an_example_prints_what_its_comment_says(name, place, capsys):
-    code = blocks(page(name), "python")[place]
+@pytest.mark.parametrize("place", [0, 1], ids=["journal", "projection"])
+def test_an_example_prints_what_its_comment_says(place, capsys):
+    code = blocks(page("python-api"), "python")[place]
     exec(code, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", code)
 
 
 def test_the_example_toolset_serves(store, project):
-    (project / "adr.py").write_text(blocks(page("extending"), "python")[1])
-    setting, _, _, *flags = shlex.split(blocks(page("extending"), "sh")[0])
+    (project / "adr.py").write_text(blocks(page("python-api"), "python")[2])
+    setting, _, _, *flags = shlex.split(blocks(page("python-api"), "sh")[0])
     with RawServer.on(store, *flags, env={**os.environ, **dict([setting.split("=")])}) as server:
         assert server.ok("decide", choice="Use JSONL.", rejected="SQLite.")["decision_id"] == "s2"
         assert "s1 SQLite. Refuted by s2: Use JSONL." in server.ok("resume")["brief"]
@@ -94,3 +94,9 @@ def test_links_lead_somewhere(path):
     assert path == PAGES[0] or f"({path.relative_to(ROOT).as_posix()})" in PAGES[0].read_text(
         "utf-8"
     )
+
+
+def test_the_source_names_only_pages_that_exist():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "seqthink").rglob("*.py"))
+    named = set(re.findall(r"docs/[\w-]+\.md", source))
+    assert named and [name for name in named if not (ROOT / name).exists()] == []

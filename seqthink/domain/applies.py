@@ -1,4 +1,4 @@
-"""Whether the work of a stretch of steps has reached a checkout. docs/branches.md has the rule."""
+"""Whether the work of a stretch of steps has reached a checkout. docs/git.md has the rule."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, Protocol

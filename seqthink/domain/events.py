@@ -1,4 +1,4 @@
-"""A type for each event, and the `Entry` that holds one. docs/log-format.md describes each."""
+"""A type for each event, and the `Entry` that holds one. docs/formats.md describes each."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple

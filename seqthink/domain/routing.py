@@ -1,4 +1,4 @@
-"""Which session a call means. docs/sessions.md has the same rules in words."""
+"""Which session a call means. docs/tools.md has the same rules in words."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice

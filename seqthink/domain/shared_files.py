@@ -1,4 +1,4 @@
-"""The format of the files under .seqthink/shared/. docs/shared-format.md describes it.
+"""The format of the files under .seqthink/shared/. docs/formats.md describes it.
 
 A file is JSON that is laid out for a reviewer: first what was thought, then what only a replay
 needs. Its name holds a hash of its values and not of its bytes, so it still verifies after git

@@ -1,4 +1,4 @@
-"""The JSON archive: a session's whole state. docs/importing.md describes its layout."""
+"""The JSON archive: a session's whole state. docs/formats.md describes its layout."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""docs/log-format.md is complete, and its example and its script work."""
+"""docs/formats.md is complete, and its example and its script work."""
 
 import re
 import subprocess
@@ -11,7 +11,7 @@ from seqthink.domain import events, steps
 from seqthink.domain.codec import EVENT_TYPES
 from tests.storage.logs import event_fields, get, put, texts
 
-PAGE = (Path(__file__).parents[2] / "docs" / "log-format.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
 
 
 def block(language):

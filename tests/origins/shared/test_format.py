@@ -38,5 +38,6 @@ def test_a_name_can_be_checked_as_the_docs_say():
 
 
 def test_the_docs_name_every_field():
-    page = (TESTS.parent / "docs" / "shared-format.md").read_text("utf-8")
-    assert [name for name in SharedFile._fields if f"`{name}`" not in page] == []
+    page = (TESTS.parent / "docs" / "formats.md").read_text("utf-8")
+    section = page.split("\n## The shared format\n")[1].split("\n## ")[0]
+    assert [name for name in SharedFile._fields if f"`{name}`" not in section] == []

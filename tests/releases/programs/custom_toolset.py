@@ -1,4 +1,4 @@
-"""A toolset that uses all that docs/extending.md documents."""
+"""A toolset that uses all that docs/python-api.md documents under Extending."""
 
 from typing import Literal
 
