@@ -124,8 +124,8 @@ class Tracer:
         latest = self.index.latest_number()
 
         def search(old: Any) -> Any:
-            found: list[tuple[int, str, Effect]]
-            searched_to, found, _ = old or (0, [], True)
+            searched_to: int = old[0] if old else 0
+            found: list[tuple[int, str, Effect]] = old[1] if old else []
             patches = self._patches_like(trace, searched_to)
             if patches is None:
                 return searched_to, found, False
