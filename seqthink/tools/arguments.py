@@ -32,7 +32,7 @@ SEPARATOR = len(", ")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
-class Mark(str, Enum):  # `str` makes them quick to look up
+class Mark(Enum):
     VERBATIM = "a step's text: never trimmed, parsed or taken for a placeholder"
     FREE_TEXT = "words such as `null` are meant as they are"
     COUNTER = "if it cannot be read, the call goes on without it"
@@ -81,7 +81,6 @@ class Slot(NamedTuple):
 
     name: str
     type: Any  # str, int, float, bool or an Arguments class
-    exact_type: Any  # `type`, if a value that has it needs no converting; otherwise None
     is_object: bool
     many: bool
     choices: tuple[str, ...]
@@ -114,11 +113,9 @@ def slots_of(model: type[Arguments]) -> dict[str, Slot]:
         many = get_origin(annotation) is list
         annotation = bare(get_args(annotation)[0]) if many else annotation
         choices = get_args(annotation) if get_origin(annotation) is Literal else ()
-        item_type = str if choices else annotation
         slots[name] = Slot(
             name=name,
-            type=item_type,
-            exact_type=item_type if item_type in (str, int, bool) and not many else None,
+            type=str if choices else annotation,
             is_object=not choices and issubclass(annotation, Arguments),
             many=many,
             choices=choices,

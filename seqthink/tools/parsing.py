@@ -40,7 +40,7 @@ def parse_arguments(
     model: type[A], given: Mapping[str, Any], warnings: list[str], example: str = ""
 ) -> A:
     """The arguments as a valid model. What was dropped or changed is added to `warnings`."""
-    fields = dict(given) if _is_exact(model, given) else _parse_object(model, given, "", warnings)
+    fields = _parse_object(model, given, "", warnings)
     while True:
         try:
             return model.model_validate(fields)
@@ -49,23 +49,6 @@ def parse_arguments(
         slot = slots_of(model)[str(problem["loc"][0])]
         _warn_or_refuse(model, slot, _explained(problem, example), warnings)
         del fields[slot.name]
-
-
-def _is_exact(model: type[Arguments], given: Mapping[str, Any]) -> bool:
-    """True only if `_parse_object` would find nothing to correct. It is much quicker than that."""
-    slots = slots_of(model)
-    for key, value in given.items():
-        slot = slots.get(key)
-        if slot is None or type(value) is not slot.exact_type:
-            return False
-        if slot.exact_type is str:
-            if "<" in value or not value.isascii() or (slot.choices and value not in slot.choices):
-                return False
-            if not slot.required and is_placeholder(value, slot):
-                return False
-        elif slot.exact_type is int and not value:
-            return False
-    return True
 
 
 def _parse_object(

@@ -8,7 +8,7 @@ import pytest
 from seqthink import Journal
 from seqthink.domain.steps import KINDS
 from seqthink.tools.arguments import Arguments, slots_of
-from seqthink.tools.parsing import _is_exact, _parse_object, parse_arguments
+from seqthink.tools.parsing import parse_arguments
 from seqthink.views.numbering import DEFAULT_STAGES
 from tests.support import Tools, refused
 
@@ -117,18 +117,6 @@ def test_every_argument_of_every_tool_is_repaired_alike():
         for placeholder in () if slot.required else (None, "", []):
             got = parse_arguments(model, {**required, slot.name: placeholder}, [])
             assert got == parse_arguments(model, required, []), (model, slot.name, placeholder)
-
-
-def test_arguments_that_skip_the_corrections_needed_none():
-    texts = ["s1", "", " ", "0", "null", "N/A", "open", "é", "\ud83d", "</thought>", '["a"]']
-    skipped = 0
-    for model, slot in every_slot():
-        for value in (*texts, *slot.choices, 0, 1, -1, 1.0, True, False, None, [], {}):
-            if _is_exact(model, given := {slot.name: value}):
-                warnings, skipped = [], skipped + 1
-                corrected = _parse_object(model, given, "", warnings)
-                assert (repr(corrected), warnings) == (repr(given), []), model
-    assert skipped > 100
 
 
 @pytest.mark.parametrize(
