@@ -1,11 +1,9 @@
-"""The store's files other than its logs and index: exports, the HTTP token and backups."""
+"""The store's files other than its logs and index: exports, pages and the HTTP token."""
 
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import NamedTuple
 
 from seqthink.domain.errors import JournalError, is_machine_fault, quoted
 from seqthink.domain.references import is_session_id
@@ -16,18 +14,9 @@ from seqthink.storage.files import write_atomically
 from seqthink.storage.location import PLACEHOLDER, default_root
 from seqthink.storage.store import CALLS, SESSIONS, Store
 
-Tracker = Callable[[list[str]], Iterable[str]]  # passes names through, to show progress
 _PAGES = "pages"
 _NAME_CHARS = 255
 _BAD_CHARACTER = "it has a character that no path may have"
-
-
-class Manifest(NamedTuple):
-    """What a backup holds."""
-
-    sessions: int
-    files: int
-    damaged: list[str]  # the logs that did not verify when they were copied
 
 
 class StoreFolder:
@@ -135,12 +124,6 @@ class StoreFolder:
             self._store.create()
             self._store.disk.open(self._store.path("cache", name), write=True).close()
 
-    def back_up(self, path: str, track: Tracker) -> Manifest:
-        from seqthink.storage.backup import back_up
-
-        made = back_up(self._store, path, track)
-        return Manifest(made.session_count, len(made.files), made.damaged)
-
     def first_unusable(self) -> tuple[str, OSError] | None:
         """Try to write, sync and lock in each folder. A missing store is tried in its parent."""
         from tempfile import TemporaryDirectory
@@ -162,13 +145,6 @@ class StoreFolder:
             except OSError as error:
                 return place, error
         return None
-
-
-def restore_backup(path: str, folder: str, track: Tracker) -> Manifest:
-    from seqthink.storage.backup import restore
-
-    made = restore(path, folder, track)
-    return Manifest(made.session_count, len(made.files), made.damaged)
 
 
 def _unusable(cause: str | None) -> JournalError:

@@ -5,7 +5,7 @@ from functools import partial
 
 import click
 
-from seqthink.admin.folder import Manifest, StoreFolder, restore_backup
+from seqthink.admin.folder import StoreFolder
 from seqthink.api import Journal
 from seqthink.cli.display.phrases import losses
 from seqthink.cli.display.screen import Progress, Screen
@@ -19,6 +19,7 @@ from seqthink.cli.options import (
     with_journal,
 )
 from seqthink.domain.text import counted
+from seqthink.storage.backup import Manifest, back_up, restore
 from seqthink.storage.store import CALLS
 
 
@@ -37,7 +38,7 @@ def backup_command(journal: Journal, file: str, as_json: bool) -> None:
       seqthink backup ~/backups/seqthink.zip
     """
     with Progress("Backing up") as progress:
-        manifest = StoreFolder(journal.store).back_up(file, partial(progress.over, noun="session"))
+        manifest = back_up(journal.store, file, partial(progress.over, noun="session"))
     size = f"{os.path.getsize(file):,} bytes"
     _report(manifest, as_json, f"Backed up {_sessions(manifest)} to {file} ({size}).")
     warn(f"Not in the backup: {advice}" for advice in StoreFolder(journal.store).copies().values())
@@ -59,19 +60,20 @@ def restore_command(file: str, folder: str, as_json: bool) -> None:
       seqthink restore ~/backups/seqthink.zip ~/restored
     """
     with Progress("Restoring") as progress:
-        manifest = restore_backup(file, folder, partial(progress.over, noun="file"))
+        manifest = restore(file, folder, partial(progress.over, noun="file"))
     done = f"Restored {_sessions(manifest)} to {folder}. Name it with --store or SEQTHINK_STORE."
     _report(manifest, as_json, done)
 
 
 def _sessions(manifest: Manifest) -> str:
-    return counted(manifest.sessions, "session")
+    return counted(manifest.session_count, "session")
 
 
 def _report(manifest: Manifest, as_json: bool, sentence: str) -> None:
     with Screen() as screen:
         if as_json:
-            print_json(manifest._asdict())
+            counts = {"sessions": manifest.session_count, "files": len(manifest.files)}
+            print_json({**counts, "damaged": manifest.damaged})
         else:
             screen.line(sentence)
         for name in manifest.damaged:
