@@ -115,7 +115,7 @@ class Journal:
             shared=shared,
             cache_bytes=max_memory_mb << 20,
         )
-        self.reader.indexer()
+        self.reader.indexer()  # so that threads share its parts
         self.writer, self.store, self.project = Writer(self.reader), store, self.reader.project
 
     def __enter__(self) -> "Journal":
@@ -362,10 +362,9 @@ class Journal:
         """For the tools. It shares the session with `auto_share`, or else says if that is due."""
         if self.auto_share:
             return auto_share(self.writer.logs, session_id)
-        due = [each.id for each in not_shared(self._view())] if has_ended else []
-        return Shared(
-            session_id, None, warnings=(_NOT_SHARED.format(id=session_id),) * (session_id in due)
-        )
+        if has_ended and any(each.id == session_id for each in not_shared(self._view())):
+            return Shared(session_id, None, warnings=(_NOT_SHARED.format(id=session_id),))
+        return Shared(session_id, None)
 
     def _shared(self, receipt: Receipt, *, has_ended: bool = False) -> Receipt:
         more = self.after_write(receipt.session_id, has_ended=has_ended).warnings

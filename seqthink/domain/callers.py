@@ -1,7 +1,7 @@
 """Who is calling, and what that caller's earlier calls leave implicit."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from seqthink.domain.session import Session
@@ -57,18 +57,15 @@ class Caller(NamedTuple):
 
     def using(self, place: Bookmark, *, borrowed: bool = False) -> "Caller":
         """After it wrote to that session, or resumed it."""
-        session_id, changes = place.session_id, dict[str, Any]()
-        if self.used[:1] != (session_id,):
-            changes["used"] = (session_id, *self.leaving(session_id).used)[:SESSIONS_REMEMBERED]
-        if place.tool == CHAIN_TOOL:
-            others = (chain for chain in self.chains if chain.session_id != session_id)
-            changes["chains"] = (*others, place)[-_CHAINS_REMEMBERED:]
-        elif place.tool == THINKSEQ_TOOL:
-            changes["thinkseq_session"] = session_id
-        if not (changes or borrowed or self.borrowed) and self.current == session_id:
-            return self
+        session_id = place.session_id
+        without_it = self.leaving(session_id)
+        chains = (*without_it.chains, place) if place.tool == CHAIN_TOOL else self.chains
         return self._replace(
-            current=session_id, borrowed=session_id if borrowed else None, **changes
+            current=session_id,
+            used=(session_id, *without_it.used)[:SESSIONS_REMEMBERED],
+            borrowed=session_id if borrowed else None,
+            chains=chains[-_CHAINS_REMEMBERED:],
+            thinkseq_session=session_id if place.tool == THINKSEQ_TOOL else self.thinkseq_session,
         )
 
     def creating(self, session_id: str) -> "Caller":

@@ -122,10 +122,9 @@ class Card(NamedTuple):
     @property
     def origin(self) -> str | None:
         """None for a step of this store."""
-        shared_by, is_incomplete = self.step.shared_by, self.step.is_from_incomplete_session
-        return (
-            None if shared_by is None else from_repository(shared_by, is_incomplete=is_incomplete)
-        )
+        if (shared_by := self.step.shared_by) is None:
+            return None
+        return from_repository(shared_by, is_incomplete=self.step.is_from_incomplete_session)
 
     @property
     def provenance(self) -> list[str]:

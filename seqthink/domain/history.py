@@ -10,6 +10,7 @@ from seqthink.domain.recheck import Rechecks
 from seqthink.domain.references import Viewpoint
 from seqthink.domain.statuses import LIVE, Applies, Branch, Status, Statuses, StepStatus
 from seqthink.domain.steps import Kind, Renewals, Step
+from seqthink.domain.text import span_label
 
 
 class Projection(Protocol):
@@ -243,5 +244,5 @@ def renewed(step: Step, renewals: Renewals) -> Step:
         if mark:
             sources[place] = {"uri": mark["path"], "fingerprint": mark}
             if "lines" in mark:
-                sources[place]["locator"] = "-".join(map(str, dict.fromkeys(mark["lines"])))
+                sources[place]["locator"] = span_label(mark["lines"])
     return step._replace(sources=sources)

@@ -14,6 +14,7 @@ from seqthink.domain.history import History
 from seqthink.domain.projects import Identity, ProjectMark, identity_of, line_of_work
 from seqthink.domain.references import LEGACY_SESSION, is_legacy
 from seqthink.domain.steps import Author, Source, Step
+from seqthink.domain.text import from_repository
 from seqthink.domain.work import Stretch, WorkMark, add_write, released_mark
 
 SessionStatus = Literal["active", "finalized"]
@@ -112,6 +113,18 @@ class Session:
     def is_incomplete(self) -> bool:
         """It came from the repository, and one of its files cannot be read."""
         return bool(self.author and self.author.get("incomplete"))
+
+    @property
+    def origin(self) -> str | None:
+        """In words, if it came from the repository."""
+        if self.shared_by is None:
+            return None
+        return from_repository(self.shared_by, is_incomplete=self.is_incomplete)
+
+    @property
+    def parent(self) -> tuple[str, int] | None:
+        """The session that it directly continues, and the number of the last step it took."""
+        return max(self.continues.items(), key=lambda each: each[1], default=None)
 
     @property
     def is_unclaimed(self) -> bool:

@@ -59,9 +59,8 @@ def joined(files: Mapping[str, SharedFile], *, is_incomplete: bool = False) -> S
     for name, file in files.items():
         for step in file.steps:
             holders.setdefault(step.ordinal, {})[name] = step
-    problems = _missing(files, holders) | _disagreements(
-        "title", {n: f.title for n, f in files.items()}
-    )
+    titles = {name: file.title for name, file in files.items()}
+    problems = _missing(files, holders) | _disagreements("title", titles)
     renewing = {name: file for name, file in files.items() if file.fingerprints}
     steps = []
     for _, given in sorted(holders.items()):
@@ -98,8 +97,8 @@ def entries_of(
     """`homes` has those of the sessions that it continues whose files are there."""
     # A file that adds nothing has no say in the session's title, author or git branch.
     files = [file for file in session.files.values() if file.steps or file.outcome is not None]
-    first, *_ = files = files or list(session.files.values())
-    last = files[-1]
+    files = files or list(session.files.values())
+    first, last = files[0], files[-1]
     title = " / ".join(_distinct(file.title for file in files))[: limits.TITLE_CHARS]
     header: Header = {"id": first.session, "title": title, "shared_by": last.shared_by}
     if session.continues:
@@ -117,8 +116,8 @@ def entries_of(
     for stated, group in groupby(_with_inherited(session, homes), lambda step: step.version):
         steps, version = list(group), max(stated, version + 1)
         yield Entry(events.StepsAdded(version, steps), steps[-1].at, TOOL, author=steps[0].author)
-    for file in [file for file in files if file.outcome is not None][-1:]:
-        outcome = _all_outcomes(session.outcomes)
+    if endings := [file for file in files if file.outcome is not None]:
+        file, outcome = endings[-1], _all_outcomes(session.outcomes)
         end = events.SessionFinalized(max(file.version, version + 1), outcome, file.commit)
         if outcome.get("rejected_options") == (file.outcome or {}).get("rejected_options"):
             end = end._replace(option_sources=file.option_sources)

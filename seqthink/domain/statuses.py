@@ -122,8 +122,7 @@ class Statuses:
         branch.steps.append(step)
         if step.inherited_from:  # its home may go on, and close the branch there
             self._branch_at_home(step).live[step.id] = step
-        if step.position > branch.last_position:
-            branch.last_position = step.position
+        branch.last_position = max(branch.last_position, step.position)
 
     def update_rechecks(self) -> list[str]:
         """Returns the live steps that have a new reason for a recheck since the last update."""

@@ -1,4 +1,4 @@
-"""What a call says about its session, and what the rules in `routing/` may ask of the store."""
+"""What a call says about its session, and what the rules in `routing.py` may ask of the store."""
 
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 

@@ -19,7 +19,7 @@ Changes = Mapping[str, Sequence[int]]
 TASK_SECONDS = 8 * 3600  # after a longer pause, a session is taken to have turned to other work
 
 _SAMPLED_FILES, _SAMPLED_LINES = 8, 24
-_TELLING_BYTES = 8
+_TELLING_BYTES = 8  # a shorter line, such as `}`, identifies nothing
 _CITED_LINES = 20
 
 
@@ -60,6 +60,7 @@ class Stretch(NamedTuple):
 def add_write(
     stretches: list[Stretch], mark: WorkMark, at: str, first_step: int, steps: Sequence[Step]
 ) -> None:
+    """Extend the last stretch by a write, or begin a new one if the work tree has changed."""
     if not (mark or stretches):
         return
     moment = int(datetime.fromisoformat(at).timestamp())
@@ -69,17 +70,22 @@ def add_write(
         is_released = bool(mark) and "tree" not in mark
         if last.mark == mark or (is_released and "commit" not in (last.mark.keys() & mark.keys())):
             new = stretches.pop()._replace(mark=last.mark | mark, ended=moment)
-    for step in (step for step in steps if step.kind == "decision" or step.supersedes):
-        prints = [source["fingerprint"] for source in step.sources if "fingerprint" in source]
-        cited = [(p["path"], p["lines"][0], p["lines"][-1]) for p in prints if p.get("lines")]
-        edited = {edit["path"] for edit in mark.get("edits", ())}
-        is_about_edits = any(p["path"] in edited for p in prints) if prints else bool(edited)
-        new = new._replace(
-            cited=[*new.cited, *cited][:_CITED_LINES],
-            decided=[*new.decided, *[step.ordinal] * is_about_edits],
-            overturns=new.overturns or ":" in (step.supersedes or ""),
-        )
+    for step in steps:
+        if step.kind == "decision" or step.supersedes:
+            new = _with_decision(new, step)
     stretches.append(new)
+
+
+def _with_decision(stretch: Stretch, step: Step) -> Stretch:
+    marks = [source["fingerprint"] for source in step.sources if "fingerprint" in source]
+    cited = [(m["path"], m["lines"][0], m["lines"][-1]) for m in marks if m.get("lines")]
+    edited = stretch.edits
+    is_about_edits = any(m["path"] in edited for m in marks) if marks else bool(edited)
+    return stretch._replace(
+        cited=[*stretch.cited, *cited][:_CITED_LINES],
+        decided=[*stretch.decided, step.ordinal] if is_about_edits else stretch.decided,
+        overturns=stretch.overturns or ":" in (step.supersedes or ""),
+    )
 
 
 def released_mark(branch: str | None, commit: str | None, steps: Iterable[Step]) -> WorkMark:

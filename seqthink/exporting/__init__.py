@@ -84,9 +84,9 @@ def export(
 
 
 def _other_titles(view: View, session: Session, folders: list[str]) -> dict[str, str]:
-    others = map(view.sessions.named, {step.home for step in session.history.others})
+    titles = view.sessions.titles(step.home for step in session.history.others)
     scrubber = Scrubber(folders, secrets=False)
-    return {other.id: scrubber.text(other.title) for other in others if other}
+    return {id_: scrubber.text(title) for id_, title in titles.items()}
 
 
 def _verbatim(journal: Journal, session_id: str, *, refuses_secrets: bool) -> Export:

@@ -60,7 +60,8 @@ def _remarks(finding: Finding) -> list[str]:
         inline(deed) + (f": {inline(text, _TEXT_CHARS)}" if text else ".")
         for deed, text in finding.deeds()
     )
-    return [*_grounds(finding.card), *deeds, *([f"**{finding.problem}**"] * finding.fails)]
+    problems = [f"**{finding.problem}**"] if finding.fails else []
+    return [*_grounds(finding.card), *deeds, *problems]
 
 
 def _entry(cards: Sequence[Card], titles: Mapping[str, str], remarks: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ from seqthink.domain.history import History
 from seqthink.domain.projects import ProjectMark, parse_remote
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Fingerprint, Source, Step
-from seqthink.domain.text import from_repository
+from seqthink.domain.text import span_label
 from seqthink.views.resume import source_label
 from seqthink.views.structures import revision_chains
 
@@ -45,13 +45,9 @@ def marks_of(card: Card) -> list[str]:
 
 def origin_of(session: Session) -> list[str]:
     """Where the session came from, unless it began in this store."""
-    facts = (
-        []
-        if session.shared_by is None
-        else [from_repository(session.shared_by, is_incomplete=session.is_incomplete)]
-    )
-    if session.continues:
-        parent, last = max(session.continues.items(), key=lambda each: each[1])
+    facts = [session.origin] if session.origin else []
+    if session.parent:
+        parent, last = session.parent
         facts.append(f"continues {parent} from s{last}")
     return facts
 
@@ -92,7 +88,7 @@ def cite(source: Source, project: ProjectMark | None) -> ShownSource:
         return ShownSource(source_label(source), None, None, source.get("excerpt"))
     lines = [int(line) for line in dict.fromkeys(mark.get("lines", ()))]
     # The fingerprint's path is relative, wherever the work tree was.
-    locator = "-".join(map(str, lines)) or source.get("locator", "")
+    locator = span_label(lines) or source.get("locator", "")
     label = source_label({"uri": mark["path"], "locator": locator})
     commit = mark.get("commit", "")
     if not _COMMIT.fullmatch(commit):

@@ -86,10 +86,8 @@ def _clear(db: sqlite3.Connection, key: int, tables: Iterable[str]) -> None:
 
 def _columns(session: Session) -> dict[str, Any]:
     paths, last = session.project_paths, session.history.last_agent_step
-    mark, outcome = (
-        session.project or {"path": paths[-1] if paths else ""},
-        session.completion or {},
-    )
+    mark = session.project or {"path": paths[-1] if paths else ""}
+    outcome = session.completion or {}
     return {
         "id": session.id,
         "title": session.title,

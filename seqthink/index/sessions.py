@@ -33,8 +33,9 @@ _RESUMABLE = f"""status = 'active' AND (step_count OR NOT version) AND NOT EXIST
 _UNDER_WAY = "NOT completed AND NOT incomplete"
 _CLAIMED = "EXISTS (SELECT 1 FROM visits WHERE visits.key = sessions.key)"
 _OPEN_SESSIONS = 20
+_SHAREABLE = f"{_IN_STORE} AND id != 'legacy' AND id NOT GLOB '{LEGACY_PREFIX}*'"
 # It has a step that a clone must be told, or one that closes a step which a clone may know.
-_WORTH_SHARING = f"""{_IN_STORE} AND id != 'legacy' AND id NOT GLOB '{LEGACY_PREFIX}*' AND EXISTS (
+_WORTH_SHARING = f"""{_SHAREABLE} AND EXISTS (
     SELECT 1 FROM steps WHERE steps.key = sessions.key AND ordinal > {{after}} AND (
         kind IN {KEY_KINDS} OR EXISTS (
             SELECT 1 FROM links WHERE links.key = steps.key AND source = steps.id AND (
@@ -80,6 +81,11 @@ class Sessions:
 
     def named(self, session_id: str) -> SessionSummary | None:
         return next(iter(self._select("id = ?", [session_id], among="all")), None)
+
+    def titles(self, session_ids: Iterable[str]) -> dict[str, str]:
+        """By id, in any project."""
+        found = self._select(f"id IN {LISTED}", [listed(set(session_ids))], among="all")
+        return {session.id: session.title for session in found}
 
     def page(
         self,
@@ -159,8 +165,7 @@ class Sessions:
         )
 
     def unshared_on(self, line: str | None, limit: int) -> list[SessionSummary]:
-        where = f"""{_IN_STORE} AND last_step > shared_through AND line IS ?
-            AND id != 'legacy' AND id NOT GLOB '{LEGACY_PREFIX}*'"""
+        where = f"{_SHAREABLE} AND last_step > shared_through AND line IS ?"
         return self._select(where, [line], limit)
 
     def worth_sharing(self, session_id: str) -> bool:
@@ -234,9 +239,8 @@ class Sessions:
         among: Among = "here",
         first_by: str = "",
     ) -> list[SessionSummary]:
-        return list(
-            map(self._summary, self._rows(self._columns, where, values, limit, among, first_by))
-        )
+        rows = self._rows(self._columns, where, values, limit, among, first_by)
+        return list(map(self._summary, rows))
 
     def _rows(
         self,

@@ -114,15 +114,7 @@ class WordIndex:
         if not stamps:
             return []
         with closing(Stemmer()) as stemmer:
-            try:
-                return self._database.run(search)
-            except JournalError as error:
-                if "no such module" not in error.message:
-                    raise
-                raise JournalError(
-                    "STORAGE_ERROR",
-                    "search needs FTS5, which this Python's SQLite lacks. Use another Python.",
-                ) from error
+            return self._database.run(search)
 
 
 def _catch_up(
@@ -173,7 +165,8 @@ def _enter_some(db: sqlite3.Connection, catalog: Query, key: int, terms: "Terms"
         last_step, last_at = 0, None
     if is_done := len(steps) < _STEPS_AT_ONCE:
         db.execute("DELETE FROM entries WHERE key = ? AND kind = ?", (key, OUTCOME))
-        entries += [_Entry(OUTCOME, OUTCOME, outcome)] * bool(outcome)
+        if outcome:
+            entries.append(_Entry(OUTCOME, OUTCOME, outcome))
     for entry, own in zip(entries, terms.of([entry.text for entry in entries]), strict=True):
         row = db.execute(
             "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", (key, session_id, *entry[:2])

@@ -69,10 +69,8 @@ def _compare(view: View, store: Store, touched: Touched, depth: int) -> Diff:
         if holding := before.holding:
             # On no branch, so that work which is not committed yet belongs to the change.
             tip, fork = holding.at(touched.tip, None), holding.at(touched.fork, None)
-            before, after = (
-                before.seen_from(tip),
-                after.seen_from(MergedHolding(after, tip, fork, here)),
-            )
+            before = before.seen_from(tip)
+            after = after.seen_from(MergedHolding(after, tip, fork, here))
         unread = at_tip.missing if view.reader.reads_shared else ()
         diff = _judge(before, after, touched, depth)
         lacking = {f"{FOLDER}/{name}": not_fetched(touched.tip) for name in sorted(unread)}
@@ -88,33 +86,39 @@ def _judge(before: View, after: View, touched: Touched, depth: int) -> Diff:
     }
     old, new = _cards(before, ids), _cards(after, ids)
     near = {each.id for each in candidates_at(before, touched.paths, touched.keys)}
-    findings, sources = [], {}
+    findings = []
+    hit_sources: dict[str, list[Source]] = {}
     unchecked: dict[str, str] = {}
     for id_ in ids:
         if id_ in old and _binds(old[id_]):
-            finding = _what_became_of(old[id_], new.get(id_))
-            # A place that was only guessed must not fail a check.
-            may_be_hit = id_ in near and old[id_].step.label != BORROWS_SOURCES
-            hits = [(s, touched.hit(s)) for *_, s in sources_of(old[id_])] if may_be_hit else []
-            sources[id_] = [source for source, hit in hits if hit]
-            doubts = {_path_of(source): hit.doubt for source, hit in hits if hit and hit.doubt}
+            hit_sources[id_], doubts = _hits(old[id_], touched) if id_ in near else ([], {})
             unchecked |= doubts if before.is_whole else Scrubber().value(doubts)
-            if sources[id_] or finding.outcome:
-                findings.append(
-                    finding._replace(touched=bool(sources[id_]), unchecked=bool(doubts))
-                )
+            finding = _what_became_of(old[id_], new.get(id_))
+            finding = finding._replace(touched=bool(hit_sources[id_]), unchecked=bool(doubts))
+            if finding.touched or finding.outcome:
+                findings.append(finding)
         elif id_ in new and _binds(new[id_]):
             findings.append(Finding(new[id_], "added"))
+
+    # An added step is shown as the change leaves it, and any other as it was at the base.
     placed = []
     titles: dict[str, str] = {}
     for view, is_added in ((before, False), (after, True)):
         own = {f.card.id: f for f in findings if (f.outcome == "added") == is_added}
         cards = _cards(view, own, depth)
-        places = _places(view, cards, sources)
+        places = _places(view, cards, hit_sources)
         placed += [f._replace(card=cards[id_], places=places[id_]) for id_, f in own.items()]
-        sessions = map(view.sessions.named, set(map(session_of, own)))
-        titles |= {session.id: session.title for session in sessions if session}
+        titles |= view.sessions.titles(map(session_of, own))
     return Diff(placed, dict(sorted(unchecked.items())), titles)
+
+
+def _hits(card: Card, touched: Touched) -> tuple[list[Source], dict[str, str]]:
+    """The sources that the change hits, and by path why some could not be checked."""
+    if card.step.label == BORROWS_SOURCES:  # a place that was only guessed must not fail a check
+        return [], {}
+    hits = [(source, hit) for *_, source in sources_of(card) if (hit := touched.hit(source))]
+    doubts = {_path_of(source): hit.doubt for source, hit in hits if hit.doubt}
+    return [source for source, _ in hits], doubts
 
 
 def _cards(view: View, ids: Collection[str], depth: int = 0) -> dict[str, Card]:
@@ -127,7 +131,8 @@ def _binds(card: Card) -> bool:
 
 def _what_became_of(old: Card, new: Card | None) -> Finding:
     # No hook gives the steps of a session that has an unreadable file.
-    is_muted = new and new.step.is_from_incomplete_session > old.step.is_from_incomplete_session
+    was_whole = not old.step.is_from_incomplete_session
+    is_muted = was_whole and new and new.step.is_from_incomplete_session
     if new is None or not new.holds or is_muted:
         return Finding(old, "removed")
     if closer := _closer(old, new):
@@ -135,9 +140,9 @@ def _what_became_of(old: Card, new: Card | None) -> Finding:
     if not _binds(new) and new.step.kind == old.step.kind:  # what ruled it out is gone
         return Finding(old, "removed")
     finding = Finding(old, confirmed_by=next(_confirmations(old, new), None))
-    return (
-        finding if _claim(old) == _claim(new) else finding._replace(outcome="reworded", after=new)
-    )
+    if _claim(old) != _claim(new):
+        return finding._replace(outcome="reworded", after=new)
+    return finding
 
 
 def _confirmations(old: Card, new: Card) -> Iterator[Card]:

@@ -9,8 +9,8 @@ from seqthink.domain.errors import JournalError, quoted
 from seqthink.domain.scrubbing import Scrubber
 from seqthink.domain.steps import KEY_KINDS, KINDS, Source
 from seqthink.read.view import View
-from seqthink.read.why import with_places
-from seqthink.repo.sources import Spot, spot_named
+from seqthink.read.why import spot_in_project, with_places
+from seqthink.repo.sources import Spot
 from seqthink.repo.sources.citations import cited_in
 from seqthink.views.knowledge import (
     Citation,
@@ -28,26 +28,21 @@ def project_cards(view: View, ids: Collection[str] | None = None) -> list[Known]
     wanted = {each.id for each in view.candidates.every()} if ids is None else set(ids)
     history = view.history(wanted, depth=0 if ids is None else 1)
     cards = [card_of(history, step.id) for step in history.all_steps if step.id in wanted]
-    cited = [(card.id, *each) for card in cards for each in sources_of(card)]
-    citations: dict[str, list[Citation]] = {}
+    sought = {repr(s): s for card in cards if _is_sought(card) for *_, s in sources_of(card)}
     # File by file, because the locator holds only so many of them in memory.
-    # The lines of a decision whose work is not here are not here either, and searching is slow.
-    away = {c.id for c in cards if not (c.holds or c.is_ruled_out or c.step.kind == "constraint")}
-    marks = {repr(source): source for step_id, *_, source in cited if step_id not in away}
-    by_file = sorted(marks, key=lambda key: marks[key].get("fingerprint", {}).get("path", ""))
-    places = {key: _place(view, marks[key]) for key in by_file}
-    for step_id, by, index, source in cited:
-        if step_id in away:
-            cited_file = cited_in(source) if "fingerprint" in source else None
-            place = cited_file and Place(Scrubber().text(cited_file.path), None, "same")
-        else:
-            place = places[repr(source)]
-        if place:
-            citation = Citation(
-                place, None if step_id in away else source.get("fingerprint"), by, index
-            )
-            citations.setdefault(step_id, []).append(citation)
-    return [Known(card, citations.get(card.id, ())) for card in cards]
+    by_file = sorted(sought, key=lambda key: sought[key].get("fingerprint", {}).get("path", ""))
+    places = {key: _place(view, sought[key]) for key in by_file}
+
+    def citations(card: Card) -> Iterator[Citation]:
+        for by, index, source in sources_of(card):
+            mark = source.get("fingerprint")
+            if _is_sought(card):
+                if place := places[repr(source)]:
+                    yield Citation(place, mark, by, index)
+            elif mark:
+                yield Citation(Place(Scrubber().text(mark["path"]), None, "same"), None, by, index)
+
+    return [Known(card, [*citations(card)]) for card in cards]
 
 
 def standing(
@@ -123,6 +118,11 @@ def sources_of(card: Card) -> Iterator[tuple[str, int, Source]]:
         yield from ((by, index, source) for index, source in enumerate(sources))
 
 
+def _is_sought(card: Card) -> bool:
+    """The lines of a decision whose work is not here are not here either, and a search is slow."""
+    return card.holds or card.is_ruled_out or card.step.kind == "constraint"
+
+
 def _place(view: View, source: Source) -> Place | None:
     """None for what is no file of the project, such as a web address or the name of a standard."""
     place, locator = cited_in(source), view.locator
@@ -139,7 +139,7 @@ def _place(view: View, source: Source) -> Place | None:
 
 def _at(view: View, paths: Sequence[str], found: list[Known]) -> list[Known]:
     """Those whose lines are at one of the paths, or were when cited. Those citations come first."""
-    spots = [_spot(view, path) for path in paths]
+    spots = [spot_in_project(view, path) for path in paths]
 
     def is_there(citation: Citation) -> bool:
         was_there = citation.mark is not None and Spot(citation.mark["path"]) in spots
@@ -152,13 +152,3 @@ def _at(view: View, paths: Sequence[str], found: list[Known]) -> list[Known]:
         for known in found
         if any(map(is_there, known.citations))
     ]
-
-
-def _spot(view: View, typed: str) -> Spot:
-    if spot := spot_named(view.locator.files if view.locator else None, typed):
-        return spot
-    raise JournalError(
-        "INVALID_INPUT",
-        f"{quoted(typed, 200)} is outside this project. Run this in its project, "
-        "or give --project.",
-    )

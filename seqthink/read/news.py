@@ -101,11 +101,9 @@ def _state_if_relevant(view: View, notice: _Notice, caller: Caller) -> dict[str,
     with view.alone(notice.session_id) as session:
         if session.is_open != (notice.step_id == REOPENED):  # it has changed again since
             return {}
-        line, projects, branch = (
-            state_line(view.shown(session, Others())),
-            dict(session.projects),
-            session.line_of_work,
-        )
+        line = state_line(view.shown(session, Others()))
+        projects = dict(session.projects)
+        branch = session.line_of_work
     is_here = branch == view.line_of_work() and view.includes(projects)
     return {notice.session_id: line} if is_here or notice.session_id in caller.used else {}
 

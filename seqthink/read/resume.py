@@ -1,6 +1,5 @@
 """Choosing the session to resume, and briefing it against the files as they are now."""
 
-from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import NamedTuple
@@ -75,13 +74,10 @@ class ViewLookup:
                     claimed,
                     session.line_of_work,
                 )
-                shared_through = session.last_ordinal if session.shared_by is not None else None
-            return (
-                None
-                if shared_through is not None
-                and self.was_finalized_since(session_id, shared_through)
-                else found
-            )
+                is_shared, last_step = session.shared_by is not None, session.last_ordinal
+            if is_shared and self.was_finalized_since(session_id, last_step):
+                return None
+            return found
         except JournalError as error:
             if not error.is_storage_failure:
                 return None
@@ -151,10 +147,8 @@ def resume(
         edges = Edges.of(own)
     around = view.around(edges)
     with view.alone(session_id) as own:
-        watched, projects = (
-            _watched_steps(view.shown(own, around, as_written=as_written)),
-            dict(own.projects),
-        )
+        watched = _watched_steps(view.shown(own, around, as_written=as_written))
+        projects = dict(own.projects)
     drift = _drift(view, watched, projects)  # it may run git, and a writer may want the session
     with view.alone(session_id) as own:
         session = view.shown(own, around, as_written=as_written)
@@ -211,10 +205,12 @@ def _matching(view: View, query: str) -> list[SessionSummary]:
 
     limit = 1 + _OTHER_SESSIONS
     found = view.sessions.page(query, limit=limit)
-    # A title is enough where search does not work, as on a SQLite without FTS5.
-    with suppress(*[JournalError] * bool(found)):
-        holding = dict.fromkeys(match.session_id for match in matches(view, query, None, False, 30))
-        found += filter(None, map(view.sessions.named, holding))
+    try:
+        by_contents = [match.session_id for match in matches(view, query, None, False, 30)]
+        found += filter(None, map(view.sessions.named, dict.fromkeys(by_contents)))
+    except JournalError:
+        if not found:  # a title is enough where search does not work, as without FTS5
+            raise
     return list(dict.fromkeys(found))[:limit]
 
 

@@ -9,7 +9,6 @@ from seqthink.domain.references import reference
 from seqthink.domain.session import Session
 from seqthink.domain.statuses import Applies, holds
 from seqthink.domain.steps import Author, Step
-from seqthink.domain.text import from_repository
 from seqthink.index.words import OUTCOME, TITLE, Match
 from seqthink.read.view import View
 from seqthink.views.words import excerpt_around
@@ -72,11 +71,8 @@ def _hit(session: Session, step_id: str, query: str) -> Hit | None:
     if matched == OUTCOME:
         excerpt = f"Outcome: {excerpt_around(session.outcome_text, query)}"
     if not card:
-        by = session.shared_by
-        origin = None if by is None else from_repository(by)
-        return Hit(
-            session.id, "", "live", excerpt, "note", session.title, (), matched, None, by, origin
-        )
+        hit = Hit(session.id, "", "live", excerpt, "note", session.title, (), matched)
+        return hit._replace(shared_by=session.shared_by, origin=session.origin)
     return _hit_of(card, session.id, session.title, excerpt, matched)
 
 

@@ -290,10 +290,8 @@ class View:
         seen.history = self._as_shown(history)
         if not self.is_whole:
             scrubber = Scrubber()
-            seen.title, seen.completion = (
-                scrubber.title(session),
-                scrubber.value(session.completion),
-            )
+            seen.title = scrubber.title(session)
+            seen.completion = scrubber.value(session.completion)
         return seen
 
     def history(self, ids: Collection[str], depth: int = 0) -> History:

@@ -32,14 +32,7 @@ def citing(view: View, typed: str, depth: int) -> tuple[Spot, list[Card]]:
 
     A step has a card for each of its places, with a history that goes `depth` links further.
     """
-    locator = _locator(view)
-    spot = spot_named(locator.files, typed)
-    if spot is None:
-        raise JournalError(
-            "INVALID_INPUT",
-            f"{quoted(typed, 200)} is outside this project. Run this in its project, "
-            "or give --project.",
-        )
+    locator, spot = _locator(view), spot_in_project(view, typed)
     found = []
     for card, mark in _marks(view, spot.path, depth):
         place = locator.locate(mark)
@@ -47,6 +40,16 @@ def citing(view: View, typed: str, depth: int) -> tuple[Spot, list[Card]]:
         if spot.holds(place) and not (spot.lines and lines_are_gone):
             found.append((card, mark))
     return spot, with_places(view, found)
+
+
+def spot_in_project(view: View, typed: str) -> Spot:
+    if spot := spot_named(view.locator.files if view.locator else None, typed):
+        return spot
+    raise JournalError(
+        "INVALID_INPUT",
+        f"{quoted(typed, 200)} is outside this project. Run this in its project, "
+        "or give --project.",
+    )
 
 
 def change_in(view: View, mark: Fingerprint) -> SourceChange:

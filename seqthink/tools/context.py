@@ -105,9 +105,9 @@ class Context:
 
     def id_of(self, name: str) -> str:
         """To a tool, `legacy` is always this project's own."""
-        return (
-            Router(self.journal.reader.view()).default_session() if name == LEGACY_SESSION else name
-        )
+        if name != LEGACY_SESSION:
+            return name
+        return Router(self.journal.reader.view()).default_session()
 
     def warn(self, message: str) -> None:
         self.warnings.append(message)
@@ -169,10 +169,9 @@ class Context:
 
     def is_unwritten_default(self, session_id: str) -> bool:
         """The staged tools' session is there from the start, and empty until it is written."""
-        is_missing = is_legacy(session_id) and not self.journal.reader.logs.holds_session(
-            session_id
-        )
-        return is_missing and session_id == self.id_of(LEGACY_SESSION)
+        if not is_legacy(session_id) or self.journal.reader.logs.holds_session(session_id):
+            return False
+        return session_id == self.id_of(LEGACY_SESSION)
 
     def _take(self, result: CallResult) -> None:
         if result.retried:  # a retry gets exactly the warnings of its first try

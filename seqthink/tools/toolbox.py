@@ -96,9 +96,8 @@ class Toolbox:
                 )
             own = self._without_foreign_session(tool, given) if "sessionId" in given else given
             arguments = parse_arguments(tool.arguments, own, context.warnings, tool.example)
-            if isinstance(named := getattr(arguments, "session_id", None), str) and named != (
-                own_id := context.id_of(named)
-            ):
+            if getattr(arguments, "session_id", None) == LEGACY_SESSION:
+                own_id = context.id_of(LEGACY_SESSION)
                 arguments = arguments.model_copy(update={"session_id": own_id})
             result = dict(tool.run(context, arguments))
             if not context.is_logged:

@@ -17,7 +17,7 @@ from seqthink.domain.references import Viewpoint, parse_reference
 from seqthink.domain.session import Session
 from seqthink.domain.statuses import holds
 from seqthink.domain.steps import Step
-from seqthink.domain.text import ago, clip, counted, from_repository, one_line, title_from
+from seqthink.domain.text import ago, clip, counted, one_line, title_from
 from seqthink.views import resume
 from seqthink.views.brief_lines import LONG, Line, outcome_lines, step_line, widen
 from seqthink.views.recall import card_line
@@ -167,13 +167,10 @@ def _head(session: Session, now: str | None, max_chars: int, continued_in: Seque
     lines += _cautions(session)
     if (last := session.history.last_agent_step) and last.number:
         place = f"thought {last.number}" + (f" of {last.total}" if last.total else "")
-        stage = (
-            f" ({one_line(named, 40)})"
-            if (named := card_of(session.history, last.id).step.stage)
-            else ""
-        )
+        if stage := card_of(session.history, last.id).step.stage:
+            place += f" ({one_line(stage, 40)})"
         ending = "and was complete" if last.more is False else "with more to come"
-        lines.append(f"The chain stood at {place}{stage}, {ending}.")
+        lines.append(f"The chain stood at {place}, {ending}.")
     return "\n".join(lines)
 
 
@@ -191,15 +188,14 @@ def _title(session: Session) -> str:
 
 
 def _origins(session: Session, continued_in: Sequence[str]) -> Iterator[str]:
-    if session.shared_by is not None:
-        yield f"It is {from_repository(session.shared_by, is_incomplete=session.is_incomplete)}."
-    if session.continues:
-        parent, last = max(session.continues.items(), key=lambda each: each[1])
+    if session.origin:
+        yield f"It is {session.origin}."
+    if session.parent:
+        parent, last = session.parent
         first = next(iter(session.history.inherited), None)
         origin = first and session.shared_by is None and card_of(session.history, first).origin
-        yield f"It continues session {parent} from s{last}." + (
-            f" That is {origin}." if origin else ""
-        )
+        where = f" That is {origin}." if origin else ""
+        yield f"It continues session {parent} from s{last}.{where}"
     if continued_in:
         yield f"It was continued in {', '.join(continued_in[:3])}, which has later steps."
 

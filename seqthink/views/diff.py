@@ -66,11 +66,8 @@ class Finding(NamedTuple):
                 yield "The change edits its kind, pin or sources", ""
             else:
                 yield "The change rewords it to", after.step.text
-        verb = (
-            _VERBS.get(self.after.status, "closes")
-            if self.after and self.card.is_live
-            else "closes"
-        )
+        status = self.after.status if self.after and self.card.is_live else ""
+        verb = _VERBS.get(status, "closes")
         for deed, by in ((verb, self.closed_by), ("confirms", self.confirmed_by)):
             if by:
                 who = f" ({by_person(by.step.person)})" if by.step.person else ""

@@ -142,11 +142,10 @@ class Note(NamedTuple):
         for name, value in self.fields.items():
             flag = "--source" if name == "sources" else f"--{name.replace('_', '-')}"
             if isinstance(value, bool):
-                words += [flag] * value
+                words += [flag] if value else []
             else:
-                words += [
-                    w for v in ([value] if isinstance(value, str) else value) for w in (flag, v)
-                ]
+                for each in [value] if isinstance(value, str) else value:
+                    words += [flag, each]
         return f'seqthink note "{self.text}" {shlex.join(words)}'
 
 
@@ -171,7 +170,7 @@ def answers(known: Known) -> dict[Answer, Note]:
         links = {**closing, "resolves": rivals, "based_on": grounds}
     else:
         citing = [each.by for each in known.citations if each.place.is_stale]
-        checked = list(dict.fromkeys([card.id] * bool(card.recheck) + citing)) or [card.id]
+        checked = list(dict.fromkeys([card.id, *citing] if card.recheck or not citing else citing))
         keep = Note(f"{card.id} is still {card.status}.", {"confirms": checked})
         links = closing = {"retracts": [card.id]}  # nothing else closes what has fallen already
     reworded = {"kind": known.kind, "pinned": known.is_pinned, **links, "sources": sources}

@@ -67,10 +67,8 @@ def next_file(
         _check_same_session(session, already)
     clean = scrubber.session(session)
     own = [step for step in clean.history.steps if not step.inherited_from]
-    outcome, left_out = (
-        clean.completion,
-        {s.id for s in own if not holds(session.history.applies(s.id))},
-    )
+    outcome = clean.completion
+    left_out = {step.id for step in own if not holds(session.history.applies(step.id))}
     if left_out and lessons:
         own, outcome = _lessons(session.history, own, left_out), _lessons_of(outcome)
     elif left_out:
@@ -82,12 +80,11 @@ def next_file(
         for step in own
         if step.id not in there or (there[step.id] == WITHHELD and step.id not in retracted)
     ]
-    has_no_news = (
-        outcome in (None, *already.outcomes)
-        if already
-        else not (outcome or {}).get("rejected_options") and left_out
-    )
-    if not new and has_no_news:
+    if already:
+        has_other_news = outcome not in (None, *already.outcomes)
+    else:  # a session whose work is here is worth a first file even without steps
+        has_other_news = not left_out or bool(outcome and outcome.get("rejected_options"))
+    if not (new or has_other_news):
         return None
     title = clean.title
     if already:
@@ -110,7 +107,7 @@ def next_file(
         version=session.version,
         opened_by=session.opened_by,
         first_step=steps[0].ordinal if steps else session.last_ordinal + 1,
-        step_count=len({step.id for step in own} | there.keys() & left_out),
+        step_count=len({step.id for step in own} | (there.keys() & left_out)),
         steps=[_shared(step, view, scrubber) for step in new],
         git_branch=clean.git_branch,
         continues=session.continues or None,

@@ -28,7 +28,8 @@ def work_mark(
         mark["branch"] = here.branch
     # In the middle of a rebase or a merge, the files hold other people's changes.
     if not with_edits or checkout.commit() != here.commit or checkout.is_merging():
-        return before if before and before | {"edits": []} == mark | {"edits": []} else mark
+        has_stood_still = before and before | {"edits": []} == mark | {"edits": []}
+        return before if has_stood_still else mark
     # Files that git does not know count only if they are cited. Most are no part of any work.
     prints = (source.get("fingerprint") for step in steps for source in step.sources)
     cited = {each["path"] for each in prints if each}

@@ -170,11 +170,11 @@ class Writer:
         if self.reader.project is None:
             raise no_project()
         with self.logs.transaction(session_id, call) as log:
-            if is_new := bool(
-                log.here.mark and identity_of(log.here.mark) not in log.session.projects
-            ):
-                log.append(events.Adopted(), project=log.here.mark)
-            return is_new
+            mark = log.here.mark
+            if not mark or identity_of(mark) in log.session.projects:
+                return False
+            log.append(events.Adopted(), project=mark)
+            return True
 
     def add_analysis(self, call: Call, session_id: str, step: Step, analysis: Analysis) -> None:
         with self.logs.transaction(session_id, call) as log:
@@ -220,11 +220,10 @@ class Writer:
             if replayed.log.damage:
                 raise replayed.log.damage.with_traceback(None)
             stored = replayed.session
-            yield (
-                stored
-                if stored and not stored.deletion
-                else unwritten_session(session_id, start, call)
-            )
+            if stored and not stored.deletion:
+                yield stored
+            else:
+                yield unwritten_session(session_id, start, call)
 
     def _add_to(
         self,

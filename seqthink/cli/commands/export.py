@@ -101,8 +101,7 @@ def export_command(
         click.echo(f"Wrote {steps} of {subject} to {click.format_filename(output)}.", err=True)
     if exported.redactions:
         click.echo(f"Redacted {counted(exported.redactions, 'secret')}.", err=True)
-    for warning in exported.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+    warn(exported.warnings)
 
 
 def _session_to_export(view: View, name: str | None) -> str:
@@ -175,8 +174,7 @@ def open_command(journal: Journal, session: str | None, whole_project: bool) -> 
     folder = StoreFolder(journal.store)
     path = folder.page_path(name)
     folder.save_export(path, exported.content)
-    for warning in exported.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+    warn(exported.warnings)
     url = Path(path).as_uri() + (f"#step={step_id}" if step_id else "")
     click.echo(url)
     if not webbrowser.open(url):

@@ -140,10 +140,8 @@ def serve_command(ctx: click.Context, /, **options: Any) -> None:
         # Over HTTP, the server's environment says nothing about its clients.
         identify = identifier(journal.reader, os.environ if pipes else {})
         toolbox = Toolbox(journal, toolsets.tools_of(names, settings), settings, identify)
-        instructions, wrap = (
-            instructions_for(names, auto_share=journal.auto_share),
-            _models(toolbox, options),
-        )
+        instructions = instructions_for(names, auto_share=journal.auto_share)
+        wrap = _models(toolbox, options)
         if pipes:
             from seqthink.server.stdio import StdioServer
 

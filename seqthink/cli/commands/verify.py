@@ -51,10 +51,8 @@ def verify_command(journal: Journal, name: str | None, head: str | None, as_json
     copies: dict[str, str] = {}
     with Progress("Verifying") as progress:
         if name is None:
-            verdicts, copies = (
-                list(check_store(journal, progress, head)),
-                StoreFolder(journal.store).copies(),
-            )
+            verdicts = list(check_store(journal, progress, head))
+            copies = StoreFolder(journal.store).copies()
             shared = check_shared_files(journal.reader)
         elif session_in_name(os.path.basename(name)):
             shared = check_shared_file(journal.reader, name)
@@ -62,10 +60,8 @@ def verify_command(journal: Journal, name: str | None, head: str | None, as_json
             log = log_named(journal, name)
             if isinstance(log, ExportedLog):
                 _require_chain(log.name)
-            verdicts, copies = (
-                [checked(log, progress, head)],
-                StoreFolder(journal.store).copies(log.name),
-            )
+            verdicts = [checked(log, progress, head)]
+            copies = StoreFolder(journal.store).copies(log.name)
             shared = check_shared_files(journal.reader, log.name)
     failure = _failure(verdicts, head) or shared.failure
     if as_json:

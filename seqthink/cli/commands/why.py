@@ -195,8 +195,7 @@ def _explain_step(
 def _explain_lines(
     view: View, found: Sequence[Card], what: str, depth: int, markdown: bool
 ) -> None:
-    sessions = map(view.sessions.named, {session_of(each.step.id) for each in found})
-    titles = {session.id: session.title for session in sessions if session}
+    titles = view.sessions.titles(session_of(each.id) for each in found)
     if markdown:
         from seqthink.exporting.touched import to_markdown
 

@@ -10,7 +10,7 @@ from seqthink.domain.card import (
 from seqthink.domain.events import Recovery, TextErased
 from seqthink.domain.session import Session
 from seqthink.domain.steps import Author, Source, Step
-from seqthink.domain.text import by_person, counted, from_repository, one_line, span_label
+from seqthink.domain.text import by_person, counted, one_line, span_label
 from seqthink.repo.project import Project
 from seqthink.views.inert import inert
 from seqthink.views.resume import source_label
@@ -132,7 +132,7 @@ def heading(screen: Screen, session: Session, *facts: str) -> None:
         (short(session.title, 500), "strong"),
         hang="  ",
     )
-    if session.shared_by is not None:
-        facts = (*facts, from_repository(session.shared_by, is_incomplete=session.is_incomplete))
+    if session.origin:
+        facts = (*facts, session.origin)
     if facts:
         screen.line((" · ".join(facts), "quiet"))

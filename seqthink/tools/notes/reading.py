@@ -1,4 +1,4 @@
-"""One step, as `read_session` shows it.
+"""`read_session`: a session in pages that keep to a budget.
 
 A cursor names the last step shown, so paging neither repeats nor skips while others write.
 """
