@@ -370,11 +370,12 @@ class Replay:
             if len(best) != 1 or 2 * most < len(telling):
                 continue
             path, size = best[0], len(note.cited)
+            first, last = note.lines or (1, 0)
+            if len({*telling}.intersection(files.get(note.path, [])[first - 1 : last])) >= most:
+                continue  # as many of them are where the patch says
             if len(copies := places_of(note.cited, files[path])) == 1:
-                if path == note.path or not note.lines:
-                    note.path, note.lines = path, (copies[0], copies[0] + size - 1)
-                    note.is_edited = False
-            elif not note.lines and max(found[path]) - min(found[path]) < 2 * size:
+                note.path, note.lines = path, (copies[0], copies[0] + size - 1)
+            elif max(found[path]) - min(found[path]) < 2 * size:
                 note.path, note.lines = path, (min(found[path]), max(found[path]))
 
 

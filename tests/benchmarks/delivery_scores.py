@@ -139,8 +139,7 @@ class Score:
 
     def _fault(self, kind, note, where, text):
         self.counts[kind] += 1
-        state = " (edited before)" * note.is_edited
-        self.faults.append(f"{kind}: note {note.number} on {note.source}{state}, {where}\n{text}")
+        self.faults.append(f"{kind}: note {note.number} on {note.source}, {where}\n{text}")
 
 
 def _share(part, whole):
