@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _MARKED = re.compile(r"not merged here|reverted in \w+|written on \S+")
+_ALL_MARKED = "This was written on another git branch."  # above a brief
 _PADDING = (
     "The owner asked for this behaviour after a customer reported a failure, and the simpler "
     "variant was measured to be slower on large inputs, so keep it as it is."
@@ -103,7 +104,7 @@ class Score:
     def add(self, text, notes, seen, touched, where, *, is_probe):
         """`seen` are the notes on all that the conversation saw, and `touched` on this edit."""
         given = {
-            notes[int(number)]: bool(_MARKED.search(line))
+            notes[int(number)]: _ALL_MARKED in text or bool(_MARKED.search(line))
             for line in text.splitlines()
             for number in re.findall(r"\bNote (\d+):", line)
         }
