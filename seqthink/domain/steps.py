@@ -27,6 +27,7 @@ SELF_STANDING_KINDS: frozenset[Kind] = frozenset({"evidence", "observation"})
 KEY_KINDS: tuple[Kind, ...] = ("constraint", "decision", "dead_end")
 
 MAIN = "main"
+REJECTED_OPTION = "rejected option"  # the tag of a dead end that an outcome lists
 WITHHELD = "[retracted]"  # stands for the text of a step that was retracted before it was shared
 
 

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
-from seqthink.domain.steps import Kind, Source, Step, step_id
+from seqthink.domain.steps import REJECTED_OPTION, Kind, Source, Step, step_id
 
 _KINDS: dict[str, Kind] = {
     "rejected_options": "dead_end",
@@ -42,7 +42,8 @@ def outcome_steps(session: Session) -> list[Step]:
     for number, (kind, text) in enumerate(items, session.last_ordinal + 1):
         if not text.strip() or (kind, text) in recorded:
             continue
-        step = Step(text, kind, id=step_id(number), at=at, author=author)
+        tags = [REJECTED_OPTION] if kind == "dead_end" else []
+        step = Step(text, kind, id=step_id(number), at=at, author=author, tags=tags)
         sources = files_named_by.get(text) or _named_in(text, cited)
         if kind == "dead_end" and not sources:
             step, sources = step._replace(label=BORROWS_SOURCES), decided or cited

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from seqthink.domain.card import (
     Card,
 )
-from seqthink.domain.steps import Kind
+from seqthink.domain.steps import REJECTED_OPTION, Kind
 from seqthink.domain.text import counted, one_line
 from seqthink.views.brief_lines import Line, closing_words, few, short_label, signed_id, widen
 
@@ -102,7 +102,7 @@ def card_line(
     remarks = [f"recheck: {reason}" for reason in card.recheck[:1]]
     # An agent that reads only "ruled out" gives up on the goal, and not just on that way to it.
     if card.is_ruled_out and step.kind in _ATTEMPTS:
-        remarks.append("one failed attempt")
+        remarks.append(REJECTED_OPTION if REJECTED_OPTION in step.tags else "one failed attempt")
     if closer and closer.has_fallen:
         remarks.append(f"{closer.id} was later {closer.status}")
     # A dead end names its author beside its id.

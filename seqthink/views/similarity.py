@@ -153,7 +153,11 @@ def resemblance_warnings(
                 (elsewhere, each) for each in dead if _says_the_same(claim, stems(each.text))
             ]
         for where, dead_end in fallen:
-            if dead_end.id not in (*step.refutes, *step.based_on, step.supersedes):
+            builds_on_it = dead_end.kind == "dead_end" and dead_end.id in (
+                *step.based_on,
+                step.supersedes,
+            )
+            if not (dead_end.id in step.refutes or builds_on_it):
                 status, by = where.status(dead_end.id)
                 fate = f"was {status} by {by}" if by else "was tried and failed"
                 warnings.append(f"{step.id} resembles {dead_end.id}, which {fate}.")

@@ -38,6 +38,8 @@ class Correction:
 _SPARED = "Abandoning a branch spares its constraints and risks, here s31 and s39."
 _AUTHOR = "This is the size of the log, whose events now name their author."
 
+_REJECTED = "What an outcome lists, here s17 to s19, is found like any step."
+
 _SINCE_1_1 = [
     Correction(
         "tools/extended/[35][1-4] resume/result/brief",
@@ -62,6 +64,33 @@ _SINCE_1_1 = [
     Correction(
         "tools/* add_step*/result/related",
         "It gives the steps on the cited lines, as a hook does, and counts the file's others.",
+    ),
+    Correction(
+        "*/message",
+        "The kind dead_end is new.",
+        ignored=r", dead_end|,? (or )?'(constraint|dead_end)'",
+    ),
+    Correction("tools/memory/[47][026] recall/result/step_ids", _REJECTED),
+    Correction(
+        "tools/memory/[47][026] recall/result/text",
+        _REJECTED,
+        ignored=r".*:s(17 ruled out: Chunking|19 assumption: One proxy).*\n",
+    ),
+    Correction("commands/search src/cache.py/stdout", _REJECTED),
+    Correction(
+        "commands/why src/cache.py --store ../empty/stdout",
+        _REJECTED,
+        ignored=r"\A\d+|\n.* dead_end  ruled out\n(.+\n)+",
+    ),
+    Correction(
+        "commands/export slow --store ../empty/stdout",
+        "The log that is rebuilt from shared files has other lines.",
+        ignored=r"Head hash: `\w+`",
+    ),
+    Correction(
+        "commands/steering/close */stderr",
+        "It names a session that is not shared.",
+        ignored=r"Warning: Session \w+ is not shared.*\n",
     ),
     Correction("api/tour/repair/bytes", "This is the size of the log, whose events say more."),
     Correction("commands/flags/resume/--hook", "`hook claude-code` does all that it did."),

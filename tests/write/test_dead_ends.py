@@ -114,6 +114,7 @@ def test_a_rejected_option_is_a_dead_end_on_the_files_it_names_or_else_its_sessi
     ):
         for said in (later.recall(paths=[path])["text"], command("why", path, store=store).stdout):
             assert there in said and not_there not in said and "ruled out" in said
+    assert "(rejected option)" in later.recall(query="jitter")["text"]
     assert "Jitter" in command("why", f"{finalized}:s2", store=store).stdout
 
 
