@@ -221,6 +221,7 @@ def test_a_dead_end_is_settled_without_coming_back_to_life(journal, project, sto
 @pytest.mark.parametrize("answer", ["keep", "reword", "retire"])
 def test_a_step_on_a_side_branch_whose_file_is_gone(journal, project, store, answer):
     write(project, "a.py", CODE)
+    commit(project)  # or the decision would go with the edit that is thrown away
     session = journal.add_step(None, "Begin.").session_id
     fields = {"branch": "side", "forks_from": "s1", "sources": ["a.py:1-3"]}
     journal.add_step(session, "Cap it.", kind="decision", **fields)
