@@ -21,6 +21,7 @@ _OTHER_WAYS = (
     "To do without paths, put seqthink on the PATH (`uv tool install`), and name a store "
     "with SEQTHINK_STORE. Or have git ignore that file"
 )
+_SHARE_YOURSELF = f"Leave out {entries.AUTO_SHARE}, and run `seqthink share` before you commit"
 
 
 class Plan:
@@ -62,7 +63,7 @@ class Plan:
         target = self._file_for(own if own and prefers_own else source, words)
         if target != source:
             entry = self._new_entry(target, earlier or {}, flags)
-            self._move_entry(source, target, entry)
+            self._move_entry(source, target, entry, words[0])
         for key, why in client.outdated_keys.items():
             if entry.get(key) is True and self.hooks_fit() is not None:
                 del entry[key]
@@ -88,7 +89,7 @@ class Plan:
             paths = [] if number else entries.paths_among(self._hook_words(source))
             target = self._file_for(source, paths)
             if target != source and (found := self._hooks_in(source, usual)):
-                self._check_movable(source, _has_paths(found))
+                self._check_movable(source, _has_paths(found), paths[0])
                 self._remove_hooks(source, usual)
             wanted = self._hook_files(target)[usual]
             if not isinstance(wanted, str):
@@ -168,7 +169,7 @@ class Plan:
                     "ignores it in this clone (.git/info/exclude)."
                 )
                 return file
-        reason = f"git would commit {paths[0]} with {self.files.path(source)}. {_OTHER_WAYS}"
+        reason = f"git would commit {paths[0]} with {self.files.path(source)}. {_advice(paths[0])}"
         if not self.files.is_blank:
             raise UnmergeableError(reason)
         self.notes.append(f"{reason}.")
@@ -181,12 +182,12 @@ class Plan:
             return not (path.exists() and trial.files.contents().get(path, path.read_bytes()))
         return False
 
-    def _check_movable(self, file: str, has_paths: bool) -> None:
+    def _check_movable(self, file: str, has_paths: bool, word: str) -> None:
         """What is committed and names no path is the team's."""
         if not has_paths and self.files.has_committed(file, SERVER_NAME):
             raise UnmergeableError(
-                f"{self.files.path(file)} sets seqthink up for everyone, and cannot hold a path "
-                f"of this machine or {entries.AUTO_SHARE}. {_OTHER_WAYS}"
+                f"{self.files.path(file)} sets seqthink up for everyone, and cannot hold "
+                f"{word}. {_advice(word)}"
             )
 
     def _new_entry(self, file: str, earlier: Json, flags: dict[str, str]) -> dict[str, object]:
@@ -218,14 +219,15 @@ class Plan:
         with self.files.editing(file):  # names the file in an error
             return entries.updated(client, earlier, launcher, changes)
 
-    def _move_entry(self, source: str, target: str, entry: Json) -> None:
+    def _move_entry(self, source: str, target: str, entry: Json, word: str) -> None:
+        """`word` is what keeps it out of `source`."""
         if (earlier := self._places.entry_in(source)) is None:
             return
         is_personal = bool(entries.personal_words(earlier))
         overrides = entries.AUTO_SHARE in entries.personal_words(entry)
         if overrides and not is_personal and not self._places.is_for_all_projects(target):
             return  # the team's entry stays, and the client prefers this person's
-        self._check_movable(source, is_personal)
+        self._check_movable(source, is_personal, word)
         if self._places.entry_in(target) not in (None, entry):
             raise UnmergeableError(
                 f"the entry in {self.files.path(source)} has to leave git, and "
@@ -359,3 +361,8 @@ def _pins_a_work_tree(entry: Json, root: str) -> bool:
     if not (theirs and ours and theirs.root == theirs.folder):
         return False
     return theirs.path == ours.path or bool(ours.remote and theirs.remote == ours.remote)
+
+
+def _advice(word: str) -> str:
+    """How to do without a word that git must not get."""
+    return _SHARE_YOURSELF if word == entries.AUTO_SHARE else _OTHER_WAYS

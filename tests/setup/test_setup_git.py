@@ -192,3 +192,13 @@ def test_auto_share_leaves_the_teams_entry_as_it_is(project, scratch_home, on_pa
     assert git(project, "status", "--porcelain") == ""
     assert "--auto-share" in (scratch_home / ".claude.json").read_text()
     assert command("doctor").exit_code == 0
+
+
+@pytest.mark.parametrize("client", ["gemini", "copilot"])
+def test_where_auto_share_has_no_place_the_refusal_says_what_to_do(client, project, on_path):
+    commit(project)
+    command("setup", client, "--write")
+    commit(project)
+    refused = command("setup", client, "--write", "--auto-share")
+    assert refused.exit_code == 1 and git(project, "status", "--porcelain") == ""
+    assert "`seqthink share`" in refused.stderr and "PATH" not in refused.stderr
