@@ -92,6 +92,8 @@ def share(logs: LockedLogs, call: Call, session_id: str, *, automatic: bool = Fa
         history, warnings = session.history, _left_as_they_are(session, already)
         absent = next((s for s in history.steps if not holds(history.applies(s.id))), None)
         shared_through = absent.ordinal - 1 if absent else session.last_ordinal
+        if file and file.steps:  # others may close a dead end that went out without its work
+            shared_through = max(shared_through, file.steps[-1].ordinal)
         is_logged = session.shared_through >= shared_through
         if absent and not automatic:
             away = card_of(history, absent.id).whereabouts

@@ -332,3 +332,17 @@ def test_a_hook_does_not_search_for_the_lines_of_a_step_that_it_leaves_out(app, 
     searched, locate = [], Locator.locate
     monkeypatch.setattr(Locator, "locate", lambda *given: searched.append(1) or locate(*given))
     assert app.on_read() == "" and not searched
+
+
+def test_a_colleague_closes_a_spikes_shared_dead_end_for_its_author_too(app):
+    session = session_of(app.spike(finalize=False))
+    app.git("checkout", "-q", "spike")
+    failed = app.note("Threads deadlock.", kind="dead_end", session=session)
+    app.git("checkout", "-q", "main")
+    app.run("share", session)
+    app.commit("Lessons")
+    colleague = app.clone("colleague")
+    colleague.run("share", session_of(colleague.note("It works now.", refutes=[failed])))
+    colleague.commit("Correction")
+    app.git("pull", "-q", "--ff-only", colleague.root, "main")
+    assert app.card(failed).status == colleague.card(failed).status == "refuted"
