@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Sequence
+from typing import Literal
 
 import click
 
@@ -20,7 +20,7 @@ from seqthink.cli.display.screen import Screen
 from seqthink.cli.logs import log_named, session_at
 from seqthink.cli.moments import Moment, at_option
 from seqthink.cli.options import json_option, print_json, warn, with_journal
-from seqthink.domain.card import Card, Place, card_of
+from seqthink.domain.card import Place, card_of
 from seqthink.domain.errors import Code, JournalError, quoted
 from seqthink.domain.references import parse_reference, session_of
 from seqthink.domain.session import Session
@@ -29,7 +29,7 @@ from seqthink.read.diff import diff_since
 from seqthink.read.view import View
 from seqthink.read.why import citing, git_history
 from seqthink.repo.sources import Spot
-from seqthink.views.diff import Diff, diff_json
+from seqthink.views.diff import diff_json
 from seqthink.views.inert import inert
 from seqthink.views.knowledge import card_json
 from seqthink.views.outcome import with_outcome_steps
@@ -38,6 +38,7 @@ from seqthink.views.why import why
 _DEEPEST = 100  # each level nests the JSON by two, and encoders stop at 255
 _STEP_DEPTH, _PATH_DEPTH = 6, 2
 _STEP_ID = re.compile(r"(?i)s?\d+")
+_Form = Literal["screen", "json", "markdown"]
 
 
 @click.command("why")
@@ -104,30 +105,12 @@ def why_command(
         return
     if at or name:
         raise click.UsageError("Lines are explained as they are today, from all sessions.")
-    depth = depth or _PATH_DEPTH
+    form: _Form = "json" if as_json else "markdown" if markdown else "screen"
     if base is not None:
-        diff = diff_since(view, base, depth)
-        if as_json:
-            print_json(diff_json(diff, everything=everything))
-            warn(f"{path} was not checked: {reason}." for path, reason in diff.unchecked.items())
-        else:
-            _explain_diff(diff, base, depth, markdown)
-        if fail and diff.fails:
-            sys.exit(1)
-        return
-    spot, found = citing(view, subject or "", depth)
-    if as_json:
-        print_json(list(map(card_json, found)))
+        needs_attention = _explain_diff(view, base, depth or _PATH_DEPTH, form, everything)
     else:
-        _explain_lines(view, found, Place(*spot, "same").label, depth, markdown)
-    if not found:
-        click.echo(inert(_why_none_cites(view, spot)), err=True)
-    if not (as_json or markdown):
-        last, reverts = git_history(view, spot)
-        if last:
-            with Screen() as screen:
-                show_git_history(screen, last, reverts)
-    if fail and found:
+        needs_attention = _explain_path(view, subject or "", depth or _PATH_DEPTH, form)
+    if fail and needs_attention:
         sys.exit(1)
 
 
@@ -192,30 +175,45 @@ def _explain_step(
         raise session.damage
 
 
-def _explain_lines(
-    view: View, found: Sequence[Card], what: str, depth: int, markdown: bool
-) -> None:
+def _explain_path(view: View, typed: str, depth: int, form: _Form) -> bool:
+    """Returns whether any step cites it."""
+    spot, found = citing(view, typed, depth)
+    what = Place(*spot, "same").label
     titles = view.sessions.titles(session_of(each.id) for each in found)
-    if markdown:
+    if form == "json":
+        print_json(list(map(card_json, found)))
+    elif form == "markdown":
         from seqthink.exporting.touched import to_markdown
 
         click.echo(to_markdown(found, titles, what), nl=False)
-        return
-    count = len({each.step.id for each in found})
-    with Screen() as screen:
-        steps = counted(count, "step") if count else "No step"
-        screen.line((f"{steps} {'cite' if count > 1 else 'cites'} {what}.", "strong"))
-        show_citations(screen, found, titles, depth)
+    else:
+        count = len({each.id for each in found})
+        with Screen() as screen:
+            steps = counted(count, "step") if count else "No step"
+            screen.line((f"{steps} {'cite' if count > 1 else 'cites'} {what}.", "strong"))
+            show_citations(screen, found, titles, depth)
+    if not found:
+        click.echo(inert(_why_none_cites(view, spot)), err=True)
+    if form == "screen" and (history := git_history(view, spot)).last:
+        with Screen() as screen:
+            show_git_history(screen, history.last, history.reverts)
+    return bool(found)
 
 
-def _explain_diff(diff: Diff, base: str, depth: int, markdown: bool) -> None:
-    if markdown:
+def _explain_diff(view: View, base: str, depth: int, form: _Form, everything: bool) -> bool:
+    """Returns whether the change fails the check."""
+    diff = diff_since(view, base, depth)
+    if form == "json":
+        print_json(diff_json(diff, everything=everything))
+        warn(f"{path} was not checked: {reason}." for path, reason in diff.unchecked.items())
+    elif form == "markdown":
         from seqthink.exporting.touched import diff_to_markdown
 
         click.echo(diff_to_markdown(diff, base), nl=False)
     else:
         with Screen() as screen:
             show_diff(screen, diff, base, depth)
+    return diff.fails
 
 
 def _no_such_step(session: Session, step_id: str) -> JournalError:
