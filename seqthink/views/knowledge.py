@@ -12,7 +12,7 @@ from seqthink.views.resume import source_label
 from seqthink.views.similarity import stems
 
 DEAD_END = "dead_end"
-PINNED, TOP_LEVEL, NO_FILE, NOT_HERE = "Pinned", "./", "Not tied to a file", "Not merged here"
+PINNED, TOP_LEVEL, NO_FILE, NOT_HERE = "Pinned", "./", "Not tied to a file", "Not in this checkout"
 
 Doubt = Literal["changed", "conflict", "recheck"]
 Answer = Literal["keep", "reword", "retire"]

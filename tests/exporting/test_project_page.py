@@ -70,7 +70,7 @@ def test_it_opens_on_what_holds(show, export, named):
     )
     assert headings == [
         *("Pinned", "deploy/", "src/api/", "src/storage/", "src/upload/"),
-        *("Not tied to a file", "Not merged here"),
+        *("Not tied to a file", "Not in this checkout"),
     ]
     assert listed(page)[0].startswith("Never change the /v1 wire format")
     assert not any("three times" in text or "five seconds" in text for text in listed(page))

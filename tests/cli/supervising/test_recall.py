@@ -80,7 +80,9 @@ def test_what_is_not_merged_comes_last_and_is_not_reviewed(journal, project, sto
     git(project, "checkout", "main")
     journal.add_step(None, "Use TCP.", kind="decision")
     shown = command("recall", store=store).stdout
-    assert re.search(r"(?s)Use TCP.*Not merged here.*Use QUIC.*on spike, not merged here", shown)
+    assert re.search(
+        r"(?s)Use TCP.*Not in this checkout.*Use QUIC.*on spike, not merged here", shown
+    )
     assert "gone" not in shown and journal.to_review() == []
     assert journal.knowledge()[1]["applies"]["state"] == "unmerged"
 

@@ -65,7 +65,7 @@ function knowledgeView() {
     titled("Pinned", "These hold everywhere.", listing.pinned),
     fileGroups(),
     titled("Not tied to a file", "", listing.unplaced),
-    titled("Not merged here", "Their work is on another branch, or was reverted.", listing.unmerged),
+    titled("Not in this checkout", "Their work is on another branch, or was reverted.", listing.unmerged),
     titled("Other steps", "Evidence, notes, and what no longer stands.", listing.others),
     sessions.length > 0 && [heading("Sessions"), sessionList(sessions, 10)],
   ]);
