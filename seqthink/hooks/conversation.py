@@ -48,6 +48,7 @@ class Conversation:
     Between hooks it keeps:
 
     - `shown`: what it was told since its last compaction
+    - `set_aside`: the same, while a sub-agent with the same id runs
     - `owed`: set while a brief waits for a hook that can deliver it
     - `head` and `checked_ns`: where HEAD was, and until when changed files are accounted for
     - `began`, `first_edit`, `edits` and `asked`: for the request to record
@@ -106,11 +107,12 @@ class Conversation:
         if touch.request or touch.prompt is not None or sight.edits:
             head = self._head()
             has_committed = "commit" in touch.request and kept.get("head") != head
-            if has_committed or kept.get("head", head) != head:
+            has_moved = has_committed or kept.get("head", head) != head
+            if has_moved:
                 self._keep_up_with_git()
             # What changed before the person wrote is not the agent's doing.
             is_checked = touch.prompt is not None or sight.edits or sight.has_newer_files
-            if is_checked or has_committed or kept.get("head", head) != head:
+            if is_checked or has_moved:
                 self._keep(sight.edits, head=head, checked_ns=started_ns)
         parts = [self._notes(sight), self._request("commit") if has_committed else ""]
         if "owed" in kept and self._revise(lambda kept: kept.pop("owed", False)):
@@ -198,9 +200,8 @@ class Conversation:
     def _totals(self) -> str:
         sessions, files = self._view.sessions.totals()
         about = f", about {counted(files, 'file')}" if files else ""
-        return (
-            _TOTALS.format(sessions=counted(sessions, "session"), about=about) if sessions else ""
-        )
+        text = _TOTALS.format(sessions=counted(sessions, "session"), about=about)
+        return text if sessions else ""
 
     def _notes(self, sight: Sight) -> str:
         """Finding them may run git, so the lock on the state is taken only to claim them."""

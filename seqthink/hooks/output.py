@@ -69,51 +69,62 @@ class Output:
     def shows(self, text: Text, taken: Collection[int] = (), *, is_named: bool) -> dict[int, int]:
         """For each line of the file that is shown, its place in the output, which is not `taken`.
 
-        A telling line is matched first. The lines around it follow, for as long as they agree.
+        A distinctive line is matched first. The lines around it follow, for as long as they agree.
         """
-        numbers = text.filled
-        lines = [text.lines[number - 1].strip() for number in numbers]
+        alignment = _Alignment(text, self._lines, taken)
         copies = defaultdict(list)
-        for row, line in enumerate(lines):
+        for row, line in enumerate(alignment.rows):
             if line in self._places:
                 copies[line].append(row)
-        found: dict[int, int] = {}
-        used = set(taken)
-
-        def agrees(row: int, place: int) -> bool:
-            is_inside = 0 <= row < len(lines) and 0 <= place < len(self._lines)
-            return is_inside and lines[row] in self._lines[place][:2]
-
-        def support(row: int, place: int) -> int:
-            around = sum(agrees(row + step, place + step) for step in _NEIGHBOURS)
-            return around + len(_NEIGHBOURS) * (self._lines[place].number == numbers[row])
-
-        def pairs(rows: Sequence[int], places: Sequence[int]) -> Iterator[tuple[int, int]]:
-            if len(places) >= len(rows):  # every copy is shown
-                for row in rows:
-                    yield row, max(places, key=lambda at: (at not in used, support(row, at)))
-                return
-            for place in places:
-                ranked = sorted((support(row, place), row) for row in rows)
-                (second, _), (best, row) = ranked[-2:]
-                if best > second:
-                    yield row, place
-
         for line, rows in sorted(copies.items(), key=lambda each: len(each[1])):
-            rows = [row for row in rows if row not in found]
+            rows = [row for row in rows if row not in alignment.place_of]
             if not 0 < len(rows) <= _MOST_COPIES or _is_common(line):
                 continue
-            places = [place for place in self._places[line] if place not in used]
+            places = [place for place in self._places[line] if place not in alignment.used]
             if not is_named and re.fullmatch(rb"[\w./-]+", line):  # perhaps from a list of files
                 places = [place for place in places if self._lines[place].number]
-            for first in pairs(rows, places[:_MOST_COPIES]):
-                for step in (1, -1):
-                    row, place = first if step == 1 else (first[0] - 1, first[1] - 1)
-                    while row not in found and place not in used and agrees(row, place):
-                        found[row] = place
-                        used.add(place)
-                        row, place = row + step, place + step
-        return {numbers[row]: place for row, place in found.items()}
+            for row, place in alignment.pairs(rows, places[:_MOST_COPIES]):
+                alignment.extend(row, place, step=1)
+                alignment.extend(row - 1, place - 1, step=-1)
+        return {text.filled[row]: place for row, place in alignment.place_of.items()}
+
+
+class _Alignment:
+    """Matches the rows of a file to places in an output. Neither counts blank lines."""
+
+    def __init__(self, text: Text, output: Sequence[_Line], taken: Collection[int]) -> None:
+        self._numbers, self._output = text.filled, output
+        self.rows = [text.lines[number - 1].strip() for number in text.filled]
+        self.place_of: dict[int, int] = {}
+        self.used = set(taken)
+
+    def pairs(self, rows: Sequence[int], places: Sequence[int]) -> Iterator[tuple[int, int]]:
+        """Which of some equal rows each place shows. A place that fits two alike is left out."""
+        if len(places) >= len(rows):  # every copy is shown
+            for row in rows:
+                yield row, max(places, key=lambda at: (at not in self.used, self._fit(row, at)))
+            return
+        for place in places:
+            (second, _), (best, row) = sorted((self._fit(row, place), row) for row in rows)[-2:]
+            if best > second:
+                yield row, place
+
+    def extend(self, row: int, place: int, step: int) -> None:
+        while row not in self.place_of and place not in self.used and self._agrees(row, place):
+            self.place_of[row] = place
+            self.used.add(place)
+            row, place = row + step, place + step
+
+    def _agrees(self, row: int, place: int) -> bool:
+        if not (0 <= row < len(self.rows) and 0 <= place < len(self._output)):
+            return False
+        return self.rows[row] in (self._output[place].whole, self._output[place].unlabelled)
+
+    def _fit(self, row: int, place: int) -> int:
+        """How many neighbours agree. The right line number counts as much as all of them."""
+        around = sum(self._agrees(row + step, place + step) for step in _NEIGHBOURS)
+        has_its_number = self._output[place].number == self._numbers[row]
+        return around + (len(_NEIGHBOURS) if has_its_number else 0)
 
 
 def _is_common(line: bytes) -> bool:

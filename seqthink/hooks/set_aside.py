@@ -8,6 +8,7 @@ import json
 import os
 from contextlib import suppress
 from hashlib import sha256
+from typing import TYPE_CHECKING
 
 from seqthink.domain.errors import JournalError
 from seqthink.domain.references import session_in_name
@@ -15,6 +16,9 @@ from seqthink.domain.statuses import holds
 from seqthink.read.view import View
 from seqthink.repo.shared_folder import SharedFolder
 from seqthink.storage.store import SET_ASIDE
+
+if TYPE_CHECKING:
+    from seqthink.read.holding import Holding
 
 
 def follow_the_work(view: View) -> None:
@@ -27,26 +31,25 @@ def follow_the_work(view: View) -> None:
             return
         import shutil
 
-        def is_here(path: str) -> bool:
-            with suppress(ValueError, LookupError, TypeError), open(path, "rb") as file:
-                draft = json.load(file)
-                steps = [f"{draft['session']}:{step['id']}" for step in draft["steps"]]
-                return all(map(holds, holding.of(steps).values()))
-            return True  # a person has edited it
-
         folder = SharedFolder(view.project.root)
-        tree = sha256(os.fsencode(folder.root)).hexdigest()[:12]
-        for waiting in aside:
-            name = waiting.removeprefix(f"{tree}-")
-            if (
-                name != waiting
-                and session_in_name(name)
-                and is_here(store.path(SET_ASIDE, waiting))
-            ):
+        prefix = sha256(os.fsencode(folder.root)).hexdigest()[:12] + "-"  # names the work tree
+        for waiting in aside:  # bring back the files whose work is here again
+            name, path = waiting.removeprefix(prefix), store.path(SET_ASIDE, waiting)
+            if name != waiting and session_in_name(name) and _is_work_here(holding, path):
                 folder.prepare()
-                shutil.move(store.path(SET_ASIDE, waiting), os.path.join(folder.path, name))
+                shutil.move(path, os.path.join(folder.path, name))
+
         names = [n for id_, names in folder.listing().names.items() if id_ in own for n in names]
         new = set(names) - holding.committed_files if names else ()
-        for name in folder.untracked([n for n in new if not is_here(os.path.join(folder.path, n))]):
+        astray = [n for n in new if not _is_work_here(holding, os.path.join(folder.path, n))]
+        for name in folder.untracked(astray):
             store.disk.make_folder(store.path(SET_ASIDE))
-            shutil.move(os.path.join(folder.path, name), store.path(SET_ASIDE, f"{tree}-{name}"))
+            shutil.move(os.path.join(folder.path, name), store.path(SET_ASIDE, prefix + name))
+
+
+def _is_work_here(holding: "Holding", path: str) -> bool:
+    with suppress(ValueError, LookupError, TypeError), open(path, "rb") as file:
+        draft = json.load(file)
+        steps = [f"{draft['session']}:{step['id']}" for step in draft["steps"]]
+        return all(map(holds, holding.of(steps).values()))
+    return True  # a person has edited it

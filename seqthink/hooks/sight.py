@@ -6,7 +6,7 @@ No command is parsed. Its words only suggest files, and its output or their time
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
@@ -61,7 +61,8 @@ class Sight:
         self._views = {view.reader: view}
         self._holders: dict[str, View] = {}  # by folder
         for read in touch.reads:
-            self._add(self._file(read.path), Look("", read.lines and [read.lines]))
+            if file := self._file(read.path):
+                self._add(file, read.lines and [read.lines])
         for edit in touch.edits[:_FILES_AT_ONCE]:
             self._add_edit(edit)
         if touch.prompt:
@@ -71,17 +72,23 @@ class Sight:
         if touch.output.strip():
             self._add_shown(Output(touch.output))
 
-    def _add(self, file: _File | None, look: Look) -> None:
-        if file is None:
-            return
-        if look.lines and (text := file.text()) and _covers(look.lines, text):
-            look = look._replace(lines=None)
-        self.looks.setdefault(file.view, []).append(look._replace(path=file.path))
+    def _add(
+        self,
+        file: _File,
+        lines: Sequence[Lines] | None = None,
+        before: Callable[[], Text | None] | None = None,
+    ) -> None:
+        """`lines` and `before` are as in a `Look`."""
+        if lines and (text := file.text()) and _covers(lines, text):
+            lines = None
+        look = Look(file.path, lines, before and cache(before))
+        self.looks.setdefault(file.view, []).append(look)
         # This project's own steps may cite a file of a repository inside it.
         if folder := nested_folder(file.view, self._view):
             self.looks.setdefault(self._view, []).append(look._replace(path=folder + file.path))
 
     def _add_edit(self, edit: Edit) -> None:
+        """The text before it comes from undoing its replacements, or else from the last commit."""
         if not (file := self._file(edit.path)):
             return
         self.edits += 1
@@ -98,7 +105,7 @@ class Sight:
             else:
                 is_undone = False
         before = partial(Text, data, file.path) if is_undone else partial(_committed, file)
-        self._add(file, Look("", unchanged, cache(before)))
+        self._add(file, unchanged, before)
 
     def _add_mentioned(self, prompt: str) -> None:
         words = (word.rstrip(".?!") for word in _words(prompt[:_REQUEST_CHARS]))
@@ -106,7 +113,7 @@ class Sight:
             names = dict.fromkeys([word, word.removeprefix("@")])
             found = self._existing(names) or self._cited_like(names)
             if len(found) == 1:
-                self._add(found[0], Look(""))
+                self._add(found[0])
 
     def _add_changed(self, since_ns: int | None) -> None:
         """A script may change any file. Only those that the command names count as its edits."""
@@ -120,10 +127,8 @@ class Sight:
         ]
         since_ns = max(since_ns, _head_moved(self._view))
         cited = self._in_project(self._cited)
-        newer = [
-            *dict.fromkeys([*named, *self._files(p for p in cited if _modified(p) > since_ns)])
-        ]
-        for files, group in groupby(newer, lambda file: file.files):
+        newer = [*named, *self._files(path for path in cited if _modified(path) > since_ns)]
+        for files, group in groupby(dict.fromkeys(newer), lambda file: file.files):
             self.has_newer_files, together = True, list(group)
             committed = files.git.texts(files.git.head, [file.path for file in together])
             for file in together:
@@ -131,7 +136,7 @@ class Sight:
                 if now is None or (before.data == now.data if before else _is_ignored(file)):
                     continue
                 self.edits += is_its_doing and file in named
-                self._add(file, Look("", [], cache(partial(_committed, file))))
+                self._add(file, [], partial(_committed, file))
 
     def _add_shown(self, output: Output) -> None:
         """Two files may have the same line. It goes to the one that explains more of the output."""
@@ -157,7 +162,7 @@ class Sight:
             is_plain = size >= TELLING_CHARS and (len(lines) > 1 or len(output) <= _SHORT_OUTPUT)
             if lines and (file in mentioned or is_plain):
                 taken.update(lines.values())
-                self._add(file, Look("", _ranges(lines, text)))
+                self._add(file, _ranges(lines, text))
 
     @cached_property
     def _cited(self) -> list[str]:

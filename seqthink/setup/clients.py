@@ -151,11 +151,8 @@ def _gemini_admit(settings: Settings, read: ReadFile) -> str | None:
         return None
     # The project's list replaces the person's own, so a new one begins as a copy of that.
     has_list = "confirmationRequired" in object_at(settings, "tools")
-    own = (
-        []
-        if has_list
-        else list_at(read(_in_gemini_home(_GEMINI_FILE)), "tools", "confirmationRequired")
-    )
+    personal = {} if has_list else read(_in_gemini_home(_GEMINI_FILE))
+    own = list_at(personal, "tools", "confirmationRequired")
     asking = {"confirmationRequired": own + _GEMINI_ASKED}
     fragments.add(settings, {"mcp": {"allowed": [SERVER_NAME]}, "tools": asking})
     return "seqthink is now on mcp.allowed. Its tools that delete or import still ask first."

@@ -240,13 +240,8 @@ class Plan:
         """Claude Code and Copilot CLI read one entry."""
         for name in NAMES:
             other = Plan(name, self._root)
-            if (
-                name == self._name
-                or other._places.usual != file
-                or other._places.entry_file() != file
-            ):
-                continue
-            if other.hooks_fit() is not None:
+            reads_it = name != self._name and other._places.usual == file
+            if reads_it and other._places.entry_file() == file and other.hooks_fit() is not None:
                 self.notes.append(f"The entry in {other.path()} stays, since {name} uses it too.")
                 return True
         return False

@@ -124,7 +124,9 @@ class Locator:
         gone = [old for old in cited if "\0" not in old and not os.access(f"{root}/{old}", os.F_OK)]
         known = git.remembered("vanished") if gone else {}
         stale = [old for old in gone if old not in known or known[old][0] != git.head]
-        if stale := stale if self.is_unasked else gone:
+        if not self.is_unasked:  # it also looks at renames that are not committed
+            stale = gone
+        if stale:
             commits, before = commits_of([old for old in stale if old not in known]), known.copy()
             with suppress(OutOfTime):
                 for old in stale:

@@ -59,10 +59,8 @@ def spot_named(files: Files | None, typed: str) -> Spot | None:
     project = files.project
     paths = [os.path.normpath(os.path.join(base, name)) for base in (project.folder, project.root)]
     if not any(map(files.has_folder, paths)) and isinstance(cited := resolve(files, source), Cited):
-        return Spot(
-            relative(cited.file.real_path, files.work_tree_of(cited.file.real_path).root),
-            cited.lines,
-        )
+        real_path = cited.file.real_path
+        return Spot(relative(real_path, files.work_tree_of(real_path).root), cited.lines)
     if paths[0] == project.root:
         return Spot(".")
     inside = list(filter(None, map(files.real_path, paths)))
@@ -116,10 +114,12 @@ def files_named(files: Files, note: str) -> list[Cited]:
     """The project's files that a note's text names, each with the lines that it gives."""
     text, found, taken = plain_text(note), [], 0
     for mention in mentions(text):
-        file = _existing(files, mention.name) if mention.start >= taken else None
-        if mention.start >= taken and not file and re.fullmatch(_FILE_NAME, mention.name):
-            file = each if isinstance(each := _by_ending(files, mention.name), File) else None
-        if file:
+        if mention.start < taken:
+            continue
+        file: File | str | None = _existing(files, mention.name)
+        if not file and re.fullmatch(_FILE_NAME, mention.name):
+            file = _by_ending(files, mention.name)
+        if isinstance(file, File):
             # A number further on in a sentence may count anything.
             after = re.match(_LINES_AFTER, text[mention.end :])
             lines = lines_before(text[: mention.start]) or lines_after(after[0] if after else "")

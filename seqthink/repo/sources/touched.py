@@ -43,7 +43,7 @@ class Touched:
         self._before: dict[str, str] = {}
         self._old: dict[str, Text] = {}
         self._unread: dict[str, _Old] = {}  # the files that are missing from `_old`
-        self._dark_submodules: list[str] = []  # they have changed, and git cannot say how
+        self._unread_submodules: list[str] = []  # they have changed, and git cannot say how
         self._differs = cache(self._has_other_text)
         if not self._compare(locator.git, "", self.fork):
             raise JournalError(
@@ -54,7 +54,7 @@ class Touched:
     @cached_property
     def paths(self) -> list[str]:
         """The files whose text differs: by today's path, or if deleted by their last."""
-        return sorted([*filter(self._differs, self._before), *self._dark_submodules])
+        return sorted([*filter(self._differs, self._before), *self._unread_submodules])
 
     @property
     def keys(self) -> set[str]:
@@ -82,7 +82,7 @@ class Touched:
                 name for path in self.paths for name in (path, self._before.get(path)) if name
             )
             if not any(within(path, name.rstrip("/")) for path in changed for name in names):
-                return Hit(_NO_SUBMODULE) if self._is_dark(place.path) else None
+                return Hit(_NO_SUBMODULE) if self._is_in_unread_submodule(place.path) else None
             return Hit(self._doubt(place.path) or _NO_FINGERPRINT) if cited.lines else Hit()
         if doubt := next(filter(None, map(self._doubt, names)), None):
             # Lines that still are as they were cited need no comparison.
@@ -111,7 +111,7 @@ class Touched:
 
     def _doubt(self, path: str) -> str | None:
         """Why a file that has changed cannot be compared line by line."""
-        if self._is_dark(path):
+        if self._is_in_unread_submodule(path):
             return _NO_SUBMODULE
         if path not in self._before or not self._differs(path):
             return None
@@ -122,8 +122,8 @@ class Touched:
         is_there = ask_git(old.root, "cat-file", "-s", f"{old.commit}:{old.path}")
         return _TOO_LARGE if is_there else not_fetched(old.commit)
 
-    def _is_dark(self, path: str) -> bool:
-        return any(within(path, folder) for folder in self._dark_submodules)
+    def _is_in_unread_submodule(self, path: str) -> bool:
+        return any(within(path, folder) for folder in self._unread_submodules)
 
     def _has_other_text(self, path: str) -> bool:
         """Git also lists files that were only saved again."""
@@ -152,7 +152,7 @@ class Touched:
             else:  # it is not checked out
                 is_known = _submodules(root, git.head).get(path) == then
             if not is_known:
-                self._dark_submodules.append(prefix + path)
+                self._unread_submodules.append(prefix + path)
         return True
 
     def _text(self, path: str) -> Text | None:
