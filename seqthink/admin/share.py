@@ -92,8 +92,9 @@ def share(logs: LockedLogs, call: Call, session_id: str, *, automatic: bool = Fa
         history, warnings = session.history, _left_as_they_are(session, already)
         absent = next((s for s in history.steps if not holds(history.applies(s.id))), None)
         shared_through = absent.ordinal - 1 if absent else session.last_ordinal
-        if file and file.steps:  # others may close a dead end that went out without its work
-            shared_through = max(shared_through, file.steps[-1].ordinal)
+        if file:  # others may close a dead end that went out without its work
+            sent = (step.ordinal for step in file.steps)
+            shared_through = max(shared_through, file.last_step or 0, *sent)
         is_logged = session.shared_through >= shared_through
         if absent and not automatic:
             away = card_of(history, absent.id).whereabouts

@@ -45,6 +45,7 @@ def check_shared_file(file: SharedFile) -> None:
         continues = file.continues or {}
         for count in (file.version, file.first_step, file.step_count, *continues.values()):
             _check_count(count)
+        _check_count(file.last_step or 0)
         if len(file.title) > limits.TITLE_CHARS:
             raise ValueError(f"a title holds at most {limits.TITLE_CHARS} characters")
         if len(continues) > limits.CONTINUED_SESSIONS or file.session in continues:

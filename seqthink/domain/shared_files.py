@@ -44,6 +44,7 @@ class SharedFile(NamedTuple):
     fingerprints: dict[str, list[Fingerprint | None]] | None = None  # as they were renewed
     option_sources: Sequence[Sequence[Source]] | None = None  # of the outcome's rejected options
     follows: str | None = None  # the name of the file before it
+    last_step: int | None = None  # its rejected options are numbered on from this unshared step
 
 
 def encoded(file: SharedFile) -> tuple[str, str]:

@@ -121,6 +121,8 @@ def entries_of(
         end = events.SessionFinalized(max(file.version, version + 1), outcome, file.commit)
         if outcome.get("rejected_options") == (file.outcome or {}).get("rejected_options"):
             end = end._replace(option_sources=file.option_sources)
+        if file.last_step:
+            yield Entry(events.IdsReserved(file.last_step), file.written_at, TOOL, author=author)
         yield Entry(end, file.written_at, TOOL, author=author)
 
 

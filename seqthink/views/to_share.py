@@ -80,10 +80,11 @@ def next_file(
         for step in own
         if step.id not in there or (there[step.id] == WITHHELD and step.id not in retracted)
     ]
+    has_rejected_options = bool(outcome and outcome.get("rejected_options"))
     if already:
         has_other_news = outcome not in (None, *already.outcomes)
     else:  # a session whose work is here is worth a first file even without steps
-        has_other_news = not left_out or bool(outcome and outcome.get("rejected_options"))
+        has_other_news = not left_out or has_rejected_options
     if not (new or has_other_news):
         return None
     title = clean.title
@@ -116,6 +117,7 @@ def next_file(
         fingerprints=scrubber.value(renewals) or None,
         option_sources=scrubber.value(session.option_sources) if outcome else None,
         follows=already.last_name if already else None,
+        last_step=session.last_ordinal if left_out and has_rejected_options else None,
     )
 
 

@@ -346,3 +346,17 @@ def test_a_colleague_closes_a_spikes_shared_dead_end_for_its_author_too(app):
     colleague.commit("Correction")
     app.git("pull", "-q", "--ff-only", colleague.root, "main")
     assert app.card(failed).status == colleague.card(failed).status == "refuted"
+
+
+def test_a_spikes_rejected_option_has_the_same_id_in_every_clone(app):
+    session = session_of(app.spike(finalize=False))
+    with app.journal() as journal:
+        journal.finalize_session(session, {"rejected_options": ["Threads deadlock."]})
+    app.run("share", session)
+    app.commit("Lessons")
+    colleague, option = app.clone("colleague"), f"{session}:s2"
+    assert colleague.card(option).step.text == app.card(option).step.text == "Threads deadlock."
+    colleague.run("share", session_of(colleague.note("It works now.", refutes=[option])))
+    colleague.commit("Correction")
+    app.git("pull", "-q", "--ff-only", colleague.root, "main")
+    assert app.card(option).status == "refuted" and colleague.run("verify").exit_code == 0
