@@ -134,16 +134,25 @@ class Holding:
             return set()
 
         def read(_: object) -> list[str]:
+            from seqthink.views.outcome import shared_items
+
             listing = self._listing._replace(names={session_id: names})
             session, _problems = self._view.reader.shared.files(session_id, listing).parse()
-            shared = {f"{session_id}:{s.id}": s for s in (session.steps if session else ())}
-            own = self._view.query(lambda db: StoredGraph(db).steps(shared))
+            if session is None:
+                return []
+            shared = {f"{session_id}:{step.id}": step for step in session.steps}
+            listed = {f"{session_id}:{id_}": text for id_, text in shared_items(session).items()}
+            own = self._view.query(lambda db: StoredGraph(db).steps([*shared, *listed]))
             # A spike's lessons are shared without their decisions, which must not hold here either.
-            is_whole = all(_says_as_much(shared[step.id], step) for step in own)
-            return [step.id for step in shared.values()] if is_whole else []
+            if not all(_says_as_much(shared[s.id], s) for s in own if s.id in shared):
+                return []
+            items = (step.id for step in own if listed.get(step.id) == step.text)
+            return [reference.rpartition(":")[2] for reference in (*shared, *items)]
 
-        question = ["steps", folder.place, names]
-        return set(self.tracer.index.remembered(question, folder.stamp(names), read))
+        # Reopening a session gives the numbers of its outcome's items to new steps.
+        summary = self._view.sessions.named(session_id)
+        stamp = [folder.stamp(names), summary and summary.version]
+        return set(self.tracer.index.remembered(["steps", folder.place, names], stamp, read))
 
 
 class MergedHolding(Holding):

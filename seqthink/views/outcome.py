@@ -6,11 +6,12 @@ any other. The session itself does not list them, and they go if it is reopened.
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
 from seqthink.domain.history import History
 from seqthink.domain.session import Session
+from seqthink.domain.shared_sessions import SharedSession
 from seqthink.domain.steps import REJECTED_OPTION, Kind, Source, Step, step_id
 
 _KINDS: dict[str, Kind] = {
@@ -25,8 +26,7 @@ _PATH = r"(?<![\w:/.-])[\w./-]+\.[A-Za-z]\w*"
 
 def outcome_steps(session: Session) -> list[Step]:
     outcome = cast(dict[str, Any], session.completion or {})
-    items = [(kind, text) for name, kind in _KINDS.items() for text in outcome.get(name, ())]
-    if not items:
+    if not (items := _items(outcome)):
         return []
     history = session.history
     recorded = {(step.kind, step.text) for step in history.steps}
@@ -60,6 +60,18 @@ def with_outcome_steps(session: Session) -> Session:
     other.history = History([*session.history.steps, *more], session.history.renewals)
     other.last_ordinal = more[-1].ordinal
     return other
+
+
+def shared_items(session: SharedSession) -> dict[str, str]:
+    """The texts that a shared outcome lists, by the ids that they have as steps."""
+    items = _items(session.outcomes[-1]) if session.outcomes else []
+    reserved = (file.last_step or 0 for file in session.files.values())
+    last = max([*reserved, *(step.ordinal for step in session.steps)])
+    return {step_id(number): text for number, (_, text) in enumerate(items, last + 1)}
+
+
+def _items(outcome: Mapping[str, Any]) -> list[tuple[Kind, str]]:
+    return [(kind, text) for name, kind in _KINDS.items() for text in outcome.get(name, ())]
 
 
 def _files_cited_by(steps: Iterable[Step]) -> list[Source]:

@@ -360,3 +360,18 @@ def test_a_spikes_rejected_option_has_the_same_id_in_every_clone(app):
     colleague.commit("Correction")
     app.git("pull", "-q", "--ff-only", colleague.root, "main")
     assert app.card(option).status == "refuted" and colleague.run("verify").exit_code == 0
+
+
+def test_a_shared_rejected_option_holds_for_its_author_but_its_number_does_not(app):
+    session = session_of(app.spike(finalize=False))
+    with app.journal() as journal:
+        journal.finalize_session(session, {"rejected_options": ["Threads deadlock."]})
+    app.run("share", session)
+    app.commit("Lessons")
+    assert app.card(f"{session}:s2").applies is None
+    app.git("switch", "-q", "spike")
+    with app.journal() as journal:
+        journal.reopen_session(session)
+        Tools(journal).add_step(session_id=session, kind="decision", content="Use threads.")
+    app.git("switch", "-q", "main")
+    assert app.card(f"{session}:s2").applies["state"] == "unmerged"
