@@ -6,7 +6,7 @@ shop.bundle is the repository, in which only main is left. The sessions are:
 - `squashed`, whose branch was squashed and deleted.
 - `reverted`, which was committed on main and then reverted.
 - `spike`, which supersedes a decision of `main`. It was written before its first edit, and its
-  branch was deleted unmerged. Only `traces/` still knows its commit.
+  branch was deleted unmerged. Only `traces/` still knows its commit. Its dead ends were shared.
 """
 
 import json
@@ -24,6 +24,7 @@ FOLDER = Path(__file__).parent / "fixtures" / "team-1.2.0"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text("utf-8"))
 NAMES = {session["id"]: name for name, session in EXPECTED.items()}
 SHARED = {f"main:s{number}": "holds" for number in (1, 2, 3, 6, 7)}
+SHARED |= {"spike:s2": "holds", "spike:s4": "holds"}
 
 
 @pytest.fixture
@@ -54,11 +55,10 @@ def test_every_session_opens_whole_and_holds_where_it_did(shop, store, source):
         "squashed:s1": "holds",
         "reverted:s1": "reverted",
         "spike:s1": "unmerged",
-        "spike:s2": "unmerged",
     }
 
 
-def test_the_shared_file_opens_without_the_store(store, project):
+def test_the_shared_files_open_without_the_store(store, project):
     shutil.copytree(FOLDER / "shared", project / ".seqthink" / "shared")
     assert command("verify", store=store).exit_code == 0
     assert recalled(store) == SHARED
