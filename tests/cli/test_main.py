@@ -11,7 +11,10 @@ from tests.platforms import needs_pty
 from tests.support import SEQTHINK, command
 
 
-def test_the_demo_shows_a_refutation_a_recheck_a_recovery_and_a_resume(scratch_home):
+def test_the_demo_shows_a_refutation_a_recheck_a_recovery_and_a_resume(
+    scratch_home, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # under Wine, git cannot reach the usual folder
     done = subprocess.run([*SEQTHINK, "demo"], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert "refutes s2, so recheck s3" in done.stdout
