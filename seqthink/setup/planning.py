@@ -342,7 +342,9 @@ class Plan:
 
 
 def _has_paths(hooks: set[str]) -> bool:
-    return any(entries.paths_among(re.split(r"""[\s'"]+""", text)) for text in hooks)
+    """Of a plugin's text only the command counts, since a regular expression looks like a path."""
+    lines = (re.split(r"""[\s'"]+""", line) for text in hooks for line in text.splitlines())
+    return any(entries.paths_among(words) for words in lines if {"hook", "--hook"} & set(words))
 
 
 def _pins_a_work_tree(entry: Json, root: str) -> bool:

@@ -80,7 +80,7 @@ def test_no_path_reaches_git_and_remove_gives_back_every_byte(client, state, pro
 
 
 @needs_symlinks
-@pytest.mark.parametrize("client", sampled(USUAL_FILES, every=6))
+@pytest.mark.parametrize("client", USUAL_FILES)
 def test_a_command_on_the_path_is_named_alone(client, project, tmp_path, on_path):
     with_owners_files(project, client, "tracked")
     setup(client, "--hooks", "--write", "--project", project)
