@@ -6,8 +6,10 @@ tell whose work is there, and seqthink has no part in the truth.
 
 import random
 import shutil
+import time
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from seqthink import Journal
@@ -16,6 +18,7 @@ from seqthink.hooks.conversation import Conversation
 from tests.repo.repositories import git, write
 
 FILES, FUNCTIONS = ("net.py", "store/cache.py", "store/disk.py"), 12
+STUDIED = (FILES[0], 0)  # no task changes it, or a note on it would be about that task's commit
 MERGES = ("merge commit", "fast-forward", "rebase", "squash")
 USUAL_LINES = ("    log.debug('entering')", "    result = None", "    check_arguments(request)")
 
@@ -54,10 +57,32 @@ def _file(bodies):
     )
 
 
+class Clock:
+    """The time for git and for seqthink. In real time, several tasks would fall within a second."""
+
+    def __init__(self, monkeypatch):
+        self._monkeypatch, self._seconds = monkeypatch, int(time.time()) - 6 * 3600
+        clock = self
+
+        class Simulated(datetime):
+            @classmethod
+            def now(cls, zone=None):
+                return datetime.fromtimestamp(clock._seconds, zone)
+
+        monkeypatch.setattr("seqthink.clock.datetime", Simulated)
+        self.advance(0)
+
+    def advance(self, seconds):
+        self._seconds += seconds
+        for name in ("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"):
+            self._monkeypatch.setenv(name, f"{self._seconds} +0000")
+
+
 class Team:
     """One person's clone and store, and a forge at which others merge, change and revert."""
 
-    def __init__(self, folder, seed):
+    def __init__(self, folder, seed, clock):
+        self.clock = clock
         self.folder, self.random, self.store = folder, random.Random(seed), folder / "store"
         self.forge, self.main = folder / "forge", folder / "main"
         self.tasks, self.notes, self.releases, self.story = [], [], [], []
@@ -84,11 +109,12 @@ class Team:
         }
         for action in self.random.choices([*actions], [*actions.values()], k=turns):
             self.story.append(action.__name__)
+            self.clock.advance(self.random.choice([1, 20, 300]))
             action()
         self.ask(everywhere=True)
 
     def do_task(self):
-        taken = {(t.path, t.function) for t in self.tasks if t.state != "dropped"}
+        taken = {(t.path, t.function) for t in self.tasks if t.state != "dropped"} | {STUDIED}
         free = [(p, n) for p in FILES for n in range(FUNCTIONS) if (p, n) not in taken]
         if not free:
             return
@@ -118,6 +144,7 @@ class Team:
             def note(moment):
                 if moment in moments:
                     self._note(journal, session, task, moment)
+                self.clock.advance(self.random.choice([0, 0, 1, 60]))
 
             note("before")
             self._edit(task.tree, task, self._new_lines(task, self.random.randint(1, 5)))
@@ -140,10 +167,14 @@ class Team:
         """Its author rewrites the work, in a new commit or the old one, and may rebase it."""
         if task := self._pick("open"):
             git(task.tree, "checkout", "-q", task.branch)
+            before = set(task.lines)
             self._edit(task.tree, task, self._reworded(task, self.random.choice([0.3, 1])))
             amends = self.random.random() < 0.5
             subject = f"{'Rewrite a handler for' if amends else 'Answer the review of'} {task.name}"
             self._commit(task.tree, subject, *["--amend"] * amends)
+            # Unless a hook sees it, work without one of its old lines is lost with its branch.
+            if not any(task.name in line for line in before.intersection(task.lines)):
+                self._start_a_conversation(task.tree)
             if self.random.random() < 0.5:
                 git(task.tree, "rebase", "-q", "main")
             git(self.main, "checkout", "-q", "main")
@@ -205,8 +236,7 @@ class Team:
 
     def prune(self):
         """Git keeps a reflog for a month, and some conversation starts within that time."""
-        with Journal(self.store, project=self.main) as journal:
-            Conversation(journal.reader, "claude-code", "later").start()
+        self._start_a_conversation(self.main)
         git(self.main, "reflog", "expire", "--expire=now", "--all")
         git(self.main, "gc", "-q", "--prune=now")
 
@@ -234,6 +264,10 @@ class Team:
         found = {name: card_of(history, name).applies for name in references}
         return {name: applies["state"] if applies else "holds" for name, applies in found.items()}
 
+    def _start_a_conversation(self, tree):
+        with Journal(self.store, project=tree) as journal:
+            Conversation(journal.reader, "claude-code", "later").start()
+
     def _truth(self, note, tree):
         history = git(tree, "rev-list", "HEAD").split()
         if note.task is None:
@@ -243,7 +277,7 @@ class Team:
         return "reverted" if set(note.task.reverts) & set(history) else "unmerged"
 
     def _note(self, journal, session, task, moment):
-        path, number = (task.path, task.function) if task else (FILES[0], 0)
+        path, number = (task.path, task.function) if task else STUDIED
         lines = (Path(journal.project.root) / path).read_text().splitlines()
         first = lines.index(f"def handler_{number}(request):") + 1
         sources = [f"{path}:{first}-{lines.index('    return value', first) + 1}"]
