@@ -143,7 +143,9 @@ class Database:
 
         # Without a WAL nobody is using the file, and in a read-only folder SQLite cannot make one.
         mode = "mode=ro" if _inode(f"{self._path}-wal") else "immutable=1"
-        with closing(sqlite3.connect(f"{Path(self._path).as_uri()}?{mode}", 0, uri=True)) as source:
+        with closing(
+            sqlite3.connect(f"{Path(self._path).as_uri()}?{mode}", timeout=0, uri=True)
+        ) as source:
             # Take the read lock first, because `backup` would wait for it without end.
             source.executescript("BEGIN; SELECT count(*) FROM sqlite_master")
             copy = self.empty_copy()
@@ -164,7 +166,7 @@ class Database:
         return self._file
 
     def _open(self, path: str, wait: float) -> sqlite3.Connection:
-        db = sqlite3.connect(path, wait, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(path, timeout=wait, isolation_level=None, check_same_thread=False)
         try:
             # No temporary files and zeroed free pages, so that removed text is nowhere.
             db.executescript("PRAGMA secure_delete=ON; PRAGMA temp_store=MEMORY")
