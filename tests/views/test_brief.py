@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -127,7 +129,11 @@ def test_the_budget_holds_and_every_omission_is_told(notes, max_chars, title_len
     text = brief(session_of(drafts, "t" * title_length), NOW, max_chars)
     assert len(text) <= max_chars
     shown = sum(line[0] == "s" for line in text.split("\n"))
-    assert (shown < len(drafts)) == text.split("\n")[-1].startswith("Left out: ")
+    # A refuted dead end is neither live nor ruled out, so the brief has nothing to say of it.
+    lifted = sum(
+        step.kind == "dead_end" and bool(later.refutes) for step, later in pairwise(drafts)
+    )
+    assert (shown < len(drafts) - lifted) == text.split("\n")[-1].startswith("Left out: ")
 
 
 def test_constraints_come_before_a_crowd_of_other_steps():
