@@ -276,7 +276,7 @@ class _Task:
         # The lines may have been rewritten before they were committed.
         paths = {path for edits in self.pending_edits for path in edits}
         on_new_branches = [move for move in on_base if self._is_made_since(move.branch)]
-        for move in on_new_branches + on_branch:
+        for move in sorted(on_new_branches + on_branch, key=lambda move: move.time):
             is_soon = move.time <= self._run[-1].ended + _DAY
             if is_soon and not paths.isdisjoint(patches[move.commit].changes):
                 yield move

@@ -128,3 +128,18 @@ def test_the_next_actions_of_a_spikes_outcome_are_marked_like_its_steps(app):
     app.commit()
     app.git("checkout", "-q", "main")
     assert "(on spike, not merged here)  Roll it out." in app.run("status").stdout
+
+
+def test_rewritten_edits_belong_to_their_own_commit_and_not_to_a_later_branchs(app, monkeypatch):
+    app.git("checkout", "-qb", "work")
+    app.edit("SIZE = first_draft(load)")
+    decision = app.note("Scale by load.", finalize=False)
+    for seconds, branch, line in ((60, "work", NEW), (120, "other", "SIZE = unrelated(cores)")):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + seconds} +0000")
+        if branch == "other":
+            app.git("checkout", "-qb", branch, "main")
+        app.edit(line)
+        app.commit()
+    assert app.state(decision) == "unmerged"
+    app.git("checkout", "-q", "work")
+    assert app.state(decision) == "holds"
