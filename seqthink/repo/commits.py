@@ -144,7 +144,7 @@ def shared_names(folder: str, commit: str) -> list[str]:
 
 def _each_commit(folder: str, commits: Collection[str], *options: str) -> bytes | None:
     ids = "".join(f"{commit}\n" for commit in commits if is_commit_id(commit))
-    return ask_git(folder, "diff-tree", "--stdin", *options, input=ids.encode())
+    return ask_git(folder, "diff-tree", "--stdin", *options, input=ids.encode()) if ids else b""
 
 
 def _files_in(diff: bytes) -> Iterator[tuple[str, bytes]]:

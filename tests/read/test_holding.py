@@ -299,6 +299,21 @@ def test_a_warm_hook_runs_no_git(app, policy, monkeypatch):
     assert (app.on_read(), ran) == (told, []) and "on kept" in told
 
 
+def test_more_notes_at_a_root_commit_cost_no_more_git(app, monkeypatch):
+    app.git("checkout", "-qb", "plan")
+
+    def runs_of_git():
+        app.note("Keep it small.")
+        app.forget()
+        ran, run = [], subprocess.run
+        with monkeypatch.context() as patch:
+            patch.setattr(subprocess, "run", lambda *a, **k: ran.append(a) or run(*a, **k))
+            assert "Keep it small." in app.run("recall").stdout
+        return len(ran)
+
+    assert runs_of_git() == runs_of_git() > 0
+
+
 def test_traces_are_backed_up_and_go_with_their_session(app, tmp_path):
     session = session_of(spike := app.spike(line="    size = 2"))
     app.git("branch", "-qD", "spike")
