@@ -57,6 +57,12 @@ def scratch_home(tmp_path, monkeypatch):
     return home
 
 
+@pytest.fixture(autouse=True)
+def patient_hooks(monkeypatch):
+    """A hook gives up its search after a moment, and no test may depend on the machine's speed."""
+    monkeypatch.setattr("seqthink.repo.sources.locator._UNASKED_SECONDS", 600)
+
+
 @pytest.fixture
 def anyio_backend():
     return "asyncio"

@@ -2,6 +2,7 @@ import pytest
 
 from tests.read.pool import OLD, Clone
 from tests.repo.clones import git, init
+from tests.repo.repositories import write
 from tests.support import Tools
 
 UPLOAD = """\
@@ -24,9 +25,8 @@ def retry(attempt, limit):
 @pytest.fixture
 def repository(project):
     init(project)
-    (project / "src").mkdir()
-    (project / "src/upload.py").write_text(UPLOAD)
-    (project / "src/other.py").write_text("NAME = 'other'\n")
+    write(project, "src/upload.py", UPLOAD)
+    write(project, "src/other.py", "NAME = 'other'\n")
     git(project, "add", "--all")
     git(project, "commit", "-qm", "Add uploads")
     return project
