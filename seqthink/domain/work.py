@@ -45,12 +45,24 @@ class Stretch(NamedTuple):
     began: int  # in seconds since 1970, as git counts
     ended: int
     cited: Sequence[tuple[str, int, int]] = ()  # by its decisions: path, first line and last
-    decided: Sequence[int] = ()  # the numbers of those decisions that are about its edits
+    decisions: Sequence[int] = ()  # their step numbers
+    unplaced: Sequence[int] = ()  # those of them that cite no file
+    cites_edits: bool = False  # one of them cites a file that it has edited
     overturns: bool = False  # one of them supersedes another session's step
 
     @property
     def edits(self) -> Changes:
         return {edit["path"]: edit["lines"] for edit in self.mark.get("edits", ())}
+
+    @property
+    def decided(self) -> Sequence[int]:
+        """The decisions that are about its edits, which may just be lying in the work tree.
+
+        Once one decision cites them they are the task's own, and the others are part of that task.
+        """
+        if self.cites_edits:
+            return self.decisions
+        return self.unplaced if self.edits else ()
 
     def goes_on_from(self, earlier: "Stretch") -> bool:
         is_same_place = all(self.mark.get(k) == earlier.mark.get(k) for k in ("tree", "branch"))
@@ -79,11 +91,11 @@ def add_write(
 def _with_decision(stretch: Stretch, step: Step) -> Stretch:
     marks = [source["fingerprint"] for source in step.sources if "fingerprint" in source]
     cited = [(m["path"], m["lines"][0], m["lines"][-1]) for m in marks if m.get("lines")]
-    edited = stretch.edits
-    is_about_edits = any(m["path"] in edited for m in marks) if marks else bool(edited)
     return stretch._replace(
         cited=[*stretch.cited, *cited][:_CITED_LINES],
-        decided=[*stretch.decided, step.ordinal] if is_about_edits else stretch.decided,
+        decisions=[*stretch.decisions, step.ordinal],
+        unplaced=stretch.unplaced if marks else [*stretch.unplaced, step.ordinal],
+        cites_edits=stretch.cites_edits or any(m["path"] in stretch.edits for m in marks),
         overturns=stretch.overturns or ":" in (step.supersedes or ""),
     )
 

@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 
 T = TypeVar("T")
 
-NAME = "catalog-9"
+NAME = "catalog-10"
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS sessions (
     key INTEGER PRIMARY KEY, id TEXT, stamp TEXT, checksum INTEGER, indexed_at INTEGER,

@@ -143,3 +143,16 @@ def test_rewritten_edits_belong_to_their_own_commit_and_not_to_a_later_branchs(a
     assert app.state(decision) == "unmerged"
     app.git("checkout", "-q", "work")
     assert app.state(decision) == "holds"
+
+
+@pytest.mark.parametrize("cited", [["pool.py", "other.py"], ["other.py", "pool.py"], ["other.py"]])
+def test_discarded_edits_take_all_decisions_along_if_one_was_on_them(app, cited):
+    app.edit(OTHER, "other.py")
+    app.commit()
+    app.edit(NEW)
+    finding = app.note("Load peaks at noon.", kind="evidence", finalize=False)
+    more = {"session": session_of(finding), "finalize": False}
+    notes = [app.note(f"Scale {path}.", sources=[f"{path}:3"], **more) for path in cited]
+    app.git("reset", "-q", "--hard")
+    assert {*map(app.state, notes)} == {"unmerged" if "pool.py" in cited else "holds"}
+    assert app.state(finding) == "holds"
