@@ -69,10 +69,12 @@ def next_file(
     own = [step for step in clean.history.steps if not step.inherited_from]
     outcome = clean.completion
     left_out = {step.id for step in own if not holds(session.history.applies(step.id))}
+    if own and own[-1].id in left_out:  # the outcome goes with the session's last work
+        outcome = _lessons_of(outcome) if lessons else None
     if left_out and lessons:
-        own, outcome = _lessons(session.history, own, left_out), _lessons_of(outcome)
-    elif left_out:
-        own, outcome = [step for step in own if step.id not in left_out], None
+        own = _lessons(session.history, own, left_out)
+    else:
+        own = [step for step in own if step.id not in left_out]
     retracted = {step.id for step in own if session.history.status(step.id).status == "retracted"}
     there = {step.id: step.text for step in already.steps} if already else {}
     new = [

@@ -234,3 +234,23 @@ def test_a_link_to_a_shared_rejected_option_asks_for_nothing_more(one, agent):
     agent.create_session(title="Later")
     result = decide(agent, "Hash it with the user in front.", refutes=[f"{earlier}:s2"])
     assert result["shared"] and "warnings" not in result
+
+
+@pytest.mark.parametrize("is_shared_by_hand", [False, True])
+def test_a_session_that_left_a_spike_is_finalized_in_every_clone(
+    one, agent, told, join, is_shared_by_hand
+):
+    one.git("checkout", "-qb", "spike")
+    edit(one)
+    session_id = decide(agent, "Add the locale.")["session_id"]
+    one.commit()
+    one.git("checkout", "-q", "main")
+    one.git("branch", "-qD", "spike")
+    (one.root / "cache.py").write_text(CACHE.replace("{user}:{page}", "{page}"))
+    decide(agent, "Drop the user.", session_id=session_id)
+    agent.finalize_session(session_id=session_id, completion="Pages are public.")
+    if is_shared_by_hand:
+        one.journal.share(session_id)
+    assert "Drop the user" in (text := told()) and "locale" not in text
+    read = join("other").agent.read_session(session_id=session_id)
+    assert (read["status"], read["completion"]["outcome"]) == ("finalized", "Pages are public.")
