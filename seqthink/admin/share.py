@@ -42,7 +42,7 @@ class Shared(NamedTuple):
 
     def summary(self) -> str:
         if self.path is None:
-            return f"Nothing is new: {FOLDER}/ already has all of session {self.session_id}."
+            return f"Nothing is new to share from session {self.session_id}."
         news = counted(self.step_count, "step") if self.step_count else "the new state"
         redacted = f", with {counted(self.redactions, 'secret')} redacted"
         where = self.path + redacted if self.redactions else self.path
@@ -98,7 +98,7 @@ def share(logs: LockedLogs, call: Call, session_id: str, *, automatic: bool = Fa
         is_logged = session.shared_through >= shared_through
         if absent and not automatic:
             away = card_of(history, absent.id).whereabouts
-            warnings.append(f"Only the dead ends of its work ({away}) are shared.")
+            warnings.append(f"Only the dead ends of its work ({away}) can be shared here.")
         closers = {history.status(step.id).by or "" for step in history.steps}
     warnings += _unshared_closers(closers, files)
 

@@ -35,7 +35,7 @@ def erase_command(
     The logs are rewritten with [erased] in its place. Every link and all other content stay. It
     names the exports and shared files that still hold the text, and does not change them.
 
-    If the text was shared: erase it, remove the named files with `git rm`, and `seqthink share`
+    If the text was shared: erase it, delete the named files, and `seqthink share`
     again. Git's history keeps it, and anyone who continued the session must erase it too.
 
     \b
@@ -133,7 +133,7 @@ def _report(erasure: Erasure) -> None:
     if shared := set(filter(None, named)):
         again = " and ".join(f"`seqthink share {session_id}`" for session_id in sorted(shared))
         click.echo(
-            f"Next, remove the shared files above with `git rm`, run {again} where the session "
+            f"Next, delete the shared files above, run {again} where the session "
             "began, and commit. Git's history keeps the text. Anyone who continued the session "
             "has a copy, and must erase it too after pulling."
         )

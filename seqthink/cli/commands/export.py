@@ -32,6 +32,8 @@ from seqthink.read.view import View
 from seqthink.views.inert import inert, inert_json
 from seqthink.views.outcome import with_outcome_steps
 
+_NAMED_UNSHARED = 10
+
 
 @click.command("export")
 @session_argument
@@ -206,29 +208,39 @@ def _reference(view: View, typed: str) -> str:
 
 
 @click.command("share")
-@session_argument
+@click.argument("sessions", metavar="[SESSION]...", nargs=-1)
 @json_option
 @with_journal
-def share_command(journal: Journal, session: str | None, as_json: bool) -> None:
-    """Write a session into the work tree, to be committed.
+def share_command(journal: Journal, sessions: tuple[str, ...], as_json: bool) -> None:
+    """Write sessions into the work tree, to be committed.
 
-    It adds one file under .seqthink/shared/ with what is new, redacted. Whoever has that file
+    Each gets one file under .seqthink/shared/ with what is new, redacted. Whoever has that file
     sees the session in every command and tool. Read it first: redaction finds only known forms.
 
     SESSION is an id, a unique prefix or a title's unique fragment. Left out, it is your latest
-    on this git branch.
+    task on this git branch, or else your latest note. Others that are not shared are then named.
 
     \b
     Example:
       seqthink share && git add .seqthink/shared
     """
-    session_id = journal.reader.view().resolve(session, in_store=True)
-    shared = journal.share(session_id, call=signed_call(journal, "share"))
-    if as_json:
-        print_json(shared._asdict())
-    else:
-        click.echo(shared.summary())
-        view = journal.reader.view()
-        for other in view.sessions.unshared_on(view.line_of_work(), 3) if session is None else ():
-            click.echo(f"Not shared, on this git branch: {other.id} {inert(short(other.title))}")
-    warn(shared.warnings)
+    if as_json and len(sessions) > 1:
+        raise click.UsageError("--json describes one session. Share them one at a time.")
+    view = journal.reader.view()
+    for session_id in [view.resolve(name, in_store=True) for name in sessions or [None]]:
+        shared = journal.share(session_id, call=signed_call(journal, "share"))
+        if as_json:
+            print_json(shared._asdict())
+        else:
+            click.echo(shared.summary())
+        warn(shared.warnings)
+    if not (sessions or as_json):
+        _name_unshared(journal.reader.view())
+
+
+def _name_unshared(view: View) -> None:
+    others = view.sessions.unshared_on(view.line_of_work(), _NAMED_UNSHARED)
+    for other in others:
+        click.echo(f"Not shared, on this git branch: {other.id} {inert(short(other.title))}")
+    if others:
+        click.echo(f"To share that too: seqthink share {' '.join(other.id for other in others)}")

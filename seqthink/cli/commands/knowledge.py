@@ -174,8 +174,8 @@ def _walk(journal: Journal, paths: Sequence[str], found: Sequence[Known]) -> Non
         tally = ", ".join(f"{count:,} {what}" for what, count in done.items())
         click.echo(f"\n{tally}." if sessions else "\nNothing was changed.")
         if sessions and journal.reader.shared.listing().names:
-            commands = "".join(f"\n  seqthink share {session}" for session in sessions)
-            click.echo(f"Other clones see your answers once you share them:{commands}")
+            click.echo("Other clones see your answers once you share them:")
+            click.echo(f"  seqthink share {' '.join(sessions)}")
 
 
 def _in_turn(

@@ -65,14 +65,14 @@ def test_following_the_advice_takes_a_shared_text_out_of_the_work_tree(one, two,
     one.journal.add_step(shared, "Later.")
     one.publish(shared)
     advice = one.run("erase", "--text", "--yes", input="omits").stdout
-    assert str(file) in advice and f"`git rm`, run `seqthink share {shared}`" in advice
+    assert str(file) in advice and f"above, run `seqthink share {shared}`" in advice
     assert "history keeps the text" in advice and "must erase it too" in advice
     one.git("rm", file)
     assert "did not verify. Share the session again" in one.run("verify").stderr
     one.publish(shared)
     two.pull()
     assert "omits" in two.brief(continued)
-    assert "git rm" not in two.run("erase", "--text", "--yes", input="omits").stdout
+    assert "delete the shared" not in two.run("erase", "--text", "--yes", input="omits").stdout
     for member in (one, two):
         assert member.run("verify").exit_code == 0
         assert "The key [erased] the locale." in member.brief(shared)

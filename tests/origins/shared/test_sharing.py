@@ -109,6 +109,11 @@ def test_what_cannot_be_shared_is_refused(one, written, project):
 def test_by_default_it_shares_the_work_and_names_a_later_note(one, written):
     one.agent.finalize_session(completion="Done.")
     one.run("note", "Never log tokens.", "--pinned")
-    first, second = one.run("share").stdout.splitlines()
+    one.run("note", "Never log keys.", "--pinned")
+    first, *named, advice = one.run("share").stdout.splitlines()
     assert first.startswith(f"Shared 4 steps of {written}")
-    assert second.startswith("Not shared") and second.endswith("Never log tokens.")
+    assert [line.split()[-1] for line in named] == ["keys.", "tokens."]
+    words = advice.partition(": seqthink ")[2].split()
+    assert one.run(*words, "--json").exit_code == 2
+    assert one.run(*words).stdout.count("Shared 1 step") == 2
+    assert one.run("share").stdout == f"Nothing is new to share from session {written}.\n"
