@@ -101,7 +101,8 @@ def card_line(
     step, closer = card.step, card.closer
     remarks = [f"recheck: {reason}" for reason in card.recheck[:1]]
     # An agent that reads only "ruled out" gives up on the goal, and not just on that way to it.
-    if card.is_ruled_out and step.kind in _ATTEMPTS:
+    # What a person has refused is meant to be given up.
+    if card.is_ruled_out and step.kind in _ATTEMPTS and not (closer and closer.step.person):
         remarks.append(REJECTED_OPTION if REJECTED_OPTION in step.tags else "one failed attempt")
     if closer and closer.has_fallen:
         remarks.append(f"{closer.id} was later {closer.status}")

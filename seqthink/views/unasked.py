@@ -51,11 +51,13 @@ def noted(
 
 
 def _distinct(cards: Iterable[Card], told: Collection[str]) -> list[Card]:
-    """Without a text that came before, and without evidence that stands beside its dead end."""
-    kept, seen = [], set(told)
+    """Without a text that came before, or one that only backs a step which is given anyway."""
+    kept, seen, cards = [], set(told), list(cards)
+    given = seen | {card.id for card in cards}
     for card in cards:
         is_reason = rank(card) == EVIDENCE and f"reason {card.id}" in seen
-        if not is_reason and seen.isdisjoint([card.id, _text_key(card)]):
+        is_assent = card.step.kind == "note" and not given.isdisjoint(card.step.confirms)
+        if not (is_reason or is_assent) and seen.isdisjoint([card.id, _text_key(card)]):
             kept.append(card)
             seen.update(_keys(card))
     return kept

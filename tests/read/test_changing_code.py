@@ -116,3 +116,21 @@ def test_a_sparse_checkout_without_the_shared_notes_says_so(first, repository, j
     git(repository, "sparse-checkout", "add", ".seqthink")
     result = command(*why, store=tmp_path / "new")
     assert ("Back off" in result.stdout, "sparse-checkout" in result.stderr) == (True, False)
+
+
+def test_a_kept_note_comes_without_the_answer_that_kept_it(first, repository, store, hook):
+    write(repository, "src/upload.py", UPLOAD.replace("2**", "3**"))
+    assert (
+        command("note", "It still holds.", "--confirms", f"{first}:s4", store=store).exit_code == 0
+    )
+    said = hook("src/upload.py")
+    assert "Back off exponentially. [src/upload.py:11-13]" in said and "still holds" not in said
+
+
+def test_what_a_person_refutes_is_not_called_an_attempt(first, store, hook, monkeypatch):
+    monkeypatch.setenv("SEQTHINK_AUTHOR", "Reviewer")
+    assert command("note", "No.", "--refutes", f"{first}:s4", store=store).exit_code == 0
+    said = json.loads(hook("src/upload.py"))["hookSpecificOutput"]["additionalContext"]
+    [line] = [line for line in said.splitlines() if "Back off" in line]
+    assert "Reviewer" in line and "attempt" not in line and "one failed attempt" in said
+    assert "why not: No. (by Reviewer, a person)" in command("recall", store=store).stdout

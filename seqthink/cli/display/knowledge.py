@@ -8,7 +8,7 @@ from seqthink.cli.display.phrases import local_time, short, step_summary
 from seqthink.cli.display.reasons import show_change
 from seqthink.cli.display.screen import Screen, Span, Style
 from seqthink.domain.card import Card, Place, cards_of, recheck_causes
-from seqthink.domain.text import counted
+from seqthink.domain.text import by_person, counted
 from seqthink.read.view import View
 from seqthink.read.why import change_in
 from seqthink.views.knowledge import DEAD_END, Known
@@ -28,9 +28,9 @@ def show_knowledge(screen: Screen, found: Sequence[Known]) -> None:
             text = short(card.step.text, _TEXT_CHARS)
             screen.line((kind.ljust(width), style), f"  {text}", lead="  ", hang=under)
             if closer := card.closer:
-                screen.line(
-                    ("why not: ", "quiet"), short(closer.step.text, _TEXT_CHARS), lead=under
-                )
+                reason = short(closer.step.text, _TEXT_CHARS)
+                by = f" ({by_person(closer.step.person)})" if closer.step.person else ""
+                screen.line(("why not: ", "quiet"), reason, (by, "quiet"), lead=under)
             for reason in card.recheck:
                 screen.line((f"recheck: {reason}", "caution"), lead=under)
             screen.line(*_places(known), (_byline(card), "quiet"), lead=under)
