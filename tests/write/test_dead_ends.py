@@ -124,7 +124,10 @@ def test_a_rejected_option_is_a_dead_end_on_the_files_it_names_or_else_its_sessi
 def test_an_outcomes_items_are_found(finalized, later, word, kind):
     [hit] = later.search_steps(query=word)["results"]
     assert (hit["session_id"], hit["kind"]) == (finalized, kind) and word in hit["excerpt"].lower()
-    assert later.recall(query=word)["step_ids"] == [f"{finalized}:{hit['step_id']}"]
+    reference = f"{finalized}:{hit['step_id']}"
+    assert later.recall(query=word)["step_ids"] == [reference]
+    [step] = later.read_session(session_id=reference)["steps"]
+    assert (step["kind"], step["content"]) == (kind, hit["excerpt"])
 
 
 def test_a_rejected_option_can_be_refuted_and_goes_when_its_session_is_reopened(
@@ -132,6 +135,7 @@ def test_a_rejected_option_can_be_refuted_and_goes_when_its_session_is_reopened(
 ):
     later.add_step(content="It is seeded now.", refutes=[f"{finalized}:s2"])
     assert "Jitter" not in later.recall(paths=["net.py"])["text"]
+    assert later.read_session(session_id=f"{finalized}:s2")["steps"][0]["status"] == "refuted"
     assert len(journal.load(finalized).history.steps) == 1
     journal.reopen_session(finalized)
     assert journal.search("queue") == []

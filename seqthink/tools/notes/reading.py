@@ -38,6 +38,7 @@ from seqthink.tools.context import Context
 from seqthink.tools.notes.sessions import CompletionArguments
 from seqthink.tools.toolbox import Result, Tool
 from seqthink.views.numbering import number_of, thought_revised_by
+from seqthink.views.outcome import with_outcome_steps
 from seqthink.views.resume import KINDS_BY_RANK, newest_live
 from seqthink.views.structures import STRUCTURES, RevisionChain, StageSpan
 
@@ -246,7 +247,13 @@ def read_session(context: Context, given: ReadSession) -> Page:
     with context.reading(given.session_id, given.at) as session:
         if given.at == 0:
             context.warn("at=0 is the session before its first step. Leave it out for the latest.")
-        return page_of(session, given, reserved=size(context.warnings))
+        is_unlisted = given.step_id is not None and not session.history.find(given.step_id)
+        # Search and recall also name the items of an outcome by step ids.
+        with_items = with_outcome_steps(session) if is_unlisted else session
+        if with_items is session:
+            return page_of(session, given, reserved=size(context.warnings))
+    shown = context.journal.reader.view().laid_over(with_items, past=given.at is not None)
+    return page_of(shown, given, reserved=size(context.warnings))
 
 
 def page_of(session: Session, given: ReadSession, reserved: int = 0) -> Page:
