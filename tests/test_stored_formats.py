@@ -31,6 +31,8 @@ def test_a_stored_store_reads_verifies_and_takes_writes_and_retries(folder, stor
     shutil.copytree(folder / "store", store)
     assert command("verify", store=store).exit_code == 0
     tools = Tools(Journal(store, project="/srv/example"))  # where it was written
+    if WINDOWS:  # there, that path has a drive letter, and so is another project's
+        assert command("adopt", "legacy", "--project", "/srv/example", store=store).exit_code == 0
     for tool, arguments, result in expected_reads(folder):
         if WINDOWS and tool == "create_session":
             continue  # its retry is known by the project's path, which has no drive letter

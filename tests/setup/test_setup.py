@@ -1,3 +1,4 @@
+import glob
 import json
 import os
 import sys
@@ -25,7 +26,15 @@ PLACES = {
 }
 
 
+@pytest.fixture
+def off_the_path(monkeypatch):
+    """If the PATH has seqthink, an entry in the project starts it by name."""
+    folders = [f for f in os.get_exec_path() if not glob.glob("seqthink*", root_dir=f)]
+    monkeypatch.setenv("PATH", os.pathsep.join(folders))
+
+
 @pytest.mark.parametrize("client", PLACES)
+@pytest.mark.usefixtures("off_the_path")
 def test_each_client_gets_its_own_form_in_its_own_place(client, tmp_path):
     name, key = PLACES[client]
     printed = command("setup", client, "--tools", "notes").stdout
@@ -39,6 +48,7 @@ def test_each_client_gets_its_own_form_in_its_own_place(client, tmp_path):
     assert ("${workspaceFolder}" in entry["args"]) == (client == "cursor")
 
 
+@pytest.mark.usefixtures("off_the_path")
 def test_a_program_in_the_working_folder_is_not_taken_for_seqthink(project):
     for name in ("seqthink", "seqthink.exe", "seqthink.bat"):
         (project / name).touch(0o755)
@@ -116,6 +126,7 @@ def written_entry(client, tmp_path, *options):
         ({"command": "/old/python", "args": ["-m", "seqthink"]}, []),
     ],
 )
+@pytest.mark.usefixtures("off_the_path")
 def test_an_earlier_entry_gets_this_installation_and_keeps_its_tools(tmp_path, earlier, kept):
     saved(tmp_path / PLACES["zed"][0], {"context_servers": {"seqthink": earlier}})
     entry = written_entry("zed", tmp_path)
