@@ -96,6 +96,7 @@ class Replay:
             self.git("checkout", "-q", "-b", branch)
         before = [(note, note.path, note.lines, note.is_edited) for note in self.notes]
         self._begin(is_probe=False)
+        self._hook({"hook_event_name": "UserPromptSubmit", "prompt": commit.subject}, "the prompt")
         for change in commit.changes:
             self._apply(change, is_agent=True)
         self._find_moved(commit.changes)
@@ -107,6 +108,7 @@ class Replay:
         notes = notes if is_noted_first else self._write_task_notes(commit.subject, made)
         if fate != "abandoned" or self.random.random() < 0.5:
             self._finalize(notes)
+        self._hook({"hook_event_name": "Stop"}, "at the end")
         if not is_on_main:
             self._leave(branch, fate, commit.subject)
         if fate == "abandoned":
@@ -412,25 +414,40 @@ def measure(repository, scratch, pythons, *, commits, tasks, seed=0):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("repository", type=Path)
+    parser.add_argument("repositories", metavar="REPOSITORY", type=Path, nargs="+")
     parser.add_argument("--commits", type=int, default=100, help="how many of the last to replay")
     parser.add_argument("--tasks", type=int, default=35, help="how many of them the agent makes")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="one replay for each")
     parser.add_argument("--release", choices=peers.RELEASES, help="also measure this release")
     parser.add_argument("--faults", action="store_true", help="list those of today's code")
-    parser.add_argument("--scratch", type=Path, help="a new folder, to keep the clone and stores")
+    parser.add_argument("--scratch", type=Path, help="a new folder, to keep the clones and stores")
     options = parser.parse_args()
     pythons = {"Today's code": sys.executable}
     if options.release:
         pythons[options.release] = peers.release_python(options.release)
-    with tempfile.TemporaryDirectory() as temporary:
-        sizes = {"commits": options.commits, "tasks": options.tasks, "seed": options.seed}
-        scratch = options.scratch or Path(temporary)
-        scores, counts = measure(options.repository, scratch, pythons, **sizes)
-    if options.faults:
-        print(*scores["Today's code"].faults, sep="\n\n")
-    print(", ".join(f"{name}: {count:,}" for name, count in sorted(counts.items())))
-    print(Score.HEADER, *(score.row(name) for name, score in scores.items()), sep="\n")
+    sizes, of_all = {"commits": options.commits, "tasks": options.tasks}, []
+    for number, repository in enumerate(options.repositories):
+        runs = []
+        for seed in options.seeds:
+            with tempfile.TemporaryDirectory() as temporary:
+                scratch = (options.scratch or Path(temporary)) / f"{number}-seed-{seed}"
+                runs.append(measure(repository, scratch, pythons, seed=seed, **sizes))
+            for fault in runs[-1][0]["Today's code"].faults if options.faults else ():
+                print(f"seed {seed}, {fault}\n")
+        _report(repository, runs)
+        of_all += runs
+    if len(options.repositories) > 1:
+        _report("All", of_all)
+
+
+def _report(title, runs):
+    counts = sum((counts for _, counts in runs), Counter())
+    print(title, ", ".join(f"{name}: {count:,}" for name, count in sorted(counts.items())))
+    print(Score.HEADER)
+    for name in runs[0][0]:
+        total = Score()
+        total.counts = sum((scores[name].counts for scores, _ in runs), Counter())
+        print(total.row(name), flush=True)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-_MARKED = re.compile(r"not merged here|reverted in \w+|written on \S+")
+_MARKED = re.compile(r"not merged here|reverted in \w+")
 _ALL_MARKED = "This was written on another git branch."  # above a brief
 _PADDING = (
     "The owner asked for this behaviour after a customer reported a failure, and the simpler "
@@ -59,8 +59,8 @@ class Seqthink:
         self._ask("finalize", self._references[note].partition(":")[0])
 
     def hook(self, event, path):
-        reply = self._ask("hook", event)
-        return reply["hookSpecificOutput"]["additionalContext"] if reply else ""
+        reply = self._ask("hook", event) or {}
+        return reply.get("hookSpecificOutput", {}).get("additionalContext", reply.get("reason", ""))
 
     def _ask(self, action, sent):
         print(json.dumps([action, sent]), file=self.process.stdin, flush=True)
