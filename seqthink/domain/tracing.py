@@ -85,6 +85,9 @@ class Git(Protocol):
     def patches(self, stretch: Stretch, commits: Collection[str], /) -> Mapping[str, Patch]:
         """Without those that git no longer has."""
 
+    def lines_at(self, commit: str, path: str) -> Collection[int]:
+        """The `line_hash` of each line that the file has at that commit."""
+
 
 def subject_hash(line: str) -> int:
     """The same for a subject, its line in a squashed commit, and the subject of its revert."""
@@ -173,7 +176,8 @@ class _Task:
         self.branch, self._on_branch = _follow_branch(branch_then, self._before, self._after, git)
 
         at_base = list(takewhile(lambda each: each.mark.get("commit") == self.base, self._run))
-        self._edits = _both_ends([each.edits for each in at_base if each.edits], 1)
+        edits = _both_ends([each.edits for each in at_base if each.edits], 1)
+        self._edits = [_telling(sample, self.base, git) for sample in edits]
         # If the session went on without them at the same commit, they were undone or stashed.
         self.pending_edits = self._edits if at_base and at_base[-1].edits else []
 
@@ -256,6 +260,7 @@ class _Task:
                 samples.append(sampled(changes))
             elif samples and (overlap(samples[-1], changes, undone=True).of_added or 0) >= 1 / 3:
                 samples.append(_squashed(samples[-1], changes))
+        samples = [_telling(sample, found.parent, self._git) for sample in samples]
         distinct = [each for n, each in enumerate(samples) if each and each not in samples[n + 1 :]]
         return found._replace(
             commits=[*dict.fromkeys(commits)], samples=_both_ends(distinct, _SAMPLES_AT_EACH_END)
@@ -379,6 +384,19 @@ def _both_ends(samples: list[Changes], count: int) -> list[Changes]:
 def _trace_of(tie: Tie, branch: str | None, commit: str, patch: Patch) -> Trace:
     samples = [sampled(patch.changes)] if patch.changes else []
     return Trace(tie, branch, [commit], samples, patch.subject, patch.time, patch.parent)
+
+
+def _telling(sample: Changes, before: str, git: Git) -> Changes:
+    """Without the added lines that their file had `before`, unless it added no others.
+
+    A new test repeats the set-up of its neighbours, and so does the next one that anybody writes.
+    """
+    telling = dict(sample)
+    for path, lines in sample.items():
+        added = {hash_ for hash_ in lines if hash_ > 0}
+        if before and len(added) > 1 and (own := added.difference(git.lines_at(before, path))):
+            telling[path] = [hash_ for hash_ in lines if hash_ < 0 or hash_ in own]
+    return telling
 
 
 def _squashed(sample: Changes, later: Changes) -> Changes:

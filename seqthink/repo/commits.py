@@ -94,7 +94,8 @@ def paths_changed(folder: str, commits: Collection[str]) -> dict[str, dict[str, 
 
 
 def lines_at(folder: str, commit: str, path: str) -> list[bytes]:
-    return (ask_git(folder, "cat-file", "blob", f"{commit}:{path}") or b"").split(b"\n")
+    blob = ask_git(folder, "cat-file", "blob", f"{commit}:{path}") if is_commit_id(commit) else None
+    return (blob or b"").split(b"\n")
 
 
 def uncommitted(folder: str, commit: str, new_files: Collection[str]) -> Changes:

@@ -156,3 +156,31 @@ def test_discarded_edits_take_all_decisions_along_if_one_was_on_them(app, cited)
     app.git("reset", "-q", "--hard")
     assert {*map(app.state, notes)} == {"unmerged" if "pool.py" in cited else "holds"}
     assert app.state(finding) == "holds"
+
+
+def add_test(app, *names):
+    """Each test has one line of its own, and four that all of them have."""
+    steps = ["pool = make_pool(4)", "pool.start_workers()", "pool.wait_until_idle()", "pool.stop()"]
+    tests = (f"def test_{name}():\n" + "".join(f"    {s}\n" for s in steps) for name in names)
+    write(app.root, "tests.py", "\n".join(tests))
+
+
+@pytest.mark.parametrize("fate", ["reverted", "dropped", "discarded", "squashed"])
+def test_lines_that_a_file_repeats_do_not_pass_for_a_works_own(app, fate):
+    add_test(app, "start")
+    app.commit()
+    app.git("checkout", "-qb", "spike")
+    add_test(app, "start", "scaling_by_load")
+    note = app.note("Scale by load.", sources=["tests.py:7"])
+    if fate != "discarded":
+        app.commit("Test the scaling")
+    app.git("checkout", "-qf", "main")
+    if fate in ("reverted", "squashed"):
+        app.squash()
+    if fate == "reverted":
+        app.git("revert", "--no-edit", "HEAD")
+    expected = {"reverted": "reverted", "squashed": "holds"}.get(fate, "unmerged")
+    assert app.state(note) == expected
+    add_test(app, "start", *["scaling_by_load"] * (fate == "squashed"), "another_thing")
+    app.commit("Test another thing")
+    assert app.state(note) == expected
