@@ -123,7 +123,9 @@ def _arrival(stretch: Stretch, trace: Trace, here: Here) -> _Verdict:
     state, revert = _after_effects(trace, here)
     if state == "holds":
         return state, own_commit
-    cannot_tell = state != "reverted" and here.lacks_history_for(trace)
+    # A commit that changed only spacing has no lines by which to know a copy.
+    is_blank = trace.tie == Tie.EARLIER_COMMIT and not trace.samples
+    cannot_tell = state != "reverted" and (is_blank or here.lacks_history_for(trace))
     # Lines may stand in the files without a commit, as after a soft reset or a new branch.
     if (cannot_tell or here.is_work_tree_of(stretch)) and _added_lines_are_here(trace, here):
         return "holds", own_commit

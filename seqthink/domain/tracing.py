@@ -167,10 +167,10 @@ class _Task:
 
         branch_then = stretch.mark.get("branch")
         self._is_on_trunk = git.is_trunk(branch_then)
-        self._branch_made_base = any(
-            move.made_commit and move.branch == branch_then and move.commit == self.base
-            for move in self._before
-        )
+        self._own_commits = {
+            move.commit for move in self._before if move.made_commit and move.branch == branch_then
+        }
+        self._branch_made_base = self.base in self._own_commits
         self.is_on_new_branch = not (self._is_on_trunk or self._branch_made_base)
         # The branch by its latest name, and the later moves on it.
         self.branch, self._on_branch = _follow_branch(branch_then, self._before, self._after, git)
@@ -228,7 +228,8 @@ class _Task:
             return None
         for _ in range(0 if self._is_on_trunk else _MERGES_SKIPPED):
             # A merge has no lines of its own, so the branch's commit before it stands in.
-            if not patch.changes:
+            is_its_first = self._branch_made_base and patch.parent not in self._own_commits
+            if not (patch.changes or is_its_first):
                 patch = self._patch(patch.parent) or patch
         number = self._number
         began_earlier = number > 0 and self.stretch.goes_on_from(self._stretches[number - 1])

@@ -184,3 +184,17 @@ def test_lines_that_a_file_repeats_do_not_pass_for_a_works_own(app, fate):
     add_test(app, "start", *["scaling_by_load"] * (fate == "squashed"), "another_thing")
     app.commit("Test another thing")
     assert app.state(note) == expected
+
+
+def test_a_branch_that_changed_only_spacing_does_not_pass_for_the_commit_before_it(app):
+    app.edit(OTHER)
+    app.commit()
+    app.git("checkout", "-qb", "tabs")
+    app.edit("\t" + OTHER.strip())
+    app.commit("Indent with tabs")
+    note = app.note("We indent with tabs.")
+    assert app.state(note) == "holds"
+    app.git("checkout", "-q", "main")
+    assert app.card(note).whereabouts == "written on tabs"
+    app.git("merge", "-q", "tabs")
+    assert app.state(note) == "holds"
