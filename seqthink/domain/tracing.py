@@ -395,7 +395,7 @@ def _telling(sample: Changes, before: str, git: Git) -> Changes:
     telling = dict(sample)
     for path, lines in sample.items():
         added = {hash_ for hash_ in lines if hash_ > 0}
-        if before and len(added) > 1 and (own := added.difference(git.lines_at(before, path))):
+        if len(added) > 1 and (own := added.difference(git.lines_at(before, path))):
             telling[path] = [hash_ for hash_ in lines if hash_ < 0 or hash_ in own]
     return telling
 

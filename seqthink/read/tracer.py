@@ -44,7 +44,7 @@ class Tracer:
         self.default_branch = cache(checkout.default_branch)
         self.history, self.lines_in = cache(self._history), cache(self._lines_in)
         self._tree, self._reflog = cache(self._find_tree), cache(self._read_reflog)
-        self._tip = cache(Checkout.tip)
+        self._tip, self.lines_at = cache(Checkout.tip), cache(self._lines_at)
 
     def trace(self, session_id: str, stretches: Sequence[Stretch], number: int) -> Trace:
         stretch = stretches[number]
@@ -113,7 +113,7 @@ class Tracer:
             self.index.remembered(question, commit, lambda _: commits.shared_names(root, commit))
         )
 
-    def lines_at(self, commit: str, path: str) -> set[int]:
+    def _lines_at(self, commit: str, path: str) -> set[int]:
         def read(_: object) -> list[int]:
             return [*map(line_hash, commits.lines_at(self.checkout.root, commit, path))]
 
