@@ -59,8 +59,8 @@ class Seqthink:
         self._ask("finalize", self._references[note].partition(":")[0])
 
     def hook(self, event, path):
-        reply = self._ask("hook", event) or {}
-        return reply.get("hookSpecificOutput", {}).get("additionalContext", reply.get("reason", ""))
+        reply = self._ask("hook", event)
+        return reply["hookSpecificOutput"]["additionalContext"] if reply else ""
 
     def _ask(self, action, sent):
         print(json.dumps([action, sent]), file=self.process.stdin, flush=True)

@@ -112,7 +112,9 @@ def test_by_default_it_shares_the_work_and_names_a_later_note(one, written):
     one.run("note", "Never log keys.", "--pinned")
     first, *named, advice = one.run("share").stdout.splitlines()
     assert first.startswith(f"Shared 4 steps of {written}")
-    assert [line.split()[-1] for line in named] == ["keys.", "tokens."]
+    assert all(line.startswith("Not shared") for line in named)
+    assert named[0].endswith("Never log keys.") and named[1].endswith("Never log tokens.")
+    assert len(named) == 2
     words = advice.partition(": seqthink ")[2].split()
     assert one.run(*words, "--json").exit_code == 2
     assert one.run(*words).stdout.count("Shared 1 step") == 2
